@@ -1,0 +1,1 @@
+"""The command line: arguments, standard streams and exit codes."""

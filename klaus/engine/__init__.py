@@ -1,0 +1,1 @@
+"""Runs flows and reports what happened."""

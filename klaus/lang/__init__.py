@@ -1,0 +1,1 @@
+"""Small pure languages, each compiled once."""

@@ -1,0 +1,1 @@
+"""The network: everything that opens a client socket."""

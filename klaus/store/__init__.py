@@ -1,0 +1,1 @@
+"""What klaus keeps on disk."""
