@@ -218,7 +218,7 @@ def to_json(value: Json, *, indent: int | None = None) -> str:
 def to_text(value: Json) -> str:
     """A string as it is; anything else as JSON."""
     kind = type(value)
-    return value if kind is str else str(value) if kind is int else to_json(value)  # type: ignore[no-any-return]
+    return value if kind is str else str(value) if kind is int else to_json(value)
 
 
 def encode(text: str) -> bytes:
