@@ -1,0 +1,48 @@
+PYTHON ?= python3
+PYTHON_UNDER_TEST ?= $(PYTHON)
+ACCEPTANCE ?= ../shared/acceptance
+BIN := .venv/bin
+TOOLS := .venv/requirements-dev.txt
+
+.PHONY: build demo test lint acceptance bench docs
+
+# WHEELS=folder builds offline. PYTHONS="python3.11 python3.12" names the interpreters that get bytecode.
+build:
+	@$(PYTHON) build_zipapp.py --output dist/klaus.pyz $(if $(WHEELS),--wheels "$(WHEELS)") $(PYTHONS:%=--python %)
+
+demo: build
+	@$(PYTHON) examples/demo.py dist/klaus.pyz
+
+# ARGS goes to pytest, as in ARGS="tests/lang -k regex".
+test: $(TOOLS)
+	KLAUS_TEST_PYTHON="$(if $(filter file,$(origin PYTHON_UNDER_TEST)),,$(PYTHON_UNDER_TEST))" \
+		$(BIN)/python -m pytest -n auto -q -rsfE $(ARGS)
+
+# klaus.py goes in as text because its module name is also the package's.
+lint: $(TOOLS)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy klaus bundle build_zipapp.py
+	$(BIN)/mypy -c "$$(cat klaus.py)"
+
+acceptance: build
+ifeq ($(wildcard $(ACCEPTANCE)/run.py),)
+	@echo "acceptance: skipped, as there is no $(ACCEPTANCE)"
+else
+	$(PYTHON) $(ACCEPTANCE)/run.py --klaus '$(PYTHON_UNDER_TEST) -I -S dist/klaus.pyz'
+	$(PYTHON) $(ACCEPTANCE)/ui_api.py --klaus '$(PYTHON_UNDER_TEST) -I -S dist/klaus.pyz'
+endif
+
+# ARGS picks rows and repeats, as in ARGS="--all --repeat 9 history".
+bench: build
+	@PYTHONPATH=tests $(PYTHON_UNDER_TEST) -m bench $(ARGS)
+
+docs: $(TOOLS)
+	PYTHONPATH=tests $(BIN)/python -c "from support.generated_docs import main; main()"
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+$(TOOLS): requirements-dev.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -r requirements-dev.txt
+	@cp requirements-dev.txt $@

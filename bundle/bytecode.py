@@ -1,0 +1,77 @@
+"""Packs all modules' bytecode for one interpreter into one file, which `importer.py` reads.
+
+A pack is a marshalled pair, the importer's own bytecode and an index, followed by the modules' bytecode.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import marshal
+import os
+import subprocess
+import zlib
+from pathlib import Path
+from pickle import dumps, loads
+
+from bundle import BuildError
+from bundle.files import write_atomically
+from bundle.interpreters import Interpreter
+
+_HERE = Path(__file__).parent
+_IMPORTER = "bundle/importer.py"
+
+# Inflating takes time, so only what a plain run never loads is compressed to keep the zipapp small.
+_COMPRESSED = ("yaml/", "websocket/", "klaus/importers/", "klaus/openapi/", "klaus/web/")
+
+# Later versions of the format mark shared objects by reference count, which would make equal builds differ.
+_PLAIN_MARSHAL = 2
+
+
+def build_pack(interpreter: Interpreter, sources: dict[str, bytes], cache_folder: Path) -> bytes:
+    sources = {**sources, _IMPORTER: (_HERE / "importer.py").read_bytes()}
+    blobs = _compile_cached(interpreter, sources, cache_folder)
+    importer = blobs.pop(_IMPORTER)
+    index = {}
+    # Positions count back from the end, so that they do not depend on the size of the index.
+    position = -sum(map(len, blobs.values()))
+    for path, blob in blobs.items():
+        name = path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+        index[name] = (path, position, len(blob), path.startswith(_COMPRESSED))
+        position += len(blob)
+    return marshal.dumps((importer, index), _PLAIN_MARSHAL) + b"".join(blobs.values())
+
+
+def _compile_cached(interpreter: Interpreter, sources: dict[str, bytes], cache_folder: Path) -> dict[str, bytes]:
+    cache_file = cache_folder / "-".join((interpreter.tag, *map(str, interpreter.version)))
+    cached = _read_cache(cache_file)
+    recipe = Path(__file__).read_bytes() + (_HERE / "compiler.py").read_bytes()
+    keys = {path: hashlib.sha256(recipe + path.encode() + source).digest() for path, source in sorted(sources.items())}
+    stale = {path: sources[path] for path, key in keys.items() if key not in cached}
+    if stale:
+        for path, blob in _compile(interpreter, stale).items():
+            cached[keys[path]] = zlib.compress(blob) if path.startswith(_COMPRESSED) else blob
+        write_atomically(cache_file, marshal.dumps({key: cached[key] for key in keys.values()}, _PLAIN_MARSHAL))
+    return {path: cached[key] for path, key in keys.items()}
+
+
+def _read_cache(path: Path) -> dict[bytes, bytes]:
+    try:
+        return dict(marshal.loads(path.read_bytes()))
+    except (OSError, EOFError, ValueError, TypeError):
+        return {}
+
+
+def _compile(interpreter: Interpreter, sources: dict[str, bytes]) -> dict[str, bytes]:
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
+    # Before 3.11 the order of a set constant follows the hash seed.
+    environment["PYTHONHASHSEED"] = "0"
+    command = [interpreter.path, "-S", str(_HERE / "compiler.py")]
+    answer = subprocess.run(command, input=dumps(sources, 4), stdout=subprocess.PIPE, env=environment)
+    if answer.returncode:
+        raise BuildError(f"{interpreter.path} failed while compiling")
+    compiled = loads(answer.stdout)
+    errors = [result for result in compiled.values() if isinstance(result, str)]
+    if errors:
+        version = ".".join(map(str, interpreter.version))
+        raise BuildError("\n  ".join((f"Python {version} cannot compile", *errors)))
+    return dict(compiled)
