@@ -50,7 +50,7 @@ def _candidates() -> set[str]:
     folders = {Path(folder) for folder in os.get_exec_path() if folder} - {pyenv / "shims"}
     programs = [path for folder in (*folders, *pyenv.glob("versions/3*/bin")) for path in folder.glob("python3*")]
     pythons = [path for path in programs if re.fullmatch(r"python3(\.\d+)?(\.exe)?", path.name)]
-    return {os.path.realpath(path) for path in (sys.executable, *pythons)}
+    return {os.path.realpath(path) for path in (Path(sys.executable), *pythons)}
 
 
 if __name__ == "__main__":

@@ -6,7 +6,6 @@ import sys
 import time
 
 import pytest
-
 from support.api import Running, Served
 from support.cli import PYTHON, REPO, TIMEOUT_S, Klaus
 
@@ -42,9 +41,9 @@ def klaus(zipapp, tmp_path):
 @pytest.fixture
 def api():
     """The example API, with no notes in it yet."""
-    from examples.server import create_server
+    from examples.server import NotesServer
 
-    running = Running(create_server(port=0))
+    running = Running(NotesServer(port=0))
     yield running
     running.stop()
 
