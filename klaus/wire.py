@@ -86,6 +86,7 @@ class Request:
         "method",
         "protocol",
         "save_to",
+        "spent_ms",
         "subprotocols",
         "timeout_ms",
         "url",
@@ -106,6 +107,8 @@ class Request:
         self.body = body
         # For the whole exchange; for a stream, until it is open.
         self.timeout_ms = timeout_ms
+        # The part of the timeout that token requests, challenges and redirects have already used.
+        self.spent_ms = 0.0
         self.protocol = protocol
         self.subprotocols: Sequence[str] = ()
         # The kind as a flow names it and its rendered fields; bearer's only field is "token".

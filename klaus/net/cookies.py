@@ -1,0 +1,133 @@
+"""Cookies as browsers keep them (RFC 6265).
+
+http.cookiejar follows the older Netscape rules: it renames localhost, sends a host's cookies to its subdomains and
+lets any server delete another's. So the jar is ours, and only the dates are read by the standard library.
+"""
+
+from __future__ import annotations
+
+from time import time
+
+from klaus.net.url import is_address, is_loopback, usable_url
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from klaus.net.url import Url
+    from klaus.values import JsonObject
+
+_SPACE = " \t"
+_NEVER = float("inf")
+
+
+def parse_set_cookie(header: str) -> JsonObject:
+    """`{name, value, httpOnly, secure, sameSite?, path?, domain?, maxAge?, expires?}`. maxAge is a number."""
+    pair, *attributes = header.split(";")
+    name, value = _split_pair(pair) if "=" in pair else ("", pair.strip(_SPACE))
+    cookie: JsonObject = {"name": name, "value": value, "httpOnly": False, "secure": False}
+    for attribute in attributes:
+        key, text = _split_pair(attribute)
+        cookie.update(_attribute(key.lower(), text))
+    return cookie
+
+
+def _split_pair(pair: str) -> tuple[str, str]:
+    name, _, value = pair.partition("=")
+    return name.strip(_SPACE), value.strip(_SPACE)
+
+
+def _attribute(key: str, text: str) -> JsonObject:
+    if key in ("httponly", "secure"):
+        return {"httpOnly" if key == "httponly" else key: True}
+    if key in ("path", "expires"):
+        return {key: text}
+    if key == "samesite":
+        return {"sameSite": text.capitalize()}
+    if key == "domain" and text:
+        return {key: text.lower().removeprefix(".")}
+    if key == "max-age" and text.removeprefix("-").isdecimal() and len(text) < 100:
+        return {"maxAge": int(text)}
+    return {}
+
+
+class _Cookie:
+    __slots__ = ("domain", "expires_at", "host_only", "name", "path", "secure", "value")
+
+    def __init__(self, fields: JsonObject, url: Url) -> None:
+        self.name: str = fields["name"]
+        self.value: str = fields["value"]
+        self.secure: bool = fields["secure"]
+        self.domain: str = fields.get("domain") or url.origin.host
+        # A name without a dot is a public suffix or a lone host, and neither may speak for names below it.
+        self.host_only = not fields.get("domain") or "." not in self.domain.strip(".")
+        path: str = fields.get("path", "")
+        self.path = path if path.startswith("/") else url.path.rpartition("/")[0] or "/"
+        self.expires_at = _expiry(fields)
+
+    def may_come_from(self, url: Url) -> bool:
+        name = self.name.lower()
+        if not name or min(self.name + self.value.replace("\t", "")) < " " or "\x7f" in self.name + self.value:
+            return False
+        if name.startswith(("__secure-", "__host-")) and not self.secure:
+            return False
+        if name.startswith("__host-") and not (self.host_only and self.path == "/"):
+            return False
+        return self._suits_origin(url)
+
+    def goes_to(self, url: Url) -> bool:
+        on_path = url.path == self.path or url.path.startswith(self.path.removesuffix("/") + "/")
+        return on_path and self._suits_origin(url) and time() < self.expires_at
+
+    def _suits_origin(self, url: Url) -> bool:
+        host = url.origin.host
+        if self.secure and not (url.origin.secure or is_loopback(host)):
+            return False
+        return host == self.domain or (not self.host_only and not is_address(host) and host.endswith(f".{self.domain}"))
+
+
+def _expiry(fields: JsonObject) -> float:
+    if "maxAge" in fields:
+        return time() + float(fields["maxAge"]) if fields["maxAge"] > 0 else 0
+    if "expires" not in fields:
+        return _NEVER
+    from calendar import timegm
+    from email.utils import parsedate
+
+    try:
+        date = parsedate(fields["expires"])
+        return timegm(date) if date else _NEVER
+    except (ValueError, OverflowError, IndexError):
+        return _NEVER
+
+
+class CookieJar:
+    """For one thread at a time; others work on a copy."""
+
+    def __init__(self) -> None:
+        # Expired cookies stay, so that merging a jar carries its logouts over as well as its logins.
+        self._cookies: dict[tuple[str, str, str], _Cookie] = {}
+
+    def copy(self) -> CookieJar:
+        jar = CookieJar()
+        jar.merge(self)
+        return jar
+
+    def merge(self, other: CookieJar) -> None:
+        """Where both have a cookie, the other's wins."""
+        self._cookies.update(other._cookies)
+
+    def store(self, url: str, set_cookies: Iterable[str]) -> None:
+        source = usable_url(url)
+        for header in set_cookies:
+            cookie = _Cookie(parse_set_cookie(header), source)
+            if cookie.may_come_from(source):
+                self._cookies[cookie.name, cookie.domain, cookie.path] = cookie
+
+    def header_for(self, url: str, given: str | None = None) -> str:
+        """The Cookie header. Those in `given` come first, and hide the jar's cookies of the same name."""
+        target = usable_url(url)
+        hidden = {_split_pair(pair)[0] for pair in given.split(";")} if given else ()
+        cookies = [cookie for cookie in self._cookies.values() if cookie.name not in hidden and cookie.goes_to(target)]
+        cookies.sort(key=lambda cookie: -len(cookie.path))
+        return "; ".join(filter(None, [given, *(f"{cookie.name}={cookie.value}" for cookie in cookies)]))

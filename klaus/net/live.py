@@ -1,0 +1,194 @@
+"""The transport that really goes to the network."""
+
+from __future__ import annotations
+
+import os
+from _thread import allocate_lock
+from time import monotonic
+
+from klaus.errors import UsageError
+from klaus.net.body import read_body
+from klaus.net.channel import AbortFlag, Budget
+from klaus.net.connection import Connection
+from klaus.net.failures import FAILURES, ExchangeError, NoAnswerError, step_error
+from klaus.net.head import request_head
+from klaus.net.reply import has_token
+from klaus.net.routes import Router
+from klaus.net.url import parse_url
+from klaus.wire import Response
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from ssl import SSLContext
+
+    from klaus.net.reply import Reply
+    from klaus.net.routes import Route
+    from klaus.net.url import Origin, Url
+    from klaus.wire import NetworkSettings, Request
+
+# PUT and DELETE are left out: a second DELETE gets another answer, and a test would report that one.
+_REPEATABLE_METHODS = ("GET", "HEAD", "OPTIONS", "TRACE")
+_MAX_ROUTES = 64
+
+
+class LiveTransport:
+    """Threads share the idle connections through single list and dict operations, which need no lock."""
+
+    def __init__(self, settings: NetworkSettings, environ: Mapping[str, str] = os.environ) -> None:
+        self._settings = settings
+        self._environ = environ
+        self._router = Router(settings, environ)
+        self._routes: dict[str, Route] = {}
+        self._abort = AbortFlag()
+        self._context: SSLContext | None = None
+        self._context_lock = allocate_lock()
+        if settings.ca or settings.cert or settings.key:
+            try:
+                self._tls_context()
+            except ExchangeError as error:
+                raise UsageError(str(error)) from None
+
+    def send(self, request: Request) -> Response:
+        started = monotonic()
+        budget = Budget(started + (request.timeout_ms - request.spent_ms) / 1000, self._abort)
+        try:
+            url = _url_of(request)
+            route = self._routes.get(url.origin.text) or self._add_route(url.origin)
+            if request.protocol == "ws":
+                response = self._open_websocket(request, url, route, budget, started)
+            else:
+                response = self._fetch(request, url, route, budget, started)
+        except FAILURES as error:
+            raise step_error(request, error) from None
+        response.elapsed_ms = (monotonic() - started) * 1000
+        return response
+
+    def abort(self) -> None:
+        """Fails what is in flight, but not what starts later."""
+        in_flight, self._abort = self._abort, AbortFlag()
+        in_flight.raised = True
+
+    def close(self) -> None:
+        self.abort()
+        self._forget_routes()
+
+    def _fetch(self, request: Request, url: Url, route: Route, budget: Budget, started: float) -> Response:
+        connection, reply = self._exchange(request, url, route, budget)
+        try:
+            response = _response(request, connection, reply, started)
+            if request.protocol == "sse" and response.media_type == "text/event-stream":
+                from klaus.net.sse import EventStream
+
+                response.stream = EventStream(request, connection, started, reply)
+                return response
+            read_body(reply, response)
+        except BaseException:
+            connection.close()
+            raise
+        if reply.will_close or connection.sock.buffer or _asked_to_close(request):
+            connection.close()
+        else:
+            connection.idle_since = monotonic()
+            route.idle.append(connection)
+        return response
+
+    def _exchange(self, request: Request, url: Url, route: Route, budget: Budget) -> tuple[Connection, Reply]:
+        method, body = request.method, request.body
+        size = None if body is None else len(body) if isinstance(body, bytes) else body.size()
+        head = request_head(method, url, request.headers, size, route.forwarder)
+        repeatable = method in _REPEATABLE_METHODS
+        budget.next_wait()
+        connection = _take_idle(route, repeatable) or self._connect(route, budget)
+        while True:
+            connection.sock.budget = budget
+            try:
+                return connection, connection.exchange(method, head, body, size)
+            except BaseException as error:
+                connection.close()
+                if not (isinstance(error, NoAnswerError) and connection.exchanges > 1):
+                    raise
+                if not repeatable:
+                    raise ExchangeError(
+                        f"{error}; it may have acted on the request, which was not sent again"
+                    ) from None
+            connection = self._connect(route, budget)
+
+    def _open_websocket(self, request: Request, url: Url, route: Route, budget: Budget, started: float) -> Response:
+        from klaus.net.ws import WebSocketStream
+        from klaus.net.ws_handshake import Handshake
+
+        handshake = Handshake(request)
+        head = request_head("GET", url, handshake.headers, None, None)
+        connection = self._connect(route, budget)
+        try:
+            reply = connection.exchange("GET", head, None, None)
+            handshake.verify(reply)
+        except BaseException:
+            connection.close()
+            raise
+        response = _response(request, connection, reply, started)
+        response.stream = WebSocketStream(request, connection, started)
+        return response
+
+    def _connect(self, route: Route, budget: Budget) -> Connection:
+        connection = Connection(route, self._tls_context() if route.origin.secure else None, budget)
+        try:
+            connection.connect()
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+    def _tls_context(self) -> SSLContext:
+        from klaus.net.tls import build_context
+
+        with self._context_lock:
+            try:
+                self._context = self._context or build_context(self._settings, self._environ)
+            except ValueError as error:
+                raise ExchangeError(str(error)) from None
+            return self._context
+
+    def _add_route(self, origin: Origin) -> Route:
+        # A data file with a host on every row must not use up the process's file descriptors.
+        if len(self._routes) >= _MAX_ROUTES:
+            self._forget_routes()
+        return self._routes.setdefault(origin.text, self._router.route(origin))
+
+    def _forget_routes(self) -> None:
+        routes, self._routes = self._routes, {}
+        for route in list(routes.values()):
+            while connection := route.pop_idle():
+                connection.close()
+
+
+def _url_of(request: Request) -> Url:
+    try:
+        url = parse_url(request.url)
+    except ValueError as error:
+        raise ExchangeError(str(error)) from None
+    if url.origin.scheme.startswith("ws") != (request.protocol == "ws"):
+        schemes = "ws:// or wss://" if request.protocol == "ws" else "http:// or https://"
+        raise ExchangeError(f"the URL must start with {schemes}")
+    return url
+
+
+def _take_idle(route: Route, repeatable: bool) -> Connection | None:
+    while (connection := route.pop_idle()) and not connection.is_fit_for(repeatable):
+        connection.close()
+    return connection
+
+
+def _asked_to_close(request: Request) -> bool:
+    connection = request.header("connection")
+    return connection is not None and has_token(connection, "close")
+
+
+def _response(request: Request, connection: Connection, reply: Reply, started: float) -> Response:
+    response = Response(request, reply.status, reply.fields)
+    response.set_cookies = reply.set_cookies
+    first_byte_ms = (reply.first_byte_at - started) * 1000
+    is_new = connection.exchanges == 1
+    response.timings = (connection.connect_ms, connection.tls_ms, first_byte_ms) if is_new else (0, 0, first_byte_ms)
+    return response

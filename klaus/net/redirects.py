@@ -1,0 +1,60 @@
+"""The request that a redirect asks for, by the rules of the Fetch standard."""
+
+from __future__ import annotations
+
+from urllib.parse import quote, urljoin
+
+from klaus.errors import StepError
+from klaus.net.derive import copy_request
+from klaus.net.url import parse_url
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from klaus.net.url import Url
+    from klaus.wire import Request, Response
+
+MAX_REDIRECTS = 20
+_REDIRECTS = (301, 302, 303, 307, 308)
+# An API key can go by any name, so only headers known to be harmless go on to another origin.
+_HARMLESS_PREFIXES = ("accept", "content-", "if-")
+_HARMLESS = ("cache-control", "last-event-id", "range", "user-agent")
+_PRINTABLE_ASCII = bytes(range(32, 127))
+
+
+def redirected(request: Request, response: Response) -> Request | None:
+    if response.status not in _REDIRECTS or not response.headers.get("location"):
+        return None
+    target = _target(request, response.headers["location"])
+    following = copy_request(request)
+    following.url = target.base + target.query
+    if (response.status == 303 and request.method != "HEAD") or (response.status < 303 and request.method == "POST"):
+        following.method, following.body = "GET", None
+        following.headers = {name: value for name, value in request.headers.items() if not _describes_body(name)}
+    if target.origin.text != parse_url(request.url).origin.text:
+        following.auth = None
+        following.headers = {name: value for name, value in following.headers.items() if _is_harmless(name)}
+    return following
+
+
+def _target(request: Request, location: str) -> Url:
+    try:
+        # Headers are read as Latin-1, so this escapes the very bytes that the server sent.
+        escaped = quote(location, _PRINTABLE_ASCII, "latin-1", "replace")
+        return parse_url(urljoin(parse_url(request.url).anonymous, escaped))
+    except ValueError:
+        cause = "its Location is not an http:// or https:// URL, so the redirect cannot be followed"
+        raise StepError(f"request failed: {request.method} {request.url}: {cause}") from None
+
+
+def _describes_body(name: str) -> bool:
+    return name.lower() in (
+        "content-type",
+        "content-length",
+        "content-encoding",
+        "content-language",
+        "content-location",
+    )
+
+
+def _is_harmless(name: str) -> bool:
+    return name.lower().startswith(_HARMLESS_PREFIXES) or name.lower() in _HARMLESS

@@ -1,0 +1,188 @@
+"""URLs, normalised as the WHATWG standard does it for http, https, ws and wss."""
+
+from __future__ import annotations
+
+import re
+import socket
+from functools import lru_cache
+from urllib.parse import parse_qsl, quote, quote_plus
+
+from klaus.errors import StepError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+_DEFAULT_PORTS = {"http": 80, "https": 443, "ws": 80, "wss": 443}
+_PARTS = re.compile(r"([A-Za-z]+)://([^/\\?#]*)([^?#]*)(\?[^#]*)?(#.*)?")
+_CONTROLS_AND_SPACE = "".join(map(chr, range(33)))
+_NOT_IN_HOST = frozenset(_CONTROLS_AND_SPACE + "#%/:<>?@[\\]^|\x7f")
+# The punctuation that each part keeps as it is, besides "_.-~".
+_KEPT_IN_USERINFO = "!$%&'()*+,"
+_KEPT_IN_PATH = _KEPT_IN_USERINFO + "/:;=@[]^|"
+_KEPT_IN_QUERY = "!$%&()*+,/:;=?@[\\]^`{|}"
+_KEPT_IN_FRAGMENT = _KEPT_IN_PATH + "#?\\{}"
+
+
+class Origin:
+    """`host` has no brackets; `authority` is the Host header; `text` identifies the origin."""
+
+    __slots__ = ("authority", "host", "port", "scheme", "secure", "text")
+
+    def __init__(self, scheme: str, host: str, port: int) -> None:
+        self.scheme = scheme
+        self.host = host
+        self.port = port
+        self.secure = scheme in ("https", "wss")
+        self.authority = host_and_port(host, port).removesuffix(f":{_DEFAULT_PORTS[scheme]}")
+        self.text = f"{scheme}://{self.authority}"
+
+
+class Url:
+    """`query` and `fragment` start with their "?" and "#" unless they are absent."""
+
+    __slots__ = ("fragment", "origin", "path", "query", "userinfo")
+
+    def __init__(self, origin: Origin, userinfo: str, path: str, query: str, fragment: str) -> None:
+        self.origin = origin
+        self.userinfo = userinfo
+        self.path = path
+        self.query = query
+        self.fragment = fragment
+
+    @property
+    def base(self) -> str:
+        """Everything before the query."""
+        return f"{self.origin.scheme}://{self.userinfo}{'@' if self.userinfo else ''}{self.origin.authority}{self.path}"
+
+    @property
+    def anonymous(self) -> str:
+        """What a server gets to see: no userinfo and no fragment."""
+        return f"{self.origin.text}{self.path}{self.query}"
+
+
+@lru_cache(maxsize=256)
+def parse_url(text: str) -> Url:
+    """Raises ValueError, with the reason alone."""
+    text = text.strip(_CONTROLS_AND_SPACE).replace("\t", "").replace("\n", "").replace("\r", "")
+    match = _PARTS.fullmatch(text)
+    if match is None:
+        raise ValueError("the URL must start with http://, https://, ws:// or wss://")
+    scheme, authority, path, query, fragment = match.groups("")
+    origin, userinfo = _parse_authority(scheme, authority)
+    return Url(
+        origin,
+        userinfo,
+        _resolve_dots(_escape(path.replace("\\", "/"), _KEPT_IN_PATH)) or "/",
+        query and _escape(query, _KEPT_IN_QUERY),
+        fragment and _escape(fragment, _KEPT_IN_FRAGMENT),
+    )
+
+
+def usable_url(text: str) -> Url:
+    try:
+        return parse_url(text)
+    except ValueError as error:
+        raise StepError(f'invalid URL "{text}": {error}') from None
+
+
+def normalize_url(url: str) -> str:
+    """Without the fragment, which is never sent."""
+    parsed = usable_url(url)
+    return parsed.base + parsed.query
+
+
+def merge_query(url: str, pairs: list[tuple[str, str]]) -> str:
+    """Rewrites the whole query as a form. A key's new values take the place of its first old one."""
+    parsed = usable_url(url)
+    given: dict[str, list[tuple[str, str]]] = {}
+    for pair in pairs:
+        given.setdefault(pair[0], []).append(pair)
+    replaced = set(given)
+    merged = []
+    for pair in query_pairs(parsed.query):
+        merged += given.pop(pair[0], []) if pair[0] in replaced else [pair]
+    merged += [pair for pair in pairs if pair[0] in given]
+    return f"{parsed.base}{'?' if merged else ''}{form_encode(merged)}{parsed.fragment}"
+
+
+def query_pairs(query: str) -> list[tuple[str, str]]:
+    """Bytes that are not UTF-8 survive as surrogates, which the encoders here turn back."""
+    return parse_qsl(query[1:], keep_blank_values=True, errors="surrogateescape") if query else []
+
+
+def form_encode(pairs: Iterable[tuple[str, str]]) -> str:
+    encoded = [f"{quote_plus(_to_bytes(name), '*')}={quote_plus(_to_bytes(value), '*')}" for name, value in pairs]
+    return "&".join(encoded).replace("~", "%7E")
+
+
+def host_and_port(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def split_port(authority: str) -> tuple[str, int | None]:
+    host, colon, port = authority.rpartition(":")
+    if not colon or port.endswith("]"):
+        return authority, None
+    if port and not (port.isascii() and port.isdigit() and len(port) < 10 and int(port) < 65536):
+        raise ValueError("the port must be a number up to 65535")
+    return host, int(port) if port else None
+
+
+def parse_host(text: str) -> str:
+    """One spelling for each host: lower case, Punycode, shortest IPv6, dotted IPv4."""
+    try:
+        if text.startswith("[") and text.endswith("]"):
+            return socket.inet_ntop(socket.AF_INET6, socket.inet_pton(socket.AF_INET6, text[1:-1]))
+        host = (text if text.isascii() else text.encode("idna").decode()).lower()
+        if host and _NOT_IN_HOST.isdisjoint(host):
+            return socket.inet_ntoa(socket.inet_aton(host)) if host.rpartition(".")[2].isdigit() else host
+    except (OSError, ValueError):
+        pass
+    raise ValueError("the host is not a valid name or address" if text else "the host is missing")
+
+
+def is_address(host: str) -> bool:
+    """For a host that `parse_host` gave."""
+    return ":" in host or host.rpartition(".")[2].isdigit()
+
+
+def is_loopback(host: str) -> bool:
+    if is_address(host):
+        return host == "::1" or host.removeprefix("::ffff:").startswith("127.")
+    return f".{host}".removesuffix(".").endswith(".localhost")
+
+
+@lru_cache(maxsize=256)
+def _parse_authority(scheme: str, authority: str) -> tuple[Origin, str]:
+    scheme = scheme.lower()
+    if scheme not in _DEFAULT_PORTS:
+        raise ValueError(f'the scheme "{scheme}" is not http, https, ws or wss')
+    userinfo, _, place = authority.rpartition("@")
+    host, port = split_port(place)
+    origin = Origin(scheme, parse_host(host), _DEFAULT_PORTS[scheme] if port is None else port)
+    return origin, ":".join(_escape(part, _KEPT_IN_USERINFO) for part in userinfo.split(":", 1)).removesuffix(":")
+
+
+def _escape(text: str, kept: str) -> str:
+    return quote(_to_bytes(text), kept)
+
+
+def _to_bytes(text: str) -> bytes:
+    try:
+        return text.encode("utf-8", "surrogateescape")
+    except UnicodeEncodeError:
+        return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").encode()
+
+
+def _resolve_dots(path: str) -> str:
+    if "/." not in path and "/%2" not in path:
+        return path
+    segments: list[str] = []
+    for segment in path.split("/")[1:]:
+        dots = segment.lower().replace("%2e", ".")
+        if dots == "..":
+            del segments[-1:]
+        elif dots != ".":
+            segments.append(segment)
+    return "/".join(["", *segments, ""] if dots in (".", "..") else ["", *segments])
