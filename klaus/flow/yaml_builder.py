@@ -10,8 +10,6 @@ from klaus.values import MAX_DEPTH, TooDeepError, to_text, type_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
-
     from typing_extensions import TypeAlias
 
     from klaus.flow.yaml_tokens import Token
@@ -75,17 +73,19 @@ class Tree:
             place, value = self._places[id(value), key], value[key]
         return place, True
 
-    def spellings(self) -> dict[Path, str]:
-        """The numbers and booleans that are typed otherwise than they print."""
-        found = dict(self._spellings(self.value, ())) if self._places else {}
-        return {(): self._first[1]} if _is_odd(self.value, self._first) else found
+    def spellings(self) -> Json:
+        """The text of each number and boolean that is typed otherwise than it prints, nested as the value is."""
+        has_any = self._places or _is_odd(self.value, self._first)
+        return self._spellings(self.value, (self._first, self._first)) if has_any else None
 
-    def _spellings(self, collection: Json, path: Path) -> Iterator[tuple[Path, str]]:
-        for key, value in collection.items() if type(collection) is dict else enumerate(collection):
-            if type(value) in (dict, list):
-                yield from self._spellings(value, (*path, key))
-            elif (place := self._places.get((id(collection), key))) and _is_odd(value, place[1]):
-                yield (*path, key), place[1][1]
+    def _spellings(self, value: Json, place: Place | None) -> Json:
+        if type(value) is dict:
+            members = {key: self._spellings(value[key], self._places.get((id(value), key))) for key in value}
+            return {key: typed for key, typed in members.items() if typed} or None
+        if type(value) is list:
+            items = [self._spellings(item, self._places.get((id(value), index))) for index, item in enumerate(value)]
+            return items if any(items) else None
+        return place[1][1] if place and _is_odd(value, place[1]) else None
 
     def _advance(self) -> Token:
         token, self._token = self._token, self._take()

@@ -9,6 +9,7 @@ from yaml.scanner import Scanner
 from yaml.tokens import ScalarToken
 
 from klaus.flow.yaml_source import YamlError
+from klaus.values import MAX_DEPTH, TooDeepError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -107,9 +108,15 @@ class CoreScanner(Scanner):
     def fetch_flow_mapping_start(self) -> None:
         if self.prefix(2) == "{{":
             hint = 'write "{{name}}" for text, or "{{name | raw}}" to keep a number, a boolean, a list or a map'
-            message = "a template must be in quotes here, or YAML reads it as a map: quote the value"
-            raise YamlError(self.index, f"{message} (| raw keeps its type)", hint)
+            message = "YAML reads an unquoted {{ as a map: quote the template, and add | raw to keep its value's type"
+            raise YamlError(self.index, message, hint)
         super().fetch_flow_mapping_start()
+
+    def fetch_flow_collection_start(self, TokenClass: Any) -> None:
+        # Each open bracket may be a key, which holds all tokens back from the builder and its own check of the depth.
+        if self.flow_level > MAX_DEPTH:
+            raise YamlError(self.index, str(TooDeepError()))
+        super().fetch_flow_collection_start(TokenClass)
 
     def fetch_flow_collection_end(self, TokenClass: Any) -> None:
         if not self.flow_level:

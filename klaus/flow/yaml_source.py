@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import os
+
 from klaus.errors import LoadError, Problem
 
 MAX_FILE_SIZE = 64 * 1024 * 1024
 _MAX_EXCERPT = 400
+_NO_BREAK_HINT = "replace the no-break spaces (U+00A0) on or above this line with ordinary ones"
 
 
 class YamlError(Exception):
@@ -22,7 +25,8 @@ def read_text(file: str) -> str:
     """The file as it was saved, less a byte order mark."""
     try:
         with open(file, "rb") as stream:
-            data = stream.read(MAX_FILE_SIZE + 1)
+            size = os.fstat(stream.fileno()).st_size or MAX_FILE_SIZE  # A pipe has no size.
+            data = stream.read(min(size, MAX_FILE_SIZE) + 1)
     except (OSError, ValueError) as error:
         raise LoadError(Problem(file, f"failed to read file: {getattr(error, 'strerror', None) or error}")) from None
     if len(data) > MAX_FILE_SIZE:
@@ -71,4 +75,7 @@ class Source:
     def syntax_error(self, error: YamlError) -> LoadError:
         line, column = self.position(error.offset)
         message = f"YAML syntax error (line {line}, column {column}): {error.message}"
-        return LoadError(self.problem(error.offset, message, hint=error.hint))
+        # The scanner often notices a line later that a no-break space has joined a key to its value.
+        nearby = "".join(self.text.split("\n", line)[max(line - 2, 0) : line])
+        hint = _NO_BREAK_HINT if ":\xa0" in nearby or "\xa0\xa0" in nearby else error.hint
+        return LoadError(self.problem(error.offset, message, hint=hint))

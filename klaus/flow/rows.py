@@ -1,0 +1,157 @@
+"""The rows of a data file: a list of maps in JSON or YAML, or a table in CSV or TSV."""
+
+from __future__ import annotations
+
+import csv
+import re
+from collections import Counter
+from itertools import islice
+
+from klaus.errors import LoadError, Problem
+from klaus.flow.document import read_document
+from klaus.flow.yaml_source import MAX_FILE_SIZE, normalise, read_text
+from klaus.values import type_name
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from typing_extensions import TypeAlias
+
+    from klaus.values import JsonObject
+
+    Record: TypeAlias = tuple[int, list[str]]
+    """The line on which a record starts, and its cells."""
+
+_SEPARATORS = ",;\t|"
+_SAMPLE_RECORDS = 50
+
+
+def read_rows(file: str) -> list[JsonObject]:
+    return _Table(file).rows() if file.lower().endswith((".csv", ".tsv")) else _listed_rows(file)
+
+
+def _listed_rows(file: str) -> list[JsonObject]:
+    document = read_document(file)
+    rows = document.value
+    if rows is None or rows == []:
+        raise LoadError(document.problem((), "the data file has no rows"))
+    if type(rows) is not list:
+        hint = "write one list item for each row; the name of a table must end in .csv or .tsv"
+        raise LoadError(document.problem((), f"expected a list of rows, got {type_name(rows)}", hint=hint))
+    for index, row in enumerate(rows):
+        if type(row) is not dict:
+            raise LoadError(document.problem((index,), f"expected a map of variables, got {type_name(row)}"))
+    return [_without_nulls(row) if None in row.values() else row for row in rows]
+
+
+def _without_nulls(row: JsonObject) -> JsonObject:
+    return {name: value for name, value in row.items() if value is not None}
+
+
+class _Table:
+    def __init__(self, file: str) -> None:
+        csv.field_size_limit(MAX_FILE_SIZE)
+        self._file = file
+        self._text = normalise(read_text(file))
+        declared = re.match(r'"?sep=(.)"?[,;\t ]*\n', self._text, re.IGNORECASE)
+        self._start = declared.end() if declared else 0
+        self._skip_spaces = False
+        self._separator = declared[1] if declared else self._detect_separator()
+
+    def rows(self) -> list[JsonObject]:
+        header_line, header = self._header()
+        if len(header) > 1 and all(name.startswith(" ") for name in header[1:]):
+            # A header typed as `a, b` shows that the space belongs to the separator.
+            self._skip_spaces = True
+            header_line, header = self._header()
+        names = self._names(header_line, header)
+        unnamed = [column for column, name in enumerate(names) if not name]
+        rows = []
+        for line, cells in self._records(self._separator):
+            if line > header_line:
+                if len(cells) != len(names) or unnamed:
+                    self._check_fit(line, cells, names, header_line)
+                rows.append(dict(zip(names, cells)))
+                if unnamed:
+                    del rows[-1][""]
+        if not rows:
+            raise self._fault(header_line, "the data file has a header but no rows")
+        return rows
+
+    def _records(self, separator: str, *, strict: bool = True) -> Iterator[Record]:
+        """Passes over the empty ones."""
+        lines = (match[0] for match in re.compile(r".*\n|.+").finditer(self._text, self._start))
+        reader = csv.reader(lines, delimiter=separator, strict=strict, skipinitialspace=self._skip_spaces)
+        line = first = 2 if self._start else 1
+        try:
+            for cells in reader:
+                if "".join(cells).strip():
+                    yield line, cells
+                line = first + reader.line_num
+        except csv.Error as error:
+            cause = "a quote is never closed" if "end of data" in str(error) else f"malformed row: {error}"
+            raise self._fault(line, cause, 'inside a quoted cell, write "" for a quote') from None
+
+    def _sample(self, separator: str) -> list[Record]:
+        return list(islice(self._records(separator, strict=False), _SAMPLE_RECORDS))
+
+    def _detect_separator(self) -> str:
+        """The one that splits the most records into the same number of cells, and then into the most cells."""
+        usual = "\t" if self._file.lower().endswith(".tsv") else ","
+        fits = {separator: _fit(self._sample(separator)) for separator in _SEPARATORS}
+        best = [separator for separator, fit in fits.items() if fit == max(fits.values())]
+        if len(best) == 1:
+            return best[0]
+        if fits[best[0]] == (0, 0) or usual == best[-1] == "\t":
+            return usual
+        message = f"cannot tell whether {best[0]!r} or {best[1]!r} separates the cells"
+        raise self._fault(1, message, f"add a first line such as sep={best[0]}")
+
+    def _header(self) -> Record:
+        sample = self._sample(self._separator)
+        if not sample:
+            raise LoadError(Problem(self._file, "the data file has no rows"))
+        position = next((index for index, (_, cells) in enumerate(sample) if _filled(cells) > 1), 0)
+        if position:
+            self._check_titles(sample[:position], sample[position])
+        return sample[position]
+
+    def _check_titles(self, titles: list[Record], header: Record) -> None:
+        """A lone cell could also head the only column, so a title must look like one."""
+        stands_apart = titles[-1][0] + 1 < header[0]
+        is_padded_prose = all(len(cells) == len(header[1]) and " " in "".join(cells).strip() for _, cells in titles)
+        if not (stands_apart or is_padded_prose):
+            message = f"this line fills one cell, but line {header[0]} fills {_filled(header[1])}"
+            hint = "put an empty line under a title; else name every column, and quote cells that hold the separator"
+            raise self._fault(titles[0][0], message, hint)
+
+    def _names(self, line: int, header: list[str]) -> list[str]:
+        names = [name.strip() for name in header]
+        while not names[-1]:
+            names.pop()
+        for name, count in Counter(names).items():
+            if name and count > 1:
+                raise self._fault(line, f'the header names the column "{name}" more than once')
+        return names
+
+    def _check_fit(self, line: int, cells: list[str], names: list[str], header_line: int) -> None:
+        if len(cells) < len(names):
+            message = f"this row ends after {len(cells)} of the {len(names)} columns that line {header_line} names"
+            raise self._fault(line, message, "keep the separators of empty cells, and remove lines that are not rows")
+        for column, cell in enumerate(cells):
+            if cell.strip() and (column >= len(names) or not names[column]):
+                message = f"column {column + 1} has a value here, but no name in the header on line {header_line}"
+                raise self._fault(line, message, "name the column, or quote a cell that holds the separator")
+
+    def _fault(self, line: int, message: str, hint: str | None = None) -> LoadError:
+        return LoadError(Problem(self._file, message, line=line, hint=hint))
+
+
+def _filled(cells: list[str]) -> int:
+    return sum(1 for cell in cells if cell.strip())
+
+
+def _fit(sample: list[Record]) -> tuple[int, int]:
+    widths = Counter(len(cells) for _, cells in sample if len(cells) > 1)
+    return max(((count, width) for width, count in widths.items()), default=(0, 0))

@@ -1,0 +1,181 @@
+"""Changes the variables of an environment file, and leaves the rest of it as its author wrote it."""
+
+from __future__ import annotations
+
+import re
+
+from klaus.errors import LoadError, Problem
+from klaus.flow.document import parse_document
+from klaus.flow.yaml_source import normalise
+from klaus.flow.yaml_tokens import BLOCK_END, BLOCK_LIST, BLOCK_MAP, NAME, scan
+from klaus.flow.yaml_writer import quoted_text, scalar_text
+from klaus.values import equal, is_number
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from typing_extensions import TypeAlias
+
+    from klaus.flow.document import Document
+    from klaus.flow.yaml_tokens import Token
+    from klaus.values import Json, JsonObject
+
+    Edit: TypeAlias = tuple[int, int, str]
+    """Start and end in the normalised text, and what goes there."""
+
+_NESTING = {BLOCK_MAP: 1, BLOCK_LIST: 1, "{": 1, "[": 1, BLOCK_END: -1, "}": -1, "]": -1}
+
+
+def edit_environment(text: str, file: str, values: dict[str, str]) -> str:
+    """The text in which the variables are exactly `values`. Keys that start with `$` are settings, and stay."""
+    before = parse_document(text, file)
+    if not isinstance(before.value, (dict, type(None))):
+        raise LoadError(before.problem((), "an environment must be a map of names to values"))
+    if setting := next((name for name in values if name.startswith("$")), None):
+        raise LoadError(Problem(file, f'"{setting}" cannot be a variable: names that start with $ are settings'))
+    old = _contents(before)
+    wanted = {name: value for name, value in old.items() if name.startswith("$")} | values
+    if equal(old, wanted):
+        return text
+    edited = _apply(text, list(_Layout(normalise(text)).edits(old, wanted)))
+    if not _holds(edited, file, wanted):
+        message = "this change cannot be made without altering other entries"
+        raise LoadError(Problem(file, message, hint="edit the file by hand; it may use anchors or merges"))
+    return edited
+
+
+def _contents(document: Document) -> JsonObject:
+    """Numbers and booleans of variables become the text that was typed."""
+    return {
+        name: document.spelling((name,), value) if _is_spelt(name, value) else value
+        for name, value in (document.value or {}).items()
+    }
+
+
+def _is_spelt(name: str, value: Json) -> bool:
+    return not name.startswith("$") and (is_number(value) or isinstance(value, bool))
+
+
+def _holds(text: str, file: str, wanted: JsonObject) -> bool:
+    try:
+        document = parse_document(text, file)
+    except LoadError:
+        return False
+    return isinstance(document.value, (dict, type(None))) and equal(_contents(document), wanted)
+
+
+def _apply(text: str, edits: list[Edit]) -> str:
+    """Edits the normalised text, then gives each line break that is left the ending it had."""
+    body = text.removeprefix("\ufeff")
+    endings = re.findall(r"\r\n?|\n", body)
+    usual, remaining = endings[0] if endings else "\n", iter(endings)
+    plain, parts, offset = normalise(text), [text[: len(text) - len(body)]], 0
+    for start, end, new in [*sorted(edits, key=lambda edit: edit[:2]), (len(plain), len(plain), "")]:
+        parts += [re.sub("\n", lambda _: next(remaining), plain[offset:start]), new.replace("\n", usual)]
+        for _ in range(plain.count("\n", max(start, offset), end)):
+            next(remaining)
+        offset = max(offset, end)
+    return "".join(parts)
+
+
+class _Entry:
+    """A member of the top-level map. Its text runs from `start` to `end`; its colon ends at `colon`, if it has one."""
+
+    __slots__ = ("colon", "end", "name", "start", "value")
+
+    def __init__(self, token: Token) -> None:
+        kind, name, self.start, self.end = token
+        self.name: str = name
+        self.colon = self.end if kind == NAME else 0
+        self.value: list[Token] = []
+
+    def add(self, token: Token) -> None:
+        kind, content, start, end = token
+        if self.colon:
+            self.value.append(token)
+        elif kind == ":":
+            self.colon = end
+        else:
+            self.name = content
+        if end > start:
+            self.end = end
+
+    def names(self, kind: str) -> set[str]:
+        return {token[1] for token in self.value if token[0] == kind}
+
+
+class _Layout:
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._entries: list[_Entry] = []
+        opener: Token | None = None
+        self._end = len(text)
+        depth = 0
+        for token in scan(text):
+            depth += _NESTING.get(token[0], 0)
+            if depth and opener is None:
+                opener = token
+            elif depth == 1 and token[0] in (NAME, "?"):
+                self._entries.append(_Entry(token))
+            elif depth and self._entries and (depth, token[0]) != (1, ","):
+                self._entries[-1].add(token)
+            elif token[0] == "<document end>":
+                self._end = min(self._end, token[2])
+        self._after_brace = opener[3] if opener and opener[0] == "{" else 0
+
+    def edits(self, old: JsonObject, wanted: JsonObject) -> Iterator[Edit]:
+        lost_anchors: set[str] = set()
+        for entry in self._entries:
+            if entry.name not in old or entry.name.startswith("$"):
+                continue
+            if entry.name not in wanted:
+                yield self._removal(entry)
+            elif old[entry.name] != wanted[entry.name] or entry.names("<alias>") & lost_anchors:
+                yield self._replacement(entry, wanted[entry.name])
+            else:
+                continue
+            lost_anchors |= entry.names("<anchor>")
+        written = {entry.name for entry in self._entries}
+        if added := [name for name in wanted if name not in written and old.get(name) != wanted[name]]:
+            lines = [f"{self._scalar(name)}: {self._scalar(wanted[name])}" for name in added]
+            kept = [entry for entry in self._entries if entry.name in wanted or entry.name not in old]
+            yield self._addition_in_braces(lines, kept) if self._after_brace else self._addition(lines, kept)
+
+    def _scalar(self, text: str) -> str:
+        return quoted_text(text) if self._after_brace else scalar_text(text)
+
+    def _line_start(self, offset: int) -> int:
+        return self._text.rfind("\n", 0, offset) + 1
+
+    def _end_of(self, entry: _Entry) -> int:
+        """A block scalar's token takes in the empty lines below it, which are the file's layout."""
+        return entry.start + len(self._text[entry.start : entry.end].rstrip(" \n"))
+
+    def _removal(self, entry: _Entry) -> Edit:
+        end = self._end_of(entry)
+        if self._after_brace:
+            comma = re.compile(r"\s*, *").match(self._text, end)
+            return entry.start, comma.end() if comma else end, ""
+        return self._line_start(entry.start), self._text.find("\n", end) + 1 or len(self._text), ""
+
+    def _replacement(self, entry: _Entry, value: str) -> Edit:
+        end = self._end_of(entry)
+        if not entry.value or entry.value[0][0] in ("-", BLOCK_LIST, BLOCK_MAP, BLOCK_END):
+            return entry.colon or end, end, f" {self._scalar(value)}"
+        start = entry.value[0][2]
+        header = re.compile(r"[|>]\S*([ \t]+#.*)").match(self._text, start)
+        new = quoted_text(value) if self._text[start] in "\"'" else self._scalar(value)
+        return start, end, new + header[1] if header else new
+
+    def _addition(self, lines: list[str], kept: list[_Entry]) -> Edit:
+        first = self._entries[0].start if self._entries else 0
+        indent = " " * (first - self._line_start(first))
+        last_line = self._line_start(self._end)
+        is_removed = any(entry not in kept and self._end_of(entry) > last_line for entry in self._entries[-1:])
+        opening = "" if last_line == self._end or is_removed else "\n"
+        return self._end, self._end, opening + "".join(f"{indent}{line}\n" for line in lines)
+
+    def _addition_in_braces(self, members: list[str], kept: list[_Entry]) -> Edit:
+        offset = kept[-1].end if kept else self._after_brace
+        return offset, offset, ", ".join(["", *members] if kept else members)
