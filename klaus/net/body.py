@@ -14,13 +14,14 @@ if TYPE_CHECKING:
 
 
 def read_body(reply: Reply, response: Response) -> None:
-    path = download_path(response)
-    if path is None:
-        response.content = b"".join(_pieces(reply, limits.BODY_BYTES, "; saveTo writes a larger one to a file"))
-        return
-    from klaus.net.download import save_download
+    if path := download_path(response):
+        from klaus.net.download import save_download
 
-    response.download, response.content = save_download(_pieces(reply, limits.DOWNLOAD_BYTES, ""), path)
+        response.download, response.content = save_download(_pieces(reply, limits.DOWNLOAD_BYTES, ""), path)
+    elif "content-encoding" not in reply.fields and (content := reply.take_if_whole()) is not None:
+        response.content = content
+    else:
+        response.content = b"".join(_pieces(reply, limits.BODY_BYTES, "; saveTo writes a larger one to a file"))
 
 
 def download_path(response: Response) -> str | None:

@@ -127,6 +127,13 @@ class Reply(HTTPResponse):
             self.will_close = True
         self.complete = self.length == 0
 
+    def take_if_whole(self) -> bytes | None:
+        """The body, if it has already arrived, as small ones usually do along with the head."""
+        if self.length != len(self._channel.buffer):
+            return None
+        self.complete = True
+        return self._channel.take(self.length)
+
     def read_piece(self) -> bytes:
         """Whatever has arrived of the body, waiting for at least a byte. Empty only when the body is complete."""
         if self.complete:

@@ -14,7 +14,9 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
 
 _DEFAULT_PORTS = {"http": 80, "https": 443, "ws": 80, "wss": 443}
-_PARTS = re.compile(r"([A-Za-z]+)://([^/\\?#]*)([^?#]*)(\?[^#]*)?(#.*)?")
+_PARTS = r"([A-Za-z]+)://([^/\\?#]*)([^?#]*)(\?[^#]*)?(#.*)?"
+# Most URLs have nothing to escape or resolve.
+_PLAIN = re.compile(r"([a-z]+)://([\w.:-]+)((?:/[\w-][\w.-]*)*/?)(\?[\w.=&%+-]*)?", re.ASCII)
 _CONTROLS_AND_SPACE = "".join(map(chr, range(33)))
 _NOT_IN_HOST = frozenset(_CONTROLS_AND_SPACE + "#%/:<>?@[\\]^|\x7f")
 # The punctuation that each part keeps as it is, besides "_.-~".
@@ -61,11 +63,13 @@ class Url:
         return f"{self.origin.text}{self.path}{self.query}"
 
 
-@lru_cache(maxsize=256)
 def parse_url(text: str) -> Url:
     """Raises ValueError, with the reason alone."""
+    if plain := _PLAIN.fullmatch(text):
+        scheme, authority, path, query = plain.groups("")
+        return Url(_parse_authority(scheme, authority)[0], "", path or "/", query, "")
     text = text.strip(_CONTROLS_AND_SPACE).replace("\t", "").replace("\n", "").replace("\r", "")
-    match = _PARTS.fullmatch(text)
+    match = re.fullmatch(_PARTS, text)
     if match is None:
         raise ValueError("the URL must start with http://, https://, ws:// or wss://")
     scheme, authority, path, query, fragment = match.groups("")
