@@ -45,20 +45,19 @@ class LiveTransport:
         self._context_lock = allocate_lock()
         if settings.ca or settings.cert or settings.key:
             try:
-                self._tls_context()
+                self._prepare_tls()
             except ExchangeError as error:
                 raise UsageError(str(error)) from None
 
     def send(self, request: Request) -> Response:
-        started = monotonic()
-        budget = Budget(started + (request.timeout_ms - request.spent_ms) / 1000, self._abort)
+        abort = self._abort
         try:
             url = _url_of(request)
             route = self._routes.get(url.origin.text) or self._add_route(url.origin)
-            if request.protocol == "ws":
-                response = self._open_websocket(request, url, route, budget, started)
-            else:
-                response = self._fetch(request, url, route, budget, started)
+            started = monotonic()
+            budget = Budget(started + (request.timeout_ms - request.spent_ms) / 1000, abort)
+            carry_out = self._open_websocket if request.protocol == "ws" else self._fetch
+            response = carry_out(request, url, route, budget, started)
         except FAILURES as error:
             raise step_error(request, error) from None
         response.elapsed_ms = (monotonic() - started) * 1000
@@ -132,7 +131,7 @@ class LiveTransport:
         return response
 
     def _connect(self, route: Route, budget: Budget) -> Connection:
-        connection = Connection(route, self._tls_context() if route.origin.secure else None, budget)
+        connection = Connection(route, self._context if route.origin.secure else None, budget)
         try:
             connection.connect()
         except BaseException:
@@ -140,7 +139,7 @@ class LiveTransport:
             raise
         return connection
 
-    def _tls_context(self) -> SSLContext:
+    def _prepare_tls(self) -> None:
         from klaus.net.tls import build_context
 
         with self._context_lock:
@@ -148,13 +147,16 @@ class LiveTransport:
                 self._context = self._context or build_context(self._settings, self._environ)
             except ValueError as error:
                 raise ExchangeError(str(error)) from None
-            return self._context
 
     def _add_route(self, origin: Origin) -> Route:
+        """This comes before the clock starts, so that a first request is not timed with the loading of every CA."""
+        route = self._router.route(origin)
+        if origin.secure:
+            self._prepare_tls()
         # A data file with a host on every row must not use up the process's file descriptors.
         if len(self._routes) >= _MAX_ROUTES:
             self._forget_routes()
-        return self._routes.setdefault(origin.text, self._router.route(origin))
+        return self._routes.setdefault(origin.text, route)
 
     def _forget_routes(self) -> None:
         routes, self._routes = self._routes, {}
