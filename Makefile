@@ -1,8 +1,13 @@
 PYTHON ?= python3
-PYTHON_UNDER_TEST ?= $(PYTHON)
+# The interpreter that runs the zipapp in `test`, `acceptance` and `bench`, when that is not the default one.
+PYTHON_UNDER_TEST ?= $(KLAUS_TEST_PYTHON)
 ACCEPTANCE ?= ../shared/acceptance
 BIN := .venv/bin
 TOOLS := .venv/requirements-dev.txt
+
+# A full path, because a version manager's shim may pick another version in a test's own folder.
+under_test = $(or $(shell $(or $(PYTHON_UNDER_TEST),$(PYTHON)) -c "import sys; print(sys.executable)"),$(error no such Python))
+newest = $(shell $(PYTHON) -m bundle.interpreters | tail -n 1)
 
 .PHONY: build demo test lint acceptance bench docs
 
@@ -15,8 +20,7 @@ demo: build
 
 # ARGS goes to pytest, as in ARGS="tests/lang -k regex".
 test: $(TOOLS)
-	KLAUS_TEST_PYTHON="$(if $(filter file,$(origin PYTHON_UNDER_TEST)),,$(PYTHON_UNDER_TEST))" \
-		$(BIN)/python -m pytest -n auto -q -rsfE $(ARGS)
+	KLAUS_TEST_PYTHON="$(if $(PYTHON_UNDER_TEST),$(under_test))" $(BIN)/python -m pytest -n auto -q -rsfE $(ARGS)
 
 # klaus.py goes in as text because its module name is also the package's.
 lint: $(TOOLS)
@@ -25,17 +29,18 @@ lint: $(TOOLS)
 	$(BIN)/mypy klaus bundle build_zipapp.py
 	$(BIN)/mypy -c "$$(cat klaus.py)"
 
+# The runners themselves need Python 3.11.
 acceptance: build
 ifeq ($(wildcard $(ACCEPTANCE)/run.py),)
 	@echo "acceptance: skipped, as there is no $(ACCEPTANCE)"
 else
-	$(PYTHON) $(ACCEPTANCE)/run.py --klaus '$(PYTHON_UNDER_TEST) -I -S dist/klaus.pyz'
-	$(PYTHON) $(ACCEPTANCE)/ui_api.py --klaus '$(PYTHON_UNDER_TEST) -I -S dist/klaus.pyz'
+	"$(newest)" $(ACCEPTANCE)/run.py --klaus '"$(under_test)" -I -S dist/klaus.pyz'
+	"$(newest)" $(ACCEPTANCE)/ui_api.py --klaus '"$(under_test)" -I -S dist/klaus.pyz'
 endif
 
 # ARGS picks rows and repeats, as in ARGS="--all --repeat 9 history".
 bench: build
-	@PYTHONPATH=tests $(PYTHON_UNDER_TEST) -m bench $(ARGS)
+	@PYTHONPATH=tests "$(under_test)" -m bench $(ARGS)
 
 docs: $(TOOLS)
 	PYTHONPATH=tests $(BIN)/python -c "from support.generated_docs import main; main()"
