@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from klaus.lang.regex_chars import Ranges
     from klaus.lang.regex_tree import Node
 
-_ALLOWANCE = 20_000_000
-_ALLOWANCE_PER_CHARACTER = 32
+_ALLOWANCE = 100_000_000
+_ALLOWANCE_PER_CHARACTER = 64
 _HOPELESS = 10**15
 _MAX_RANGES = 64
 _END: Ranges = ((LAST + 1, LAST + 1),)
@@ -44,8 +44,10 @@ class Cost:
         allowance = _ALLOWANCE + _ALLOWANCE_PER_CHARACTER * length
         if attempt * (1 if self._is_anchored else length + 1) <= allowance:
             return True
-        # An attempt gets going only where the prefix stands. `count` passes over occurrences that overlap.
-        return bool(self._prefix) and attempt * text.count(self._prefix) * len(self._prefix) <= allowance
+        # An attempt gets going only where the prefix stands. `count` passes over occurrences that overlap another,
+        # and each of those begins at a repeat of the first character.
+        prefix = self._prefix
+        return bool(prefix) and attempt * text.count(prefix) * prefix.count(prefix[0]) <= allowance
 
     def _measure(self, magnitude: int) -> int:
         items = self._items

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 MAX_LENGTH = 100_000
 MAX_DEPTH = 40
+MAX_GROUPS = 1000
 INTEROPERABLE = "uI"
 """Flags for I-Regexp (RFC 9485), which differs from `u` in that `\\-` is allowed and `.` refuses only CR and LF."""
 
@@ -154,6 +155,8 @@ class _Parser:
         elif self._next == "?":
             self._fail(_foreign_group(self._text[start + 2 : start + 3]), start)
         number = self._groups_opened = self._groups_opened + 1
+        if number > MAX_GROUPS:
+            self._fail(f"it has more than the limit of {MAX_GROUPS:,} capturing groups", start)
         return Group(self._group_body(start), number)
 
     def _check_name(self, start: int, name: str) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from klaus.lang.regex_chars import LAST, complement
+from klaus.lang.regex_chars import LAST, LAST_UNIT, complement
 from klaus.lang.regex_tree import UNBOUNDED, Anchor, Backreference, Chars, Choice, Group, Look, Repeat, Series
 
 TYPE_CHECKING = False
@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 # Python's own \B does not match an empty text.
 _ANCHORS = {"^": r"\A", "$": r"\Z", "b": r"\b", "B": r"(?!\b)"}
+_MAX_BREADTH = 5_000_000
+"""How many characters, over all its classes, `re` compiles in about a second."""
 
 
 def translate(node: Node) -> str:
@@ -37,13 +39,16 @@ def _class(ranges: Ranges) -> str:
         return r"[^\s\S]"
     if ranges == ((0, LAST),):
         return "(?s:.)"
-    # `re` compiles a class character by character, so a wide one is spelt by what it leaves out.
     is_wide = ranges[-1][1] == LAST
     members = "".join(
-        _character(low) if low == high else f"{_character(low)}-{_character(high)}"
-        for low, high in (complement(ranges) if is_wide else ranges)
+        _character(low) if low == high else f"{_character(low)}-{_character(high)}" for low, high in _spelt(ranges)
     )
     return members if len(members) == 1 and not is_wide else f"[{'^' * is_wide}{members}]"
+
+
+def _spelt(ranges: Ranges) -> Ranges:
+    """`re` compiles a class character by character, so a wide one is spelt by what it leaves out."""
+    return complement(ranges) if ranges and ranges[-1][1] == LAST else ranges
 
 
 def _character(code: int) -> str:
@@ -53,12 +58,18 @@ def _character(code: int) -> str:
 def finds_alike(tree: Node) -> bool:
     """Whether `re` can run the pattern, and matches the same texts."""
     nodes = list(tree.walk())
+    if sum(_breadth(node.ranges) for node in nodes if isinstance(node, Chars)) > _MAX_BREADTH:
+        return False
     behind = [node.body for node in nodes if isinstance(node, Look) and node.is_behind]
     if not all(part.shortest == part.longest < UNBOUNDED for body in behind for part in body.walk()):
         return False
     if not any(isinstance(node, Backreference) for node in nodes):
         return True
     return captures_alike(tree) and _refers_only_to_set_groups(tree, set())
+
+
+def _breadth(ranges: Ranges) -> int:
+    return sum(max(min(high, LAST_UNIT) - low, 0) for low, high in _spelt(ranges))
 
 
 def captures_alike(tree: Node) -> bool:
@@ -71,10 +82,10 @@ def _node_captures_alike(node: Node) -> bool:
         return not (node.is_behind or node.is_negative) or not node.group_numbers()
     if not isinstance(node, Repeat):
         return True
-    # JavaScript rejects an optional round that matches nothing, and forgets the groups of the round before.
     if node.body.shortest == 0 and node.least < node.most:
-        return False
-    return node.most <= 1 or node.group_numbers() <= _surely_set(node.body)
+        return False  # JavaScript rejects an optional round that matches nothing.
+    # JavaScript forgets the groups of the round before; Python 3.9 can even keep those of a round that it undid.
+    return node.most <= 1 or not node.group_numbers()
 
 
 def _surely_set(node: Node) -> set[int]:

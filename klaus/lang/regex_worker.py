@@ -24,7 +24,8 @@ set_timer = lambda seconds: None
 if hasattr(signal, "setitimer"):
     signal.signal(signal.SIGALRM, lambda *_: os.getppid() == parent or os._exit(1))
     set_timer = lambda seconds: signal.setitimer(signal.ITIMER_REAL, seconds, seconds)
-signal.signal(signal.SIGINT, signal.SIG_DFL)
+if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 def serve(pattern, text, seconds):
     faulthandler.dump_traceback_later(seconds, exit=True)
