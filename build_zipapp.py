@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from bundle import BuildError
-from bundle.bytecode import build_pack
+from bundle.bytecode import build_pack, build_pyc
 from bundle.files import write_atomically
 from bundle.interpreters import Interpreter, describe, find_interpreters, newest_of_each_tag
 from bundle.vendor import download_missing, vendored_files
@@ -32,6 +32,13 @@ def bytecode_packs(files: dict[str, bytes], interpreters: list[Interpreter], cac
     with ThreadPoolExecutor() as pool:
         packs = pool.map(lambda interpreter: build_pack(interpreter, sources, cache), interpreters)
         return {f"bytecode/{interpreter.tag}": pack for interpreter, pack in zip(interpreters, packs)}
+
+
+def entry_point(interpreters: list[Interpreter]) -> dict[str, bytes]:
+    """A zip has room for one version's __main__.pyc. It goes to the Python that builds, as the likeliest to run it."""
+    source = (ROOT / "bundle/zip_main.py").read_bytes()
+    favourite = next((each for each in interpreters if each.version[:2] == sys.version_info[:2]), interpreters[-1])
+    return {"__main__.py": source, "__main__.pyc": build_pyc(favourite, "__main__.py", source)}
 
 
 def archive(stored: dict[str, bytes], deflated: dict[str, bytes]) -> bytes:
@@ -74,7 +81,7 @@ def build(output: Path, work: Path, wheels: Path | None, pythons: list[str]) -> 
     files = {**project_files(), **vendored}
     interpreters = chosen_interpreters(pythons) or find_interpreters()
     packs = bytecode_packs(files, interpreters, work / "bytecode")
-    content = archive({"__main__.py": (ROOT / "bundle/zip_main.py").read_bytes(), **packs}, files)
+    content = archive({**entry_point(interpreters), **packs}, files)
     if len(content) > MAX_BYTES:
         raise BuildError(f"{len(content):,} bytes is over the limit of {MAX_BYTES:,}; pick interpreters with --python")
     write_atomically(output, content, 0o755)

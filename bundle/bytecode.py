@@ -8,10 +8,10 @@ from __future__ import annotations
 import hashlib
 import marshal
 import os
+import pickle
 import subprocess
 import zlib
 from pathlib import Path
-from pickle import dumps, loads
 
 from bundle import BuildError
 from bundle.files import write_atomically
@@ -21,7 +21,10 @@ _HERE = Path(__file__).parent
 _IMPORTER = "bundle/importer.py"
 
 # Inflating takes time, so only what a plain run never loads is compressed to keep the zipapp small.
-_COMPRESSED = ("yaml/", "websocket/", "klaus/importers/", "klaus/openapi/", "klaus/web/")
+_COMPRESSED = (
+    *("yaml/", "websocket/", "klaus/importers/", "klaus/openapi/", "klaus/web/"),
+    *("klaus/flow/yaml_", "klaus/lang/jsonpath_", "klaus/lang/jsonschema", "klaus/lang/regex_"),
+)
 
 # Later versions of the format mark shared objects by reference count, which would make equal builds differ.
 _PLAIN_MARSHAL = 2
@@ -39,6 +42,12 @@ def build_pack(interpreter: Interpreter, sources: dict[str, bytes], cache_folder
         index[name] = (path, position, len(blob), path.startswith(_COMPRESSED))
         position += len(blob)
     return marshal.dumps((importer, index), _PLAIN_MARSHAL) + b"".join(blobs.values())
+
+
+def build_pyc(interpreter: Interpreter, path: str, source: bytes) -> bytes:
+    """A .pyc file that its interpreter trusts without looking at the source (PEP 552), and others pass over."""
+    magic = bytes.fromhex(interpreter.tag.rpartition("-")[2])
+    return magic + (1).to_bytes(4, "little") + bytes(8) + _compile(interpreter, {path: source})[path]
 
 
 def _compile_cached(interpreter: Interpreter, sources: dict[str, bytes], cache_folder: Path) -> dict[str, bytes]:
@@ -66,10 +75,10 @@ def _compile(interpreter: Interpreter, sources: dict[str, bytes]) -> dict[str, b
     # Before 3.11 the order of a set constant follows the hash seed.
     environment["PYTHONHASHSEED"] = "0"
     command = [interpreter.path, "-S", str(_HERE / "compiler.py")]
-    answer = subprocess.run(command, input=dumps(sources, 4), stdout=subprocess.PIPE, env=environment)
+    answer = subprocess.run(command, input=pickle.dumps(sources, 4), stdout=subprocess.PIPE, env=environment)
     if answer.returncode:
         raise BuildError(f"{interpreter.path} failed while compiling")
-    compiled = loads(answer.stdout)
+    compiled = pickle.loads(answer.stdout)
     errors = [result for result in compiled.values() if isinstance(result, str)]
     if errors:
         version = ".".join(map(str, interpreter.version))

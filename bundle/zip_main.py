@@ -1,4 +1,4 @@
-# The zipapp's __main__. It is compiled at every start, so it is short, and in syntax that any Python can read.
+# The zipapp's __main__. Most Pythons compile it at every start, so it is short, and in syntax that any Python can read.
 import marshal
 import sys
 
