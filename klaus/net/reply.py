@@ -69,7 +69,8 @@ class Reply(HTTPResponse):
                 raise ExchangeError("the response was cut off in its headers")
         head = buffer[: blank.start()].decode("latin-1")
         del buffer[: blank.end()]
-        return head.split("\n")
+        # RFC 9110, section 5.5: a stray CR or NUL becomes a space.
+        return head.replace("\r\n", "\n").replace("\r", " ").replace("\0", " ").split("\n")
 
     def _parse_status(self, line: str) -> None:
         code = line[9:13].rstrip()
@@ -87,7 +88,7 @@ class Reply(HTTPResponse):
             name = lower_token(written)
             if not (name and colon):
                 return self._parse_folded(lines)
-            value = value.strip(" \t\r")
+            value = value.strip(" \t")
             if name in fields:
                 repeats.setdefault(name, [fields[name]]).append(value)
             fields[name] = value
@@ -98,7 +99,7 @@ class Reply(HTTPResponse):
         return None
 
     def _parse_folded(self, lines: list[str]) -> None:
-        unfolded = re.sub(r"\r?\n[ \t]+", " ", "\n".join(lines)).split("\n")
+        unfolded = re.sub(r"\n[ \t]+", " ", "\n".join(lines)).split("\n")
         if len(unfolded) == len(lines):
             raise ExchangeError("the response has a malformed header line")
         self.fields.clear()

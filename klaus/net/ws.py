@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 # For a pong or a Close to go out, and for the peer's Close to come back.
 _COURTESY_SECONDS = 0.2
 _MAX_CONTROL_BYTES = 125
-_NORMAL_CLOSURE = (1000).to_bytes(2, "big")
+_NORMAL_CLOSURE, _PROTOCOL_ERROR, _INVALID_PAYLOAD = (code.to_bytes(2, "big") for code in (1000, 1002, 1007))
 
 
 class _Frames(frame_buffer):
@@ -88,15 +88,20 @@ class WebSocketStream(MessageStream):
         try:
             frame = self._frames.recv_frame()
             if frame.mask_value:
-                raise ExchangeError("the server sent a masked frame")
+                raise self._protest(_PROTOCOL_ERROR, "a masked frame")
             if frame.opcode < ABNF.OPCODE_CLOSE:
                 self._on_data(frame)
             else:
                 self._on_control(frame)
         except WebSocketException:
-            raise ExchangeError("the server sent an invalid frame") from None
+            raise self._protest(_PROTOCOL_ERROR, "an invalid frame") from None
         except UnicodeDecodeError:
-            raise ExchangeError("the server sent text that is not UTF-8") from None
+            raise self._protest(_INVALID_PAYLOAD, "text that is not UTF-8") from None
+
+    def _protest(self, code: bytes, offence: str) -> ExchangeError:
+        with suppress(ExchangeError):
+            self._answer(ABNF.OPCODE_CLOSE, code)
+        return ExchangeError(f"the server sent {offence}")
 
     def _on_data(self, frame: ABNF) -> None:
         fragments = self._fragments

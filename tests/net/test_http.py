@@ -60,6 +60,10 @@ def test_response_headers_are_lower_cased_joined_and_unfolded(live, serve):
     assert [response.headers[name] for name in ("x-a", "x-fold", "x-empty")] == ["1, 2", "a b", ""]
 
 
+def test_a_stray_cr_or_nul_in_a_response_header_becomes_a_space(live, serve):
+    assert live.send(request(serve(answer(200, b"", "X-A: a\rb\0c")).url)).headers["x-a"] == "a b c"
+
+
 def test_many_and_long_headers_are_fine(live, serve):
     server = serve(answer(200, b"", *(f"X-{n}: {n}" for n in range(150)), "X-Long: " + "a" * 100_000))
     headers = live.send(request(server.url)).headers

@@ -1,3 +1,4 @@
+import queue
 import threading
 import time
 
@@ -191,6 +192,15 @@ def test_a_peer_that_never_reads_fails_a_send_at_its_deadline(live, serve):
 )
 def test_bad_frames(stream_of, data, reason):
     assert reason in failure(stream_of(data).receive, soon())
+
+
+@pytest.mark.parametrize(("data", "code"), [(frame(3), 1002), (frame(TEXT, b"\xff"), 1007)])
+def test_a_peer_that_breaks_the_protocol_is_told_so(live, serve, data, code):
+    heard = queue.SimpleQueue()
+    server = serve(lambda call: (call.send(call.upgrade() + data), heard.put(call.file.read()))[1])
+    failure(live.send(ws(server.ws_url)).stream.receive, soon())
+    first, _, *mask, high, low = heard.get(timeout=10)
+    assert (first, (high ^ mask[0]) << 8 | low ^ mask[1]) == (0x80 | CLOSE, code)
 
 
 def test_fragments_count_towards_the_limit(stream_of, monkeypatch):
