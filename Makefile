@@ -3,7 +3,8 @@ PYTHON ?= python3
 PYTHON_UNDER_TEST ?= $(KLAUS_TEST_PYTHON)
 ACCEPTANCE ?= ../shared/acceptance
 BIN := .venv/bin
-TOOLS := .venv/requirements-dev.txt
+TOOLS := .venv/.installed
+PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-warn-conflicts
 
 # A full path, because a version manager's shim may pick another version in a test's own folder.
 under_test = $(or $(shell $(or $(PYTHON_UNDER_TEST),$(PYTHON)) -c "import sys; print(sys.executable)"),$(error no such Python))
@@ -48,6 +49,7 @@ docs: $(TOOLS)
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-$(TOOLS): requirements-dev.txt | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check -r requirements-dev.txt
-	@cp requirements-dev.txt $@
+$(TOOLS): requirements-dev.txt requirements-no-deps.txt | $(BIN)/python
+	$(PIP_INSTALL) -r requirements-dev.txt
+	$(PIP_INSTALL) --no-deps -r requirements-no-deps.txt
+	@touch $@
