@@ -1,0 +1,111 @@
+"""What a mock says for a document: its examples, or else values that meet its schemas."""
+
+from __future__ import annotations
+
+import re
+from threading import Lock
+from typing import TYPE_CHECKING
+
+from klaus.errors import StepError
+from klaus.lang.jsonschema_places import SchemaError
+from klaus.net.url import parse_url
+from klaus.openapi.document import Api
+from klaus.openapi.operations import EVENT_STREAM, bare_type
+from klaus.openapi.requests import best_fits
+from klaus.openapi.routes import Routes
+from klaus.openapi.samples import Sampler
+from klaus.openapi.wire_forms import body_text, concrete_type, parameter_text
+from klaus.values import encode, to_json, to_text
+from klaus.wire import Response
+
+if TYPE_CHECKING:
+    from klaus.openapi.operations import Body, Described, Operation
+    from klaus.values import Json
+    from klaus.wire import Request
+
+_LEVELS_IN_FULL = 3
+
+
+class NoAnswerError(Exception):
+    def __init__(self, status: int, message: str, nearest: str | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+        self.nearest = nearest
+
+
+class Examples:
+    """Raises LoadError. Safe to share between threads."""
+
+    def __init__(self, source: str) -> None:
+        self._api = Api(source)
+        self._api.require_a_usable_operation()
+        self._routes = Routes(self._api)
+        self._sampler = Sampler(self._api.responses, blank=False, detail=_LEVELS_IN_FULL)
+        self._lock = Lock()
+
+    def __len__(self) -> int:
+        return len(self._api.operations)
+
+    def answer(self, request: Request) -> Response:
+        """Raises NoAnswerError. `Prefer: code=404, example=NAME` picks another response."""
+        path = parse_url(request.url).path
+        with self._lock:
+            operations = self._routes.find(request.method, path)
+            if not operations:
+                nearest = self._routes.nearest(request.method, path)
+                raise NoAnswerError(404, f"no operation matches {request.method} {path}", str(nearest))
+            try:
+                return self._answer(best_fits(operations, request)[0], request)
+            except (SchemaError, StepError) as error:
+                raise NoAnswerError(500, f"the document is at fault: {error}") from None
+
+    def _answer(self, operation: Operation, request: Request) -> Response:
+        wishes = dict(re.findall(r'(code|example)="?([^",;]+)', request.header("prefer") or ""))
+        status = _status(operation, wishes.get("code", "").strip())
+        key = operation.status_key(status)
+        if key is None:
+            return Response(request, status, {})
+        promised = operation.response(key)
+        headers = {each.name.lower(): parameter_text(each, self._sampler.of(each).value) for each in promised.headers}
+        if not promised.content or status in (204, 205, 304):
+            return Response(request, status, headers)
+        key = _negotiate(promised, request.header("accept") or "")
+        described = promised.content[key]
+        is_file = described.schema and self._api.responses.is_binary(described.schema)
+        media_type = "application/octet-stream" if is_file and key in ("*/*", "application/*") else concrete_type(key)
+        value = self._value(described, wishes.get("example", "").strip(), media_type)
+        text = _events(value) if key == EVENT_STREAM else body_text(media_type, value, described, self._sampler)
+        is_text = media_type.startswith("text/")
+        headers["content-type"] = f"{media_type}; charset=utf-8" if is_text else media_type
+        return Response(request, status, headers, encode(text))
+
+    def _value(self, described: Described, name: str, media_type: str) -> Json:
+        if not name:
+            return self._sampler.of(described, takes_text="json" not in media_type and "plain" not in media_type).value
+        if name not in described.examples:
+            known = ", ".join(filter(None, described.examples)) or "none"
+            raise NoAnswerError(404, f'this response has no example "{name}"; it has: {known}')
+        return described.examples[name]
+
+
+def _status(operation: Operation, wished: str) -> int:
+    if wished:
+        if not re.fullmatch(r"[2-5][0-9][0-9]", wished) or not operation.status_key(int(wished)):
+            raise NoAnswerError(404, f"{operation} has no status {wished}; it has: {', '.join(operation.statuses)}")
+        return int(wished)
+    codes = sorted(key for key in operation.statuses if re.fullmatch(r"[2-5]([0-9][0-9]|XX)", key))
+    key = operation.success_key() or (codes[0] if codes and "default" not in operation.statuses else "200")
+    return int(key.replace("X", "0"))
+
+
+def _negotiate(promised: Body, accept: str) -> str:
+    """The first type that the client names and the document has."""
+    wanted = [bare_type(each) for each in accept.split(",")]
+    return next((key for key in wanted if key in promised.content and "*" not in key), promised.preferred_type())
+
+
+def _events(value: Json) -> str:
+    if type(value) is str and re.search(r"^data:", value, re.MULTILINE):
+        return value.rstrip("\n") + "\n\n"
+    texts = map(to_json, value) if type(value) is list else [to_text(value)]
+    return "".join("".join(f"data: {line}\n" for line in text.splitlines() or [""]) + "\n" for text in texts)

@@ -1,0 +1,210 @@
+"""An operation in the terms of OpenAPI 3. Each part is read when it is first used, and may raise SchemaError."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from klaus.lang.jsonschema_places import SchemaError
+from klaus.openapi.reading import elements, follow, follow_to_object, members, part, shaped, text
+from klaus.values import parse_json
+from klaus.wire import is_json_type
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from klaus.lang.jsonschema_nodes import Violation
+    from klaus.lang.jsonschema_places import Place
+    from klaus.openapi.document import Api
+    from klaus.openapi.schemas import Dialect
+    from klaus.values import Json
+
+METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace")
+FORM = "application/x-www-form-urlencoded"
+MULTIPART = "multipart/form-data"
+EVENT_STREAM = "text/event-stream"
+
+
+class Described:
+    """Anything that has a schema and examples."""
+
+    def __init__(self, api: Api, place: Place, schema: Place | None) -> None:
+        self._api = api
+        self.place = place
+        self.schema = schema
+
+    @cached_property
+    def examples(self) -> dict[str, Json]:
+        """By name. One that cannot be read is passed over, as the schema can stand in for it."""
+        value = self.place.value
+        unnamed = value.get("example", value.get("x-example"))
+        found = {} if unnamed is None else {"": unnamed}
+        if type(value.get("examples")) is list:
+            return {**found, **{str(index): example for index, example in enumerate(value["examples"])}}
+        for name, place in members(self.place, "examples").items() if type(value.get("examples")) is dict else ():
+            try:
+                example = follow(self._api.sources, place).value
+            except SchemaError:
+                continue
+            if type(example) is dict and "value" in example:
+                found[name] = example["value"]
+        return found
+
+
+class Parameter(Described):
+    """A response's header is one too."""
+
+    def __init__(self, api: Api, place: Place, name: str, location: str) -> None:
+        content = next(iter(read_content(api, place).values()), None)
+        super().__init__(api, content.place if content else place, content.schema if content else schema_in(place))
+        self.name = name
+        self.location = location
+        self.required = location == "path" or place.value.get("required") is True
+        self.style = "json" if content else text(place, "style") or ("form" if location == "query" else "simple")
+        self.explode = place.value.get("explode", self.style == "form") is True
+
+
+class Body:
+    """A request's or a response's. `content` is by media type, in lower case and without parameters."""
+
+    def __init__(self, place: Place, content: dict[str, Described], headers: Iterable[Parameter] = ()) -> None:
+        self.place = place
+        self.content = content
+        self.headers = [header for header in headers if header.name.lower() != "content-type"]
+        self.required = place.value.get("required") is True
+
+    def key_for(self, media_type: str) -> str | None:
+        if media_type in self.content:
+            return media_type
+        wildcards = ["application/*+json"] if is_json_type(media_type) else []
+        wildcards += [media_type.partition("/")[0] + "/*", "*/*"]
+        return next((key for key in wildcards if key in self.content), None)
+
+    def preferred_type(self) -> str:
+        def rank(key: str) -> tuple[bool, ...]:
+            return key != "application/json", "*" in key, not is_json_type(key), key != FORM, key != MULTIPART
+
+        return min(self.content, key=rank)
+
+
+class Operation:
+    def __init__(self, api: Api, method: str, path: str, item: Place) -> None:
+        self.api = api
+        self.method = method.upper()
+        self.path = path
+        self._item = item
+        self.declared_at = item.child(method)
+        self._responses: dict[str, Body] = {}
+
+    def __str__(self) -> str:
+        return f"{self.method} {self.path}"
+
+    @cached_property
+    def place(self) -> Place:
+        return follow_to_object(self.api.sources, self.declared_at)
+
+    @property
+    def id(self) -> str:
+        return text(self.place, "operationId").strip()
+
+    @property
+    def own_servers(self) -> list[str]:
+        """Empty when they are the document's."""
+        return self.api.servers_of(self.place) or self.api.servers_of(self._item)
+
+    @cached_property
+    def declared_parameters(self) -> list[Place]:
+        declared = {}
+        for entry in (*elements(self._item, "parameters"), *elements(self.place, "parameters")):
+            place = follow_to_object(self.api.sources, entry)
+            if not text(place, "name") or not text(place, "in"):
+                raise SchemaError(place, 'a parameter needs "name" and "in"')
+            declared[text(place, "name"), text(place, "in")] = place
+        return list(declared.values())
+
+    @cached_property
+    def parameters(self) -> list[Parameter]:
+        return [
+            self._parameter(place, text(place, "name"), place.value["in"])
+            for place in self.declared_parameters
+            if place.value["in"] in ("path", "query", "header", "cookie")
+        ]
+
+    @cached_property
+    def body(self) -> Body | None:
+        declared = part(self.place, "requestBody", dict)
+        if declared is None:
+            return None
+        place = follow_to_object(self.api.sources, declared)
+        return Body(place, content) if (content := read_content(self.api, place)) else None
+
+    @cached_property
+    def statuses(self) -> dict[str, Place]:
+        """By a code such as "200", a range such as "4XX", or "default"."""
+        declared = part(self.place, "responses", dict)
+        place = follow_to_object(self.api.sources, declared) if declared else self.place.holding({})
+        return {key.replace("x", "X"): place.child(key) for key in place.value if not key.startswith("x-")}
+
+    def status_key(self, status: int) -> str | None:
+        for key in (str(status), f"{status // 100}XX", "default"):
+            if key in self.statuses:
+                return key
+        return None
+
+    def success_key(self) -> str | None:
+        """The lowest 2xx, or else the lowest 3xx."""
+        return min((key for key in self.statuses if len(key) == 3 and key[0] in "23" and key != "304"), default=None)
+
+    def response(self, key: str) -> Body:
+        if key not in self._responses:
+            place = follow_to_object(self.api.sources, self.statuses[key])
+            headers = [
+                self._parameter(follow_to_object(self.api.sources, header), name, "header")
+                for name, header in members(place, "headers").items()
+            ]
+            self._responses[key] = Body(place, self._response_content(place), headers)
+        return self._responses[key]
+
+    @cached_property
+    def security(self) -> list[Place]:
+        """The alternatives, each of which names the schemes that it needs."""
+        owner = self.api.root if self.place.value.get("security") is None else self.place
+        return [shaped(alternative, dict) for alternative in elements(owner, "security")]
+
+    def _parameter(self, place: Place, name: str, location: str) -> Parameter:
+        return Parameter(self.api, place, name, location)
+
+    def _response_content(self, place: Place) -> dict[str, Described]:
+        return read_content(self.api, place)
+
+
+def text_violations(dialect: Dialect, schema: Place, text: str) -> list[Violation]:
+    """Text has no type of its own, so it passes when any reading of it does: a string, JSON, a list or pairs."""
+    items = [item.strip() for item in text.split(",")]
+    pairs = [item.partition("=")[::2] for item in items] if "=" in text else zip(items[::2], items[1::2])
+    readings = [_typed(text), text, items, list(map(_typed, items)), {key: _typed(item) for key, item in pairs}]
+    found = [dialect.violations(schema, reading) for reading in readings]
+    return min(found, key=lambda violations: (bool(violations), any("type" in each.expected for each in violations)))
+
+
+def _typed(text: str) -> Json:
+    try:
+        return parse_json(text.lower() if text in ("True", "False") else text)
+    except ValueError:
+        return text
+
+
+def schema_in(place: Place) -> Place | None:
+    return None if place.value.get("schema") is None else place.child("schema")
+
+
+def bare_type(content_type: str) -> str:
+    return content_type.partition(";")[0].strip().lower()
+
+
+def read_content(api: Api, place: Place) -> dict[str, Described]:
+    content: dict[str, Described] = {}
+    for key, declared in members(place, "content").items():
+        media = follow_to_object(api.sources, declared)
+        content.setdefault(bare_type(key), Described(api, media, schema_in(media)))
+    return content

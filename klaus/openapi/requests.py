@@ -1,0 +1,83 @@
+"""How well a request keeps to an operation. This is never a breach: it only decides what to expect of the response."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from urllib.parse import parse_qsl, unquote
+
+from klaus.lang.jsonschema_places import SchemaError
+from klaus.net.url import parse_url
+from klaus.openapi.operations import FORM, bare_type, text_violations
+from klaus.openapi.routes import PARAMETER, split_template
+from klaus.values import parse_json
+from klaus.wire import is_json_type
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from klaus.openapi.operations import Operation, Parameter
+    from klaus.wire import Request
+
+
+def best_fits(operations: list[Operation], request: Request) -> list[Operation]:
+    """Of those that share a method and a path, the ones that the request is most likely meant for."""
+    if len(operations) == 1:
+        return operations
+    url = parse_url(request.url)
+    query = parse_qsl(url.query[1:], keep_blank_values=True)
+
+    def misfit(operation: Operation) -> tuple[int, ...]:
+        _, own_query, fragment = split_template(operation.path)
+        marks = [pair in query or "{" in pair[1] for pair in parse_qsl(own_query, keep_blank_values=True)]
+        is_named = bool(fragment) and unquote(url.fragment[1:]) == fragment
+        try:
+            demands = sum(parameter.required for parameter in operation.parameters)
+            return not is_named, not all(marks), -len(marks), is_invalid(operation, request), -demands, bool(fragment)
+        except SchemaError:
+            return not is_named, True
+
+    misfits = list(map(misfit, operations))
+    return [operation for operation, own in zip(operations, misfits) if own == min(misfits)]
+
+
+def is_invalid(operation: Operation, request: Request) -> bool:
+    """Only what is certain counts: a parameter or a body that is absent, or that its schema refuses."""
+    url = parse_url(request.url)
+    segments = zip(reversed(split_template(operation.path)[0].split("/")), reversed(url.path.split("/")))
+    given = {
+        "path": {own[1:-1]: unquote(segment) for own, segment in segments if PARAMETER.fullmatch(own)},
+        "query": dict(parse_qsl(url.query[1:], keep_blank_values=True)),
+        "header": {name.lower(): value for name, value in request.headers.items()},
+        "cookie": dict(pair.strip().partition("=")[::2] for pair in (request.header("cookie") or "").split(";")),
+    }
+    return any(_is_wrong(operation, each, given[each.location]) for each in operation.parameters) or _has_wrong_body(
+        operation, request
+    )
+
+
+def _is_wrong(operation: Operation, parameter: Parameter, given: dict[str, str]) -> bool:
+    dialect, schema = operation.api.requests, parameter.schema
+    text = given.get(parameter.name.lower() if parameter.location == "header" else parameter.name)
+    types = [part.value.get("type") for part in dialect.parts(schema)] if schema else []
+    if text is None:
+        return parameter.required and parameter.location != "path" and "object" not in types
+    is_plain = parameter.style in ("simple", "form") and "object" not in types and "array" not in types
+    return bool(schema and is_plain and text_violations(dialect, schema, text))
+
+
+def _has_wrong_body(operation: Operation, request: Request) -> bool:
+    if operation.body is None or not request.body:
+        return bool(operation.body and operation.body.required and request.header("content-type") != FORM)
+    media_type = bare_type(request.header("content-type") or "")
+    key = operation.body.key_for(media_type)
+    if key is None:
+        return True
+    schema, dialect = operation.body.content[key].schema, operation.api.requests
+    if not schema or not isinstance(request.body, bytes):
+        return False
+    text = request.body.decode("utf-8-sig", "replace")
+    if media_type == FORM:
+        fields = {name.partition("[")[0]: value for name, value in parse_qsl(text, keep_blank_values=True)}
+        return any("missingProperty" in each.expected for each in dialect.violations(schema, fields))
+    with suppress(ValueError):
+        return is_json_type(media_type) and bool(dialect.violations(schema, parse_json(text)))
+    return True

@@ -1,0 +1,1 @@
+"""The servers that klaus runs: the web UI and the mock."""
