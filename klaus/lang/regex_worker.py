@@ -6,6 +6,7 @@ import atexit
 import contextlib
 import marshal
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -33,8 +34,7 @@ def serve(pattern, text, seconds):
     match = re.search(pattern, text, re.ASCII)
     set_timer(0)
     faulthandler.cancel_dump_traceback_later()
-    marshal.dump(match and match.regs, sys.stdout.buffer)
-    sys.stdout.buffer.flush()
+    print(marshal.dumps(match and match.regs).hex(), flush=True)
 
 while True:
     serve(*marshal.load(sys.stdin.buffer))
@@ -49,19 +49,22 @@ class _Worker:
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
         )
+        atexit.register(self.stop)
 
     def search(self, pattern: str, text: str, seconds: float) -> Spans | None:
         requests, answers = self.process.stdin, self.process.stdout
         assert requests and answers
         marshal.dump((pattern, text, seconds), requests)
         requests.flush()
-        spans: Spans | None = marshal.load(answers)
+        # If `marshal.load` did the waiting, Python 3.9 would turn a KeyboardInterrupt into an EOFError.
+        spans: Spans | None = marshal.loads(bytes.fromhex(answers.readline().decode()))
         return spans
 
     def stop(self) -> None:
         # Leaving the process's block closes its pipes and reaps it.
         with contextlib.suppress(OSError), self.process:
             self.process.kill()
+        atexit.unregister(self.stop)
 
 
 # A thread takes a worker out while it searches, so one runaway delays no other. A fork must not share its parent's.
@@ -81,7 +84,8 @@ def search(pattern: str, text: str, seconds: float) -> Spans | None:
         # The two processes' clocks may tick a little apart.
         if time.monotonic() - started > 0.95 * seconds:
             raise TimeoutError from None
-        raise ChildProcessError("its process ended unexpectedly") from None
+        was_interrupted = worker.process.returncode == -signal.SIGINT
+        raise ChildProcessError("it was interrupted" if was_interrupted else "its process ended early") from None
     _idle_by_process[os.getpid()].append(worker)
     return spans
 
@@ -93,9 +97,3 @@ def _take_idle() -> _Worker | None:
             worker.stop()
         return worker
     return None
-
-
-@atexit.register
-def _stop_idle() -> None:
-    while worker := _take_idle():
-        worker.stop()

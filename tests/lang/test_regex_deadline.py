@@ -106,7 +106,7 @@ def test_threads_get_their_own_answers():
 
 
 def test_an_interpreter_that_cannot_start_is_a_step_error(monkeypatch, tmp_path):
-    regex_worker._stop_idle()
+    monkeypatch.setattr(regex_worker, "_idle_by_process", {})
     monkeypatch.setattr(sys, "executable", str(tmp_path / "absent"))
     with pytest.raises(StepError, match="could not be run"):
         compile_regex(RUNAWAY).test(HOPELESS)
@@ -122,14 +122,25 @@ def test_a_normal_exit_is_silent():
     assert run_python("print(runaway.test('a' * 60), end='')").communicate(timeout=30) == (b"True", b"")
 
 
+def test_an_exit_during_a_search_is_silent():
+    program = f"""
+import threading, time
+threading.Thread(target=lambda: runaway.test({HOPELESS!r}), daemon=True).start()
+threading.excepthook = lambda failure: None
+time.sleep(0.2)
+"""
+    assert run_python(program).communicate(timeout=30) == (b"", b"")
+
+
 # The worker is made to inherit a copy of stdout, which therefore ends only when both processes have gone.
 WATCHED = """
-import functools, os, subprocess, threading, time
+import functools, os, signal, subprocess, time
 subprocess.Popen = functools.partial(subprocess.Popen, pass_fds=[os.dup(1)])
 regex.DEADLINE_SECONDS = 120
 runaway.test("a" * 60)
+signal.signal(signal.SIGALRM, lambda *_: os.write(1, b"!"))
 try:
-    threading.Timer(0.1, os.write, [1, b"!"]).start()
+    signal.setitimer(signal.ITIMER_REAL, 0.1)
     {}
 except KeyboardInterrupt:
     pass
