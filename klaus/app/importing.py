@@ -1,0 +1,103 @@
+"""`klaus import`: translates what other tools wrote, and writes it as new files."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import TYPE_CHECKING, NamedTuple
+
+from klaus.app.scaffold import Scaffold
+from klaus.errors import LoadError, Problem
+from klaus.files import create_file
+from klaus.flow.environment import FOLDER as ENVIRONMENTS
+from klaus.flow.yaml_writer import dump_yaml
+from klaus.importers.model import Flow, Note, Step, variables_in
+from klaus.importers.rendering import render_environment, render_flow
+from klaus.importers.sources import Source, recognise, translate
+from klaus.values import to_json
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from klaus.values import Json
+
+
+class Untranslated(NamedTuple):
+    file: str
+    note: Note
+
+
+class ImportReport:
+    def __init__(self) -> None:
+        self.generated: list[str] = []
+        self.skipped: list[str] = []
+        self.problems: list[Problem] = []
+        self.untranslated: list[Untranslated] = []
+        self.secrets: dict[str, str] = {}
+        """The process variables to set, each with the place of its value in the source."""
+        self.variables: list[str] = []
+        """Those that an environment or --var has to give."""
+        self.steps = 0
+        self.unchecked_steps = 0
+
+
+def import_texts(texts: Iterable[tuple[str, str]], out_dir: str) -> ImportReport:
+    """Takes each file's name and text. Raises LoadError, before writing anything, if one is of no known kind."""
+    translation = translate([recognise(file, text) for file, text in texts])
+    writer = _Writer(translation.origins)
+    names = []
+    for source, environment in translation.environments:
+        path = writer.scaffold.claim(ENVIRONMENTS, environment.name)
+        is_new = create_file(path, render_environment(environment))
+        writer.record(source, path, is_new, environment.notes, environment.values)
+        names.append(os.path.basename(path).removesuffix(".yaml"))
+    for source, flow in translation.flows:
+        flow.env = names[0] if len(names) == 1 else ""
+        writer.write_flow(source, flow, out_dir)
+    return writer.report
+
+
+class _Writer:
+    def __init__(self, origins: dict[str, str]) -> None:
+        self.scaffold = Scaffold()
+        self.report = ImportReport()
+        self._origins = origins
+
+    def write_flow(self, source: Source, flow: Flow, out_dir: str) -> None:
+        path = self.scaffold.claim(out_dir, flow.name)
+        while steps := [step for step in flow.steps if step.request]:
+            try:
+                is_new = self.scaffold.write_flow(path, render_flow(flow))
+            except LoadError as error:
+                _set_aside(error.problems, steps, source)
+                continue
+            content = [flow.vars, *([step.request, step.asserts] for step in steps)]
+            self.record(source, path, is_new, flow.all_notes(), content)
+            wanted = set(variables_in(to_json(content))).difference(self.report.variables)
+            self.report.variables += [name for name in flow.undefined if name in wanted]
+            self.report.steps += len(steps)
+            self.report.unchecked_steps += sum(not step.asserts for step in steps)
+            return
+        self.report.untranslated += [Untranslated(source.file, note) for note in flow.all_notes()]
+        self.report.problems.append(Problem(source.file, "it holds no request that can be imported"))
+
+    def record(self, source: Source, path: str, is_new: bool, notes: list[Note], content: Json) -> None:
+        (self.report.generated if is_new else self.report.skipped).append(path)
+        self.report.untranslated += [Untranslated(source.file, note) for note in notes]
+        for name in re.findall(r"\{\{env\.(\w+)", to_json(content)):
+            self.report.secrets[name] = self._origins.get(name, source.file)
+
+
+def _set_aside(problems: Iterable[Problem], steps: list[Step], source: Source) -> None:
+    """What does not validate becomes a comment, so that it costs one assertion or one step and not the flow."""
+    faults = [(problem, re.match(r"steps\.(\d+)(?:\.assert\.(\w+))?", problem.path)) for problem in problems]
+    if not any(place for _, place in faults):
+        raise LoadError(*(Problem(source.file, f"cannot be imported: {p.path}: {p.message}") for p, _ in faults))
+    for problem, place in faults:
+        step = steps[int(place[1])] if place else None
+        if place and step and place[2] in step.asserts:
+            removed = dump_yaml({place[2]: step.asserts.pop(place[2])})
+            step.notes.append(Note(step.place, f"these assertions are left out: {problem.message}", removed))
+        elif place and step and step.request and not place[2]:
+            parts = {"request": step.request, "capture": step.capture, "assert": step.asserts}
+            step.abandon(problem.message, dump_yaml({key: part for key, part in parts.items() if part}))

@@ -1,0 +1,1 @@
+"""Postman, HAR, .http and curl, translated into flows."""

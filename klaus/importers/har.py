@@ -1,0 +1,158 @@
+"""HTTP archives: the recorded requests in their order, each expecting the status that it got."""
+
+from __future__ import annotations
+
+import base64
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+from urllib.parse import unquote_plus
+
+from klaus.importers.browser import name_for, share_origins, without_browser_headers
+from klaus.importers.fields import object_of, objects, text_of
+from klaus.importers.model import Flow, Names, Step, UntranslatableError, literal, placeholder
+from klaus.importers.requests import Request, request_block, upload
+from klaus.importers.scripts.assertions import json_path
+from klaus.importers.secrets import Secrets, names_a_secret
+from klaus.importers.variables import klaus_name
+from klaus.values import parse_json
+
+if TYPE_CHECKING:
+    from klaus.values import Json, JsonObject
+
+_ASSET_KINDS = ("image", "stylesheet", "script", "font", "media", "manifest")
+_ASSET_TYPE = re.compile(r"(?:image|font|audio|video)/|text/css|\w+/(?:x-)?(?:javascript|font)")
+_MIN_TOKEN_LENGTH = 8
+
+
+def import_har(log: JsonObject, name: str, secrets: Secrets) -> Flow:
+    flow = Flow(name, cookies=True)
+    session = _Session(flow, secrets)
+    assets = []
+    for number, entry in enumerate(log["entries"], 1):
+        entry, place = object_of(entry), f"entry {number}"
+        if _is_asset(entry):
+            assets.append(f"{place}: {text_of(entry['request'].get('url')).partition('?')[0][:200]}")
+            continue
+        step = flow.add_step(place, place)
+        secrets.place = place
+        try:
+            session.translate(step, object_of(entry.get("request")), object_of(entry.get("response")))
+        except UntranslatableError as error:
+            step.abandon(str(error), text_of(object_of(entry.get("request")).get("url")).partition("?")[0][:200])
+    if assets:
+        flow.note("images, fonts, styles and scripts are left out", "\n".join(assets), f"{len(assets)} of the entries")
+    share_origins(flow)
+    return flow
+
+
+def _is_asset(entry: JsonObject) -> bool:
+    kind = entry.get("_resourceType")
+    media_type = text_of(object_of(object_of(entry.get("response")).get("content")).get("mimeType"))
+    is_static = kind in _ASSET_KINDS or (kind not in ("xhr", "fetch") and bool(_ASSET_TYPE.match(media_type)))
+    return is_static and object_of(entry.get("request")).get("method") == "GET"
+
+
+class _Session:
+    """Follows the cookies and tokens that responses hand out, since a new run gets new ones."""
+
+    def __init__(self, flow: Flow, secrets: Secrets) -> None:
+        self._flow = flow
+        self._secrets = secrets
+        self._cookies: set[str] = set()
+        self._tokens: dict[str, tuple[Step, str, Json]] = {}
+        self._captures: dict[str, str] = {}
+        self._names = Names("")
+
+    def translate(self, step: Step, source: JsonObject, response: JsonObject) -> None:
+        status, url = response.get("status"), text_of(source.get("url"))
+        if not url.lower().startswith(("http://", "https://")) or status == 101:
+            raise UntranslatableError("it is not a plain HTTP request")
+        request = Request(text_of(source.get("method")) or "GET", self._template(url), self._headers(source))
+        self._add_body(request, object_of(source.get("postData")))
+        step.request = request_block(without_browser_headers(request, self._flow), self._flow, self._secrets)
+        step.name = name_for(step.request)
+        if type(status) is int and 200 <= status < 600:
+            step.asserts = {"status": status}
+        else:
+            self._flow.note("no response was recorded, so its status is not checked")
+        self._remember(step, response)
+
+    def _headers(self, source: JsonObject) -> list[tuple[str, str]]:
+        headers = []
+        for name, value in _pairs(source.get("headers")):
+            if name.lower() == "cookie":
+                value = "; ".join(pair for pair in re.split(r";\s*", value) if pair not in self._cookies)
+            if value or name.lower() != "cookie":
+                headers.append((name, literal(value) if name.lower() == "cookie" else self._template(value)))
+        return headers
+
+    def _add_body(self, request: Request, body: JsonObject) -> None:
+        media_type, parameters = text_of(body.get("mimeType")), objects(body.get("params"))
+        has_files = any(parameter.get("fileName") or parameter.get("value") == "(binary)" for parameter in parameters)
+        if body.get("text") and not (media_type.startswith("multipart/") and parameters and has_files):
+            request.text = self._template(text_of(body["text"]))
+        elif media_type.startswith("multipart/"):
+            request.multipart = [(text_of(parameter.get("name")), self._part(parameter)) for parameter in parameters]
+        else:
+            pairs = _pairs(parameters)
+            request.form = [(unquote_plus(name), self._template(unquote_plus(value))) for name, value in pairs]
+        if request.text and media_type:
+            request.default_header("Content-Type", literal(media_type))
+        if not (request.text or request.form or request.multipart) and request.header("content-length") not in (
+            None,
+            "0",
+        ):
+            self._flow.note("its body was not recorded, so it is sent without")
+
+    def _part(self, parameter: JsonObject) -> Json:
+        if parameter.get("fileName") or parameter.get("value") == "(binary)":
+            return {"file": upload(self._flow, text_of(parameter.get("fileName") or parameter.get("name")))}
+        return self._template(text_of(parameter.get("value")))
+
+    def _template(self, text: str) -> str:
+        return re.sub(r"[\w.~+-]{8,}", lambda match: self._captured(match[0]), self._captured(literal(text)))
+
+    def _captured(self, text: str) -> str:
+        if text not in self._tokens:
+            return text
+        if text not in self._captures:
+            step, name, source = self._tokens[text]
+            self._captures[text] = self._names.unique(klaus_name(name))
+            step.capture[self._captures[text]] = source
+        return placeholder(self._captures[text])
+
+    def _remember(self, step: Step, response: JsonObject) -> None:
+        found: list[tuple[str, str, Json]] = []
+        for name, value in _pairs(response.get("headers")):
+            if name.lower() == "set-cookie":
+                cookies = [line.partition(";")[0].strip() for line in value.split("\n")]
+                self._cookies.update(cookies)
+                found += [(value, name, {"cookie": name}) for name, _, value in (c.partition("=") for c in cookies)]
+            elif names_a_secret(name):
+                found.append((value, name, {"header": name}))
+        self._cookies.update(f"{name}={value}" for name, value in _pairs(response.get("cookies")))
+        found += _tokens_in(_recorded_json(object_of(response.get("content"))), ())
+        for value, name, source in found:
+            if len(value) >= _MIN_TOKEN_LENGTH and names_a_secret(name) and value not in self._captures:
+                self._tokens[value] = (step, name, source)
+
+
+def _pairs(rows: Json) -> list[tuple[str, str]]:
+    return [(text_of(row.get("name")), text_of(row.get("value"))) for row in objects(rows)]
+
+
+def _recorded_json(content: JsonObject) -> Json:
+    text = text_of(content.get("text")) if "json" in text_of(content.get("mimeType")) else ""
+    try:
+        return parse_json(base64.b64decode(text).decode() if content.get("encoding") == "base64" else text)
+    except ValueError:
+        return None
+
+
+def _tokens_in(value: Json, path: tuple[str, ...]) -> Iterator[tuple[str, str, Json]]:
+    for key, member in object_of(value).items():
+        if isinstance(member, str) and names_a_secret(key):
+            yield member, key, json_path((*path, key))
+        else:
+            yield from _tokens_in(member, (*path, key))

@@ -1,0 +1,116 @@
+"""What every importer fills in. All text in a request is a klaus template by the time it is stored here."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from klaus.values import Json, JsonObject
+
+_LITERAL_BRACES = "{{ '{{' }}"
+PLACEHOLDER = re.compile(r"(\{\{ '\{\{' \}\}|\{\{[^{}]+\}\})")
+
+
+class UntranslatableError(Exception):
+    """A flow cannot say this. The message is the reason that the user reads."""
+
+
+class Note(NamedTuple):
+    """Something in the source that the flow does not do, or does differently."""
+
+    place: str
+    reason: str
+    source: str = ""
+
+
+@dataclass
+class Step:
+    """A step without a request is written as its notes alone."""
+
+    name: str
+    place: str
+    description: str = ""
+    request: JsonObject = field(default_factory=dict)
+    capture: JsonObject = field(default_factory=dict)
+    asserts: JsonObject = field(default_factory=dict)
+    notes: list[Note] = field(default_factory=list)
+
+    def abandon(self, reason: str, source: str = "") -> None:
+        self.request, self.capture, self.asserts = {}, {}, {}
+        self.notes.append(Note(self.place, f"the request is left out: {reason}", source))
+
+
+@dataclass
+class Flow:
+    name: str
+    description: str = ""
+    env: str = ""
+    vars: JsonObject = field(default_factory=dict)
+    cookies: bool = False
+    follows_redirects: bool = False
+    goes_on_after_failure: bool = True
+    steps: list[Step] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+    undefined: list[str] = field(default_factory=list)
+    """Variables that the steps read and that neither the flow nor its source defines."""
+    _noted: set[Note] = field(default_factory=set)
+
+    def add_step(self, name: str, place: str) -> Step:
+        self.steps.append(Step(" ".join(name.split()), place))
+        return self.steps[-1]
+
+    def note(self, reason: str, source: str = "", place: str = "") -> None:
+        """About the latest step. A script that many requests inherit is noted once."""
+        note = Note(place or (self.steps[-1].place if self.steps else self.name), reason, source)
+        if note not in self._noted:
+            self._noted.add(note)
+            (self.steps[-1].notes if self.steps else self.notes).append(note)
+
+    def all_notes(self) -> list[Note]:
+        return [*self.notes, *(note for step in self.steps for note in step.notes)]
+
+
+class Environment(NamedTuple):
+    name: str
+    values: dict[str, str]
+    notes: list[Note]
+
+
+def literal(text: str) -> str:
+    """The template that renders as `text`."""
+    return text.replace("{{", _LITERAL_BRACES)
+
+
+def literal_json(value: Json) -> Json:
+    if isinstance(value, dict):
+        return {key: literal_json(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [literal_json(item) for item in value]
+    return literal(value) if isinstance(value, str) else value
+
+
+def placeholder(expression: str) -> str:
+    return "{{" + expression + "}}"
+
+
+def variables_in(template: str) -> list[str]:
+    found = PLACEHOLDER.findall(template)
+    return [text[2:-2].partition("|")[0].strip() for text in found if text != _LITERAL_BRACES]
+
+
+class Names:
+    """Hands out each name once; a repeat gets a number."""
+
+    def __init__(self, separator: str) -> None:
+        self._separator = separator
+        self._uses: dict[str, int] = {}
+
+    def unique(self, name: str) -> str:
+        candidate = name
+        while candidate in self._uses:
+            self._uses[name] += 1
+            candidate = f"{name}{self._separator}{self._uses[name]}"
+        self._uses[candidate] = 1
+        return candidate

@@ -1,0 +1,325 @@
+"""JavaScript's and chai's comparisons as checks. Where a matcher cannot mean quite the same, it means more."""
+
+from __future__ import annotations
+
+import operator
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from http import HTTPStatus
+from typing import TYPE_CHECKING
+
+from klaus.errors import ExpressionError
+from klaus.importers.model import PLACEHOLDER, UntranslatableError, literal
+from klaus.importers.scripts.symbols import (
+    FALSE,
+    TRUE,
+    Check,
+    Condition,
+    Dynamic,
+    Pattern,
+    Subject,
+    Value,
+    as_expected,
+    as_template,
+    is_scalar,
+    unsupported,
+)
+from klaus.lang.regex import compile_regex
+from klaus.values import MISSING, equal, is_number
+
+if TYPE_CHECKING:
+    from klaus.values import JsonObject
+
+STATUS = Subject("status")
+ALL_CODES = frozenset(range(100, 600))
+FALSY = [None, False, 0, ""]
+MAX_CHECKS = 2000
+_TEXT_SOURCES = ("text", "header", "cookie")
+_TYPES = ("string", "number", "integer", "boolean", "object", "array", "null")
+_ORDERS = {">": ("gt", "<="), ">=": ("gte", "<"), "<": ("lt", ">="), "<=": ("lte", ">")}
+_OPERATORS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
+_MIRRORED = str.maketrans("<>", "><")
+_PLURAL = re.compile(r"(?<![siu])s$|[lL]ist$")
+
+
+def escape_regex(text: str) -> str:
+    return re.sub(r"[][\\^$.|?*+(){}]", r"\\\g<0>", text)
+
+
+def _either(subject: Subject, holds: JsonObject, fails: JsonObject | None) -> Condition:
+    if subject.view or subject.source not in (*_TEXT_SOURCES, "body"):
+        raise unsupported("this comparison")
+    return Condition((Check(subject, holds),), (Check(subject, fails),) if fails else None)
+
+
+def _subject(value: Value) -> Subject:
+    if not isinstance(value, Subject):
+        raise unsupported("a check of anything but the response")
+    return value
+
+
+def _in_body(value: Value) -> Subject:
+    if _subject(value).source != "body":
+        raise unsupported("this check outside a JSON body")
+    return _subject(value)
+
+
+def status_in(codes: Iterable[int]) -> Condition:
+    wanted = ALL_CODES.intersection(codes)
+    holds, fails = ((Check(STATUS, {"codes": some}),) if some else None for some in (wanted, ALL_CODES - wanted))
+    return Condition(holds, fails)
+
+
+def all_of(conditions: Iterable[Condition]) -> Condition:
+    result = TRUE
+    for condition in conditions:
+        result = condition if result == TRUE else _both(result, condition)
+    return result
+
+
+def any_of(conditions: Iterable[Condition]) -> Condition:
+    return all_of(condition.negated() for condition in conditions).negated()
+
+
+def _both(left: Condition, right: Condition) -> Condition:
+    holds = None if left.holds is None or right.holds is None else left.holds + right.holds
+    if holds and len(holds) > MAX_CHECKS:
+        raise unsupported(f"a condition of more than {MAX_CHECKS} parts")
+    return Condition(holds, _alternatives(left.fails, right.fails))
+
+
+def _alternatives(left: tuple[Check, ...] | None, right: tuple[Check, ...] | None) -> tuple[Check, ...] | None:
+    """One check that passes if either does, which exists only among the values of one subject."""
+    if not left or not right or left[1:] or right[1:] or left[0].subject != right[0].subject:
+        return None
+    first, second = left[0].matchers, right[0].matchers
+    if "codes" in first and "codes" in second:
+        return (Check(STATUS, {"codes": first["codes"] | second["codes"]}),)
+    if any(list(matchers) not in (["equals"], ["oneOf"]) for matchers in (first, second)) or left[0].subject == STATUS:
+        return None
+    values = [value for matchers in (first, second) for value in matchers.get("oneOf") or [matchers["equals"]]]
+    return (Check(left[0].subject, {"oneOf": values}),)
+
+
+def truthy(value: Value) -> Condition:
+    if isinstance(value, Condition):
+        return value
+    if is_scalar(value) or value is MISSING:
+        return FALSE if value is MISSING or value in FALSY else TRUE
+    subject = _subject(value)
+    if subject.source in _TEXT_SOURCES:
+        return _either(subject, {"notEquals": ""}, {"equals": ""} if subject.source == "text" else {"exists": False})
+    if subject.path[-1:] == ("length",):
+        return ordered(subject, ">", 0)
+    return _either(subject, {"not": {"oneOf": FALSY}}, {"absentOr": {"enum": FALSY}})
+
+
+def defined(value: Value) -> Condition:
+    if _subject(value).source == "text":
+        return TRUE
+    return _either(value, {"exists": True}, {"exists": False})
+
+
+def present(value: Value) -> Condition:
+    """Neither null nor undefined."""
+    if _subject(value).source != "body":
+        return defined(value)
+    return _either(value, {"notEquals": None}, {"absentOr": {"type": "null"}})
+
+
+def equals(left: Value, right: Value, *, loose: bool = False, deep: bool = False) -> Condition:
+    if isinstance(right, (Subject, Condition)) and not isinstance(left, (Subject, Condition)):
+        left, right = right, left
+    if isinstance(left, Condition) and left.is_boolean and isinstance(right, bool):
+        return left if right else left.negated()
+    if is_scalar(left) and is_scalar(right) and not loose:
+        return TRUE if equal(left, right) else FALSE
+    if _subject(left) == right:
+        return TRUE
+    if isinstance(right, (dict, list)) and not deep:
+        raise UntranslatableError("it compares objects by identity, so it cannot have meant their content")
+    if left.view == "typeof":
+        return _typeof(replace(left, view=""), right)
+    if left.source in ("status", "reason"):
+        return _status_is(left, right, loose)
+    if right is MISSING or (right is None and loose):
+        return (present(left) if loose else defined(left)).negated()
+    return _value_is(left, right, loose)
+
+
+def _status_is(subject: Subject, value: Value, loose: bool) -> Condition:
+    if subject.source == "reason" and (codes := [code.value for code in HTTPStatus if code.phrase == value]):
+        return status_in(codes)
+    if subject == STATUS and isinstance(value, Dynamic) and (loose or value.kind != "text"):
+        return Condition((Check(STATUS, {"equals": value.template}),))
+    if subject == STATUS and (type(value) is int or (loose and re.fullmatch(r"[0-9]{3}", str(value)))):
+        return status_in([int(value)])
+    raise unsupported("this comparison with the status")
+
+
+def _value_is(subject: Subject, value: Value, loose: bool) -> Condition:
+    is_text = isinstance(value, str) or (isinstance(value, Dynamic) and value.kind == "text")
+    if subject.source == "mime" and isinstance(value, str):
+        return matches(replace(subject, source="header"), Pattern(rf"^{escape_regex(value)}\s*(;|$)"))
+    if isinstance(value, Dynamic) and (loose or (is_text and subject.view == "text")):
+        return _either(replace(subject, view="" if subject.view == "text" else subject.view), _same(value), None)
+    if subject.source != "body" and not is_text and not (isinstance(value, Dynamic) and value.kind == "json"):
+        raise UntranslatableError("it compares text with something else, which is never equal")
+    expected = as_expected(value)
+    may_coerce = loose and not (isinstance(value, str) and re.search(r"[g-wyzG-WYZ]", value))
+    return _either(
+        subject, {**_type_of(value, subject), "equals": expected}, None if may_coerce else {"notEquals": expected}
+    )
+
+
+def _same(value: Dynamic) -> JsonObject:
+    return {"equals": as_expected(value if value.kind in ("number", "integer") else Dynamic(value.template))}
+
+
+def _type_of(value: Value, subject: Subject) -> JsonObject:
+    """A lone placeholder also equals the number that it was captured from, which JavaScript's text does not."""
+    if subject.source != "body" or not isinstance(value, Dynamic) or not PLACEHOLDER.fullmatch(value.template):
+        return {}
+    return {"text": {"type": "string"}, "integer": {"type": "integer"}}.get(value.kind, {})
+
+
+def _typeof(subject: Subject, name: Value) -> Condition:
+    if name == "object":
+        return _either(
+            _in_body(subject), {"type": ["object", "array", "null"]}, {"type": ["string", "number", "boolean"]}
+        )
+    if name not in ("string", "number", "boolean", "undefined"):
+        raise unsupported("this type")
+    return has_type(subject, name)
+
+
+def has_type(value: Value, name: Value) -> Condition:
+    name = name.lower() if isinstance(name, str) else name
+    if name == "undefined":
+        return defined(value).negated()
+    if _subject(value).source in _TEXT_SOURCES and name == "string":
+        return Condition(defined(value).holds)
+    if name not in _TYPES:
+        raise unsupported("this type")
+    return _either(_in_body(value), {"type": name}, {"not": {"type": name}})
+
+
+def one_of(value: Value, choices: Value) -> Condition:
+    if not isinstance(choices, list) or not choices:
+        raise unsupported("a choice among these values")
+    return any_of(equals(value, choice) for choice in choices)
+
+
+def ordered(left: Value, sign: str, right: Value, *, coerces: bool = True) -> Condition:
+    """JavaScript compares numeric text as a number, like the matchers; chai refuses it."""
+    if isinstance(right, Subject):
+        left, sign, right = right, sign.translate(_MIRRORED), left
+    if _subject(left) == STATUS and is_number(right):
+        return status_in(code for code in ALL_CODES if _OPERATORS[sign](code, right))
+    if left.source == "time" and is_number(right) and right > 0:
+        fast = Condition((Check(left, {"maxMs": right}),))
+        return fast if "<" in sign else fast.negated()
+    if not (is_number(right) or isinstance(right, Dynamic)):
+        raise unsupported("this comparison")
+    bound = as_expected(replace(right, kind="number") if isinstance(right, Dynamic) else right)
+    name, opposite = _ORDERS[sign]
+    typed = {} if coerces or left.path[-1:] == ("length",) else {"type": "number"}
+    return _either(_in_body(left), {**typed, name: bound}, {**typed, _ORDERS[opposite][0]: bound})
+
+
+def length_of(value: Value) -> Subject:
+    if _subject(value).source != "body" or value.view:
+        raise unsupported("the length of this value")
+    return _subject(value).child("length")
+
+
+def empty(value: Value) -> Condition:
+    if _subject(value).source in _TEXT_SOURCES:
+        return equals(value, "")
+    return _either(value, {"length": 0}, {"length": {"gt": 0}})
+
+
+def has_property(value: Value, name: Value) -> Condition:
+    if not isinstance(name, str) and type(name) is not int:
+        raise unsupported("a property whose name is computed")
+    member = defined(_in_body(value).child(name))
+    is_there = Check(value, {"notEquals": None}, is_implied=True)
+    return Condition(member.holds, (is_there, *(member.fails or ())))
+
+
+def includes(container: Value, item: Value, *, is_list: bool = False, deep: bool = False) -> Condition:
+    """A substring or a member. The script does not say which, so the name decides and the type is checked too."""
+    if isinstance(container, list):
+        return one_of(item, container)
+    subject = _subject(container)
+    if isinstance(item, dict) and not is_list:
+        members = (equals(_in_body(subject).child(key), value, deep=deep) for key, value in item.items())
+        return Condition(all_of(members).holds)
+    if isinstance(item, (dict, list)) and not deep:
+        raise UntranslatableError("it looks for an object by identity, so it cannot have meant its content")
+    is_text = isinstance(item, (str, Dynamic))
+    if subject.source == "body" and not subject.view and (is_list or not is_text or _is_plural(subject)):
+        member = {"includes": as_expected(item)}
+        return _either(subject, {"type": "array", **member}, {"type": "array", "not": member})
+    return with_text(subject, "contains", item)
+
+
+def _is_plural(subject: Subject) -> bool:
+    return not subject.path or bool(_PLURAL.search(str(subject.path[-1])))
+
+
+def with_text(value: Value, matcher: str, text: Value) -> Condition:
+    """`matcher` is contains, startsWith or endsWith."""
+    subject = _subject(value)
+    if text == "":
+        raise UntranslatableError("every text holds the empty string, so it checks nothing")
+    matchers = {matcher: as_expected(Dynamic(as_template(text)))}
+    if subject.source == "body" and subject.view == "json" and matcher == "contains":
+        return _either(replace(subject, view=""), matchers, {"not": matchers})
+    if subject.source == "mime" and isinstance(text, str) and matcher == "contains":
+        return matches(replace(subject, source="header"), Pattern(f"^[^;]*{escape_regex(text)}"))
+    typed = {"type": "string"} if subject.source == "body" else {}
+    return _either(subject, {**typed, **matchers}, {**typed, "not": matchers})
+
+
+def matches(value: Value, regex: Value) -> Condition:
+    if not isinstance(regex, Pattern):
+        raise unsupported("a regex that is computed")
+    subject = replace(_subject(value), view="" if value.view == "text" else value.view)
+    matchers = {"regex": literal(regex.source)}
+    # The matcher searches the JSON text of an object, where JavaScript sees "[object Object]".
+    is_open = subject.source == "body" and not regex.source.startswith("^")
+    return _either(subject, {"type": ["string", "number"], **matchers} if is_open else matchers, {"not": matchers})
+
+
+def pattern(source: str, flags: str) -> Pattern:
+    if set(flags) - set("gi") or ("i" in flags and re.search(r"\\[kuxc1-9]|\(\?<\w|[^\0-\x7f]", source)):
+        raise unsupported(f"this regex with the flags {flags}")
+    if "i" in flags:
+        source = re.sub(r"\\.|\[(?:\\.|[^]\\])*\]|[A-Za-z]", _in_both_cases, source)
+    try:
+        compile_regex(source)
+    except ExpressionError as error:
+        raise UntranslatableError(str(error)) from None
+    return Pattern(source)
+
+
+def _in_both_cases(match: re.Match[str]) -> str:
+    text = match[0]
+    if text.isalpha():
+        return f"[{text.lower()}{text.upper()}]"
+    letters = "".join(re.findall(r"\\.|([a-z]-[a-z]|[A-Z]-[A-Z]|[A-Za-z])", text)).swapcase()
+    end = -2 if text.endswith("-]") and not text.endswith("\\-]") else -1
+    return text[:end] + letters + text[end:]
+
+
+def meets_schema(value: Value, schema: Value) -> Condition:
+    if not isinstance(schema, dict):
+        raise unsupported("a schema that is computed")
+    return _either(_in_body(value), {"schema": as_expected(schema)}, None)
+
+
+def sized(value: Value, size: int) -> Condition:
+    """The number of items of a list or members of an object."""
+    return _either(_in_body(value), {"length": size}, None)

@@ -1,0 +1,274 @@
+"""What an expression stands for, and what must hold for it not to throw."""
+
+from __future__ import annotations
+
+from collections import ChainMap
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+from klaus.importers.model import UntranslatableError, literal
+from klaus.importers.scripts import conditions as c
+from klaus.importers.scripts import library
+from klaus.importers.scripts.assertions import Assertions
+from klaus.importers.scripts.chai import BODY, RESPONSE, TEXT, Expectation
+from klaus.importers.scripts.symbols import (
+    EACH,
+    Check,
+    Condition,
+    Dynamic,
+    Global,
+    Opaque,
+    Pattern,
+    Subject,
+    Value,
+    as_template,
+    is_scalar,
+    unsupported,
+)
+from klaus.importers.scripts.syntax import Node
+from klaus.importers.variables import MAX_EXPANSION, Variables
+from klaus.values import MISSING, is_number, parse_number, to_json
+
+UNKNOWN = object()
+"""The value of a name that something untranslated has assigned."""
+IS_JSON = Check(BODY, {"exists": True})
+_EQUALITIES = ("===", "==", "!==", "!=")
+_TEXT_METHODS = {"startsWith": "startsWith", "endsWith": "endsWith", "has": "contains"}
+
+
+class Evaluator:
+    def __init__(self, variables: Variables, assertions: Assertions) -> None:
+        self.variables = variables
+        self.assertions = assertions
+        self.names: ChainMap[str, Value] = ChainMap()
+        self.tests: dict[str, Condition] = {}
+        self.stored: dict[str, Value] = {}
+        """What the scripts of this step have captured, which the variable only holds from the next step on."""
+        self.implied: list[Check] = []
+
+    @contextmanager
+    def scope(self, names: dict[str, Value]) -> Iterator[None]:
+        self.names.maps.insert(0, names)
+        try:
+            yield
+        finally:
+            del self.names.maps[0]
+
+    def evaluate(self, node: Node) -> Value:
+        evaluate: Callable[[Node], Value] | None = getattr(self, f"_{node.kind}", None)
+        if evaluate is None:
+            raise unsupported("a function" if node.kind == "function" else "this expression")
+        return evaluate(node)
+
+    def condition(self, node: Node) -> Condition:
+        return c.truthy(self.evaluate(node))
+
+    def _all(self, nodes: Sequence[Node]) -> list[Value]:
+        return [self.evaluate(node) for node in nodes]
+
+    def _literal(self, node: Node) -> Value:
+        return node.value
+
+    def _regex(self, node: Node) -> Value:
+        return c.pattern(*node.value)
+
+    def _array(self, node: Node) -> Value:
+        return self._all(node.parts)
+
+    def _object(self, node: Node) -> Value:
+        pairs = [self._all(part.parts) if part.kind == "property" else [MISSING] for part in node.parts]
+        if not all(is_scalar(pair[0]) for pair in pairs):
+            raise unsupported("this object")
+        return {str(key): value for key, value in pairs}
+
+    def _name(self, node: Node) -> Value:
+        if node.value not in self.names:
+            if node.value not in library.ROOTS:
+                raise UntranslatableError(f'it uses "{node.value}", which a flow does not have')
+            return self._global(node.value)
+        if self.names[node.value] is UNKNOWN:
+            raise UntranslatableError(f'it depends on "{node.value}", which was not translated')
+        return self.names[node.value]
+
+    def _global(self, name: str) -> Value:
+        value = library.VALUES.get(name, Global(name))
+        return self.parsed_body() if value == BODY else value
+
+    def parsed_body(self) -> Subject:
+        self.implied.append(IS_JSON)
+        return BODY
+
+    def _member(self, node: Node) -> Value:
+        owner, key = self._all(node.parts)
+        return self.member(owner, key, may_be_missing=node.value == "?.")
+
+    def member(self, owner: Value, key: Value, *, may_be_missing: bool = False) -> Value:
+        if not isinstance(key, str) and (type(key) is not int or key < 0):
+            raise unsupported("a property whose name is computed")
+        if isinstance(owner, Subject) and owner.source == "body" and not owner.view:
+            self.implied += [] if may_be_missing else [Check(owner, {"notEquals": None}, is_implied=True)]
+            return owner.child(key)
+        if isinstance(owner, dict):
+            return owner.get(key, MISSING)
+        if isinstance(owner, list) and (key == "length" or key in range(len(owner))):
+            return len(owner) if isinstance(key, str) else owner[key]
+        if isinstance(key, int):
+            raise unsupported("this index")
+        if isinstance(owner, Expectation) or (owner == RESPONSE and key == "to"):
+            return (owner if isinstance(owner, Expectation) else Expectation(RESPONSE)).member(key)
+        if not isinstance(owner, Global):
+            raise unsupported(f'"{key}" of this value')
+        if owner.name == "tests" and key in self.tests:
+            return self.tests[key]
+        if owner.name in library.VARIABLE_OBJECTS:
+            return self.variable(key, library.VARIABLE_OBJECTS[owner.name])
+        return Subject("header", (key,)) if owner.name == "responseHeaders" else self._global(f"{owner.name}.{key}")
+
+    def variable(self, name: Value, scope: str | None) -> Value:
+        """A scope of None is any."""
+        if not isinstance(name, str):
+            raise unsupported("a variable whose name is computed")
+        known = self.variables.scopes.get(name)
+        if known and scope and scope not in known:
+            raise UntranslatableError(f'it reads "{name}" from a scope that is not known to hold it')
+        if name in self.stored:
+            return self.stored[name]
+        assignment = self.variables.assignments.get(name)
+        is_json = assignment.is_json if assignment else scope == "data"
+        return Dynamic(self.variables.reference(name), "json" if is_json else "text")
+
+    def _unary(self, node: Node) -> Value:
+        value = self.evaluate(node.parts[0])
+        if node.value == "!":
+            return c.truthy(value).negated()
+        if node.value == "typeof" and isinstance(value, Subject) and not value.view:
+            return replace(value, view="typeof")
+        if node.value == "-" and is_number(value):
+            return parse_number(f"-{to_json(value)}".replace("--", ""))
+        if node.value == "+":
+            return library.as_number(value)
+        raise unsupported(f'the operator "{node.value}"')
+
+    def _binary(self, node: Node) -> Value:
+        sign, left = node.value, self.evaluate(node.parts[0])
+        if sign in ("&&", "||", "??"):
+            return self._logical(sign, left, node.parts[1])
+        right = self.evaluate(node.parts[1])
+        if isinstance(left, library.Index):
+            return left.compared(sign, right)
+        if sign in _EQUALITIES:
+            condition = c.equals(left, right, loose=len(sign) == 2)
+            return condition.negated() if sign[0] == "!" else condition
+        if sign in ("<", "<=", ">", ">="):
+            return c.ordered(left, sign, right)
+        if sign == "in":
+            return c.all_of([c.has_type(right, "object"), c.has_property(right, left)])
+        if sign == "+":
+            return _joined(left, right)
+        raise unsupported(f'the operator "{sign}"')
+
+    def _logical(self, sign: str, left: Value, other: Node) -> Value:
+        """The right side may never be evaluated, so what it implies is part of the condition alone."""
+        earlier = len(self.implied)
+        right = self.evaluate(other)
+        implied, self.implied = tuple(self.implied[earlier:]), self.implied[:earlier]
+        if sign != "&&" and isinstance(left, Subject) and right in ("", [], {}):
+            self.implied += [replace(check, is_implied=True) for check in c.truthy(left).holds or ()]
+            return left
+        if sign == "??":
+            raise unsupported('the operator "??"')
+        combined = (c.all_of if sign == "&&" else c.any_of)([c.truthy(left), c.truthy(right)])
+        holds, fails = (None if part is None else part + implied for part in (combined.holds, combined.fails))
+        is_boolean = all(isinstance(side, Condition) and side.is_boolean for side in (left, right))
+        return Condition(holds, fails, is_boolean)
+
+    def _new(self, node: Node) -> Value:
+        kind, *arguments = self._all(node.parts)
+        if kind == Global("Date") and not arguments:
+            return Global("now")
+        if kind == Global("RegExp") and 0 < len(arguments) < 3 and all(isinstance(text, str) for text in arguments):
+            return c.pattern(arguments[0], "".join(arguments[1:]))
+        raise unsupported("this object")
+
+    def _call(self, node: Node) -> Value:
+        callee, *argument_nodes = node.parts
+        if callee.kind != "member":
+            return self._call_global(self.evaluate(callee), self._all(argument_nodes))
+        owner, method = self._all(callee.parts)
+        if method == "every" and isinstance(owner, Subject) and len(argument_nodes) == 1:
+            return self._every(owner, argument_nodes[0])
+        if isinstance(owner, Global):
+            return self._call_global(Global(f"{owner.name}.{method}"), self._all(argument_nodes))
+        arguments = self._all(argument_nodes)
+        if isinstance(owner, Expectation):
+            return owner.call(method, arguments, is_list=self._is_list(owner.value))
+        return self._call_method(owner, method, arguments)
+
+    def _is_list(self, value: Value) -> bool:
+        return isinstance(value, Subject) and self.assertions.ensure([Check(value, {"type": "array"})])
+
+    def _call_global(self, function: Value, arguments: list[Value]) -> Value:
+        if not isinstance(function, Global):
+            raise unsupported("this call")
+        first = arguments[0] if arguments else MISSING
+        if function.name == "pm.response.json" or (function.name == "JSON.parse" and arguments == [TEXT]):
+            return self.parsed_body()
+        if function.name in library.GETTERS:
+            return self.variable(first, library.GETTERS[function.name])
+        if function.name == "pm.variables.replaceIn" and isinstance(first, str):
+            return Dynamic(self.variables.template(first))
+        return library.call(function.name, arguments)
+
+    def _call_method(self, owner: Value, method: Value, arguments: list[Value]) -> Value:
+        if method == "toString" and not arguments:
+            self.implied += self._not_null(owner)
+            return library.as_text(owner)
+        if len(arguments) != 1:
+            raise unsupported(f'this use of "{method}"')
+        if method == "test" and isinstance(owner, Pattern):
+            return c.matches(arguments[0], owner)
+        self.implied += self._not_null(owner)
+        if method == "hasOwnProperty":
+            return c.has_property(owner, arguments[0])
+        if method in ("includes", "indexOf"):
+            found = c.includes(owner, arguments[0], is_list=self._is_list(owner))
+            return found if method == "includes" else library.Index(found)
+        if method in _TEXT_METHODS:
+            return c.with_text(owner, _TEXT_METHODS[method], arguments[0])
+        raise unsupported(f'"{method}"')
+
+    def _not_null(self, value: Value) -> list[Check]:
+        is_optional = isinstance(value, Subject) and value.source in ("body", "header") and not value.view
+        return [replace(check, is_implied=True) for check in c.present(value).holds or ()] if is_optional else []
+
+    def _every(self, items: Subject, callback: Node) -> Condition:
+        if callback.kind != "function" or [part.kind for part in callback.parts] != ["name", "return"]:
+            raise unsupported("this callback")
+        item = item_of(items)
+        with self.scope({callback.parts[0].value: item}):
+            checks = self.condition(callback.parts[1].parts[0]).holds
+        return Condition(checks if checks and all(is_about(check, item) for check in checks) else None)
+
+
+def item_of(items: Value) -> Subject:
+    if not isinstance(items, Subject) or items.source != "body" or items.view:
+        raise unsupported("a loop over anything but a list in the body")
+    return items.child(EACH)
+
+
+def is_about(check: Check, item: Subject) -> bool:
+    """Any other check in a loop would be made even when the list is empty."""
+    return check.subject == item or check.subject.is_inside(item) or check.is_implied or check == IS_JSON
+
+
+def _joined(left: Value, right: Value) -> Value:
+    if not any(isinstance(side, str) or (isinstance(side, Dynamic) and side.kind == "text") for side in (left, right)):
+        raise unsupported("arithmetic")
+    if not all(is_scalar(side) or isinstance(side, Dynamic) for side in (left, right)):
+        return Opaque()
+    template = as_template(left) + as_template(right)
+    if len(template) > MAX_EXPANSION:
+        raise unsupported(f"a text of more than {MAX_EXPANSION} characters")
+    is_constant = is_scalar(left) and is_scalar(right) and literal(template) == template
+    return template if is_constant else Dynamic(template)

@@ -1,0 +1,132 @@
+"""What an expression stands for. Constants are plain Python values; everything else is one of these."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from klaus.importers.model import UntranslatableError, literal, variables_in
+from klaus.values import MISSING, is_number, to_text
+
+if TYPE_CHECKING:
+    from typing_extensions import TypeAlias
+
+    from klaus.values import Json, JsonObject
+
+Value: TypeAlias = Any
+MAX_VALUES = 100_000
+EACH = None
+"""In a path, the item of a list that a loop is looking at."""
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A part of the response: status, reason, time, text, body, header, mime or cookie.
+
+    The path leads into the body, or names the header or cookie. A view is "text", "json" or "typeof".
+    """
+
+    source: str
+    path: tuple[str | int | None, ...] = ()
+    view: str = ""
+
+    def child(self, key: str | int | None) -> Subject:
+        return replace(self, path=(*self.path, key))
+
+    def is_inside(self, other: Subject) -> bool:
+        return self.source == other.source and self.path[: len(other.path)] == other.path != self.path
+
+
+@dataclass(frozen=True)
+class Dynamic:
+    """Known only when the flow runs. Its kind is "text", "json" (any type), "number" or "integer"."""
+
+    template: str
+    kind: str = "text"
+
+
+@dataclass(frozen=True)
+class Global:
+    """Part of the script API, such as `pm.response.headers`."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Pattern:
+    source: str
+
+
+@dataclass(frozen=True)
+class Opaque:
+    """Computing it cannot fail, but nothing else is known about it."""
+
+
+@dataclass(frozen=True)
+class Check:
+    """An implied check only says that the script would have thrown; a check that goes further replaces it."""
+
+    subject: Subject
+    matchers: JsonObject
+    is_implied: bool = False
+
+
+@dataclass(frozen=True)
+class Condition:
+    """Checks that pass only if it is true, and checks that pass only if it is false. None where there are none."""
+
+    holds: tuple[Check, ...] | None
+    fails: tuple[Check, ...] | None = None
+    is_boolean: bool = True
+    """`a && b` is a or b itself, so it is only truthy or falsy."""
+
+    def negated(self) -> Condition:
+        return Condition(self.fails, self.holds)
+
+
+TRUE = Condition(())
+FALSE = TRUE.negated()
+
+
+def unsupported(what: str = "this expression") -> UntranslatableError:
+    return UntranslatableError(f"a flow cannot express {what}")
+
+
+def is_scalar(value: Value) -> bool:
+    return value is None or isinstance(value, (str, bool)) or is_number(value)
+
+
+def as_template(value: Value) -> str:
+    if isinstance(value, Dynamic):
+        return value.template
+    if is_scalar(value):
+        return literal(to_text(value))
+    raise unsupported("this value")
+
+
+def as_expected(value: Value) -> Json:
+    """The value as a matcher's operand."""
+    remaining = MAX_VALUES
+
+    def convert(item: Value) -> Json:
+        nonlocal remaining
+        remaining -= 1
+        if remaining < 0 or item is MISSING:
+            raise unsupported("this value")
+        if isinstance(item, dict):
+            return {key: convert(member) for key, member in item.items()}
+        if isinstance(item, list):
+            return [convert(member) for member in item]
+        if isinstance(item, Dynamic):
+            return _typed(item)
+        return as_template(item) if isinstance(item, str) or not is_scalar(item) else item
+
+    return convert(value)
+
+
+def _typed(value: Dynamic) -> str:
+    if any(name in ("newUuid", "newDate", "newTimestamp") for name in variables_in(value.template)):
+        raise unsupported("a comparison with the time or a random value")
+    if value.kind == "text":
+        return value.template
+    return f"{value.template[:-2]} | {'raw' if value.kind == 'json' else 'number'}}}}}"

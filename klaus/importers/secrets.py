@@ -1,0 +1,156 @@
+"""Takes credentials out of what is imported, and remembers which process variable stands for each."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+from urllib.parse import unquote_plus
+
+from klaus.credentials import is_credential_name
+from klaus.importers.model import PLACEHOLDER, Names, placeholder, variables_in
+from klaus.values import is_number, to_text
+
+if TYPE_CHECKING:
+    from klaus.values import Json
+
+# A shorter value, such as "admin", recurs by chance too often to be replaced wherever it stands.
+_MIN_RECURRING = 8
+_SHELL_VARIABLES = frozenset(("PWD", "USER", "HOME", "PATH", "SHELL", "TERM", "LANG"))
+_LAST_WORDS = frozenset(("token", "secret", "password", "passwd", "pwd", "pass", "passphrase", "apikey", "jwt", "sig"))
+_KINDS_OF_KEY = frozenset(("api", "access", "secret", "private", "subscription", "functions", "auth", "app", "signing"))
+_PAGING_WORDS = frozenset(("page", "next", "continuation", "sync", "pagination"))
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_SCHEME = re.compile(r"(?:[A-Za-z][\w-]{2,19} +(?=\S))?")
+_TOKEN_SHAPE = re.compile(
+    r"(?<![\w-])(?:eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*|(?:[sr]k_live|[sr]k_test|gh[pousr]|github_pat)_\w{16,}"
+    r"|(?:sk|xox[abps]|glpat|PMAK)-[\w-]{20,}|AKIA[A-Z0-9]{16}|AIza[\w-]{35})"
+    r"|(?:(?<=Bearer )|(?<=Basic ))(?=[\w.~+/-]{0,99}[0-9=])[\w.~+/-]{8,}=*"
+)
+_USERINFO = re.compile(r"(://[^/:@\s]*:)([^/?#\s]+)(?=@)")
+_NAME = r"(?<![\w.%-])(?P<name>[\w.%\[\]-]{1,80})"
+_QUOTED = r"""(?P<quote>["'`])(?P<value>(?:\\.|(?!(?P=quote))[^\\\n])*)(?=(?P=quote))"""
+_PARAMETER = re.compile(rf"""(?:^|(?<=[?&#;])){_NAME}=(?P<value>[^&#\s"']+)""")
+_IN_TEXT = (
+    re.compile(rf"""{_NAME}["']?\s*[:=]\s*{_QUOTED}"""),
+    re.compile(rf"""{_NAME}\\": ?\\"(?P<value>[^"\\]*)"""),
+    re.compile(r"<(?:[\w-]+:)?(?P<name>[\w-]+)(?: [^<>]*)?>(?P<value>[^<>\n]+)(?=</)"),
+    re.compile(r'name="(?P<name>[^"\n]+)"\r?\n\r?\n(?P<value>[^\r\n]+)'),
+    _PARAMETER,
+)
+_IN_CODE = (
+    re.compile(rf"""{_NAME}["']\s*,\s*(?:["']?value["']?\s*:\s*)?{_QUOTED}"""),
+    re.compile(rf"""{_NAME}["']?[])]*\s*(?:[=!]==?|\|\||\.to\.[\w.]{{1,20}}\()\s*{_QUOTED}"""),
+    re.compile(rf"""(?:^|(?<=["'])){_NAME}: (?P<value>[^"'`\n]+)""", re.MULTILINE),
+)
+
+
+def names_a_secret(name: str) -> bool:
+    """Wider than what a run masks, since a variable is called `adminToken` or `STRIPE_API_KEY` as often as `token`."""
+    if is_credential_name(name):
+        return name.lower() != "postman-token"  # Only a random id of the request.
+    *others, last = [word.lower() for word in _WORD.findall(name)] or [""]
+    if last == "key":
+        return bool(others) and others[-1] in _KINDS_OF_KEY
+    return last in _LAST_WORDS and _PAGING_WORDS.isdisjoint(others)
+
+
+class Secrets:
+    def __init__(self) -> None:
+        self.place = ""
+        """Where in the source the importer is."""
+        self.origins: dict[str, str] = {}
+        """For each process variable, where its value can be found."""
+        self.variables: set[str] = set()
+        """Flow variables that stand where credentials stand."""
+        self._templates: dict[str, str] = {}
+        self._names = Names("_")
+        self._recurring: re.Pattern[str] | None = None
+
+    def hide(self, name: str, template: str) -> str:
+        """`template` is a credential: whatever it spells out moves to a process variable."""
+        names = variables_in(template)
+        self.variables.update(names)
+        if not names:
+            return self._stand_in(name, template) if template.strip() else template
+        return _outside_placeholders(
+            template, lambda text: self._stand_in(name, text) if re.search(r"\w{4}", text) else text
+        )
+
+    def hide_if_named(self, name: str, template: str) -> str:
+        return self.hide(name, template) if names_a_secret(name) else self.in_text(template)
+
+    def in_header(self, name: str, template: str) -> str:
+        if name.lower().endswith("authorization"):
+            scheme = _SCHEME.match(template)
+            cut = scheme.end() if scheme else 0
+            return template[:cut] + self.hide("token" if cut else name, template[cut:])
+        if name.lower() == "cookie" and variables_in(template):
+            return re.sub(r"([^=; ]+)=([^;]*)", lambda pair: f"{pair[1]}={self.hide(pair[1], pair[2])}", template)
+        return self.hide_if_named(name, template)
+
+    def in_url(self, template: str) -> str:
+        def api_key(match: re.Match[str]) -> str:
+            return self.hide("api key", match[0])
+
+        return self.in_text(re.sub(r"(?<=[?&]key=)[\w-]{20,}", api_key, template))
+
+    def in_json(self, value: Json, name: str = "") -> Json:
+        if isinstance(value, dict):
+            return {key: self.in_json(item, key) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.in_json(item, name) for item in value]
+        if is_number(value) and is_credential_name(name):
+            return self.hide(name, to_text(value)).replace("}}", " | number}}")
+        return self.hide_if_named(name, value) if isinstance(value, str) else value
+
+    def in_text(self, template: str) -> str:
+        """For text of any syntax: JSON with placeholders in it, XML, a form, a URL."""
+        template = _USERINFO.sub(lambda match: match[1] + self.hide("password", match[2]), template)
+        for pattern in _IN_TEXT:
+            template = pattern.sub(self._hide_named_value, template)
+        return _TOKEN_SHAPE.sub(lambda match: self._stand_in("token", match[0]), template)
+
+    def in_source(self, text: str) -> str:
+        """For a piece of the source that is quoted in a comment or in the report."""
+        for pattern in _IN_CODE:
+            text = pattern.sub(self._hide_named_value, text)
+        text = self.in_text(text)
+        return re.sub(r"""(?<=["'`])[^"'`\n]{4,}(?=["'`])""", lambda match: self._if_known(match[0]), text)
+
+    def wherever_known(self, template: str) -> str:
+        """Replaces the credentials found so far in places that did not give them away."""
+        if self._recurring is None:
+            values = [value for value in self._templates if len(value) >= _MIN_RECURRING and not _is_a_word(value)]
+            self._recurring = re.compile("|".join(map(re.escape, sorted(values, key=len, reverse=True))) or "(?!)")
+        recurring = self._recurring
+        return _outside_placeholders(template, lambda text: recurring.sub(lambda hit: self._templates[hit[0]], text))
+
+    def _if_known(self, text: str) -> str:
+        return text if names_a_secret(text) else self._templates.get(text, text)
+
+    def _hide_named_value(self, match: re.Match[str]) -> str:
+        name = unquote_plus(match["name"])
+        if not names_a_secret(name):
+            return match[0]
+        return match[0][: match.start("value") - match.start()] + self.in_header(name, match["value"])
+
+    def _stand_in(self, name: str, value: str) -> str:
+        if value not in self._templates:
+            variable = "_".join(word.upper() for word in _WORD.findall(name)) or "SECRET"
+            variable = self._names.unique(f"API_{variable}" if variable in _SHELL_VARIABLES else variable)
+            self.origins[variable] = f"{name} in {self.place}"
+            self._templates[value] = placeholder(f"env.{variable}")
+            self._recurring = None
+        return self._templates[value]
+
+
+def _is_a_word(value: str) -> bool:
+    """Such as the password "password", which is also in paths and messages."""
+    return value.isalpha() and value[1:].islower() and len(value) < 13
+
+
+def _outside_placeholders(template: str, change: Callable[[str], str]) -> str:
+    pieces = PLACEHOLDER.split(template)
+    pieces[::2] = map(change, pieces[::2])
+    return "".join(pieces)

@@ -1,0 +1,120 @@
+"""Tells the kinds of input apart by their content, and translates those that are given together."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from typing import TYPE_CHECKING, NamedTuple
+
+from klaus.errors import LoadError, Problem
+from klaus.importers.concealing import conceal
+from klaus.importers.curl import import_curl
+from klaus.importers.fields import object_of
+from klaus.importers.har import import_har
+from klaus.importers.http_file import import_http_file
+from klaus.importers.http_syntax import parse_http_file
+from klaus.importers.model import Environment, Flow
+from klaus.importers.postman import environment_values, import_collection, import_environment
+from klaus.importers.secrets import Secrets
+from klaus.importers.shell import UnclosedQuoteError
+from klaus.values import parse_json
+
+if TYPE_CHECKING:
+    from klaus.values import Json
+
+STANDARD_INPUT = "stdin"
+_KINDS = "import reads a Postman 2.0 or 2.1 collection or environment, a HAR, a .http file or a curl command"
+_CURL = re.compile(r"^[ \t]*(?:[$>] )?(?:\S*[/\\])?curl(?:\.exe)?[ \t]", re.MULTILINE | re.IGNORECASE)
+
+
+class Source(NamedTuple):
+    """`content` is text for the kinds "curl" and "http", and JSON for "collection", "environment" and "har"."""
+
+    file: str
+    kind: str
+    content: Json
+
+    @property
+    def name(self) -> str:
+        stem = os.path.splitext(os.path.basename(self.file))[0]
+        return re.sub(r"\.postman_\w+$", "", stem).strip() or self.kind
+
+
+class Translation(NamedTuple):
+    flows: list[tuple[Source, Flow]]
+    environments: list[tuple[Source, Environment]]
+    origins: dict[str, str]
+    """For each process variable, where the source has its value."""
+
+
+def recognise(file: str, text: str) -> Source:
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    if re.match(r"\s*(?:\[|\{(?!\{))", text):
+        return _recognise_json(file, _parsed(file, text))
+    if re.match(r"(?:#.*\n|\s|---)*(?:openapi|swagger):", text):
+        raise _refusal(file, "it is an OpenAPI document", f"klaus generate {file}")
+    curl = _CURL.search(text)
+    before_curl = text[: curl.start()] if curl else text
+    if any(block.url for block in parse_http_file(before_curl)):
+        return Source(file, "http", text)
+    if curl:
+        return Source(file, "curl", text)
+    if re.search(r"\bInvoke-(?:WebRequest|RestMethod)\b|^(?:await )?fetch\(", text, re.MULTILINE):
+        raise _refusal(file, "it is PowerShell or JavaScript", 'in the browser, choose "Copy as cURL"')
+    raise _refusal(file, "it holds no request" if text.strip() else "it is empty")
+
+
+def _parsed(file: str, text: str) -> Json:
+    try:
+        return parse_json(text)
+    except json.JSONDecodeError as error:
+        # No excerpt, as the line may hold a credential.
+        problem = Problem(file, f"JSON syntax error: {error.msg}", line=error.lineno, column=error.colno)
+        raise LoadError(problem) from None
+    except ValueError as error:
+        raise LoadError(Problem(file, f"the JSON cannot be read: {error}")) from None
+
+
+def _recognise_json(file: str, value: Json) -> Source:
+    top = object_of(value)
+    # Postman's API wraps what it returns.
+    inner = object_of(top.get("collection") or top.get("environment") or top.get("log")) or top
+    for kind, key in (("collection", "item"), ("environment", "values"), ("har", "entries")):
+        if isinstance(inner.get(key), list):
+            return Source(file, kind, inner)
+        if key in inner:
+            raise LoadError(Problem(file, "expected a list", path=key))
+    if "openapi" in top or "swagger" in top:
+        raise _refusal(file, "it is an OpenAPI document", f"klaus generate {file}")
+    if "requests" in top:
+        raise _refusal(file, "it is a Postman 1.0 collection", "export it again as Collection v2.1")
+    raise _refusal(file, 'it is JSON without "item", "values" or "log.entries"')
+
+
+def _refusal(file: str, reason: str, hint: str = _KINDS) -> LoadError:
+    return LoadError(Problem(file, f"cannot be imported: {reason}", hint=hint))
+
+
+def translate(sources: list[Source]) -> Translation:
+    """Flows come first, as they show which of an environment's variables are credentials."""
+    secrets = Secrets()
+    exported = [source for source in sources if source.kind == "environment"]
+    provided = {name: value for source in exported for name, value in environment_values(source.content).items()}
+    flows = [(source, _flow(source, secrets, provided)) for source in sources if source.kind != "environment"]
+    environments = [(source, import_environment(source.content, source.name, secrets)) for source in exported]
+    conceal([flow for _, flow in flows], [environment for _, environment in environments], secrets)
+    return Translation(flows, environments, secrets.origins)
+
+
+def _flow(source: Source, secrets: Secrets, provided: dict[str, str]) -> Flow:
+    if source.kind == "collection":
+        return import_collection(source.content, source.name, secrets, provided)
+    if source.kind == "har":
+        return import_har(source.content, source.name, secrets)
+    if source.kind == "http":
+        return import_http_file(source.content, source.name, secrets)
+    try:
+        return import_curl(source.content, "" if source.file == STANDARD_INPUT else source.name, secrets)
+    except UnclosedQuoteError as error:
+        raise LoadError(Problem(source.file, str(error), line=error.line)) from None

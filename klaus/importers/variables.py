@@ -1,0 +1,177 @@
+"""The source's `{{variables}}`, followed through the requests in their order and written as klaus templates."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from klaus.importers.model import Flow, Names, UntranslatableError, literal, placeholder, variables_in
+from klaus.importers.requests import with_scheme
+from klaus.importers.secrets import Secrets, names_a_secret
+
+MAX_EXPANSION = 1_000_000
+_MAX_NESTING = 20
+REFERENCE = re.compile(r"\{\{([^{}]+)\}\}")
+_CLOCKS = frozenset(("newDate", "newTimestamp"))
+_GENERATORS = _CLOCKS | {"newUuid"}
+_BUILT_INS = {
+    **dict.fromkeys(("$guid", "$uuid", "$randomUUID", "$random.uuid"), "{{newUuid}}"),
+    **dict.fromkeys(("$isoTimestamp", "$datetime iso8601"), "{{newDate}}"),
+}
+_STAND_INS = {
+    "$timestamp": "{{newTimestamp}}",
+    **dict.fromkeys(("$randomEmail", "$randomExampleEmail", "$random.email"), "{{newUuid}}@example.com"),
+    **dict.fromkeys(("$randomUserName", "$randomPassword"), "{{newUuid}}"),
+}
+_PROCESS_VARIABLE = re.compile(r"\$(?:processEnv |dotenv |env\.|processEnv\.|dotenv\.)\s*(\w+)")
+# Strongest first, as Postman looks a name up.
+SCOPES = ("local", "data", "environment", "collection", "global")
+
+
+def klaus_name(name: str) -> str:
+    name = re.sub(r"[^\w.-]+", "_", name.strip().lstrip("$")) or "_"
+    return f"_{name}" if name in _GENERATORS or name.startswith("env.") else name
+
+
+@dataclass
+class Assignment:
+    """What a script last put in a variable."""
+
+    template: str
+    is_json: bool = False
+    """It holds a value of any JSON type, not only text."""
+
+
+class Variables:
+    def __init__(self, flow: Flow, secrets: Secrets) -> None:
+        self.flow = flow
+        self.secrets = secrets
+        self.definitions: dict[str, str] = {}
+        self.provided: dict[str, str] = {}
+        """By the environments that are imported with the flow."""
+        self.assignments: dict[str, Assignment] = {}
+        self.scopes: dict[str, set[str]] = {}
+        self._unset: set[str] = set()
+        self._expanding: list[str] = []
+        self._budget = MAX_EXPANSION
+        self._generated_names = Names("")
+        self._reads_clock = False
+
+    def define(self, name: str, text: str, scope: str) -> None:
+        self.definitions[name] = text
+        self.scopes.setdefault(name, set()).add(scope)
+
+    def assign(self, name: str, assignment: Assignment, scope: str) -> None:
+        """Values are written where they are used, because an environment would override a flow's `vars`."""
+        self.assignments[name] = assignment
+        self.scopes.setdefault(name, set()).add(scope)
+        self._unset.discard(name)
+
+    def capture(self, name: str, scope: str, *, is_json: bool, as_json: bool = False) -> str:
+        """Returns the name of the capture."""
+        capture = klaus_name(name)
+        for other, assignment in self.assignments.items():
+            if other != name and capture in variables_in(assignment.template):
+                self.flow.note(f'"{other}" was computed from "{name}", and here follows it when it changes')
+        self.assign(name, Assignment(placeholder(f"{capture} | json" if as_json else capture), is_json), scope)
+        return capture
+
+    def unset(self, name: str) -> None:
+        self._unset.add(name)
+
+    def template(self, text: str) -> str:
+        pieces = REFERENCE.split(text)
+        if any(before.endswith("{{") or "{{" in before.rpartition("}}")[2] for before in pieces[:-1:2]):
+            self.flow.note("a variable inside the name of another is sent as text", text[:200])
+        pieces[::2] = map(literal, pieces[::2])
+        pieces[1::2] = [self.reference(name.strip()) for name in pieces[1::2]]
+        # A JSON object can open just before a variable, and "{" + "{{" would read as another placeholder.
+        for index in range(1, len(pieces), 2):
+            if pieces[index - 1].endswith("{") and pieces[index].startswith("{"):
+                pieces[index - 1] = pieces[index - 1][:-1] + "{{ '{' }}"
+        return "".join(pieces)
+
+    def reference(self, name: str) -> str:
+        if name in self._unset:
+            self.flow.note(f'a script has unset "{name}", but the flow still sends its value')
+        if name in self.assignments:
+            return self._spend(self._assigned(name))
+        if name in self.definitions:
+            return self._defined(name)
+        if name.startswith("$"):
+            return self._dynamic(name)
+        return self.undefined(name)
+
+    def absolute(self, url: str) -> str:
+        """Adds http:// unless the URL, or the variable that it starts with, has a scheme or may have one."""
+        opening = REFERENCE.match(url)
+        start = str(self.provided.get(opening[1], self.flow.vars.get(opening[1], ""))) if opening else url
+        return url if with_scheme(start) == start else f"http://{url}"
+
+    def undefined(self, name: str) -> str:
+        if "environment" not in self.scopes.get(name, ()) and klaus_name(name) not in self.flow.undefined:
+            self.flow.undefined.append(klaus_name(name))
+        return placeholder(klaus_name(name))
+
+    def finish(self) -> None:
+        """Adds the plain variables that nothing reads, and takes the credentials out of all."""
+        for name, text in self.definitions.items():
+            if name not in self.assignments and "{{" not in text and not self._is_secret(klaus_name(name)):
+                self.flow.vars.setdefault(klaus_name(name), text)
+        # Backwards, because a variable comes after those that it is made of, and passes its secrecy on to them.
+        for name, template in reversed(self.flow.vars.items()):
+            self.secrets.place = f"the variables of {self.flow.name}"
+            hide = self.secrets.hide if self._is_secret(name) else self.secrets.hide_if_named
+            self.flow.vars[name] = hide(name, template)
+
+    def _is_secret(self, name: str) -> bool:
+        return name in self.secrets.variables or names_a_secret(name)
+
+    def _assigned(self, name: str) -> str:
+        """A generated value gets a variable of its own, so that every use sees the same one."""
+        assignment = self.assignments[name]
+        used = set(variables_in(assignment.template))
+        if used.isdisjoint(_GENERATORS):
+            return assignment.template
+        if used & _CLOCKS and self._reads_clock:
+            self.flow.note(f'"{name}" takes the time when the flow starts, so it may repeat an earlier value')
+        self._reads_clock = self._reads_clock or bool(used & _CLOCKS)
+        variable = self._generated_names.unique(f"{klaus_name(name)}Generated")
+        self.flow.vars[variable] = assignment.template
+        assignment.template = placeholder(variable)
+        return assignment.template
+
+    def _defined(self, name: str) -> str:
+        if name in self._expanding or len(self._expanding) > _MAX_NESTING:
+            raise UntranslatableError(f'the variable "{name}" is defined by itself, or nested too deeply')
+        self._expanding.append(name)
+        try:
+            template = self._spend(self.template(self.definitions[name]))
+        finally:
+            self._expanding.pop()
+        # A flow's vars are evaluated once, before the first step; the source evaluates them at each use.
+        if any(self._changes(used) for used in variables_in(template)):
+            return template
+        self.flow.vars[klaus_name(name)] = template
+        return placeholder(klaus_name(name))
+
+    def _changes(self, variable: str) -> bool:
+        return variable in _GENERATORS or any(variable in step.capture for step in self.flow.steps)
+
+    def _spend(self, template: str) -> str:
+        self._budget -= len(template) if self._expanding else 0
+        if self._budget < 0:
+            self._budget = MAX_EXPANSION
+            raise UntranslatableError(f"its variables expand beyond the limit of {MAX_EXPANSION} characters")
+        return template
+
+    def _dynamic(self, name: str) -> str:
+        if name in _BUILT_INS:
+            return _BUILT_INS[name]
+        if match := _PROCESS_VARIABLE.fullmatch(name):
+            self.secrets.origins.setdefault(match[1], f"read by {self.secrets.place}")
+            return placeholder(f"env.{match[1]}")
+        template = _STAND_INS.get(name) or self.undefined(name)
+        unit = " (in milliseconds)" if name == "$timestamp" else ""
+        self.flow.note(f"there is no {placeholder(name)}; {template}{unit} stands for it")
+        return template
