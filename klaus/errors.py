@@ -14,7 +14,7 @@ class UsageError(Exception):
 class Problem:
     """One fault in an input file. Lines and columns count from 1; `excerpt` is the text of that line."""
 
-    __slots__ = ("column", "excerpt", "file", "hint", "line", "message", "path")
+    __slots__ = ("cause", "column", "excerpt", "file", "hint", "line", "message", "path")
 
     def __init__(
         self,
@@ -34,6 +34,8 @@ class Problem:
         self.column = column
         self.excerpt = excerpt
         self.hint = hint
+        # The file to mend, when that is one that `file` names.
+        self.cause: str | None = None
 
     @property
     def location(self) -> str:
@@ -52,6 +54,12 @@ class LoadError(Exception):
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.problems))
+
+    def without_excerpts(self) -> LoadError:
+        """For files of values, where any line may hold a credential."""
+        for problem in self.problems:
+            problem.excerpt = None
+        return self
 
 
 class StepError(Exception):

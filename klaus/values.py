@@ -150,13 +150,13 @@ def _refuse_constant(word: str) -> None:
 _decode = json.JSONDecoder(parse_float=parse_number, parse_constant=_refuse_constant).decode
 
 
-def parse_json(text: str) -> Json:
-    """Raises ValueError for anything but JSON within the limits."""
+def parse_json(text: str, *, trusted: bool = False) -> Json:
+    """Raises ValueError for anything but JSON within the limits. What klaus wrote is `trusted` to nest deeper."""
     try:
         value = _decode(text)
     except RecursionError:
         raise TooDeepError from None
-    if len(text) > 2 * MAX_DEPTH and _may_be_too_deep(text) and _is_too_deep(value):
+    if not trusted and len(text) > 2 * MAX_DEPTH and _may_be_too_deep(text) and _is_too_deep(value):
         raise TooDeepError
     return value
 
@@ -217,8 +217,7 @@ def to_json(value: Json, *, indent: int | None = None) -> str:
 
 def to_text(value: Json) -> str:
     """A string as it is; anything else as JSON."""
-    kind = type(value)
-    return value if kind is str else str(value) if kind is int else to_json(value)
+    return str(value) if isinstance(value, str) or type(value) is int else to_json(value)
 
 
 def encode(text: str) -> bytes:

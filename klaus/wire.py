@@ -9,7 +9,7 @@ from klaus.values import MISSING, TooDeepError, parse_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
+    from collections.abc import Callable, Iterator, Sequence
     from typing import Literal, Protocol
 
     from klaus.values import Json
@@ -17,6 +17,22 @@ if TYPE_CHECKING:
     class Transport(Protocol):
         def send(self, request: Request) -> Response:
             """One exchange, with no redirects, cookies or auth. Every failure is a StepError."""
+
+    class Tape(Transport, Protocol):
+        """A transport that records or replays one run of a flow, along with what else must repeat."""
+
+        is_replay: bool
+        timed: bool
+        """The current step asserts on time."""
+
+        def generated(self, name: str, fresh: Json) -> Json:
+            """The value of a built-in such as newUuid."""
+
+        def verdict(self, describe_check: Callable[[], str], ok: bool) -> bool:
+            """The outcome of a check on the last response, which a secret's stand-in must not change."""
+
+        def finish(self) -> None:
+            """The flow has run to its end."""
 
     class Stream(Protocol):
         """An open SSE response or WebSocket. Every failure is a StepError."""
@@ -73,6 +89,18 @@ class Upload:
             with open(part, "rb") as file:
                 while chunk := file.read(1 << 18):
                     yield chunk
+
+
+def file_sha256(file: str) -> str:
+    from hashlib import sha256
+
+    digest = sha256()
+    try:
+        for chunk in Upload([file]).chunks():
+            digest.update(chunk)
+    except OSError as error:
+        raise StepError(f"cannot read {file}: {error.strerror}") from None
+    return digest.hexdigest()
 
 
 class Request:
@@ -190,15 +218,23 @@ class Response:
         return self.headers.get("content-type", "").partition(";")[0].strip().lower()
 
     @property
+    def charset(self) -> str:
+        declared = self.headers.get("content-type", "").lower().partition("charset=")[2].partition(";")[0]
+        return declared.strip(" \"'") or "utf-8"
+
+    @property
     def text(self) -> str:
         if self._text is None:
-            charset = self.headers.get("content-type", "").lower().partition("charset=")[2].partition(";")[0]
             try:
-                text = self.content.decode(charset.strip(" \"'") or "utf-8", "replace")
+                text = self.content.decode(self.charset, "replace")
             except (LookupError, ValueError):
                 text = self.content.decode("utf-8", "replace")
             self._text = text.removeprefix("\ufeff")
         return self._text
+
+    @text.setter
+    def text(self, text: str) -> None:
+        self._text = text
 
     @property
     def json(self) -> Json:

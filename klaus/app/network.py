@@ -1,0 +1,89 @@
+"""Network settings, from an environment's `$` keys and the flags that override them."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from klaus.engine.scope import Scope
+from klaus.errors import LoadError, Problem, StepError, UsageError
+from klaus.lang.template import render
+from klaus.net.live import LiveTransport
+from klaus.wire import NetworkSettings, Request
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from klaus.engine.frame import Settings
+    from klaus.flow.environment import Environment
+    from klaus.values import JsonObject
+    from klaus.wire import Transport
+
+_POLL_SECONDS = 0.1
+_LONGEST_PROBE_MS = 5000
+
+
+def open_transport(environment: Environment, flags: JsonObject, settings: Settings) -> LiveTransport:
+    """`flags` are keyed by the attributes of NetworkSettings."""
+    values = {**_from_environment(environment, settings), **flags} if environment.settings else dict(flags)
+    if "cert" in flags:
+        values["key"] = flags.get("key")
+    for name in ("ca", "cert", "key"):
+        if values.get(name):
+            if not os.path.isfile(values[name]):
+                raise LoadError(Problem(values[name], "failed to read file: there is no such certificate or key"))
+            values[name] = os.path.abspath(values[name])
+    network = NetworkSettings()
+    vars(network).update(values)
+    if network.proxy:
+        settings.secrets.learn(network.proxy)
+    try:
+        return LiveTransport(network, settings.os_variables)
+    except UsageError as error:
+        if flags or not environment.file:
+            raise UsageError(settings.secrets.mask(str(error))) from None
+        raise LoadError(Problem(environment.file, settings.secrets.mask(str(error)))) from None
+
+
+def environment_scope(environment: Environment, settings: Settings) -> Scope:
+    return Scope(settings.os_variables, dict(settings.variables), environment.variables, settings.secrets)
+
+
+def _from_environment(environment: Environment, settings: Settings) -> JsonObject:
+    try:
+        keys = render(environment.settings, environment_scope(environment, settings))
+    except StepError as error:
+        raise LoadError(Problem(environment.file, settings.secrets.mask(str(error)))) from None
+    resolve = keys.get("$resolve", [])
+    if isinstance(resolve, dict):
+        resolve = [f"{host}:{address}" for host, address in resolve.items()]
+    return {
+        **keys.get("$tls", {}),
+        "proxy": keys.get("$proxy"),
+        "unix_socket": keys.get("$unixSocket"),
+        "resolve": [resolve] if isinstance(resolve, str) else resolve,
+        "allow_hosts": keys.get("$allowHosts"),
+    }
+
+
+def wait_for(url: str, timeout_ms: float, transport: Transport, settings: Settings) -> str | None:
+    """Polls until the URL answers below 500. Returns what went wrong last if it never does."""
+    from klaus.net.client import Client
+
+    client = Client(transport, settings.tokens)
+    deadline = time.monotonic() + timeout_ms / 1000
+    while not settings.cancellation.requests:
+        # As a stream, so that an endless answer counts once it begins.
+        left_ms = max(1, round((deadline - time.monotonic()) * 1000))
+        try:
+            response = client.send(Request("GET", url, {}, None, min(left_ms, _LONGEST_PROBE_MS), "sse"), None)
+            if response.stream:
+                response.stream.close()
+            if response.status < 500:
+                return None
+            fault = f"status {response.status}"
+        except StepError as error:
+            fault = str(error)
+        if time.monotonic() + _POLL_SECONDS >= deadline:
+            return fault
+        time.sleep(_POLL_SECONDS)
+    return None

@@ -1,0 +1,83 @@
+"""The standard streams and the process environment, as one object that commands are given."""
+
+from __future__ import annotations
+
+import os
+import sys
+from _thread import RLock
+
+from klaus.values import encode
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Mapping
+    from typing import BinaryIO, TextIO
+
+_CHUNK_BYTES = 1 << 16
+
+
+class _Output:
+    """Always UTF-8. A closed stream loses the text and nothing else."""
+
+    def __init__(self, stream: TextIO | None) -> None:
+        # Unbuffered, so that nothing is left to fail when Python exits.
+        self._stream: BinaryIO | None = getattr(stream.buffer, "raw", stream.buffer) if stream else None
+        self._lock = RLock()
+        self.is_terminal = stream is not None and stream.isatty()
+        self.failure: OSError | None = None
+
+    @property
+    def is_closed(self) -> bool:
+        return self._stream is None
+
+    def write(self, text: str) -> None:
+        data = memoryview(encode(text))
+        with self._lock:
+            try:
+                while data and self._stream:
+                    data = data[self._stream.write(data) or 0 :]
+            except OSError as error:
+                self._stream, self.failure = None, error
+
+
+class Console:
+    def __init__(self) -> None:
+        self.stdout = _Output(sys.stdout)
+        self.stderr = _Output(sys.stderr)
+        self.environ: Mapping[str, str] = os.environ
+
+    @property
+    def colour(self) -> bool:
+        if "FORCE_COLOR" in self.environ:
+            return self.environ["FORCE_COLOR"].lower() not in ("0", "false")
+        return self.stdout.is_terminal and not self.environ.get("NO_COLOR") and self.environ.get("TERM") != "dumb"
+
+    def wants_json(self, json_flag: bool, text_flag: bool = False) -> bool:
+        """People get text, and pipes get JSON."""
+        return json_flag or not (text_flag or self.stdout.is_terminal)
+
+    def print(self, line: str) -> None:
+        self.stdout.write(f"{line}\n")
+
+    def print_pieces(self, pieces: Iterable[str]) -> None:
+        """Long output, without holding all of it."""
+        held: list[str] = []
+        size = 0
+        for piece in pieces:
+            held.append(piece)
+            size += len(piece)
+            if size > _CHUNK_BYTES:
+                self.stdout.write("".join(held))
+                held, size = [], 0
+        self.stdout.write("".join(held))
+
+    def error(self, message: str) -> None:
+        from klaus.report.escape import visible
+
+        self.stderr.write(f"klaus: {visible(message)}\n")
+
+    def warn(self, message: str) -> None:
+        self.error(f"warning: {message}")
+
+    def read_input(self) -> bytes:
+        return sys.stdin.buffer.read() if sys.stdin else b""

@@ -1,0 +1,141 @@
+"""Commands and their options as data, which feeds argparse, `--help` and the manual."""
+
+from __future__ import annotations
+
+import argparse
+
+from klaus.errors import UsageError, did_you_mean
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+    from typing import Any, NoReturn
+
+Arguments = argparse.Namespace
+
+
+class Option:
+    """`usage` is as help shows it: "--json" for a switch, "-e, --env NAME" for a value.
+
+    `parse` converts a value, and raises ValueError with what it expected. A value that is not given is None, or an
+    empty list if the option repeats.
+    """
+
+    def __init__(self, usage: str, summary: str, parse: Callable[[str], Any] = str, *, repeats: bool = False) -> None:
+        self.usage = usage
+        self.summary = summary
+        self.parse = parse
+        self.repeats = repeats
+        words = usage.replace(",", "").split()
+        self.flags = [word for word in words if word.startswith("-")]
+        self.takes_value = len(words) > len(self.flags)
+        self.name = self.flags[-1][2:].replace("-", "_")
+
+    def convert(self, text: str) -> Any:
+        try:
+            if not text:
+                raise ValueError("a value")
+            return self.parse(text)
+        except ValueError as error:
+            raise UsageError(f"{self.flags[-1]}: expected {error}") from None
+
+
+class Command:
+    """`operands` is as help shows them: "FILE...", "[FILE...]", "SPEC", "[TOPIC]" or "". They arrive as a list."""
+
+    def __init__(self, name: str, operands: str, description: str, options: Sequence[Option], topic: str) -> None:
+        self.name = name
+        self.operands = operands
+        self.description = description
+        self.options = options
+        # The page of `klaus docs` that says more.
+        self.topic = topic
+
+    @property
+    def usage(self) -> str:
+        return " ".join(filter(None, ["klaus", self.name, self.operands, "[options]" if self.options else ""]))
+
+
+def whole_number(least: int, most: int | None = None) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if text.isascii() and text.isdigit() and len(text) < 16 and least <= int(text) <= (most or int(text)):
+            return int(text)
+        raise ValueError(f'a whole number from {least}{f" to {most}" if most else " up"}, not "{text}"')
+
+    return parse
+
+
+def comma_list(noun: str) -> Callable[[str], list[str]]:
+    def parse(text: str) -> list[str]:
+        items = [item.strip() for item in text.split(",")]
+        if not all(items):
+            raise ValueError(f'a list with no empty {noun}, not "{text}"')
+        return items
+
+    return parse
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(message)
+
+    def _get_formatter(self) -> argparse.HelpFormatter:
+        # Help is ours. Left to find the terminal's width, argparse would import shutil and with it the compressors.
+        return argparse.HelpFormatter(self.prog, width=80)
+
+
+def parse_arguments(command: Command, words: Sequence[str]) -> Arguments | None:
+    """None if help was asked for. Options may stand before, between and after the operands."""
+    by_flag = {flag: option for option in command.options for flag in option.flags}
+    options, operands = _separate(words, by_flag)
+    if "-h" in options or "--help" in options:
+        return None
+    parser = _Parser(prog=f"klaus {command.name}", add_help=False, allow_abbrev=False)
+    # Declaring an option costs time, so argparse only hears of those that were typed.
+    for option in {by_flag[flag] for word in options if (flag := _flag_of(word)) in by_flag}:
+        parser.add_argument(*option.flags, dest=option.name, action="append" if option.takes_value else "store_true")
+    given, unknown = parser.parse_known_args(options)
+    if unknown:
+        flag = _flag_of(unknown[0])
+        raise UsageError(
+            f"unknown option {flag}{did_you_mean(flag, by_flag) or f' (see: klaus {command.name} --help)'}"
+        )
+    _check_operands(command, operands)
+    values = {option.name: _value(option, getattr(given, option.name, None)) for option in command.options}
+    return Arguments(operands=operands, **values)
+
+
+def _flag_of(word: str) -> str:
+    return word.partition("=")[0] if word.startswith("--") else word[:2]
+
+
+def _separate(words: Sequence[str], by_flag: dict[str, Option]) -> tuple[list[str], list[str]]:
+    """Joins each option to its value, which may then start with a dash."""
+    options: list[str] = []
+    operands: list[str] = []
+    rest = iter(words)
+    for word in rest:
+        if word == "--":
+            operands += rest
+        elif word == "-" or not word.startswith("-"):
+            operands.append(word)
+        elif word in by_flag and by_flag[word].takes_value and (value := next(rest, None)) is not None:
+            options.append(f"{by_flag[word].flags[-1]}={value}")
+        else:
+            options.append(word)
+    return options, operands
+
+
+def _check_operands(command: Command, operands: list[str]) -> None:
+    form = command.operands
+    if not operands and form and not form.startswith("["):
+        raise UsageError(f"missing {form.rstrip('.')}; usage: {command.usage}")
+    if "..." not in form and len(operands) > len(form.split()):
+        raise UsageError(f'unexpected argument "{operands[len(form.split())]}"; usage: {command.usage}')
+
+
+def _value(option: Option, given: Any) -> Any:
+    if not option.takes_value:
+        return bool(given)
+    values = [option.convert(text) for text in given or ()]
+    return values if option.repeats else values[-1] if values else None

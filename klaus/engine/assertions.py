@@ -1,0 +1,103 @@
+"""Assertion results, and their wording."""
+
+from __future__ import annotations
+
+from itertools import islice
+
+from klaus.lang.matchers import MATCHERS, as_written, differences, passes, satisfies
+from klaus.values import MISSING, to_json
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from klaus.lang.matchers import Entry, Matcher
+    from klaus.values import Json
+
+    # {ok, kind, expected?, actual?, message}, and on a failure also location and differences.
+    Assertion = dict[str, Any]
+
+# The response is stored beside its assertions, so a pass need not hold a second copy of a large part of it.
+_LONGEST_IN_A_PASS = 2000
+_MOST_DIFFERENCES = 10
+_WITH_PLAIN_TEXT = ("contains", "regex")
+
+
+def result(ok: bool, kind: str, expected: Json, actual: Json, message: str) -> Assertion:
+    if actual is MISSING:
+        return {"ok": ok, "kind": kind, "expected": expected, "message": message}
+    return {"ok": ok, "kind": kind, "expected": expected, "actual": actual, "message": message}
+
+
+def failure(kind: str, message: str) -> Assertion:
+    return {"ok": False, "kind": kind, "message": message}
+
+
+def compared(kind: str, subject: str, expected: Json, actual: Json) -> Assertion:
+    """For a plain value that must equal another."""
+    if expected == actual:
+        return result(True, kind, expected, actual, f"{subject} is {show(actual)}")
+    return result(False, kind, expected, actual, f"expected {subject} {show(expected)} but got {show(actual)}")
+
+
+def show(value: Json) -> str:
+    return "undefined" if value is MISSING else to_json(value)
+
+
+def match(prefix: str, subject: str, actual: Json, entry: Entry) -> list[Assertion]:
+    """A result for each matcher of the entry."""
+    return [_match_one(MATCHERS[name], prefix, subject, actual, entry) for name in entry if name in MATCHERS]
+
+
+def _match_one(matcher: Matcher, prefix: str, subject: str, actual: Json, entry: Entry) -> Assertion:
+    expected = as_written(entry[matcher.name])
+    shown = matcher.shown(actual) if matcher.shown else actual
+    kind = f"{prefix}.{matcher.name}"
+    if passes(matcher, actual, entry):
+        does = matcher.does if matcher.name == "equals" else matcher.does.format(_operand(matcher, expected))
+        return result(True, kind, expected, MISSING if _is_bulky(matcher, shown) else shown, f"{subject} {does}")
+    got = f'"{shown}"' if matcher.name in _WITH_PLAIN_TEXT else show(shown)
+    if matcher.name == "each" and type(actual) is list:
+        shown, got = _first_offender(actual, entry["each"])
+    should = matcher.should.format(_operand(matcher, expected))
+    failed = result(False, kind, expected, shown, f"{subject}: expected {should} but got {got}")
+    if matcher.name in ("equals", "subset") and isinstance(actual, (dict, list)):
+        _add_differences(failed, actual, entry, matcher.name)
+    return failed
+
+
+def _operand(matcher: Matcher, expected: Json) -> str:
+    if matcher.name == "regex":
+        return f"/{expected}/"
+    return f'"{expected}"' if matcher.name == "contains" else to_json(expected)
+
+
+def _is_bulky(matcher: Matcher, shown: Json) -> bool:
+    if type(shown) is str:
+        return len(shown) > _LONGEST_IN_A_PASS
+    return matcher.name != "equals" and isinstance(shown, (dict, list))
+
+
+def _first_offender(items: list[Json], entry: Entry) -> tuple[Json, str]:
+    for index, item in enumerate(items):
+        if not satisfies(item, entry):
+            return item, f"{to_json(item)} at index {index}"
+    return items, "an empty list"
+
+
+def _add_differences(failed: Assertion, actual: Json, entry: Entry, name: str) -> None:
+    root = entry["path"].text if "path" in entry else "$"
+    found = islice(differences(actual, entry[name], name == "subset", root), _MOST_DIFFERENCES)
+    listed = [
+        {key: value for key, value in zip(("path", "expected", "actual"), each) if value is not MISSING}
+        for each in found
+        if each[0] != root
+    ]
+    if listed:
+        failed["differences"] = listed
+        head, _, rest = failed["message"].partition(": expected ")
+        failed["message"] = f"{head} (differs at {', '.join(each['path'] for each in listed)}): expected {rest}"
+
+
+def written(entry: Entry) -> str:
+    return to_json(as_written({key: value for key, value in entry.items() if key != "description"}))

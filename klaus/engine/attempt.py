@@ -1,0 +1,151 @@
+"""One attempt at a step: render, send, listen, check, capture."""
+
+from __future__ import annotations
+
+from klaus.engine.assertions import failure, written
+from klaus.engine.capture import take_captures
+from klaus.engine.exchange import Exchange
+from klaus.engine.prepare import prepare_http, prepare_socket
+from klaus.engine.verify import CHECKS
+from klaus.errors import StepError
+from klaus.flow.defaults import with_defaults
+from klaus.flow.model import locate
+from klaus.lang.template import Dynamic, render
+from klaus.values import to_json
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+    from klaus.engine.assertions import Assertion
+    from klaus.engine.frame import Frame
+    from klaus.engine.scope import Scope
+    from klaus.flow.model import Check, Step
+    from klaus.flow.shapes import Fields
+    from klaus.wire import Request, Response, Tape
+
+    # Checks, each with its rendered operand.
+    Bound = Sequence[tuple[Check, Any]]
+
+
+def attempt(step: Step, frame: Frame, scope: Scope) -> Exchange:
+    exchange = Exchange()
+    try:
+        _carry_out(step, frame, scope, exchange)
+    except StepError as error:
+        exchange.error = error.with_traceback(None)
+    except RecursionError:
+        exchange.error = StepError("a value is nested too deeply to be checked")
+    return exchange
+
+
+def _carry_out(step: Step, frame: Frame, scope: Scope, exchange: Exchange) -> None:
+    session = frame.session
+    block = _render_block(with_defaults(step.request or step.ws or {}, frame.outer_defaults), scope)
+    # A mistake in an assertion should keep the request from being sent, but a script may capture what one needs.
+    checks = None if "script" in block else _bind(step.checks, scope)
+    fail_if = _bind(step.retry["failIf"], scope) if step.retry and "failIf" in step.retry else ()
+    until = _bind(step.loop["until"], scope) if step.loop else ()
+    limits = block if step.ws else render(step.sse, scope)
+    if step.ws:
+        request, exchange.request = prepare_socket(block, scope.secrets)
+    else:
+        request, exchange.request = prepare_http(block, limits is not None, scope.secrets)
+    if request.save_to and request.save_to in session.settings.input_files:
+        raise StepError(f"saveTo would overwrite {request.save_to}, which this run reads")
+    if scope.tape:
+        scope.secrets.learn(to_json(exchange.request), given=True)
+        scope.tape.timed = any(check.key == "duration" for check in step.all_checks())
+
+    response = exchange.response = session.send(request, block.get("cookies", frame.uses_cookies))
+    if request.protocol != "http":
+        _converse(step, scope, exchange, response, limits or {})
+    exchange.assertions += _verify(_bind(step.checks, scope) if checks is None else checks, response, exchange, scope)
+    _judge(step, frame, request, response, exchange)
+    if fail_if and _holds(fail_if, response, exchange, scope):
+        exchange.must_not_retry = True
+        exchange.assertions.append(_fail_if_result(step, fail_if))
+    exchange.loop_is_done = bool(until) and _holds(until, response, exchange, scope)
+    if step.captures:
+        miss = take_captures(step.captures, response, exchange.items if response.stream else None, scope, step.name)
+        # The last page of a loop has no cursor to capture, and a state that failIf names has no result.
+        if miss and not (exchange.loop_is_done or exchange.must_not_retry):
+            exchange.error = exchange.error or miss
+
+
+def _render_block(block: Fields, scope: Scope) -> Fields:
+    """A script is rendered turn by turn, as it captures."""
+    if "script" not in block:
+        return render(block, scope)  # type: ignore[no-any-return]
+    return {key: value if key == "script" else render(value, scope) for key, value in block.items()}
+
+
+def _converse(step: Step, scope: Scope, exchange: Exchange, response: Response, limits: Fields) -> None:
+    from klaus.engine.streams import Conversation
+
+    exchange.items = []
+    if response.stream:
+        Conversation(step, scope, exchange, response, response.stream).run(limits)
+    elif "until" in limits:
+        message = f"expected an event that meets {written(limits['until'])} but the answer is not an event stream"
+        exchange.assertions.append(failure("until", message))
+
+
+def _judge(step: Step, frame: Frame, request: Request, response: Response, exchange: Exchange) -> None:
+    """What counts against a step although it does not assert it."""
+    if request.protocol != "http":
+        from klaus.engine.streams import stream_fault
+
+        exchange.error = stream_fault(response, exchange)
+    check_contract = frame.session.settings.check_contract
+    if check_contract and not step.ws:
+        for breach in check_contract(response):
+            exchange.assertions.append({**breach, "location": locate(step.document, step.path)})
+
+
+def _bind(checks: list[Check], scope: Scope) -> Bound:
+    return [
+        (check, check.operand.render(scope) if isinstance(check.operand, Dynamic) else check.operand)
+        for check in checks
+    ]
+
+
+def _verify(checks: Bound, response: Response, exchange: Exchange, scope: Scope) -> list[Assertion]:
+    assertions = []
+    for check, operand in checks:
+        for each in _run_check(check, operand, response, exchange, scope):
+            if not each["ok"]:
+                each["location"] = locate(check.document, (*check.path, each["kind"].rpartition(".")[2]))
+            assertions.append(each)
+    return assertions
+
+
+def _holds(checks: Bound, response: Response, exchange: Exchange, scope: Scope) -> bool:
+    return all(
+        each["ok"] for check, operand in checks for each in _run_check(check, operand, response, exchange, scope)
+    )
+
+
+def _run_check(check: Check, operand: Any, response: Response, exchange: Exchange, scope: Scope) -> list[Assertion]:
+    results = CHECKS[check.key](operand, response, exchange)
+    return _as_recorded(results, check, operand, scope, scope.tape) if scope.tape else results
+
+
+def _as_recorded(results: list[Assertion], check: Check, operand: Any, scope: Scope, tape: Tape) -> list[Assertion]:
+    def describe() -> str:
+        text = written({check.key: getattr(operand, "source", operand)})
+        return scope.secrets.mask(text) if isinstance(check.operand, Dynamic) else text
+
+    ok = all(each["ok"] for each in results)
+    if tape.verdict(describe, ok) == ok:
+        return results
+    outcome = "failed" if ok else "passed"
+    message = f"{check.key}: {outcome} when it was recorded, on a secret that the cassette holds a stand-in for"
+    return [{"ok": not ok, "kind": results[0]["kind"], "message": message}]
+
+
+def _fail_if_result(step: Step, fail_if: Bound) -> Assertion:
+    conditions = ", ".join(written({check.key: getattr(operand, "source", operand)}) for check, operand in fail_if)
+    location = locate(step.document, (*step.path, "retry", "failIf"))
+    return {**failure("failIf", f"stopped retrying, as failIf holds: {conditions}"), "location": location}

@@ -1,0 +1,108 @@
+"""Takes values out of a response or a stream, for later steps."""
+
+from __future__ import annotations
+
+from klaus.engine.exchange import cookies_set, selected
+from klaus.engine.verify import whole_text, why_not_json
+from klaus.errors import StepError
+from klaus.lang.template import render
+from klaus.values import MISSING, to_text
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from klaus.engine.exchange import Exchange, Item
+    from klaus.engine.scope import Scope
+    from klaus.flow.shapes import Fields
+    from klaus.lang.jsonpath import JsonPath
+    from klaus.values import Json
+    from klaus.wire import Response
+
+
+def take_captures(
+    captures: dict[str, Fields], response: Response, items: list[Item] | None, scope: Scope, step_name: str
+) -> StepError | None:
+    """Keeps every capture that matches, so that clean-up can use them. Returns the error for the first miss."""
+    miss = None
+    for name, source in captures.items():
+        source = render(source, scope)
+        value = _find(source, response, items)
+        if value is not MISSING:
+            # Part of a secret is a secret too.
+            is_part = "regex" in source and len(value) >= 8 and any(value in each for each in scope.secrets.names)
+            scope.capture(name, value, is_secret=source.get("secret", False) or is_part)
+            continue
+        # Otherwise a later step would quietly use what an earlier one captured.
+        scope.captures.pop(name, None)
+        reason = (
+            f"; {why_not_json(response)}" if "path" in source and items is None and response.json is MISSING else ""
+        )
+        miss = miss or StepError(f'capture "{name}": {_describe(source)} matched no value (step "{step_name}"){reason}')
+    return miss
+
+
+def collect(paths: dict[str, JsonPath], exchange: Exchange, collected: dict[str, list[Json]], scope: Scope) -> None:
+    """Adds one turn of a loop to its lists. A path to the page's list gathers the items, as `[*]` would."""
+    assert exchange.response
+    for name, path in paths.items():
+        if exchange.items is None and exchange.response.json is MISSING:
+            exchange.error = StepError(f'collect "{name}": {why_not_json(exchange.response)}')
+            return
+        found = (
+            selected(exchange.items, {"path": path})
+            if exchange.items is not None
+            else [path.find(exchange.response.json)]
+        )
+        for value in found:
+            if value is not MISSING:
+                collected[name] += value if type(value) is list else [value]
+        scope.capture(name, collected[name])
+
+
+def _describe(source: Fields) -> str:
+    named = [f'{key} "{source[key]}"' for key in ("header", "cookie", "event") if key in source]
+    if "path" in source:
+        named.append(f'JSONPath "{source["path"].text}"')
+    if "regex" in source:
+        named.append(f"regex /{source['regex'].source}/")
+    return " with ".join(named) or "the stream"
+
+
+def _find(source: Fields, response: Response, items: list[Item] | None) -> Json:
+    value: Json
+    if "header" in source:
+        value = response.headers.get(source["header"].lower(), MISSING)
+    elif "cookie" in source:
+        value = cookies_set(response).get(source["cookie"], {}).get("value", MISSING)
+    elif "status" in source:
+        value = response.status
+    elif items is not None:
+        return _from_items(source, items)
+    elif "path" not in source:
+        value = whole_text(response)
+    elif response.json is not MISSING:
+        value = source["path"].find(response.json)
+    else:
+        value = whole_text(response) if source["path"].is_root else MISSING
+    return value if len(source) == 1 and "path" in source else _narrow(value, source)
+
+
+def _from_items(source: Fields, items: list[Item]) -> Json:
+    values = selected(items, source)
+    if "join" not in source:
+        return next((value for value in (_narrow(each, source) for each in values) if value is not MISSING), MISSING)
+    texts = [to_text(_first(value, source)) for value in values]
+    return _narrow(source["join"].join(texts), source) if texts else MISSING
+
+
+def _first(value: Json, source: Fields) -> Json:
+    if source.get("first") and type(value) is list:
+        return value[0] if value else MISSING
+    return value
+
+
+def _narrow(value: Json, source: Fields) -> Json:
+    value = _first(value, source)
+    if value is MISSING or "regex" not in source:
+        return value
+    groups = source["regex"].search(to_text(value))
+    return next((group for group in (groups[1:] or groups) if group is not None), MISSING) if groups else MISSING

@@ -1,0 +1,88 @@
+"""What one attempt at a step sent and saw. Nothing here is masked."""
+
+from __future__ import annotations
+
+from klaus.results import ERROR, FAILED, PASSED
+from klaus.values import MISSING, parse_json
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from klaus.engine.assertions import Assertion
+    from klaus.errors import StepError
+    from klaus.lang.matchers import Entry
+    from klaus.values import Json, JsonObject
+    from klaus.wire import Message, Response
+
+
+class Item:
+    """An event or a message, as checks and captures see it: a binary frame is its base64 text."""
+
+    __slots__ = ("_json", "message", "text")
+
+    def __init__(self, message: Message) -> None:
+        self.message = message
+        self._json: tuple[Json] | None = None
+        data = message.data
+        self.text = data if isinstance(data, str) else base64_text(data)
+
+    def is_of(self, entry: Entry) -> bool:
+        return "event" not in entry or (self.message.event or "message") == entry["event"]
+
+    def select(self, entry: Entry) -> Json:
+        """The text, or what the entry's path finds in it."""
+        if "path" not in entry:
+            return self.text
+        if self._json is None:
+            try:
+                self._json = (parse_json(self.text),)
+            except ValueError:
+                self._json = (MISSING,)
+        return MISSING if self._json[0] is MISSING else entry["path"].find(self._json[0])
+
+
+def base64_text(data: bytes) -> str:
+    from binascii import b2a_base64
+
+    return b2a_base64(data, newline=False).decode()
+
+
+class Exchange:
+    __slots__ = ("assertions", "error", "items", "loop_is_done", "must_not_retry", "request", "response", "sent")
+
+    def __init__(self) -> None:
+        # The snapshot, once the request is rendered.
+        self.request: JsonObject | None = None
+        self.response: Response | None = None
+        # None unless the step is a stream.
+        self.items: list[Item] | None = None
+        # When each WebSocket message was sent, and the message.
+        self.sent: list[tuple[float, Json]] = []
+        self.assertions: list[Assertion] = []
+        self.error: StepError | None = None
+        self.must_not_retry = False
+        self.loop_is_done = False
+
+    @property
+    def status(self) -> str:
+        if self.error:
+            return ERROR
+        for assertion in self.assertions:
+            if not assertion["ok"]:
+                return FAILED
+        return PASSED
+
+
+def cookies_set(response: Response) -> dict[str, JsonObject]:
+    """By name, with those that redirects set on the way."""
+    from klaus.net.cookies import parse_set_cookie
+
+    headers = (header for each in (*response.earlier, response) for header in each.set_cookies)
+    return {cookie["name"]: cookie for cookie in map(parse_set_cookie, headers)}
+
+
+def selected(items: list[Item], entry: Entry) -> Iterator[Json]:
+    """What the entry finds in each item of its event type, where it finds anything."""
+    values = (item.select(entry) for item in items if item.is_of(entry))
+    return (value for value in values if value is not MISSING)

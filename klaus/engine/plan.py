@@ -1,0 +1,104 @@
+"""Which flows run, with which environment and row, in which order."""
+
+from __future__ import annotations
+
+from klaus.flow.loading import spread_secrets
+from klaus.flow.reading import References
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator, Sequence
+
+    from klaus.flow.environment import Environment
+    from klaus.flow.model import Flow
+    from klaus.lang.template import Placeholder
+    from klaus.values import JsonObject
+
+    # A target, its row's number (None without --data) and the row.
+    Entry = tuple["Target", "int | None", JsonObject]
+
+
+class Target:
+    """A flow in an environment."""
+
+    def __init__(self, flow: Flow, environment: Environment) -> None:
+        self.flow = flow
+        self.environment = environment
+        self.needs: list[Target] = []
+        self.references = References()
+        self.secret_variables: Sequence[Placeholder] = ()
+        self.add_references(flow.references)
+
+    def add_references(self, references: References) -> None:
+        self.references.update(references)
+        self.references.update(self.environment.references)
+        if self.references.secrets:
+            spread_secrets(self.references, [self.environment.variables, self.flow.vars])
+            self.secret_variables = list(self.references.secrets.values())
+
+
+class Plan:
+    """`environment_of` gives a flow's environment; its second argument is that of the flow that needs it."""
+
+    def __init__(
+        self,
+        flows: Sequence[Flow],
+        environment_of: Callable[[Flow, Environment | None], Environment],
+        rows: Sequence[JsonObject] | None = None,
+        shard: tuple[int, int] = (1, 1),
+    ) -> None:
+        self._environment_of = environment_of
+        self._targets: dict[tuple[Flow, Environment], Target] = {}
+        self._rows = rows
+        self._shard = shard
+        self._listed = [self._target(flow, None) for flow in flows]
+        self.needed = {needed for target in self._targets.values() for needed in target.needs}
+        self._share_secrets()
+
+    @property
+    def targets(self) -> list[Target]:
+        return list(self._targets.values())
+
+    def _target(self, flow: Flow, dependant: Target | None) -> Target:
+        environment = self._environment_of(flow, dependant.environment if dependant else None)
+        if (flow, environment) not in self._targets:
+            target = self._targets[flow, environment] = Target(flow, environment)
+            target.needs = [self._target(needed, target) for needed in flow.needs]
+        return self._targets[flow, environment]
+
+    def _share_secrets(self) -> None:
+        """What a dependant puts in a credential's place is secret from the moment the needed flow captures it."""
+        for target in self.targets:
+            pending, seen = list(target.needs), set()
+            while pending:
+                if (needed := pending.pop()) not in seen:
+                    seen.add(needed)
+                    needed.add_references(target.references)
+                    pending += needed.needs
+
+    def entries(self) -> Iterator[Entry]:
+        """Rows outside and flows inside. A needed flow comes once, without a row, before the first that needs it."""
+        started: set[Target] = set()
+
+        def with_needs(target: Target) -> Iterator[Entry]:
+            for needed in target.needs:
+                if needed not in started:
+                    started.add(needed)
+                    yield from with_needs(needed)
+                    yield needed, None, {}
+
+        index, shards = self._shard
+        count = 0
+        for number, row in enumerate(self._rows or [{}], 1):
+            for target in self._listed:
+                count += 1
+                # A flow that is both listed and needed, as in a folder's run, runs once: as the needed one.
+                if (count - index) % shards or target in started:
+                    continue
+                if target.needs:
+                    yield from with_needs(target)
+                if target in self.needed:
+                    started.add(target)
+                    yield target, None, {}
+                else:
+                    yield target, number if self._rows else None, row

@@ -1,0 +1,120 @@
+"""From a rendered `request` or `ws` block to what goes on the wire, and the snapshot of it that results keep."""
+
+from __future__ import annotations
+
+from klaus.credentials import is_credential_name, is_secret_username
+from klaus.flow.format import DEFAULT_TIMEOUT_MS
+from klaus.net.url import form_encode, merge_query
+from klaus.values import encode, to_json, to_text
+from klaus.wire import Request, Upload
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from klaus.flow.shapes import Fields
+    from klaus.masking import Secrets
+    from klaus.net.multipart import Part
+    from klaus.values import Json, JsonObject
+
+_FORM = "application/x-www-form-urlencoded"
+_EVENT_STREAM = "text/event-stream"
+
+
+def prepare_http(block: Fields, as_stream: bool, secrets: Secrets) -> tuple[Request, JsonObject]:
+    url = merge_query(block["url"], _pairs(block["query"])) if block.get("query") else block["url"]
+    headers = _headers(block)
+    request = Request(block.get("method", "POST"), url, headers, None, block.get("timeoutMs", DEFAULT_TIMEOUT_MS))
+    by_lower_name = {name.lower(): value for name, value in headers.items()}
+    if as_stream or _EVENT_STREAM in by_lower_name.get("accept", "").lower():
+        request.protocol = "sse"
+        if "accept" not in by_lower_name:
+            headers["Accept"] = _EVENT_STREAM
+    snapshot = {"method": request.method, "url": url, "headers": headers}
+    _add_body(block, request, snapshot, by_lower_name.get("content-type"))
+    request.follow_redirects = block.get("followRedirects", False)
+    request.save_to = block.get("saveTo")
+    if block.get("auth"):
+        request.auth = _auth(block["auth"], secrets)
+    return request, snapshot
+
+
+def prepare_socket(block: Fields, secrets: Secrets) -> tuple[Request, JsonObject]:
+    request = Request("WS", block["url"], _headers(block), None, block["maxDurationMs"], "ws")
+    request.subprotocols = block.get("subprotocols", ())
+    if block.get("auth"):
+        request.auth = _auth(block["auth"], secrets)
+    return request, {"method": "WS", "url": request.url, "headers": request.headers, "body": block.get("send", [])}
+
+
+def _headers(block: Fields) -> dict[str, str]:
+    return {name: value for name, value in block["headers"].items() if value is not None} if "headers" in block else {}
+
+
+def _each(value: Json) -> list[Json]:
+    return value if isinstance(value, list) else [value]
+
+
+def _pairs(fields: JsonObject) -> list[tuple[str, str]]:
+    return [(key, to_text(item)) for key, value in fields.items() for item in _each(value)]
+
+
+def _add_body(block: Fields, request: Request, snapshot: JsonObject, content_type: str | None) -> None:
+    if "body" in block or "graphql" in block:
+        body = snapshot["body"] = block["body"] if "body" in block else block["graphql"]
+        if isinstance(body, str):
+            request.body = encode(body)
+        elif content_type and isinstance(body, dict) and content_type.lower().startswith(_FORM):
+            snapshot["body"] = form_encode(_pairs(body))
+            request.body = encode(snapshot["body"])
+        else:
+            request.body = encode(to_json(body))
+            if content_type is None:
+                # The snapshot keeps the headers as they were, without this one.
+                request.headers = {**request.headers, "Content-Type": "application/json"}
+    elif "form" in block:
+        snapshot["body"] = form_encode(_pairs(block["form"]))
+        request.body = encode(snapshot["body"])
+        if content_type is None:
+            request.headers["Content-Type"] = _FORM
+    elif "multipart" in block:
+        snapshot["multipart"] = block["multipart"]
+        _add_multipart(block["multipart"], request, content_type)
+    elif "bodyFile" in block:
+        from klaus.net.multipart import guess_type
+
+        snapshot["bodyFile"] = block["bodyFile"]
+        request.body = Upload([block["bodyFile"]])
+        if content_type is None:
+            request.headers["Content-Type"] = guess_type(block["bodyFile"])
+
+
+def _add_multipart(fields: Fields, request: Request, content_type: str | None) -> None:
+    from klaus.net.multipart import encode_multipart
+
+    boundary, request.body = encode_multipart(
+        [_part(key, item) for key, value in fields.items() for item in _each(value)]
+    )
+    # A boundary that the user wrote, or copied from a browser, is not the one in this body.
+    kept = [piece.strip() for piece in (content_type or "multipart/form-data").split(";")]
+    kept = [piece for piece in kept if piece and not piece.lower().startswith("boundary=")]
+    request.headers = {name: value for name, value in request.headers.items() if name.lower() != "content-type"}
+    request.headers["Content-Type"] = "; ".join([*kept, f"boundary={boundary}"])
+
+
+def _part(name: str, part: Json) -> Part:
+    from klaus.net.multipart import Part
+
+    if isinstance(part, str):
+        return Part(name, encode(part))
+    if "file" in part:
+        return Part(name, part["file"], part.get("filename"), part.get("contentType"))
+    implied_type = None if isinstance(part["value"], str) else "application/json"
+    return Part(name, encode(to_text(part["value"])), part.get("filename"), part.get("contentType", implied_type))
+
+
+def _auth(block: Fields, secrets: Secrets) -> tuple[str, dict[str, str]]:
+    [(kind, given)] = block.items()
+    fields = {"token": given} if kind == "bearer" else given
+    for name, value in fields.items():
+        if is_credential_name(name) or (name == "username" and is_secret_username(value, fields["password"])):
+            secrets.follow(value, given=True)
+    return kind, fields

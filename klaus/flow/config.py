@@ -1,0 +1,66 @@
+"""klaus.config.yaml: defaults for command-line options."""
+
+from __future__ import annotations
+
+from klaus.errors import LoadError
+from klaus.flow.document import read_document
+from klaus.flow.kinds import Flag, Number, Word
+from klaus.flow.reading import Reading
+from klaus.flow.shapes import Either, Field, ListOf, Mapping
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from klaus.flow.project import Project
+    from klaus.flow.shapes import Fields
+
+FILE = "klaus.config.yaml"
+MAX_JOBS = 32
+
+_WORDS = Either(Word(), ListOf(Word(), at_least_one=True))
+_RUN = Mapping(
+    "run",
+    "Defaults for `klaus run`. Protection, record and replay, output mode, variables, data and tags are per run.",
+    [
+        Field("env", Word(), "As `--env`.", "local"),
+        Field("report", _WORDS, "As `--report`.", "junit"),
+        Field("reportFile", _WORDS, "As `--report-file`.", "out/report.xml"),
+        Field("history", Flag(), "false is `--no-history`.", "false"),
+        Field("mask", Flag(), "false is `--no-mask`.", "true"),
+        Field("jobs", Number(whole=True, least=1, most=MAX_JOBS, templated=False), "As `--jobs`.", "4"),
+        Field("openapi", Word(), "As `--openapi`; a path is relative to this file.", "openapi.yaml"),
+        Field("minCoverage", Number(least=0, most=100, templated=False), "As `--min-coverage`.", "80"),
+    ],
+)
+_UI = Mapping(
+    "ui",
+    "Defaults for `klaus ui`.",
+    [
+        Field("port", Number(whole=True, least=0, most=65535, templated=False), "As `--port`.", "4884"),
+        Field("host", Word(), "As `--host`.", "127.0.0.1"),
+        Field("open", Flag(), "false is `--no-open`.", "false"),
+    ],
+)
+CONFIG = Mapping(
+    "config",
+    "Defaults for command-line options. A flag beats them.",
+    [Field("run", _RUN, "For `klaus run`.", "{env: local}"), Field("ui", _UI, "For `klaus ui`.", "{port: 4884}")],
+)
+
+
+class Config:
+    def __init__(self, file: str | None, sections: Fields) -> None:
+        self.file = file
+        self.run: Fields = sections.get("run", {})
+        self.ui: Fields = sections.get("ui", {})
+
+
+def load_config(project: Project) -> Config:
+    file = project.find_upward(FILE)
+    if not file:
+        return Config(None, {})
+    document = read_document(file, cache=True)
+    reading = Reading(document, project.root)
+    sections = CONFIG.load({} if document.value is None else document.value, (), reading)
+    if reading.problems:
+        raise LoadError(*reading.problems)
+    return Config(file, sections)

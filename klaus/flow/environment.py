@@ -1,0 +1,128 @@
+"""Environment files: variables, protection and network settings."""
+
+from __future__ import annotations
+
+import os
+
+from klaus.errors import ExpressionError, LoadError, Problem, did_you_mean
+from klaus.flow.document import read_document
+from klaus.flow.format import ENVIRONMENT_NAME
+from klaus.flow.kinds import Constant, File, Flag, ScalarVariable, Text
+from klaus.flow.reading import Reading, References
+from klaus.flow.shapes import Either, Field, ListOf, MapOf, Mapping, needs
+from klaus.lang.template import Dynamic
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from klaus.flow.project import Project
+    from klaus.flow.reading import Path
+    from klaus.flow.shapes import Fields
+
+FOLDER = "environments"
+
+
+class _Certificate(File):
+    """A path that comes from the process environment was chosen by whoever runs klaus, and may lie anywhere."""
+
+    def compile(self, value: str, path: Path, reading: Reading) -> Any:
+        template = reading.template(value, path)
+        return template if isinstance(template, Dynamic) else super().compile(value, path, reading)
+
+
+_TEXTS = ListOf(Text())
+_TLS = Mapping(
+    "tls",
+    "TLS settings.",
+    [
+        Field("ca", _Certificate(), "Certificates to trust, in PEM.", "../certs/ca.pem"),
+        Field("cert", _Certificate(), "A client certificate, in PEM.", "../certs/client.pem"),
+        Field("key", _Certificate(), "Its private key, unless `cert` holds it.", "../certs/client.key"),
+        Field("insecure", Flag(), "Skips verifying the server.", "true"),
+    ],
+    [needs("key", "cert")],
+)
+SETTINGS = Mapping(
+    "environment",
+    "The `$` keys of an environment file. Every other key is a variable.",
+    [
+        Field("$protected", Flag(), "Refuses to run without `--allow-protected`.", "true"),
+        Field("$tls", _TLS, "A private CA or a client certificate.", "{ca: ../certs/ca.pem}"),
+        Field("$proxy", Either(Constant(False), Text()), "A proxy's URL, or false for none.", "http://proxy:3128"),
+        Field("$unixSocket", Text(), "Connects to this socket instead of the URL's host.", "/run/api.sock"),
+        Field(
+            "$resolve",
+            Either(Text(), _TEXTS, MapOf(Text())),
+            "Addresses to use instead of DNS, as HOST:PORT:ADDRESS.",
+            '["api.test:443:127.0.0.1"]',
+        ),
+        Field("$allowHosts", _TEXTS, "The only hosts that may be contacted.", '[localhost, "*.test"]'),
+    ],
+)
+_VARIABLES = MapOf(ScalarVariable())
+
+
+class Environment:
+    def __init__(self, name: str = "", file: str = "") -> None:
+        self.name = name
+        self.file = file
+        self.variables: Fields = {}
+        self.settings: Fields = {}
+        self.references = References()
+
+    @property
+    def protected(self) -> bool:
+        return bool(self.settings.get("$protected"))
+
+
+def find_environment(name: str, project: Project) -> str:
+    """The file of a named environment."""
+    file = f"{FOLDER}/{name}.yaml"
+    try:
+        ENVIRONMENT_NAME.parse(name)
+    except ExpressionError as error:
+        raise LoadError(Problem(file, str(error))) from None
+    found = project.find_upward(file) or project.find_upward(f"{FOLDER}/{name}.yml")
+    if not found:
+        known = environment_names(project)
+        hint = f"known environments: {', '.join(known)}" if known else "`klaus init` writes environments/local.yaml"
+        raise LoadError(Problem(file, f'environment "{name}" was not found{did_you_mean(name, known)}', hint=hint))
+    return found
+
+
+def environment_names(project: Project) -> list[str]:
+    """Those that can be found from the working folder."""
+    folders = [os.path.join(folder, FOLDER) for folder in project.search_folders]
+    files = [file for folder in folders if os.path.isdir(folder) for file in os.listdir(folder)]
+    return sorted({file.rpartition(".")[0] for file in files if file.endswith((".yaml", ".yml"))})
+
+
+def load_environment(file: str, project: Project, name: str = "") -> Environment:
+    try:
+        return _load(file, project, name)
+    except LoadError as error:
+        raise error.without_excerpts() from None
+
+
+def _load(file: str, project: Project, name: str) -> Environment:
+    from klaus.files import is_inside
+
+    document = read_document(file)
+    # A file from elsewhere may keep its certificates beside it.
+    reading = Reading(
+        document, project.root if is_inside(file, project.root) else os.path.dirname(os.path.abspath(file))
+    )
+    content = {} if document.value is None else document.value
+    environment = Environment(name or file, file)
+    if isinstance(content, dict):
+        settings = {key: value for key, value in content.items() if key.startswith("$")}
+        environment.settings = SETTINGS.load(settings, (), reading)
+        content = {key: value for key, value in content.items() if key not in settings}
+    environment.variables = _VARIABLES.load(content, (), reading)
+    for absent, path in reading.absent_files:
+        reading.fail(path, f"file not found: {absent}")
+    if reading.problems:
+        raise LoadError(*reading.problems)
+    environment.references = reading.references
+    return environment

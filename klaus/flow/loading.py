@@ -1,0 +1,183 @@
+"""From files to flows, following `use`, `include` and `needs`."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from klaus.errors import LoadError, Problem
+from klaus.flow.consistency import inconsistencies
+from klaus.flow.defaults import with_defaults
+from klaus.flow.document import read_document, read_documents
+from klaus.flow.format import FLOW
+from klaus.flow.format_assertions import ASSERT, LISTS_OF_CHECKS
+from klaus.flow.project import yaml_files
+from klaus.flow.reading import Reading
+from klaus.lang.template import templates_in
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from klaus.flow.document import Document
+    from klaus.flow.model import Flow, Step
+    from klaus.flow.project import Project
+    from klaus.flow.reading import Path, References, Schemas
+    from klaus.flow.shapes import Fields
+
+MAX_NESTING = 32
+MAX_INCLUDED_STEPS = 100_000
+
+
+class Loader:
+    """Reads each file once, so a flow that several others name is one object."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._schemas: Schemas = {}
+        self._loaded: dict[str, Flow | LoadError] = {}
+        # The files being loaded, outermost first.
+        self._chain: list[str] = []
+
+    def load_paths(self, paths: Iterable[str]) -> list[tuple[str, Flow | LoadError]]:
+        """Each file's flow or problems. A folder stands for the flows below it."""
+        named = [(file, file is path) for path in paths for file in _files_at(path)]
+        documents = read_documents([file for file, _ in named])
+        return [
+            (file, document if isinstance(document, LoadError) else self._load_once(file, document))
+            for (file, is_explicit), document in zip(named, documents)
+            if is_explicit or _looks_like_flow(file, document)
+        ]
+
+    def load_file(self, file: str) -> Flow:
+        loaded = self._load_once(file, None)
+        if isinstance(loaded, LoadError):
+            raise loaded
+        return loaded
+
+    def load_document(self, document: Document) -> Flow:
+        """For a flow that is not, or not yet, the file that it is named after."""
+        reading = Reading(document, self._project.root, self._schemas)
+        flow: Flow | None = FLOW.load(document.value, (), reading)
+        for file, path in reading.absent_files:
+            if file not in reading.saved_files:
+                reading.fail(
+                    path, f"file not found: {file}", "a path is relative to the file that names it", cause=file
+                )
+        if flow and not reading.problems:
+            self._link(flow, reading)
+            reading.problems += inconsistencies(flow)
+        if not flow or reading.problems:
+            raise LoadError(*sorted(reading.problems, key=lambda each: (each.file != document.file, each.line or 0)))
+        return flow
+
+    def _load_once(self, file: str, document: Document | None) -> Flow | LoadError:
+        key = os.path.abspath(file)
+        if key not in self._loaded:
+            self._chain.append(key)
+            try:
+                self._loaded[key] = self.load_document(document or read_document(file, cache=True))
+            except LoadError as error:
+                self._loaded[key] = error
+            finally:
+                self._chain.pop()
+        return self._loaded[key]
+
+    def _link(self, flow: Flow, reading: Reading) -> None:
+        for index, file in enumerate(flow.needed_files):
+            if needed := self._follow(file, ("needs", index), reading):
+                flow.needs.append(needed)
+        steps = [*flow.steps, *flow.cleanup]
+        for step in steps:
+            if step.use and (used := self._follow(step.use, (*step.path, "use"), reading)):
+                _borrow(step, used, reading)
+            if step.include and (included := self._follow(step.include, (*step.path, "include"), reading)):
+                _include(step, included, flow, reading)
+            if flow.defaults:
+                step.request = step.request and with_defaults(step.request, flow.defaults)
+                step.ws = step.ws and with_defaults(step.ws, flow.defaults)
+        if flow.references.secrets:
+            spread_secrets(flow.references, [flow.vars, *(each for step in steps for each in _bindings(step))])
+
+    def _follow(self, file: str, path: Path, reading: Reading) -> Flow | None:
+        key = os.path.abspath(file)
+        if key in self._chain:
+            cycle = " -> ".join(os.path.relpath(each) for each in [*self._chain[self._chain.index(key) :], key])
+            reading.fail(path, f"circular reference: {cycle}", "example: move the shared steps to a file of their own")
+            return None
+        if len(self._chain) >= MAX_NESTING:
+            reading.fail(path, f"flows name each other deeper than the limit of {MAX_NESTING} levels")
+            return None
+        loaded = self._load_once(file, None)
+        if isinstance(loaded, LoadError):
+            for problem in loaded.problems:
+                reading.fail(path, str(problem), problem.hint, cause=problem.cause or problem.file)
+            return None
+        reading.references.update(loaded.references)
+        reading.warnings += loaded.warnings
+        return loaded
+
+
+def _files_at(path: str) -> list[str]:
+    return yaml_files(path) if os.path.isdir(path) else [path]
+
+
+def _looks_like_flow(file: str, document: Document | LoadError) -> bool:
+    if not isinstance(document, LoadError):
+        return isinstance(document.value, dict) and "steps" in document.value
+    try:
+        with open(file, "rb") as stream:
+            text = stream.read(1 << 20).replace(b"\0", b"")
+    except OSError:
+        return True
+    return bool(re.search(rb"""(?m)(?:^(?:\xef\xbb\xbf|\xff\xfe)?|\A\s*\{[^{]*?)["']?steps["']?\s*:""", text))
+
+
+def _borrow(step: Step, used: Flow, reading: Reading) -> None:
+    inner = used.steps[0]
+    if len(used.steps) > 1 or not inner.request:
+        message = f"{used.file} must have exactly one step, with a request"
+        reading.fail((*step.path, "use"), message, f"example: include: {os.path.basename(used.file)}")
+        return
+    borrowed = {check.key for check in inner.checks}.difference(LISTS_OF_CHECKS)
+    if conflicts := [check.key for check in step.checks if check.key in borrowed]:
+        message = f"conflict with {used.file}: both assert {' and '.join(conflicts)}"
+        reading.fail((*step.path, "assert"), message, f"example: keep {conflicts[0]} in only one of the two files")
+    order = list(ASSERT.fields)
+    step.checks = sorted([*inner.checks, *step.checks], key=lambda check: order.index(check.key))
+    step.request, step.sse = inner.request, inner.sse
+    step.vars = {**inner.vars, **used.vars, **inner.parameters}
+
+
+def _include(step: Step, included: Flow, flow: Flow, reading: Reading) -> None:
+    flow.size += included.size
+    if flow.size > MAX_INCLUDED_STEPS:
+        reading.fail((*step.path, "include"), f"the flow would exceed the limit of {MAX_INCLUDED_STEPS} steps")
+        return
+    step.included, step.defaults = included, flow.defaults
+    flow.needs += [needed for needed in included.needs if needed not in flow.needs]
+
+
+def _bindings(step: Step) -> list[Fields]:
+    item = {step.for_each["as"]: step.for_each["in"]} if step.for_each else {}
+    return [step.parameters, step.vars, item]
+
+
+def spread_secrets(references: References, bindings: list[Fields]) -> None:
+    """What a secret variable is made from is secret too."""
+    count = 0
+    while count < len(references.secrets):
+        count = len(references.secrets)
+        for variables in bindings:
+            for name in references.secrets.keys() & variables.keys():
+                for template in templates_in(variables[name]):
+                    references.add_secrets(template.placeholders)
+
+
+def flows_or_raise(loaded: list[tuple[str, Flow | LoadError]]) -> list[Flow]:
+    """Every problem of every file at once."""
+    errors = {id(item): item for _, item in loaded if isinstance(item, LoadError)}
+    problems: list[Problem] = [problem for error in errors.values() for problem in error.problems]
+    if problems:
+        raise LoadError(*problems)
+    return [item for _, item in loaded if not isinstance(item, LoadError)]

@@ -1,0 +1,232 @@
+"""`{{...}}` placeholders, and values that hold them."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+
+from klaus.errors import ExpressionError
+from klaus.values import MISSING, to_text
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+    from typing import Any, Protocol
+
+    from klaus.lang.filters import Filter
+    from klaus.values import Json
+
+    class Variables(Protocol):
+        def lookup(self, name: str) -> Json:
+            """The value, or MISSING."""
+
+        def unresolved(self, name: str) -> Exception: ...
+
+        def note_derived(self, source: Json, derived: Json) -> None:
+            """A filter turned one value into another."""
+
+
+_QUOTED = r"""'[^']*'|"[^"]*\""""
+_FILTER = rf"""\|\s*(\w+)\s*(?:\(\s*({_QUOTED}|[^()'"|}}]*)\s*\)\s*)?"""
+
+
+class Spelled(str):
+    """Text that stands for a value of another JSON type, such as `1.10` in a file or a captured number."""
+
+    typed: Json
+
+    @staticmethod
+    def of(value: Json, text: str | None = None) -> str:
+        if isinstance(value, str):
+            return value
+        spelled = Spelled(to_text(value) if text is None else text)
+        spelled.typed = value
+        return spelled
+
+
+def typed(value: Json) -> Json:
+    return value.typed if type(value) is Spelled else value
+
+
+class Dynamic:
+    """A value that is only known once its placeholders are filled."""
+
+    __slots__ = ()
+
+    def render(self, variables: Variables) -> Any:
+        raise NotImplementedError
+
+
+def render(value: Any, variables: Variables) -> Any:
+    return value.render(variables) if isinstance(value, Dynamic) else value
+
+
+class Placeholder:
+    """What stands between the braces: a variable or a quoted literal, then filters."""
+
+    __slots__ = ("filters", "keeps_type", "literal", "name", "root")
+
+    def __init__(self, source: str) -> None:
+        self.literal: Json = MISSING
+        self.filters: list[tuple[Filter, Placeholder | None]] = []
+        self.keeps_type = False
+        self.name = source.partition("|")[0].strip()
+        rest = source[len(source.partition("|")[0]) :]
+        if source[0] in "'\"" and (quoted := re.match(_QUOTED, source)):
+            self.literal, self.name, rest = quoted[0][1:-1], "", source[quoted.end() :].lstrip()
+        # `user.name` and `ids[0]` reach into the variable `root`, unless a variable has the whole name.
+        self.root = self.name if self.name.startswith("env.") else self.name.partition(".")[0].partition("[")[0]
+        while rest:
+            rest = self._read_filter(source, rest)
+
+    def _read_filter(self, source: str, rest: str) -> str:
+        from klaus.lang.filters import find_filter
+
+        call = re.match(_FILTER, rest)
+        if not call:
+            raise ExpressionError(f'invalid template "{{{{{source}}}}}": expected "| filter" at "{rest}"')
+        argument = Placeholder(call[2].strip()) if call[2] else None
+        found = find_filter(call[1], argument)
+        self.filters.append((found, argument))
+        if found.name != "default":
+            self.keeps_type = found.keeps_type
+        return rest[call.end() :]
+
+    def references(self) -> Iterator[Placeholder]:
+        """Itself and its filters' arguments, where they name a variable."""
+        return (each for each in (self, *(argument for _, argument in self.filters)) if each and each.name)
+
+    def find(self, variables: Variables) -> Json:
+        """The value before any filter, or MISSING."""
+        if not self.name:
+            return self.literal
+        value = variables.lookup(self.name)
+        if value is MISSING and self.root != self.name and (root := variables.lookup(self.root)) is not MISSING:
+            from klaus.lang.jsonpath import compile_path
+
+            return compile_path("$" + self.name[len(self.root) :]).find(typed(root))
+        return value
+
+    def evaluate(self, variables: Variables) -> Json:
+        value = self.find(variables)
+        for each, argument in self.filters:
+            value = each.apply(value, argument, variables)
+        if value is MISSING:
+            raise variables.unresolved(self.name)
+        return value
+
+
+class Template(Dynamic):
+    """Text with placeholders. `parts` alternates between text and placeholder, and starts and ends with text."""
+
+    __slots__ = ("parts", "placeholders", "source", "whole")
+
+    def __init__(self, source: str, parts: list[Any]) -> None:
+        self.source = source
+        self.parts = parts
+        self.placeholders: list[Placeholder] = parts[1::2]
+        self.whole = self.placeholders[0] if len(parts) == 3 and not parts[0] and not parts[2] else None
+
+    def render(self, variables: Variables) -> Json:
+        parts = self.parts
+        if len(parts) == 3:
+            value = parts[1].evaluate(variables)
+            return parts[0] + (value if type(value) is str else to_text(value)) + parts[2]
+        return "".join([part if type(part) is str else to_text(part.evaluate(variables)) for part in parts])
+
+
+class ValueTemplate(Template):
+    """Where any JSON value can stand: a lone `{{x | raw}}` keeps its type."""
+
+    __slots__ = ()
+
+    def render(self, variables: Variables) -> Json:
+        if self.whole and self.whole.keeps_type:
+            return self.whole.evaluate(variables)
+        return Template.render(self, variables)
+
+
+class LooseTemplate(Template):
+    """Where a value is compared or passed on: a lone `{{x}}` stands for both its text and its own type."""
+
+    __slots__ = ()
+
+    def render(self, variables: Variables) -> Json:
+        if not self.whole:
+            return Template.render(self, variables)
+        value = self.whole.evaluate(variables)
+        return value if self.whole.keeps_type else Spelled.of(value)
+
+
+@lru_cache(maxsize=8192)
+def compile_template(source: str, kind: Callable[[str, list[Any]], Template] = Template) -> Template | str:
+    """The text itself if it has no placeholder."""
+    parts: list[Any] = []
+    done = position = 0
+    while (start := source.find("{{", position)) >= 0 and (end := _closing_brace(source, start)) >= 0:
+        position = end + 1
+        if source.startswith("}}", end) and end > start + 2:
+            parts += (source[done:start], Placeholder(source[start + 2 : end].strip() or " "))
+            done = position = end + 2
+    return kind(source, [*parts, source[done:]]) if parts else source
+
+
+def _closing_brace(source: str, start: int) -> int:
+    end = source.find("}", start)
+    # A filter's quoted argument may hold a brace of its own.
+    if "(" in source[start:end] and (call := re.compile(rf"[^|}}]*(?:{_FILTER})+(?=}}}})").match(source, start)):
+        return call.end()
+    return end
+
+
+class DynamicDict(dict, Dynamic):  # type: ignore[type-arg]
+    def render(self, variables: Variables) -> dict[str, Any]:
+        return {key: item.render(variables) if isinstance(item, Dynamic) else item for key, item in self.items()}
+
+
+class DynamicList(list, Dynamic):  # type: ignore[type-arg]
+    def render(self, variables: Variables) -> list[Any]:
+        return [item.render(variables) if isinstance(item, Dynamic) else item for item in self]
+
+
+def dynamic_dict(items: dict[str, Any]) -> dict[str, Any]:
+    """The same mapping, as one that renders if any of its values does."""
+    for item in items.values():
+        if isinstance(item, Dynamic):
+            return DynamicDict(items)
+    return items
+
+
+def dynamic_list(items: list[Any]) -> list[Any]:
+    for item in items:
+        if isinstance(item, Dynamic):
+            return DynamicList(items)
+    return items
+
+
+class Deferred(Dynamic):
+    """An expression, such as a path or a regex, that can only be compiled once it is rendered."""
+
+    __slots__ = ("compile", "template")
+
+    def __init__(self, template: Dynamic, compile: Callable[[Any], Any]) -> None:
+        self.template = template
+        self.compile = compile
+
+    def render(self, variables: Variables) -> Any:
+        return self.compile(self.template.render(variables))
+
+
+def templates_in(value: Any) -> Iterator[Template]:
+    if isinstance(value, Template):
+        yield value
+    elif isinstance(value, Deferred):
+        yield from templates_in(value.template)
+    elif isinstance(value, (dict, list)):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from templates_in(item)
+
+
+def source_text(value: Any) -> str:
+    """A compiled string as the user wrote it."""
+    return value.source if isinstance(value, Template) else str(value)

@@ -1,0 +1,37 @@
+"""A counter on the terminal, for a long run whose output goes elsewhere."""
+
+from __future__ import annotations
+
+import time
+
+from klaus.results import ERROR, FAILED, Listener
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from klaus.results import FlowResult, StepResult
+
+_QUIET_SECONDS = 1.0
+_REFRESH_SECONDS = 0.2
+_CLEAR_LINE = "\r\x1b[K"
+
+
+class Progress(Listener):
+    def __init__(self, write: Callable[[str], None]) -> None:
+        self._write = write
+        self._due = time.monotonic() + _QUIET_SECONDS
+        self._steps = self._failures = 0
+        self._is_shown = False
+
+    def step_finished(self, flow: FlowResult, step: StepResult) -> None:
+        self._steps += 1
+        self._failures += step.status in (FAILED, ERROR)
+        if time.monotonic() >= self._due:
+            self._due = time.monotonic() + _REFRESH_SECONDS
+            self._is_shown = True
+            self._write(f"{_CLEAR_LINE}{self._steps} steps done, {self._failures} failed")
+
+    def clear(self) -> None:
+        if self._is_shown:
+            self._write(_CLEAR_LINE)

@@ -1,0 +1,113 @@
+"""Bounds on what a report shows of a step. History has the rest."""
+
+from __future__ import annotations
+
+from klaus.values import to_json, to_text
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from klaus.values import Json, JsonObject
+
+LIMIT = 500
+CUT_MARK = "...(truncated)"
+_BUDGET = 1500
+_MOST_FAILURES = 20
+
+
+def cut(text: str, limit: int = LIMIT) -> str:
+    return text if len(text) <= limit else text[:limit] + CUT_MARK
+
+
+def cut_message(message: str, limit: int = LIMIT) -> str:
+    """Each side is cut alone, so that a long expected value does not hide the actual one."""
+    return " but got ".join(cut(side, limit) for side in message.split(" but got ", 1))
+
+
+def failed_assertions(detail: JsonObject) -> tuple[list[JsonObject], int]:
+    """The first few, without repeats, and how many are left out."""
+    failed = list(
+        {(each["message"], each.get("location")): each for each in detail["assertions"] if not each["ok"]}.values()
+    )
+    return failed[:_MOST_FAILURES], max(0, len(failed) - _MOST_FAILURES)
+
+
+def failure_messages(detail: JsonObject, *, with_location: bool) -> list[str]:
+    """The error, each failed assertion and each hint."""
+    failed, omitted = failed_assertions(detail)
+    lines = [cut(detail["error"], 2 * LIMIT)] if "error" in detail else []
+    for each in failed:
+        location = f" ({each['location']})" if with_location and "location" in each else ""
+        lines.append(cut_message(each["message"]) + location)
+    if omitted:
+        lines.append(f"and {omitted} more failed assertions")
+    return lines + [f"hint: {hint}" for hint in detail.get("hints", ())]
+
+
+def shortened(step: JsonObject) -> JsonObject:
+    """A whole step result, brought down to a few kilobytes."""
+    short = {key: value for key, value in step.items() if key != "timeline"}
+    for side in ("request", "response"):
+        if side in step:
+            short[side] = _short_side(step[side])
+    for key in ("events", "wsMessages"):
+        if key in step:
+            _keep_first(short, key, step[key], lambda item: {name: cut(value) for name, value in item.items()})
+    _keep_assertions(short, step["assertions"])
+    if "error" in step:
+        short["error"] = cut(step["error"], 2 * LIMIT)
+    return short
+
+
+def _cut_value(value: Json, limit: int = LIMIT) -> Json:
+    """A value keeps its type while it is small."""
+    text = to_text(value)
+    return value if len(text) <= limit else cut(text, limit)
+
+
+def _short_side(side: JsonObject) -> JsonObject:
+    short: JsonObject = {
+        key: cut(to_text(value)) if key == "body" else _cut_value(value)
+        for key, value in side.items()
+        if key != "headers"
+    }
+    _keep_first(short, "headers", list(side["headers"].items()), lambda pair: (cut(pair[0], 100), cut(pair[1], 200)))
+    short["headers"] = dict(short["headers"])
+    return {key: short[key] for key in {**side, **short}}
+
+
+def _keep_first(target: JsonObject, key: str, items: list[Json], shorten: Callable[[Json], Json]) -> None:
+    kept: list[Json] = []
+    spent = 0
+    for item in items:
+        if spent > _BUDGET:
+            target[f"{key}Omitted"] = len(items) - len(kept)
+            break
+        kept.append(shorten(item))
+        spent += len(to_json(kept[-1]))
+    target[key] = kept
+
+
+def _keep_assertions(target: JsonObject, assertions: list[JsonObject]) -> None:
+    """Failures get the room first, and the order stays."""
+    limit = LIMIT if sum(not each["ok"] for each in assertions) <= 1 else 200
+    kept: dict[int, JsonObject] = {}
+    spent = 0
+    for index in sorted(range(len(assertions)), key=lambda index: assertions[index]["ok"]):
+        if spent > 2 * _BUDGET:
+            target["assertionsOmitted"] = len(assertions) - len(kept)
+            break
+        kept[index] = _short_assertion(assertions[index], limit)
+        spent += len(to_json(kept[index]))
+    target["assertions"] = [kept[index] for index in sorted(kept)]
+
+
+def _short_assertion(assertion: JsonObject, limit: int) -> JsonObject:
+    short = {key: _cut_value(value, limit) for key, value in assertion.items()}
+    short["message"] = cut_message(assertion["message"], limit)
+    if "differences" in assertion:
+        short["differences"] = [
+            {key: _cut_value(value, 60) for key, value in each.items()} for each in assertion["differences"]
+        ]
+    return short

@@ -1,0 +1,31 @@
+"""TAP version 13: a line per step."""
+
+from __future__ import annotations
+
+from klaus.report.escape import visible
+from klaus.report.shorten import failure_messages
+from klaus.results import PASSED, SKIPPED
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from klaus.results import RunResult
+
+
+def render(run: RunResult) -> Iterator[str]:
+    yield f"TAP version 13\n1..{run.summary()['steps']}\n"
+    steps = ((flow, step) for flow in run.flows for step in flow.steps)
+    for number, (flow, step) in enumerate(steps, 1):
+        point = f"ok {number} - {_escaped(f'{flow.title} > {step.name}')}"
+        if step.status == PASSED:
+            yield f"{point}\n"
+        elif step.status == SKIPPED:
+            yield f"{point} # SKIP {_escaped(step.detail()['error'])}\n"
+        else:
+            yield f"not {point}\n"
+            yield from (f"# {_escaped(line)}\n" for line in failure_messages(step.detail(), with_location=False))
+
+
+def _escaped(text: str) -> str:
+    return visible(text).replace("\\", "\\\\").replace("#", "\\#")

@@ -1,0 +1,147 @@
+"""A run as text for people, a line per step as it finishes."""
+
+from __future__ import annotations
+
+from _thread import allocate_lock
+
+from klaus.report.escape import plural, visible
+from klaus.report.shorten import LIMIT, cut, cut_message, failed_assertions
+from klaus.results import ERROR, FAILED, PASSED, SKIPPED, Listener
+from klaus.values import to_json, to_text
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+
+    from klaus.results import FlowResult, RunResult, StepResult
+    from klaus.values import JsonObject
+
+_LABELS = {PASSED: "PASS", FAILED: "FAIL", ERROR: "ERROR", SKIPPED: "SKIP"}
+COLOURS = {PASSED: 32, FAILED: 31, ERROR: 31, SKIPPED: 33}
+_MOST_MISSED_LISTED = 20
+
+
+def paint(text: str, status: str, colour: bool) -> str:
+    return f"\x1b[{COLOURS[status]}m{text}\x1b[0m" if colour else text
+
+
+class TextOutput(Listener):
+    """Flows appear in input order: the earliest unfinished one live, and later ones once it is done."""
+
+    def __init__(self, write: Callable[[str], None], *, colour: bool, unmasked: bool) -> None:
+        self._write = write
+        self._colour = colour
+        self._unmasked = unmasked
+        self._lock = allocate_lock()
+        self._live_position = 0
+        self._waiting: dict[int, list[tuple[str, str]]] = {}
+        self._finished: set[int] = set()
+        self._heading = ""
+
+    def step_finished(self, flow: FlowResult, step: StepResult) -> None:
+        heading = visible(f"{flow.name} ({flow.file}){flow.iteration_suffix}" if flow.file else flow.name)
+        lines = self._lines(step)
+        with self._lock:
+            if flow.position <= self._live_position:
+                self._print(heading, lines)
+            else:
+                self._waiting.setdefault(flow.position, []).append((heading, lines))
+
+    def flow_finished(self, flow: FlowResult) -> None:
+        with self._lock:
+            self._finished.add(flow.position)
+            while self._live_position in self._finished:
+                self._finished.remove(self._live_position)
+                self._live_position += 1
+                for heading, lines in self._waiting.pop(self._live_position, ()):
+                    self._print(heading, lines)
+
+    def _print(self, heading: str, lines: str) -> None:
+        self._write(lines if heading == self._heading else f"\n{heading}\n{lines}")
+        self._heading = heading
+
+    def _lines(self, step: StepResult) -> str:
+        detail = {} if step.status == PASSED else step.detail(unmasked=self._unmasked)
+        head = f"{_LABELS[step.status]} {step.name}"
+        if step.status in (ERROR, SKIPPED):
+            head += f": {cut(detail['error'], 2 * LIMIT)}"
+        elif step.http_status or step.duration_ms or step.status == PASSED:
+            attempts = f", {step.attempts} attempts" if (step.attempts or 0) > 1 else ""
+            head += f" ({step.http_status or '-'}, {round(step.duration_ms)}ms{attempts})"
+        first = paint(f"  {visible(head)}", step.status, self._colour) + "\n"
+        if step.status in (PASSED, SKIPPED):
+            return first
+        return first + "".join(f"    {visible(line)}\n" for line in _explanation(step, detail))
+
+
+def _explanation(step: StepResult, detail: JsonObject) -> Iterator[str]:
+    failed, omitted = failed_assertions(detail)
+    for each in failed:
+        yield _in_short_form(cut_message(each["message"])) + (f"  ({each['location']})" if "location" in each else "")
+        for difference in each.get("differences", ()):
+            expected, actual = (
+                cut(to_json(difference[key]), 80) if key in difference else "nothing" for key in ("expected", "actual")
+            )
+            yield f"  {difference['path']}: expected {expected} but got {actual}"
+    if omitted:
+        yield f"and {omitted} more failed assertions"
+    if not failed and step.location:
+        yield f"at {step.location}"
+    if "response" in detail:
+        yield from _what_came_back(detail, [each["message"] for each in failed])
+    yield from (f"hint: {hint}" for hint in detail.get("hints", ()))
+
+
+def _in_short_form(message: str) -> str:
+    """`body path "$.a": ...` reads as `body $.a: ...`."""
+    if not message.startswith('body path "'):
+        return message
+    end = min((found for mark in ('": ', '" (') if (found := message.find(mark)) >= 0), default=-1)
+    return message if end < 0 else f"body {message[11:end]}{message[end + 1 :]}"
+
+
+def _what_came_back(detail: JsonObject, messages: list[str]) -> Iterator[str]:
+    request, response = detail["request"], detail["response"]
+    yield cut(f"{request['method']} {request['url']}", 200) + f" -> {response['status']}"
+    if detail.get("events"):
+        yield f"events: {cut(to_json([event['data'] for event in detail['events'][:100]]))}"
+    elif "body" in response:
+        body = to_text(response["body"])
+        start = body[: LIMIT // 2]
+        if body and not any(
+            f"got {each}" in message for each in (start, f'"{start}', to_json(start)[:-1]) for message in messages
+        ):
+            yield f"{'messages' if request['method'] == 'WS' else 'body'}: {cut(body)}"
+    elif "bodyBase64" in response:
+        yield f"body: binary, {response['headers'].get('content-type', 'of no declared type')}"
+
+
+def summary(run: RunResult, *, colour: bool) -> str:
+    counts = run.summary()
+    parts = [
+        f"{counts[status]} {status}"
+        for status in (PASSED, FAILED, ERROR, SKIPPED)
+        if counts[status] or status == PASSED
+    ]
+    line = f"{plural(counts['flows'], 'flow')}, {plural(counts['steps'], 'step')}: {', '.join(parts)}"
+    not_run = f"; {plural(run.not_run, 'flow')} not run" if run.not_run else ""
+    coverage = "".join(f"{visible(each)}\n" for each in _coverage_lines(run.coverage)) if run.coverage else ""
+    return f"\n{coverage}{paint(f'{line} ({round(run.duration_ms)}ms){not_run}', run.status, colour)}\n"
+
+
+def _coverage_lines(coverage: JsonObject) -> Iterator[str]:
+    operations, statuses = coverage["operations"], coverage["statuses"]
+    yield (
+        f"OpenAPI coverage: {operations['hit']} of {plural(operations['total'], 'operation')} "
+        f"({coverage['percent']:g}%), {statuses['hit']} of {statuses['total']} statuses"
+    )
+    gaps = sorted(
+        (each for each in coverage["details"] if not each["hits"] or each["statusesMissed"]),
+        key=lambda each: bool(each["hits"]),
+    )
+    for each in gaps[:_MOST_MISSED_LISTED]:
+        hit, missed = (", ".join(map(str, each[key])) or "none" for key in ("statusesHit", "statusesMissed"))
+        yield f"  {each['method']} {each['path']}: " + (f"hit {hit}; missed {missed}" if each["hits"] else "missed")
+    if len(gaps) > _MOST_MISSED_LISTED:
+        yield f"  and {len(gaps) - _MOST_MISSED_LISTED} more with gaps; --json lists them all"
+    yield ""

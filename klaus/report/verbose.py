@@ -1,0 +1,53 @@
+"""`--verbose`: every exchange of every step."""
+
+from __future__ import annotations
+
+from klaus.report.curl import curl_command
+from klaus.report.escape import visible
+from klaus.report.shorten import cut
+from klaus.results import Listener
+from klaus.values import parse_json, to_text
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+
+    from klaus.results import FlowResult, StepResult
+    from klaus.values import JsonObject
+
+_LONGEST_BODY = 4000
+
+
+class VerboseOutput(Listener):
+    def __init__(self, write: Callable[[str], None]) -> None:
+        self._write = write
+
+    def step_finished(self, flow: FlowResult, step: StepResult) -> None:
+        whole = step.to_object()
+        if "request" not in whole:
+            return
+        lines = [f"* {flow.title} > {step.name}"]
+        for exchange in step.exchanges:
+            lines += _exchange_lines(parse_json(exchange, trusted=True))
+        if whole["request"]["method"] == "WS":
+            lines += (f"> {cut(to_text(message), _LONGEST_BODY)}" for message in whole["request"]["body"])
+        lines += (
+            f"< {cut(item['data'], _LONGEST_BODY)}" for item in whole.get("events") or whole.get("wsMessages", ())
+        )
+        if "error" in whole:
+            lines.append(f"* {whole['error']}")
+        lines.append(f"* {curl_command(whole['request'])}")
+        self._write("".join(f"{visible(line)}\n" for line in lines))
+
+
+def _exchange_lines(exchange: JsonObject) -> Iterator[str]:
+    request, response = exchange["request"], exchange["response"]
+    for arrow, start, side in (
+        (">", f"{request['method']} {request['url']}", request),
+        ("<", response["status"], response),
+    ):
+        yield f"{arrow} {start}"
+        yield from (f"{arrow} {name}: {value}" for name, value in side["headers"].items())
+        if body := to_text(side.get("body", "")):
+            yield f"{arrow} {cut(body, _LONGEST_BODY)}"
+    yield "* connect {}ms, TLS {}ms, first byte {}ms, total {}ms".format(*exchange["timings"])

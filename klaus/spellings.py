@@ -1,0 +1,93 @@
+"""The forms in which a secret can recur in a request or a response."""
+
+from __future__ import annotations
+
+import json
+from binascii import b2a_base64
+from urllib.parse import quote, quote_plus
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+_UNCHANGED_BY_ESCAPING = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
+_SHORTEST_IN_BASE64 = 6
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode("utf-8", "surrogatepass")
+
+
+def _base64_at(offset: int) -> Callable[[str], str]:
+    """The characters of a longer base64 text that depend on the secret alone, when it starts `offset` bytes in."""
+
+    def spell(secret: str) -> str:
+        data = bytes(offset) + _bytes(secret)
+        return b2a_base64(data)[(0, 2, 3)[offset] : len(data) * 4 // 3].decode()
+
+    return spell
+
+
+def _json(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)[1:-1]
+
+
+def _unicode_escapes(text: str, characters: str, digits: str) -> str:
+    """JSON in ASCII that also escapes `characters`, as Go and .NET write it."""
+    units = text.encode("utf-16-be", "surrogatepass")
+    codes = (int.from_bytes(units[index : index + 2], "big") for index in range(0, len(units), 2))
+    return "".join(
+        f"\\u{code:{digits}}" if code > 126 or chr(code) in characters else _json(chr(code)) for code in codes
+    )
+
+
+def _lower_hex(text: str) -> str:
+    first, *escapes = text.split("%")
+    return "%".join([first, *(escape[:2].lower() + escape[2:] for escape in escapes)])
+
+
+_BASE64 = {f"base64+{offset}": _base64_at(offset) for offset in range(3)}
+_ESCAPES: dict[str, Callable[[str], str]] = {
+    "json": _json,
+    "json-slash": lambda text: _json(text).replace("/", "\\/"),
+    "json-ascii": lambda text: _unicode_escapes(text, "", "04x"),
+    "json-ascii-slash": lambda text: _unicode_escapes(text, "", "04x").replace("/", "\\/"),
+    "json-html": lambda text: _unicode_escapes(text, "<>&", "04x"),
+    "json-html-upper": lambda text: _unicode_escapes(text, "<>&'\"+`", "04X"),
+    "percent": lambda text: quote(_bytes(text), safe=""),
+    "percent-lower": lambda text: _lower_hex(quote(_bytes(text), safe="")),
+    "percent-path": lambda text: quote(_bytes(text)),
+    "component": lambda text: quote(_bytes(text), safe="!*'()"),
+    "uri": lambda text: quote(_bytes(text), safe="!*'();/?:@&=+$,#"),
+    "url-path": lambda text: quote(_bytes(text), safe="!*'();/:@&=+$,%[]|^"),
+    "url-query": lambda text: quote(_bytes(text), safe="!*();/?:@&=+$,%[]|^`{}\\"),
+    "form": lambda text: quote_plus(_bytes(text), safe="*").replace("~", "%7E"),
+    "form-rfc": lambda text: quote_plus(_bytes(text)),
+    "html": lambda text: text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;").replace('"', "&quot;"),
+    "latin-1": lambda text: _bytes(text).decode("latin-1"),
+}
+_QUOTED = "+json"
+
+
+def spellings(secret: str) -> dict[str, str]:
+    """Each distinct spelling of the secret, with the name of its form."""
+    forms = {secret: "raw"}
+    if secret.strip(_UNCHANGED_BY_ESCAPING):
+        for form, escape in _ESCAPES.items():
+            forms.setdefault(escape(secret), form)
+        # JSON text is itself quoted in an event's data, in a message, and in the line that stores them.
+        for _ in range(2):
+            for spelling, form in list(forms.items()):
+                forms.setdefault(_json(spelling), form + _QUOTED)
+    if len(secret) >= _SHORTEST_IN_BASE64:
+        for form, escape in _BASE64.items():
+            forms.setdefault(escape(secret), form)
+    return forms
+
+
+def spell(secret: str, form: str) -> str:
+    """The secret in a form that `spellings` named."""
+    if form.endswith(_QUOTED):
+        return _json(spell(secret, form.removesuffix(_QUOTED)))
+    escape = _ESCAPES.get(form) or _BASE64.get(form)
+    return escape(secret) if escape else secret

@@ -1,0 +1,58 @@
+"""Digests by which a replay recognises what was recorded. They are taken after masking, so they give no secret away."""
+
+from __future__ import annotations
+
+from hashlib import sha256
+
+from klaus.values import encode, to_json
+from klaus.wire import file_sha256
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from klaus.masking import Secrets
+    from klaus.values import JsonObject
+    from klaus.wire import Request
+
+    # A flow's file, its row's number or 0, and how often that pair has run before in the same run.
+    UnitId = tuple[str, int, int]
+
+
+def digest(text: str) -> str:
+    return sha256(encode(text)).hexdigest()[:16]
+
+
+def body_digest(request: Request, secrets: Secrets) -> str:
+    """Empty for a request without a body."""
+    body = request.body
+    if not body:
+        return ""
+    if isinstance(body, bytes):
+        return digest(secrets.mask(body.decode("utf-8", "surrogateescape")))
+    # A multipart boundary is derived from the content, secrets included.
+    boundary = (request.header("content-type") or "").partition("boundary=")[2]
+    text = "".join(
+        part.decode("utf-8", "surrogateescape") if isinstance(part, bytes) else file_sha256(part) for part in body.parts
+    )
+    return digest(secrets.mask(text.replace(boundary, "")))
+
+
+def answer_digest(entry: JsonObject) -> str:
+    """Changes when someone edits the recorded answer."""
+    headers = {name: value for name, value in entry["headers"].items() if name != "date"}
+    return digest(
+        to_json([entry["status"], headers, *(entry.get(key) for key in ("bodyText", "bodyBase64", "messages"))])
+    )
+
+
+def unit_of(entry: JsonObject) -> UnitId:
+    return entry.get("flow", ""), entry.get("iteration", 0), entry.get("repeat", 0)
+
+
+class UnitIds:
+    def __init__(self) -> None:
+        self._runs: dict[tuple[str, int], int] = {}
+
+    def next(self, flow: str, iteration: int | None) -> UnitId:
+        key = (flow, iteration or 0)
+        self._runs[key] = self._runs.get(key, -1) + 1
+        return (*key, self._runs[key])

@@ -1,0 +1,82 @@
+"""Appends a line to `.klaus/history/<UTC date>.jsonl` as each step finishes."""
+
+from __future__ import annotations
+
+import os
+from _thread import allocate_lock
+
+from klaus.results import Listener
+from klaus.store.home import HOME, make_home
+from klaus.values import encode, to_json
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from klaus.results import FlowResult, StepResult
+    from klaus.values import JsonObject
+
+FOLDER = os.path.join(HOME, "history")
+VERSION = 1
+_APPEND = os.O_RDWR | os.O_APPEND | os.O_CREAT | getattr(os, "O_BINARY", 0)
+
+
+class HistoryWriter(Listener):
+    """`marks` are further fields for every line, such as a label. A failure to write is one warning."""
+
+    def __init__(self, run_id: str, marks: JsonObject, warn: Callable[[str], None]) -> None:
+        self._head = f'{{"v":{VERSION},"runId":"{run_id}","flow":'
+        self._marks = "".join(f',"{key}":{to_json(value)}' for key, value in marks.items() if value)
+        self._warn: Callable[[str], None] | None = warn
+        self._lock = allocate_lock()
+        self._date = ""
+        self._descriptor = -1
+        # Where our last line ended. If the file ends elsewhere, someone else has written to it.
+        self._end = 0
+
+    def step_finished(self, flow: FlowResult, step: StepResult) -> None:
+        optional = self._marks
+        if flow.iteration:
+            optional += f',"iteration":{flow.iteration}'
+        if step.attempts or step.location or step.timeline:
+            extras = (("attempts", step.attempts), ("location", step.location), ("timeline", step.timeline))
+            optional += "".join(f',"{key}":{to_json(value)}' for key, value in extras if value)
+        line = encode(
+            f'{self._head}{to_json(flow.name)},"step":{to_json(step.name)},"startedAt":"{step.started_at}",'
+            f'"durationMs":{step.duration_ms},"status":"{step.status}","file":{to_json(flow.file)}{optional},'
+            f"{step.detail_json[1:]}\n"
+        )
+        with self._lock:
+            try:
+                self._append(step.started_at[:10], line)
+                step.history_date = self._date
+            except OSError as error:
+                if self._warn:
+                    self._warn(f"failed to write history to {FOLDER}: {error.strerror}")
+                self._warn = None
+
+    def _append(self, date: str, line: bytes) -> None:
+        if date != self._date:
+            self.close()
+            make_home()
+            os.makedirs(FOLDER, 0o700, exist_ok=True)
+            self._descriptor = os.open(os.path.join(FOLDER, f"{date}.jsonl"), _APPEND, 0o600)
+            self._date, self._end = date, 0
+        size = os.lseek(self._descriptor, 0, os.SEEK_END)
+        if size and size != self._end and self._ends_mid_line():
+            line = b"\n" + line
+        # One write to a file that is open for appending is not interleaved with another process's.
+        written = os.write(self._descriptor, line)
+        if written < len(line):
+            raise OSError(0, "only part of a line was written; is the disk full?")
+        self._end = size + written
+
+    def _ends_mid_line(self) -> bool:
+        """A writer that was killed may have left half a line, which must not take the next one with it."""
+        os.lseek(self._descriptor, -1, os.SEEK_END)
+        return os.read(self._descriptor, 1) != b"\n"
+
+    def close(self) -> None:
+        if self._date:
+            os.close(self._descriptor)
+            self._date = ""
