@@ -77,7 +77,7 @@ class TextOutput(Listener):
 def _explanation(step: StepResult, detail: JsonObject) -> Iterator[str]:
     failed, omitted = failed_assertions(detail)
     for each in failed:
-        yield _in_short_form(cut_message(each["message"])) + (f"  ({each['location']})" if "location" in each else "")
+        yield _in_short_form(cut_message(each["message"]))
         for difference in each.get("differences", ()):
             expected, actual = (
                 cut(to_json(difference[key]), 80) if key in difference else "nothing" for key in ("expected", "actual")
@@ -85,8 +85,9 @@ def _explanation(step: StepResult, detail: JsonObject) -> Iterator[str]:
             yield f"  {difference['path']}: expected {expected} but got {actual}"
     if omitted:
         yield f"and {omitted} more failed assertions"
-    if not failed and step.location:
-        yield f"at {step.location}"
+    locations = [each["location"] for each in failed if "location" in each] or [step.location]
+    if any(locations):
+        yield f"at {', '.join(dict.fromkeys(locations))}"
     if "response" in detail:
         yield from _what_came_back(detail, [each["message"] for each in failed])
     yield from (f"hint: {hint}" for hint in detail.get("hints", ()))
