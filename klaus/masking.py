@@ -142,7 +142,7 @@ def _covered(text: str, found: list[Found], cover: Cover) -> str:
 def _within_values(text: str, found: list[Found], own_words: Container[str]) -> list[Found]:
     """Drops matches that only JSON's own syntax made, and widens those in a number to all of it."""
     # With escaped backslashes and quotes blanked out, every quote left opens or closes a string.
-    plain = text.replace("\\\\", "\0\1").replace('\\"', "\0\1") if "\\" in text else text
+    plain = text.replace("\\\\", "\0\1").replace('\\"', "\0\1")
     kept: list[Found] = []
     counted = 0
     opening = -1
@@ -155,7 +155,7 @@ def _within_values(text: str, found: list[Found], own_words: Container[str]) -> 
             kept += _whole_number(text, start, end)
         elif (
             plain.find('"', start, end) < 0
-            and not (plain is not text and (_splits_escape(plain, start) or _splits_escape(plain, end)))
+            and not (_splits_escape(plain, start) or _splits_escape(plain, end))
             and not (own_words and _is_own_word(plain, opening, own_words))
         ):
             kept.append(span)

@@ -1,0 +1,137 @@
+"""Each matcher gives the right verdict on the built zipapp, passing and failing."""
+
+import pytest
+from support.flows import always, echo, steps_of, write_flow
+
+ORDER = (
+    '{"id": 9007199254740993, "total": 12.50, "money": "100.00", "paid": true, "note": null,'
+    ' "at": "2026-05-01T10:00:00Z", "tags": ["a", "bc"], "none": [],'
+    ' "lines": [{"n": 2, "sku": "x"}, {"n": 10, "sku": "y"}]}'
+)
+HEADERS = [("Content-Type", "application/json"), ("X-Count", "10"), ("Set-Cookie", "sid=abc; HttpOnly; SameSite=lax")]
+PASSING = [
+    "status: [201, 2xx]",
+    "headers: [{name: x-count, equals: 10, gt: 9, oneOf: [10, 11]}]",
+    "cookies: [{name: sid, equals: abc, httpOnly: true, secure: false, sameSite: Lax}, {name: x, exists: false}]",
+    "body: [{path: $.id, equals: 9007199254740993, type: integer, gt: 9007199254740992}]",
+    "body: [{path: $.money, gt: 20, type: string}, {path: $.total, equals: 12.5, lte: '{{limit}}'}]",
+    "body: [{path: $.at, gt: '2026-05-01T11:00:00+02:00', lt: '{{newDate | shift(\"9999w\")}}'}]",
+    "body: [{path: $.note, type: [null, string], notEquals: 0}]",
+    "body: [{path: $.tags, includes: bc, length: {gte: 2}, each: {type: string}}]",
+    "body: [{path: $.none, length: 0, each: {gt: 0}}]",
+    "body: [{path: $, subset: {lines: [{n: 2}, {sku: y}]}, not: {path: $.paid, equals: false}}]",
+    "bodyBytes: {size: " + str(len(ORDER)) + "}",
+    "url: {endsWith: /order}",
+]
+FAILING = [
+    "status: 4xx",
+    "headers: [{name: x-count, lt: 9}]",
+    "headers: [{name: x-gone, notEquals: a}]",
+    "cookies: [{name: sid, secure: true}]",
+    "cookies: [{name: gone, httpOnly: false}]",
+    "body: [{path: $.id, equals: 9007199254740992}]",
+    "body: [{path: $.paid, gte: 0}]",
+    "body: [{path: $.paid, type: integer}]",
+    "body: [{path: $.note, lt: 1}]",
+    "body: [{path: $.total, length: 4}]",
+    "body: [{path: $.tags, includes: b}]",
+    "body: [{path: $.money, includes: '1'}]",
+    "body: [{path: $.none, each: {gt: 0}}]",
+    "body: [{path: $.lines, each: {path: $.n, lt: 10}}]",
+    "body: [{path: $.lines, each: {path: $.gone, not: {equals: 1}}}]",
+    "body: [{path: $, not: {path: $.gone, equals: 1}}]",
+    "body: [{path: $, subset: {lines: [{n: 2}]}}]",
+    "body: [{path: $, subset: {gone: null}}]",
+    "bodyBytes: {sha256: abc}",
+    "graphqlErrors: false",
+]
+
+
+@pytest.mark.parametrize(("checks", "status"), [(PASSING, "passed"), (FAILING, "failed")], ids=["passing", "failing"])
+def test_verdicts(klaus, serve, checks, status):
+    request = "request: {method: GET, url: $URL/order}"
+    steps = "".join(
+        f"- name: s{n}\n  {request}\n  continueOnError: true\n  assert:\n    {c}\n" for n, c in enumerate(checks)
+    )
+    write_flow(klaus, serve(always(ORDER, headers=HEADERS)).url, steps)
+    result = klaus.run("run", "flow.yaml", "--var", "limit=100")
+    assert dict(zip(checks, result.statuses)) == dict.fromkeys(checks, status)
+
+
+def test_a_failed_equals_names_the_differing_paths_and_its_line(klaus, serve):
+    steps = """
+        - name: s
+          request: {method: GET, url: $URL}
+          assert:
+            body:
+              - path: $.user
+                equals: {name: kim, roles: [admin], age: 3}
+    """
+    write_flow(klaus, serve(always({"user": {"name": "kim", "roles": ["guest"], "id": 1}})).url, steps)
+    [failed] = steps_of(klaus.run("run", "flow.yaml"))[0]["assertions"]
+    assert failed["location"] == "flow.yaml:10"
+    assert failed["differences"] == [
+        {"path": "$.user.roles[0]", "expected": "admin", "actual": "guest"},
+        {"path": "$.user.age", "expected": 3},
+        {"path": "$.user.id", "actual": 1},
+    ]
+    text = klaus.run("run", "flow.yaml", "--text").stdout
+    assert '      $.user.roles[0]: expected "admin" but got "guest"\n' in text
+    assert "    at flow.yaml:10\n" in text
+
+
+def test_one_failed_step_stays_small_whatever_came_back(klaus, serve):
+    headers = [(f"X-{number}", "h" * 2000) for number in range(150)]
+    server = serve(always([{"n": "x" * 900}] * 3000, headers=headers))
+    steps = """
+        - name: s
+          request: {method: GET, url: $URL}
+          assert: {body: [{path: $, equals: [1]}], bodySchema: {items: {type: string}}}
+    """
+    write_flow(klaus, server.url, steps)
+    result = klaus.run("run", "flow.yaml")
+    assert result.code == 4
+    assert len(result.stdout) < 8000
+    assert len(klaus.history()[0]["response"]["body"]) == 3000
+
+
+def test_a_schema_file_may_refer_to_its_neighbours_but_not_outside(klaus, serve):
+    klaus.write("schemas/order.yaml", "properties: {id: {$ref: parts/id.json}}\nrequierd: [id]\n")
+    klaus.write("schemas/parts/id.json", '{"type": "integer"}')
+    steps = "- {name: s, request: {method: GET, url: $URL}, assert: {bodySchemaFile: schemas/order.yaml}}"
+    server = serve(always({"id": "x"}))
+    write_flow(klaus, server.url, steps)
+    result = klaus.run("run", "flow.yaml")
+    assert steps_of(result)[0]["assertions"][0]["message"].startswith("/id ")
+    assert 'schemas/order.yaml:2:1: requierd: unknown JSON Schema keyword "requierd"' in result.stderr
+    for reference, cause in (("../../../outside.json", "outside the project"), ("gone.json", "gone.json")):
+        klaus.write("schemas/parts/id.json", f'{{"$ref": "{reference}"}}')
+        refused = klaus.run("run", "flow.yaml")
+        assert (refused.code, cause in refused.stderr) == (2, True), refused
+    assert len(server.requests) == 1
+
+
+def test_hints_name_the_likely_cause(klaus, serve):
+    def handler(request):
+        return (200, {"Set-Cookie": "sid=1"}, {"id": 5}) if request.path == "/login" else echo(request)
+
+    steps = """
+        - {name: a, request: {method: GET, url: $URL/login}, capture: {id: $.id}}
+        - {name: b, request: {method: POST, url: $URL/status/403, body: {id: "{{id}}"}}, assert: {status: 200}}
+    """
+    write_flow(klaus, serve(handler).url, steps)
+    cookie, raw = steps_of(klaus.run("run", "flow.yaml"))[1]["hints"]
+    assert "cookies: true" in cookie
+    assert "{{id | raw}}" in raw
+
+
+def test_a_capture_that_misses_does_not_leave_an_earlier_value_behind(klaus, serve):
+    server = serve(echo)
+    steps = """
+        - {name: a, request: {method: GET, url: $URL}, capture: {id: $.method}}
+        - {name: b, request: {method: GET, url: $URL}, capture: {id: $.gone}, continueOnError: true}
+        - {name: c, request: {method: DELETE, url: "$URL/{{id}}"}}
+    """
+    write_flow(klaus, server.url, steps)
+    assert klaus.run("run", "flow.yaml").statuses == ["passed", "error", "error"]
+    assert [request.method for request in server.requests] == ["GET", "GET"]

@@ -1,0 +1,188 @@
+"""Signals, closed streams, full disks and other processes: the verdict and what is stored survive them."""
+
+import json
+import os
+import signal
+import subprocess
+import threading
+from xml.etree import ElementTree
+
+import pytest
+from support.flows import always, echo, write_flow
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
+
+
+class Gate:
+    """/hang never answers; `reached` tells how often it was asked."""
+
+    def __init__(self):
+        self.reached = threading.Semaphore(0)
+        self.opened = threading.Event()
+
+    def __call__(self, request):
+        if request.path == "/hang":
+            self.reached.release()
+            self.opened.wait(60)
+        return echo(request)
+
+    def wait(self):
+        assert self.reached.acquire(timeout=30)
+
+
+@pytest.fixture
+def gate():
+    made = Gate()
+    yield made
+    made.opened.set()
+
+
+@posix_only
+@pytest.mark.parametrize(("number", "jobs"), [(signal.SIGINT, 1), (signal.SIGTERM, 2)])
+def test_a_signal_stops_the_run_cleans_up_and_reports(klaus, serve, gate, number, jobs):
+    server = serve(gate)
+    steps = """
+        - name: hang
+          request: {method: GET, url: $URL/hang, timeoutMs: 600000}
+          retry: {count: 9}
+          continueOnError: true
+        - {name: later, request: {method: GET, url: $URL/later}}
+    """
+    write_flow(klaus, server.url, steps, head="finally: [{name: clean, request: {method: DELETE, url: $URL/clean}}]")
+    process = klaus.start("run", *["flow.yaml"] * 3, "--jobs", jobs, "--report", "junit")
+    for _ in range(jobs):
+        gate.wait()
+    process.send_signal(number)
+    report = json.loads(process.communicate(timeout=30)[0])
+    assert process.returncode == 128 + number
+    assert (report["status"], report["interrupted"], report["flowsNotRun"]) == ("error", True, 3 - jobs)
+    assert [step["status"] for step in report["flows"][0]["steps"]] == ["error", "skipped", "passed"]
+    assert sorted(request.path for request in server.requests) == ["/clean"] * jobs + ["/hang"] * jobs
+    assert len(ElementTree.parse(klaus.root / "klaus-report.xml").findall(".//error")) == jobs + 1
+
+
+@posix_only
+def test_a_second_signal_stops_the_cleanup(klaus, serve, gate):
+    hang = "request: {method: GET, url: $URL/hang, timeoutMs: 600000}"
+    write_flow(
+        klaus, serve(gate).url, f"- {{name: s, {hang}}}", head=f"finally: [{{name: a, {hang}}}, {{name: b, {hang}}}]"
+    )
+    process = klaus.start("run", "flow.yaml")
+    for _ in range(2):
+        gate.wait()
+        process.send_signal(signal.SIGINT)
+    report = json.loads(process.communicate(timeout=30)[0])
+    assert [step["status"] for step in report["flows"][0]["steps"]] == ["error", "error", "skipped"]
+
+
+def test_a_closed_stdout_loses_neither_reports_history_nor_the_verdict(klaus, serve, gate):
+    write_flow(klaus, serve(gate).url, "- {name: s, request: {method: GET, url: $URL/hang}, assert: {status: 201}}")
+    process = klaus.start("run", "flow.yaml", "--text", "--report", "tap")
+    gate.wait()
+    process.stdout.close()
+    gate.opened.set()
+    assert (process.wait(30), process.stderr.read()) == (4, "")
+    assert "not ok 1" in klaus.read("klaus-report.tap")
+    assert len(klaus.history()) == 1
+
+
+def test_eight_processes_share_one_history(klaus, serve):
+    klaus.write("rows.json", json.dumps([{}] * 10))
+    write_flow(klaus, serve(always("x" * 300_000)).url, "- {name: s, request: {method: GET, url: $URL}}")
+    processes = [klaus.start("run", "flow.yaml", "--data", "rows.json", "--jobs", 2) for _ in range(8)]
+    assert [(process.communicate()[1], process.returncode) for process in processes] == [("", 0)] * 8
+    assert [len(line["response"]["body"]) for line in klaus.history()] == [300_000] * 80
+
+
+def test_a_torn_history_line_costs_only_itself(klaus, serve):
+    write_flow(klaus, serve(echo).url, "- {name: s, request: {method: GET, url: $URL}}")
+    klaus.run("run", "flow.yaml")
+    [file] = klaus.root.glob(".klaus/history/*.jsonl")
+    file.write_bytes(file.read_bytes() + b'{"v":1,"runId":"torn')
+    klaus.run("run", "flow.yaml")
+    assert len(klaus.run("history").json) == 2
+
+
+@posix_only
+def test_a_disk_that_fills_up_keeps_the_old_report_and_cassette(klaus, serve):
+    import resource
+
+    server = serve(lambda request: (200, {}, "x" * int(request.query["n"])))
+    steps = '- {name: s, request: {method: GET, url: "$URL/?n={{n}}"}, assert: {bodyText: {equals: x}}}'
+    write_flow(klaus, server.url, steps)
+    run = ["run", "flow.yaml", "--record", "tape", "--report", "junit", "--var"]
+    assert klaus.run(*run, "n=1").code == 0
+    before = klaus.read("tape/cassette.jsonl"), klaus.read("klaus-report.xml")
+
+    def limit_file_size():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+
+    process = klaus.start(*run, "n=5000", preexec_fn=limit_file_size)
+    stdout, stderr = process.communicate(timeout=30)
+    assert process.returncode == 3
+    assert ("failed to write history" in stderr, "failed to write the junit report" in stderr) == (True, True)
+    assert ("failed to write the cassette" in stdout, "historyRef" in stdout) == (True, False)
+    assert (klaus.read("tape/cassette.jsonl"), klaus.read("klaus-report.xml")) == before
+    assert [path.name for path in klaus.root.rglob("*.tmp")] == []
+    assert klaus.run(*run, "n=1").code == 0
+    assert len(klaus.run("history").json) == 2
+
+
+@posix_only
+def test_kill_9_keeps_the_old_cassette_and_the_history_so_far(klaus, serve, gate):
+    steps = '- {name: a, request: {method: GET, url: $URL}}\n- {name: b, request: {method: GET, url: "$URL/{{p}}"}}'
+    write_flow(klaus, serve(gate).url, steps)
+    klaus.run("run", "flow.yaml", "--record", "tape", "--var", "p=ok")
+    before = klaus.read("tape/cassette.jsonl")
+    process = klaus.start("run", "flow.yaml", "--record", "tape", "--var", "p=hang")
+    gate.wait()
+    process.kill()
+    process.wait()
+    assert klaus.read("tape/cassette.jsonl") == before
+    assert [line["step"] for line in klaus.history()] == ["a", "b", "a"]
+
+
+@posix_only
+def test_watch_runs_again_when_an_input_changes(klaus, serve):
+    klaus.write("environments/dev.yaml", "want: 200")
+    write_flow(
+        klaus,
+        serve(echo).url,
+        '- {name: s, request: {method: GET, url: $URL}, assert: {status: "{{want}}"}}',
+        head="env: dev",
+    )
+    process = klaus.start("run", "flow.yaml", "--watch", stderr=subprocess.STDOUT)
+
+    def next_round():
+        return "".join(iter(process.stdout.readline, "klaus: watching for changes; Ctrl-C stops\n"))
+
+    assert '"status":"passed"' in next_round()
+    klaus.write("environments/dev.yaml", "want: [")
+    assert "YAML syntax error" in next_round()
+    klaus.write("environments/dev.yaml", "want: 404")
+    assert '"status":"failed"' in next_round()
+    process.send_signal(signal.SIGINT)
+    assert process.wait(30) == 130
+
+
+@pytest.mark.parametrize("env", [{"LC_ALL": "C", "LANG": None}, {"PYTHONIOENCODING": "cp1252"}], ids=["C", "cp1252"])
+def test_text_survives_any_locale_and_folder_name(klaus, serve, env):
+    steps = """
+        - name: 注文
+          request: {method: PUT, url: $URL, body: "{{v}}"}
+          assert: {body: [{path: $.text, equals: é東}]}
+    """
+    write_flow(klaus, serve(echo).url, steps, "mes tests é/flow.yaml")
+    klaus.command.remove("-I")
+    result = klaus.run("run", ".", "--text", "--var", "v=é東", cwd="mes tests é", env=env)
+    assert (result.code, "PASS 注文" in result.stdout) == (0, True)
+
+
+def test_verbose_shows_each_hop_with_timings_and_a_curl_line(klaus, serve):
+    server = serve(lambda request: (302, {"Location": "/b"}, None) if request.path == "/a" else echo(request))
+    write_flow(klaus, server.url, "- {name: s, request: {method: GET, url: $URL/a, followRedirects: true}}")
+    result = klaus.run("run", "flow.yaml", "--verbose")
+    assert result.statuses == ["passed"]
+    lines = [line for line in result.stderr.splitlines() if line.startswith(("> GET", "< 2", "< 3", "* curl"))]
+    assert lines == [f"> GET {server.url}/a", "< 302", f"> GET {server.url}/b", "< 200", f"* curl {server.url}/a"]
+    assert result.stderr.count("first byte") == 2
