@@ -43,7 +43,8 @@ def generate(source: str, folder: str, settings: NetworkSettings | None = None) 
     except LoadError as error:
         outcome.errors += [(problem.file, problem) for problem in error.problems]
         return outcome
-    outcome.errors += [(problem.file, problem) for problem in api.load_error(*api.faults).problems]
+    faults = api.faults or ([] if api.operations else [SchemaError(api.root, "the document has no operations")])
+    outcome.errors += [(problem.file, problem) for problem in api.load_error(*faults).problems]
     environments = environment_names(Project())
     writer = _Writer(api, folder, ENVIRONMENT if ENVIRONMENT in environments or not environments else None, outcome)
     for operation in api.operations:

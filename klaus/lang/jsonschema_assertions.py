@@ -26,7 +26,7 @@ _PYTHON_TYPES: dict[str, Sequence[type]] = {
     "array": (list,),
     "object": (dict,),
 }
-_DIALECTS = ("/draft/2020-12/", "/draft/2019-09/", "/draft-07/", "/draft-06/", "/draft-04/", ".org/schema", "/oas/3.")
+_DIALECTS = ("/draft/2020-12/", "/draft/2019-09/", *(f"/draft-0{n}/" for n in "4567"), ".org/schema", "/oas/3.")
 
 
 def _plain(types: Sequence[type], test: Test, message: str, **parameters: Json) -> Rule:

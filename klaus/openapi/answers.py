@@ -10,6 +10,7 @@ from klaus.errors import StepError
 from klaus.lang.jsonschema_places import SchemaError
 from klaus.net.url import parse_url
 from klaus.openapi.document import Api
+from klaus.openapi.misses import NoAnswerError
 from klaus.openapi.operations import EVENT_STREAM, bare_type
 from klaus.openapi.requests import best_fits
 from klaus.openapi.routes import Routes
@@ -26,13 +27,6 @@ if TYPE_CHECKING:
 _LEVELS_IN_FULL = 3
 
 
-class NoAnswerError(Exception):
-    def __init__(self, status: int, message: str, nearest: str | None = None) -> None:
-        super().__init__(message)
-        self.status = status
-        self.nearest = nearest
-
-
 class Examples:
     """Raises LoadError. Safe to share between threads."""
 
@@ -42,9 +36,6 @@ class Examples:
         self._routes = Routes(self._api)
         self._sampler = Sampler(self._api.responses, blank=False, detail=_LEVELS_IN_FULL)
         self._lock = Lock()
-
-    def __len__(self) -> int:
-        return len(self._api.operations)
 
     def answer(self, request: Request) -> Response:
         """Raises NoAnswerError. `Prefer: code=404, example=NAME` picks another response."""
@@ -75,8 +66,8 @@ class Examples:
         media_type = "application/octet-stream" if is_file and key in ("*/*", "application/*") else concrete_type(key)
         value = self._value(described, wishes.get("example", "").strip(), media_type)
         text = _events(value) if key == EVENT_STREAM else body_text(media_type, value, described, self._sampler)
-        is_text = media_type.startswith("text/")
-        headers["content-type"] = f"{media_type}; charset=utf-8" if is_text else media_type
+        suffix = re.sub(r"(?i);\s*charset=[^;]*", "", described.suffix)
+        headers["content-type"] = media_type + suffix + ("; charset=utf-8" if media_type.startswith("text/") else "")
         return Response(request, status, headers, encode(text))
 
     def _value(self, described: Described, name: str, media_type: str) -> Json:

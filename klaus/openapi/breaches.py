@@ -71,7 +71,7 @@ def _header_breaches(operation: Operation, promised: Body, response: Response) -
 
 def _content_breaches(operation: Operation, promised: Body, response: Response) -> list[JsonObject]:
     media_type = response.media_type
-    key = promised.key_for(media_type)
+    key = promised.key_for(response.headers.get("content-type", ""))
     if key is None:
         expected = list(promised.content)
         message = f"expected content type {' or '.join(expected)} but got {media_type or 'none'}"

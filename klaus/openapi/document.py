@@ -73,10 +73,9 @@ class Api:
         except ValueError:
             raise SchemaError(place, "a server's URL is malformed") from None
 
-    def security_scheme(self, name: str, user: Place) -> Place:
-        if name not in self._security_schemes:
-            raise SchemaError(user, f'the security scheme "{name}" is not defined')
-        return follow_to_object(self.sources, self._security_schemes[name])
+    def security_scheme(self, name: str) -> Place | None:
+        declared = self._security_schemes.get(name)
+        return declared and follow_to_object(self.sources, declared)
 
     def _read(self) -> None:
         self.servers = self.servers_of(self.root) or [self.sources.origin or ""]

@@ -79,6 +79,17 @@ class Facets:
     def property_names(self) -> list[str]:
         return list(dict.fromkeys(name for part in self.parts.values() for name in properties_of(part)))
 
+    def rival_properties(self) -> Iterator[list[str]]:
+        """Those that only the other branches of a oneOf declare: first one of each branch, then all."""
+        own = set(self.property_names())
+        branches = [branch for part in self.parts.values() for branch in listed(part, "oneOf")]
+        theirs = [
+            [name for name in Facets(self._dialect, [each]).property_names() if name not in own] for each in branches
+        ]
+        if any(theirs):
+            yield [names[0] for names in theirs if names]
+            yield [name for names in theirs for name in names]
+
     def property(self, name: str) -> list[Place]:
         found = []
         for part in self.parts.values():

@@ -189,7 +189,7 @@ class Draft:
         body = self._operation.body
         if body is None:
             return "", {}
-        described = body.content[key := body.preferred_type()]
+        described = body.content[(key := body.preferred_type())]
         media_type = concrete_type(key)
         is_json = is_json_type(media_type)
         sampler = self._generator.bodies if is_json else self._generator.fields
@@ -200,8 +200,10 @@ class Draft:
         if media_type == MULTIPART:
             return "", {"multipart": self._parts(described, value if type(value) is dict else {})}
         if is_json and type(value) is not str:
-            return media_type, {"body": value}
-        return media_type, {"body": body_text(media_type, value if value != {} else "example", described, sampler)}
+            return media_type + described.suffix, {"body": value}
+        return media_type + described.suffix, {
+            "body": body_text(media_type, value if value != {} else "example", described, sampler)
+        }
 
     def _parts(self, described: Described, value: JsonObject) -> JsonObject:
         """A multipart body is there for its files, so they go even when optional."""

@@ -32,6 +32,8 @@ class Described:
         self._api = api
         self.place = place
         self.schema = schema
+        # Of a media type, such as "; version=2".
+        self.suffix = ""
 
     @cached_property
     def examples(self) -> dict[str, Json]:
@@ -65,7 +67,7 @@ class Parameter(Described):
 
 
 class Body:
-    """A request's or a response's. `content` is by media type, in lower case and without parameters."""
+    """A request's or a response's. `content` is by media type, with parameters only where they tell two apart."""
 
     def __init__(self, place: Place, content: dict[str, Described], headers: Iterable[Parameter] = ()) -> None:
         self.place = place
@@ -73,7 +75,10 @@ class Body:
         self.headers = [header for header in headers if header.name.lower() != "content-type"]
         self.required = place.value.get("required") is True
 
-    def key_for(self, media_type: str) -> str | None:
+    def key_for(self, content_type: str) -> str | None:
+        if len(self.content) > 1 and _full_type(content_type) in self.content:
+            return _full_type(content_type)
+        media_type = bare_type(content_type)
         if media_type in self.content:
             return media_type
         wildcards = ["application/*+json"] if is_json_type(media_type) else []
@@ -202,9 +207,17 @@ def bare_type(content_type: str) -> str:
     return content_type.partition(";")[0].strip().lower()
 
 
+def _full_type(content_type: str) -> str:
+    return ";".join(
+        part for part in content_type.lower().replace(" ", "").split(";") if not part.startswith("charset=")
+    )
+
+
 def read_content(api: Api, place: Place) -> dict[str, Described]:
     content: dict[str, Described] = {}
     for key, declared in members(place, "content").items():
         media = follow_to_object(api.sources, declared)
-        content.setdefault(bare_type(key), Described(api, media, schema_in(media)))
+        described = Described(api, media, schema_in(media))
+        described.suffix = key[len(key.partition(";")[0]) :]
+        content.setdefault(_full_type(key) if bare_type(key) in content else bare_type(key), described)
     return content

@@ -19,24 +19,29 @@ if TYPE_CHECKING:
 
 
 def best_fits(operations: list[Operation], request: Request) -> list[Operation]:
-    """Of those that share a method and a path, the ones that the request is most likely meant for."""
+    """Of those that share a method and a path, the ones that the request may be meant for, the likeliest first."""
     if len(operations) == 1:
         return operations
     url = parse_url(request.url)
     query = parse_qsl(url.query[1:], keep_blank_values=True)
 
-    def misfit(operation: Operation) -> tuple[int, ...]:
+    def misfit(operation: Operation) -> tuple[tuple[int, ...], tuple[int, ...]]:
+        """What rules an operation out beside a better one, and what only makes it less likely."""
         _, own_query, fragment = split_template(operation.path)
         marks = [pair in query or "{" in pair[1] for pair in parse_qsl(own_query, keep_blank_values=True)]
         is_named = bool(fragment) and unquote(url.fragment[1:]) == fragment
         try:
             demands = sum(parameter.required for parameter in operation.parameters)
-            return not is_named, not all(marks), -len(marks), is_invalid(operation, request), -demands, bool(fragment)
+            return (not is_named, not all(marks), -len(marks), is_invalid(operation, request)), (
+                -demands,
+                len(fragment),
+            )
         except SchemaError:
-            return not is_named, True
+            return (not is_named, True), ()
 
-    misfits = list(map(misfit, operations))
-    return [operation for operation, own in zip(operations, misfits) if own == min(misfits)]
+    misfits = {operation: misfit(operation) for operation in operations}
+    ranked = sorted(operations, key=misfits.__getitem__)
+    return [operation for operation in ranked if misfits[operation][0] == misfits[ranked[0]][0]]
 
 
 def is_invalid(operation: Operation, request: Request) -> bool:
@@ -49,9 +54,8 @@ def is_invalid(operation: Operation, request: Request) -> bool:
         "header": {name.lower(): value for name, value in request.headers.items()},
         "cookie": dict(pair.strip().partition("=")[::2] for pair in (request.header("cookie") or "").split(";")),
     }
-    return any(_is_wrong(operation, each, given[each.location]) for each in operation.parameters) or _has_wrong_body(
-        operation, request
-    )
+    has_wrong_parameter = any(_is_wrong(operation, each, given[each.location]) for each in operation.parameters)
+    return has_wrong_parameter or _has_wrong_body(operation, request)
 
 
 def _is_wrong(operation: Operation, parameter: Parameter, given: dict[str, str]) -> bool:
@@ -68,7 +72,7 @@ def _has_wrong_body(operation: Operation, request: Request) -> bool:
     if operation.body is None or not request.body:
         return bool(operation.body and operation.body.required and request.header("content-type") != FORM)
     media_type = bare_type(request.header("content-type") or "")
-    key = operation.body.key_for(media_type)
+    key = operation.body.key_for(request.header("content-type") or "")
     if key is None:
         return True
     schema, dialect = operation.body.content[key].schema, operation.api.requests

@@ -60,8 +60,11 @@ def strings(facets: Facets, *, blank: bool) -> Iterator[str]:
         for pattern in patterns:
             text = text_for(pattern, min(max(least, 1) + (n - 1) // 2 % 16, most), n - 1)
             yield text
-            if len(text) < least:
-                yield from (text.ljust(least, "x"), text.rjust(least, "x"))
+            if len(text) >= MAX_LENGTH // 10 and n > 1:
+                return
+            # What is not anchored may need more around it.
+            if len(text) < least or shape:
+                yield from (pad(max(least, len(text) + 1), "x") for pad in (text.ljust, text.rjust))
         if not shape:
             suffix = str(n) if n > 1 else ""
             yield ("example".ljust(least, "x")[: max(most - len(suffix), 0)] + suffix)[:most]

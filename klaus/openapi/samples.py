@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, count, islice
 from typing import TYPE_CHECKING, NamedTuple
 
-from klaus.lang.jsonschema_places import SchemaError
 from klaus.openapi.facets import Facets
+from klaus.openapi.reading import follow, identity
 from klaus.openapi.sample_patterns import text_for
 from klaus.openapi.sample_scalars import numbers, strings
 from klaus.values import MISSING, to_json, to_text
@@ -60,9 +60,9 @@ class Sampler:
             return Sample(offered, True)
         self._candidates_left = _MAX_CANDIDATES
         made = self._sample(self._compiled(described), self._detail)
-        if made.value is MISSING and not examples:
-            raise SchemaError(described.schema or described.place, "no value of a reasonable size meets this schema")
-        return made if made.is_valid or not examples else Sample(examples[0], False)
+        if made.is_valid:
+            return made
+        return Sample(examples[0] if examples else {} if made.value is MISSING else made.value, False)
 
     def offered(self, described: Described) -> Json:
         """An example or a default that is valid; MISSING when the document gives none."""
@@ -91,14 +91,14 @@ class Sampler:
         return not any(self._dialect.violations(place, value) for place in places)
 
     def _sample(self, places: Sequence[Place], detail: int) -> Sample:
-        key = tuple((place.document, place.path, id(place.value)) for place in places)
+        key = tuple((identity(place), id(place.value)) for place in places)
         if (key, detail) in self._known:
             return self._known[key, detail][0]
         # A value that holds one of its own kind is never the smallest.
-        kind = tuple(place.value.get("$ref", key) if type(place.value) is dict else key for place in places)
-        if (kind, key[:1] and key[0][0]) in self._under_way or len(self._under_way) >= _MAX_DEPTH:
+        kind = [identity(follow(self._dialect.resolver, place)) for place in places]
+        if kind in self._under_way or len(self._under_way) >= _MAX_DEPTH:
             return _NONE
-        self._under_way.append((kind, key[:1] and key[0][0]))
+        self._under_way.append(kind)
         try:
             misses: list[Json] = []
             value = next(self._valid_values(places, detail, misses), MISSING)
@@ -174,7 +174,10 @@ class Sampler:
         return list(distinct.values()) if len(distinct) == len(values) else values
 
     def _objects(self, facets: Facets, detail: int) -> Iterator[JsonObject]:
-        """First with the properties that `detail` asks for, then with one more, then with one changed."""
+        """First with the properties that `detail` asks for, then with one more, then with one changed.
+
+        Branches of oneOf often require nothing, so that only a property which a rival refuses tells them apart.
+        """
         tags = facets.tags()
         names = _needed(facets, [*chain(*facets.each("required")), *tags])
         smallest = self._members(facets, names, max(detail - 1, 0), tags)
@@ -185,7 +188,9 @@ class Sampler:
         base = {**smallest, **dict(islice(optional, None if detail else max(int(least) - len(smallest), 0)))}
         order = {name: index for index, name in enumerate(facets.property_names())}
         yield dict(sorted(base.items(), key=lambda member: order.get(member[0], len(order))))
-        yield from ({**base, name: value} for name, value in optional)
+        yield from ({**base, name: value} for name, value in islice(optional, _MAX_MISSES // 2))
+        for rivals in facets.rival_properties():
+            yield {**dict.fromkeys(rivals), **base}
         for name in (name for name in names if name not in tags and _is_scalar(base[name])):
             yield from (
                 {**base, name: value} for value in islice(self._valid_values(facets.property(name), 0, []), 1, 20)

@@ -22,9 +22,11 @@ class Credentials:
         self.variables: list[str] = []
         self.notes: list[str] = []
         if operation.security and all(alternative.value for alternative in operation.security):
-            chosen = operation.security[0]
-            for name in chosen.value:
-                self._add(name, operation.api.security_scheme(name, chosen))
+            for name in operation.security[0].value:
+                if scheme := operation.api.security_scheme(name):
+                    self._add(name, scheme)
+                else:
+                    self.notes.append(f'the document does not define the security scheme "{name}"')
 
     def _add(self, name: str, scheme: Place) -> None:
         kind = text(scheme, "type")

@@ -13,7 +13,7 @@ from typing import Any
 
 from klaus.errors import UsageError
 from klaus.net.url import host_and_port, is_address, is_loopback, parse_url
-from klaus.openapi.answers import NoAnswerError
+from klaus.openapi.misses import NoAnswerError
 from klaus.values import encode, to_json
 from klaus.wire import Request, Response
 

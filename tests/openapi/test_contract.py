@@ -1,0 +1,144 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from klaus.errors import LoadError
+from klaus.openapi.contract import load_contract
+from klaus.wire import Request, Response
+
+HOME = "http://127.0.0.1:9"
+USER = {"id": 1, "name": "kim", "boss": None}
+JSON = {"content-type": "application/json", "x-rate-left": "5"}
+
+
+@pytest.fixture
+def contract(monkeypatch):
+    monkeypatch.chdir(Path(__file__).parent / "documents")
+    return load_contract("awkward.yaml")
+
+
+def exchange(line, status, body=None, headers=JSON, *, sent=None, sent_type="application/json"):
+    method, target = line.split()
+    url = target if "://" in target else HOME + target
+    request = Request(method, url, {"Content-Type": sent_type}, sent and json.dumps(sent).encode())
+    return Response(request, status, headers, body if isinstance(body, bytes) else json.dumps(body).encode())
+
+
+def messages(contract, response, base_url=None):
+    return [each["message"] for each in contract.check(response, base_url)]
+
+
+@pytest.mark.parametrize(
+    "response",
+    [
+        exchange("GET /users/me", 200, USER),
+        exchange("GET /v2/users/7?x=1", 203, {**USER, "boss": USER}),
+        exchange("HEAD /users/me", 200, b""),
+        exchange("POST /pets", 201, [{"kind": "cat", "lives": 9}, {"kind": "Dog", "lives": 0}]),
+        exchange("POST /search?mode=exact", 500, b"6", {"content-type": "text/plain"}),
+        exchange("GET /files/a.pdf/b", 200, b"\x89PNG", {"content-type": "image/png"}),
+        exchange("GET /nowhere", 404),
+        exchange("DELETE /users/me", 405),
+        exchange("OPTIONS /users/me", 204),
+        exchange("PUT /users/7", 401),
+        exchange("PUT /users/7", 422, sent={"name": 7}, sent_type="application/vnd.shop+json"),
+        exchange("PUT /users/7", 415, sent="x", sent_type="text/plain"),
+        exchange("PUT /users/7", 204, b"", sent={"name": 7}),
+        exchange("GET /files/a.pdf/b", 400),
+    ],
+    ids=lambda response: f"{response.request.method} {response.url} {response.status}",
+)
+def test_no_breach(contract, response):
+    assert contract.check(response) == []
+
+
+@pytest.mark.parametrize(
+    ("response", "message"),
+    [
+        (exchange("GET /user/me", 200), "answered with status 200; the nearest operation is GET /users/me"),
+        (exchange("GET /users/me/more", 200), "is not documented"),
+        (exchange("GET /users/me", 404), "only 200 (awkward.yaml#/paths/~1users~1me/get/responses)"),
+        (exchange("PUT /users/7", 500, sent={"name": 7}), "status 500 is not documented"),
+        (exchange("GET /users/me", 200, USER, {**JSON, "content-type": "text/html"}), "but got text/html"),
+        (exchange("GET /users/me", 200, USER, {"content-type": "application/json"}), '"X-Rate-Left" is missing'),
+        (exchange("GET /users/me", 200, USER, {**JSON, "x-rate-left": "-1"}), 'header "X-Rate-Left" must be >= 0'),
+        (exchange("GET /users/me", 200, b"{"), "body is not JSON"),
+        (exchange("GET /users/me", 200, b""), "body is empty"),
+        (exchange("GET /users/me", 200, {"name": "kim", "boss": None}), "body must have required property 'id'"),
+        (exchange("GET /users/me", 200, {**USER, "name": None}), "User/allOf/0/properties/name/type)"),
+        (exchange("GET /users/me", 200, {**USER, "password": "Hunter22222"}), "body /password is writeOnly"),
+        (exchange("POST /pets", 201, [{"kind": "cat", "lives": 10}]), "body /0/lives must be <= 9"),
+        (exchange("POST /pets", 201, b"<html>", {"content-type": "text/html"}), "body must be array"),
+        (exchange("POST /search?mode=exact", 200, b"5", {"content-type": "text/plain"}), "body must be > 5"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_one_breach(contract, response, message):
+    (found,) = contract.check(response)
+    assert (found["ok"], found["kind"]) == (False, "contract")
+    assert message in found["message"]
+    assert "Hunter" not in json.dumps(found)
+
+
+def test_a_valid_request_does_not_excuse_an_undocumented_refusal(contract):
+    sent = {"name": "kim", "boss": None, "password": "Hunter22222"}
+    assert messages(contract, exchange("PUT /users/7", 422, sent=sent, sent_type="application/vnd.shop+json"))
+
+
+def test_breaches_are_bounded(contract):
+    assert len(contract.check(exchange("POST /pets", 201, list(range(500))))) == 11
+
+
+def test_base_url_says_where_the_api_is(contract):
+    base_url = f"{HOME}/gateway/"
+    assert messages(contract, exchange("GET /gateway/users/me", 200, USER), base_url) == []
+    assert messages(contract, exchange("GET /gateway/other", 200), base_url)
+    assert messages(contract, exchange("GET http://127.0.0.1:10/users/me", 200), base_url) == []
+    assert messages(contract, exchange("GET http://localhost:8080/v2/users/me", 200), base_url)
+    assert messages(contract, exchange("GET http://127.0.0.1:10/users/me", 200))
+
+
+def test_a_documented_redirect_may_lead_anywhere(contract):
+    final = exchange("HEAD /downloads/1", 200)
+    final.earlier = [exchange("HEAD /events", 303, headers={})]
+    assert [message[:40] for message in messages(contract, final)] == ['required header "Location" is missing (a']
+
+
+def test_coverage_from_many_threads(contract):
+    responses = [exchange("GET /users/7", 200, USER), exchange("GET /users/me", 500)] * 200
+    with ThreadPoolExecutor(8) as pool:
+        assert [bool(found) for found in pool.map(contract.check, responses)] == [False, True] * 200
+    coverage = contract.coverage()
+    assert (coverage["percent"], coverage["operations"]) == (22.2, {"total": 9, "hit": 2})
+    assert coverage["statuses"] == {"total": 10, "hit": 1}
+    assert coverage["details"][1] == {
+        "method": "GET",
+        "path": "/users/{user.id}",
+        "operationId": "user",
+        "hits": 200,
+        "statusesHit": ["2XX"],
+        "statusesMissed": ["404"],
+    }
+
+
+def operation(schema):
+    return {"get": {"responses": {"200": {"content": {"application/json": {"schema": schema}}}}}}
+
+
+def test_a_bad_operation_fails_only_when_it_is_used(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    paths = {"/bad": operation({"$ref": "#/nope"}), "/good": operation({"$ref": "id.yaml"})}
+    paths["/other"] = operation({"$ref": "name.yaml"})
+    Path("api.json").write_text(json.dumps({"openapi": "3.0.0", "paths": paths}))
+    Path("id.yaml").write_text("type: integer")
+    Path("name.yaml").write_text("type: string")
+    contract = load_contract("api.json")
+    assert contract.files == ["api.json", "id.yaml", "name.yaml"]
+    assert messages(contract, exchange("GET /good", 200, "1")) == ["body must be integer, not string (id.yaml#/type)"]
+    for _ in range(2):
+        assert "the document is at fault" in messages(contract, exchange("GET /bad", 200, 1))[0]
+    Path("api.json").write_text(json.dumps({"openapi": "3.0.0", "paths": {"/bad": paths["/bad"]}}))
+    with pytest.raises(LoadError, match=r"api.json:1:\d+: #/paths/~1bad/get/.*points to nothing"):
+        load_contract("api.json")
