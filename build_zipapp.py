@@ -13,7 +13,7 @@ from pathlib import Path
 from bundle import BuildError
 from bundle.bytecode import build_pack, build_pyc
 from bundle.files import write_atomically
-from bundle.interpreters import Interpreter, describe, find_interpreters, newest_of_each_tag
+from bundle.interpreters import OLDEST, Interpreter, describe, find_interpreters, newest_of_each_tag
 from bundle.vendor import download_missing, vendored_files
 
 ROOT = Path(__file__).resolve().parent
@@ -73,6 +73,8 @@ def chosen_interpreters(paths: list[str]) -> list[Interpreter]:
 
 
 def build(output: Path, work: Path, wheels: Path | None, pythons: list[str]) -> str:
+    if sys.version_info < OLDEST:
+        raise BuildError("the build needs Python 3.9 or newer; name one with `make build PYTHON=...`")
     if not wheels:
         wheels = work / "wheels"
         download_missing(wheels)

@@ -11,6 +11,7 @@ PYTHON = os.environ.get("KLAUS_TEST_PYTHON") or sys.executable
 TIMEOUT_S = 120
 
 _INHERITED = ("PATH", "SYSTEMROOT", "TMPDIR", "LD_LIBRARY_PATH")
+_CRASH_SIGNS = ("Traceback (most recent call last)", "klaus: internal error")
 
 
 class Result:
@@ -63,7 +64,7 @@ class Klaus:
         data = stdin.encode() if isinstance(stdin, str) else stdin or b""
         done = subprocess.run(**self._call(args, env, cwd), input=data, capture_output=True, timeout=TIMEOUT_S)
         result = Result(done.returncode, done.stdout.decode(), done.stderr.decode())
-        assert "Traceback (most recent call last)" not in result.stderr, result.stderr
+        assert not any(sign in result.stderr for sign in _CRASH_SIGNS), result.stderr
         return result
 
     def start(self, *args, env=None, cwd=None, **options):
