@@ -9,6 +9,7 @@ import hashlib
 import marshal
 import os
 import pickle
+import re
 import subprocess
 import zlib
 from pathlib import Path
@@ -20,26 +21,27 @@ from bundle.interpreters import Interpreter
 _HERE = Path(__file__).parent
 _IMPORTER = "bundle/importer.py"
 
-# Inflating takes time, so only what a plain run never loads is compressed to keep the zipapp small.
-_COMPRESSED = (
-    *("yaml/", "websocket/", "klaus/importers/", "klaus/openapi/", "klaus/web/"),
-    *("klaus/flow/yaml_", "klaus/lang/jsonpath_", "klaus/lang/jsonschema", "klaus/lang/regex_"),
+# Inflating takes time, so these modules, and those that they import as they load, are stored as they are.
+_PLAIN_RUN = (
+    *("klaus.__main__", "klaus.cli.main", "klaus.cli.commands.run"),
+    *("klaus.files", "klaus.flow.cache", "klaus.report.run_json"),
 )
+_TOP_LEVEL_IMPORT = re.compile(r"^from (\S+) import (\([^)]*|.*)", re.MULTILINE)
 
 # Later versions of the format mark shared objects by reference count, which would make equal builds differ.
 _PLAIN_MARSHAL = 2
 
 
 def build_pack(interpreter: Interpreter, sources: dict[str, bytes], cache_folder: Path) -> bytes:
+    compressed = _not_in_a_plain_run(sources)
     sources = {**sources, _IMPORTER: (_HERE / "importer.py").read_bytes()}
-    blobs = _compile_cached(interpreter, sources, cache_folder)
+    blobs = _compile_cached(interpreter, sources, compressed, cache_folder)
     importer = blobs.pop(_IMPORTER)
     index = {}
     # Positions count back from the end, so that they do not depend on the size of the index.
     position = -sum(map(len, blobs.values()))
     for path, blob in blobs.items():
-        name = path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
-        index[name] = (path, position, len(blob), path.startswith(_COMPRESSED))
+        index[_module_name(path)] = (path, position, len(blob), path in compressed)
         position += len(blob)
     return marshal.dumps((importer, index), _PLAIN_MARSHAL) + b"".join(blobs.values())
 
@@ -50,15 +52,36 @@ def build_pyc(interpreter: Interpreter, path: str, source: bytes) -> bytes:
     return magic + (1).to_bytes(4, "little") + bytes(8) + _compile(interpreter, {path: source})[path]
 
 
-def _compile_cached(interpreter: Interpreter, sources: dict[str, bytes], cache_folder: Path) -> dict[str, bytes]:
+def _module_name(path: str) -> str:
+    return path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+
+
+def _not_in_a_plain_run(sources: dict[str, bytes]) -> set[str]:
+    unreached = {_module_name(path): path for path in sources}
+    pending = list(_PLAIN_RUN)
+    while pending:
+        name = pending.pop()
+        if path := unreached.pop(name, None):
+            pending.append(name.rpartition(".")[0])
+            for module, members in _TOP_LEVEL_IMPORT.findall(sources[path].decode(errors="replace")):
+                pending += [module, *(f"{module}.{member}" for member in re.findall(r"\w+", members))]
+    return set(unreached.values())
+
+
+def _compile_cached(
+    interpreter: Interpreter, sources: dict[str, bytes], compressed: set[str], cache_folder: Path
+) -> dict[str, bytes]:
     cache_file = cache_folder / "-".join((interpreter.tag, *map(str, interpreter.version)))
     cached = _read_cache(cache_file)
     recipe = Path(__file__).read_bytes() + (_HERE / "compiler.py").read_bytes()
-    keys = {path: hashlib.sha256(recipe + path.encode() + source).digest() for path, source in sorted(sources.items())}
+    keys = {
+        path: hashlib.sha256(recipe + f"{path} {path in compressed}".encode() + source).digest()
+        for path, source in sorted(sources.items())
+    }
     stale = {path: sources[path] for path, key in keys.items() if key not in cached}
     if stale:
         for path, blob in _compile(interpreter, stale).items():
-            cached[keys[path]] = zlib.compress(blob) if path.startswith(_COMPRESSED) else blob
+            cached[keys[path]] = zlib.compress(blob, 9) if path in compressed else blob
         write_atomically(cache_file, marshal.dumps({key: cached[key] for key in keys.values()}, _PLAIN_MARSHAL))
     return {path: cached[key] for path, key in keys.items()}
 
@@ -74,6 +97,8 @@ def _compile(interpreter: Interpreter, sources: dict[str, bytes]) -> dict[str, b
     environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
     # Before 3.11 the order of a set constant follows the hash seed.
     environment["PYTHONHASHSEED"] = "0"
+    # Line numbers stay; the columns that 3.11 added are left out to save space.
+    environment["PYTHONNODEBUGRANGES"] = "1"
     command = [interpreter.path, "-S", str(_HERE / "compiler.py")]
     answer = subprocess.run(command, input=pickle.dumps(sources, 4), stdout=subprocess.PIPE, env=environment)
     if answer.returncode:
