@@ -40,6 +40,11 @@ def flows(bench, files, steps=10):
     return run(bench, texts, list(texts), files * steps)
 
 
+def without_environment(bench):
+    flow = documents.plain_flow("one", 1).replace("env: local\n", "")
+    return run(bench, {"flow.yaml": flow}, ["flow.yaml", "--var", f"baseUrl={bench.url}", "--var", "user=user0"], 1)
+
+
 def rows(bench, count, *arguments, steps=2, flow=None, files=None):
     flow = flow or documents.plain_flow("rows", steps)
     files = {"flow.yaml": flow, "rows.json": documents.json_rows(count), **(files or {})}

@@ -15,7 +15,12 @@ def one_request(bench):
         "Newman": peers.newman(bench, 1, 1),
         "Tavern": peers.tavern(bench, 1, 1),
     }
-    return Comparison(jobs.flows(bench, 1, 1), jobs.floor(bench), max_ratio=1.25, peers=others)
+    return Comparison(jobs.without_environment(bench), jobs.floor(bench), max_ratio=1.25, peers=others)
+
+
+def one_request_with_environment(bench):
+    """An environment file may hold secrets, so it is never cached, and is parsed on every run."""
+    return Comparison(jobs.flows(bench, 1, 1), jobs.floor(bench), max_ratio=1.25)
 
 
 def many_files(bench):
@@ -85,7 +90,8 @@ def memory(make, size, max_megabytes):
 
 
 HEADLINE = {
-    "One request": one_request,
+    "One request, variables from --var": one_request,
+    "One request, variables from an environment file": one_request_with_environment,
     "100 files x 10 steps, run before": many_files,
     "100 files x 10 steps, empty cache": many_files_cold,
     "2,500 rows x 2 steps": many_rows,
