@@ -1,0 +1,58 @@
+"""The pages of docs/, as they ship with klaus."""
+
+from __future__ import annotations
+
+import re
+
+from klaus.errors import UsageError, did_you_mean
+from klaus.resources import list_resources, read_resource
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+INDEX = "index"
+
+
+class Page:
+    def __init__(self, topic: str) -> None:
+        self.topic = topic
+        self.text = read_resource(f"docs/{topic}.md").decode().replace("\r\n", "\n")
+
+    @property
+    def body(self) -> str:
+        """Without front matter."""
+        return re.sub(r"(?s)\A---\n.*?\n---\n+", "", self.text)
+
+    @property
+    def title(self) -> str:
+        return self.body.partition("\n")[0].lstrip("# ")
+
+    @property
+    def first_sentence(self) -> str:
+        """Of the first paragraph that is prose, with links as their text."""
+        paragraphs = re.sub(r"(?ms)^```.*?^```", "", self.body).split("\n\n")
+        prose = next((each for each in paragraphs if re.match(r"\s*[^\s#|-]", each)), "")
+        plain = re.sub(r"\[([^\]]+)\]\([^)]+\)", r"\1", " ".join(prose.split()))
+        return re.split(r"(?<=\.) ", plain)[0]
+
+
+def topics() -> list[str]:
+    return [name.removesuffix(".md") for name in list_resources("docs") if name != f"{INDEX}.md"]
+
+
+def find_page(name: str) -> Page:
+    """`name` may be as a link or a path spells it."""
+    topic, known = name.lower().partition("#")[0].removeprefix("docs/").removesuffix(".md"), topics()
+    if topic in (INDEX, *known):
+        return Page(topic)
+    advice = did_you_mean(topic, known) or f"; `klaus docs` lists them, or try: klaus docs --search {name}"
+    raise UsageError(f'unknown topic "{name}"{advice}')
+
+
+def search(phrase: str, pages: list[Page]) -> Iterator[tuple[str, int, str]]:
+    """The topic, number and text of each line that holds `phrase`, in any letter case."""
+    for page in pages:
+        for number, line in enumerate(page.text.split("\n"), 1):
+            if phrase.casefold() in line.casefold():
+                yield page.topic, number, line.strip()

@@ -1,0 +1,43 @@
+"""`klaus schema`."""
+
+from __future__ import annotations
+
+from klaus.cli.options import Command, Option
+from klaus.errors import did_you_mean
+from klaus.flow.config import CONFIG
+from klaus.flow.format import FLOW
+from klaus.report.run_json_schema import run_report_schema
+from klaus.values import to_json
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from klaus.cli.console import Console
+    from klaus.cli.options import Arguments
+
+_TARGETS = {"flow": FLOW.document_schema, "run-report": run_report_schema, "config": CONFIG.document_schema}
+
+
+def _target(text: str) -> str:
+    if text not in _TARGETS:
+        raise ValueError(f'one of {", ".join(_TARGETS)}, not "{text}"{did_you_mean(text, _TARGETS)}')
+    return text
+
+
+COMMAND = Command(
+    "schema",
+    "",
+    "Prints a JSON Schema, for editors and other tools. `klaus validate` checks more than a schema can say.",
+    [
+        Option(
+            "-t, --target NAME",
+            "`flow` (the default), `config` for klaus.config.yaml, or `run-report` for the output of `run --json`.",
+            _target,
+        )
+    ],
+    "format",
+)
+
+
+def main(arguments: Arguments, console: Console) -> int:
+    console.print(to_json(_TARGETS[arguments.target or "flow"](), indent=2))
+    return 0

@@ -1,0 +1,73 @@
+"""What `klaus validate` found, as text and as JSON."""
+
+from __future__ import annotations
+
+from klaus.report.escape import visible
+from klaus.results import FAILED, PASSED
+from klaus.values import to_json
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator, Sequence
+
+    from klaus.errors import Problem
+    from klaus.values import JsonObject
+
+VERSION = 1
+
+
+class Verdict:
+    def __init__(self, file: str, errors: Sequence[Problem], warnings: Sequence[Problem]) -> None:
+        self.file = file
+        self.errors = errors
+        # A file that several steps name brings its warnings each time.
+        self.warnings = list({str(warning): warning for warning in warnings}.values())
+
+
+def as_json(verdicts: Iterable[Verdict]) -> str:
+    return to_json({"version": VERSION, "files": [_file_object(verdict) for verdict in verdicts]})
+
+
+def _file_object(verdict: Verdict) -> JsonObject:
+    errors, warnings = (
+        [_problem_object(problem, verdict.file) for problem in problems]
+        for problems in (verdict.errors, verdict.warnings)
+    )
+    return {"path": verdict.file, "valid": not errors, "errors": errors, **({"warnings": warnings} if warnings else {})}
+
+
+def _problem_object(problem: Problem, file: str) -> JsonObject:
+    from klaus.report.problems import safe_excerpt
+    from klaus.report.shorten import cut
+
+    optional = {
+        "hint": problem.hint,
+        "file": problem.file != file and problem.file,
+        "line": problem.line,
+        "column": problem.column,
+        "excerpt": cut(safe_excerpt(problem) or ""),
+    }
+    return {"path": problem.path, "message": problem.message, **{k: v for k, v in optional.items() if v}}
+
+
+def as_text(verdicts: Iterable[Verdict], *, colour: bool) -> Iterator[str]:
+    from klaus.report.text import paint
+
+    for verdict in verdicts:
+        word, status = ("NG", FAILED) if verdict.errors else ("OK", PASSED)
+        yield f"{paint(word, status, colour)}   {visible(verdict.file)}\n"
+        for label, problems in (("", verdict.errors), ("warning: ", verdict.warnings)):
+            for problem in problems:
+                yield from (f"  {line}\n" for line in _problem_lines(problem, label))
+
+
+def _problem_lines(problem: Problem, label: str) -> Iterator[str]:
+    from klaus.report.problems import excerpt_lines
+
+    line = f" (line {problem.line})" if problem.line else ""
+    yield visible(f"- {label}{problem.path or '(root)'}{line}: {problem.message}")
+    if problem.hint:
+        yield f"  {visible(problem.hint)}"
+    if problem.line:
+        yield f"  at {visible(problem.location)}"
+        yield from excerpt_lines(problem)
