@@ -76,7 +76,7 @@ class LiveTransport:
         connection, reply = self._exchange(request, url, route, budget)
         try:
             response = _response(request, connection, reply, started)
-            if request.protocol == "sse" and response.media_type == "text/event-stream":
+            if request.protocol == "sse" and _is_event_stream(response, reply, budget):
                 from klaus.net.sse import EventStream
 
                 response.stream = EventStream(request, connection, started, reply)
@@ -174,6 +174,16 @@ def _url_of(request: Request) -> Url:
         schemes = "ws:// or wss://" if request.protocol == "ws" else "http:// or https://"
         raise ExchangeError(f"the URL must start with {schemes}")
     return url
+
+
+def _is_event_stream(response: Response, reply: Reply, budget: Budget) -> bool:
+    if not 200 <= response.status < 300:
+        return False
+    if response.media_type == "text/event-stream":
+        return True
+    from klaus.net.sse_opening import opens_like_a_stream
+
+    return opens_like_a_stream(reply, response.media_type, budget)
 
 
 def _take_idle(route: Route, repeatable: bool) -> Connection | None:

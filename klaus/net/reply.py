@@ -33,6 +33,8 @@ class Reply(HTTPResponse):
         self._request_method = method
         # What is left of the current chunk, with the CRLF that ends it.
         self._chunk_left = 0
+        # What was put back, and whether the body ended with it.
+        self._held: tuple[bytes, bool] | None = None
         self.fields: dict[str, str] = {}
         self.set_cookies: list[str] = []
         self.first_byte_at = 0.0
@@ -130,13 +132,20 @@ class Reply(HTTPResponse):
 
     def take_if_whole(self) -> bytes | None:
         """The body, if it has already arrived, as small ones usually do along with the head."""
-        if self.length != len(self._channel.buffer):
+        if self.length != len(self._channel.buffer) or self._held:
             return None
         self.complete = True
         return self._channel.take(self.length)
 
+    def put_back(self, read: bytes) -> None:
+        if read:
+            self._held, self.complete = (read, self.complete), False
+
     def read_piece(self) -> bytes:
         """Whatever has arrived of the body, waiting for at least a byte. Empty only when the body is complete."""
+        if self._held:
+            (piece, self.complete), self._held = self._held, None
+            return piece
         if self.complete:
             return b""
         if self.chunked:

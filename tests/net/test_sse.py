@@ -1,3 +1,4 @@
+import gzip
 import random
 import re
 import threading
@@ -7,7 +8,7 @@ import pytest
 from support.exchanges import drain, failure, request, soon
 from support.raw_server import answer, chunk, chunked_head
 
-from klaus.net import limits
+from klaus.net import limits, sse_opening
 from klaus.net.sse import EventParser
 
 EVENTS = "Content-Type: Text/Event-Stream; charset=utf-8"
@@ -110,9 +111,82 @@ def test_a_broken_stream_gives_its_events_and_then_fails(live, serve, end, reaso
     assert not stream.ended
 
 
-def test_another_kind_of_answer_keeps_its_body(live, serve):
-    response = live.send(request(serve(answer(401, b"who?")).url, protocol="sse"))
-    assert (response.stream, response.content) == (None, b"who?")
+PLAIN = "Content-Type: text/plain"
+OTHER_TYPES = [(), (PLAIN,), ("Content-Type: application/octet-stream",), ("Content-Type: text/html",)]
+
+
+def framings(body, *headers):
+    size = 1 if len(body) < 100 else 5000
+    chunks = b"".join(chunk(body[at : at + size]) for at in range(0, len(body), size))
+    return [
+        answer(200, body, *headers),
+        answer(200, gzip.compress(body), "Content-Encoding: gzip", *headers),
+        chunked_head(*headers) + chunks + chunk(b""),
+    ]
+
+
+@pytest.mark.parametrize("headers", OTHER_TYPES)
+@pytest.mark.parametrize(
+    ("start", "data"),
+    [("", "a"), ("\ufeff\r\n", "a"), (": hi\n\n", "a"), ("retry: 5\nx: y\n", "a"), ("id: 1\n", "a" * 200_000)],
+    ids=["bare", "bom", "comment", "fields", "large"],
+)
+def test_events_under_another_type_are_a_stream(live, serve, headers, start, data):
+    for reply in framings(f"{start}data: {data}\n\ndata: b\n\n".encode(), *headers):
+        assert [event.data for event in drain(open_stream(live, serve(reply)))] == [data, "b"]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [b"", b"da", b"busy", b"data: missing\n", b":(\n\n", b'{"a": 1}', b"<p>\ndata: a\n\n", b"id: 1\n" * 50_000],
+    ids=lambda body: repr(body[:12]),
+)
+def test_another_kind_of_answer_keeps_its_body_and_its_connection(live, serve, body):
+    for reply in framings(body, PLAIN):
+        server = serve(reply)
+        responses = [live.send(request(server.url, protocol="sse")) for _ in range(2)]
+        assert [(each.stream, each.content) for each in responses] == [(None, body)] * 2
+        assert server.connections == 1
+
+
+@pytest.mark.parametrize("content_type", [PLAIN, EVENTS])
+def test_a_refusal_keeps_its_body_whatever_it_looks_like(live, serve, content_type):
+    response = live.send(request(serve(answer(401, b"data: who?\n\n", content_type)).url, protocol="sse"))
+    assert (response.stream, response.content) == (None, b"data: who?\n\n")
+
+
+def test_an_unlabelled_stream_opens_however_its_first_event_is_split(live, serve):
+    def drip(call):
+        call.send(chunked_head())
+        for byte in "\ufeffdata: a\n\n".encode():
+            threading.Event().wait(0.002)
+            call.send(chunk(bytes([byte])))
+
+    stream = open_stream(live, serve(drip))
+    assert (stream.receive(soon()).data, stream.ended) == ("a", False)
+    stream.close()
+
+
+@pytest.mark.parametrize("head", [chunked_head(PLAIN), chunked_head("Content-Type: text/html") + chunk(b": hi\n")])
+def test_a_quiet_unlabelled_stream_does_not_time_out(live, serve, head):
+    server = serve(head)
+    stream = live.send(request(server.url, timeout_ms=500, protocol="sse")).stream
+    server.calls[0].send(chunk(b"data: late\n\n") + chunk(b""))
+    assert [event.data for event in drain(stream)] == ["late"]
+
+
+@pytest.mark.parametrize(
+    ("head", "rest"),
+    [
+        (chunked_head("Content-Type: application/json"), chunk(b"{}") + chunk(b"")),
+        (answer(200, b"{}", PLAIN)[:-2], b"{}"),
+    ],
+)
+def test_a_slow_body_is_waited_for_within_the_timeout(live, serve, monkeypatch, head, rest):
+    monkeypatch.setattr(sse_opening, "_PATIENCE_SECONDS", 0.01)
+    slow = serve(lambda call: (call.send(head), threading.Event().wait(0.1), rest)[2])
+    assert live.send(request(slow.url, protocol="sse")).content == b"{}"
+    assert "timed out after 100ms" in failure(live.send, request(serve(head).url, timeout_ms=100, protocol="sse"))
 
 
 @pytest.mark.parametrize(
