@@ -42,6 +42,7 @@ _IN_CODE = (
     re.compile(rf"""{_NAME}["']\s*,\s*(?:["']?value["']?\s*:\s*)?{_QUOTED}"""),
     re.compile(rf"""{_NAME}["']?[])]*\s*(?:[=!]==?|\|\||\.to\.[\w.]{{1,20}}\()\s*{_QUOTED}"""),
     re.compile(rf"""(?:^|(?<=["'])){_NAME}: (?P<value>[^"'`\n]+)""", re.MULTILINE),
+    re.compile(rf"""{_NAME}: (?P<value>(?=[\w.~+/=!@#$%*-]{{0,99}}[0-9])[\w.~+/=!@#$%*-]{{6,}})(?![\w.(\[])"""),
 )
 
 

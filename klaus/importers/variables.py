@@ -104,8 +104,10 @@ class Variables:
 
     def absolute(self, url: str) -> str:
         """Adds http:// unless the URL, or the variable that it starts with, has a scheme or may have one."""
-        opening = REFERENCE.match(url)
-        start = str(self.provided.get(opening[1], self.flow.vars.get(opening[1], ""))) if opening else url
+        start = url
+        for _ in range(_MAX_NESTING):
+            if opening := REFERENCE.match(start):
+                start = self.provided.get(opening[1], "") or self.flow.vars.get(opening[1], "")
         return url if with_scheme(start) == start else f"http://{url}"
 
     def undefined(self, name: str) -> str:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Union
 
 from klaus.importers.model import UntranslatableError, literal
 from klaus.importers.scripts.conditions import ALL_CODES, FALSY, MAX_CHECKS, STATUS, escape_regex
-from klaus.importers.scripts.symbols import EACH, Check, Subject, unsupported
+from klaus.importers.scripts.symbols import BODY, EACH, IS_JSON, Check, Subject, unsupported
 from klaus.lang.jsonschema import SchemaError, compile_schema
 from klaus.values import MISSING, to_json
 
@@ -99,11 +99,13 @@ class Assertions:
         found = [check.subject for check in self._checks if _needs_a_value(check)] + self._captured
         containers = {(each.source, each.path[:size]) for each in found for size in range(len(each.path))}
         filled = {check.subject for check in self._checks if not check.is_implied and _needs_content(check)}
+        is_json = ("body", ()) in containers or any(map(_rules_out_text, self._checks))
         return [
             check
             for check in self._checks
-            if not (check.is_implied and check.subject in filled)
-            and not (_only_needs_presence(check) and (check.subject.source, check.subject.path) in containers)
+            if not (check == IS_JSON and is_json)
+            and not (check.is_implied and check.subject in filled)
+            and not (check.is_implied and (check.subject.source, check.subject.path) in containers)
         ]
 
 
@@ -124,8 +126,9 @@ def _needs_content(check: Check) -> bool:
     )
 
 
-def _only_needs_presence(check: Check) -> bool:
-    return check.is_implied or (check.subject.path == () and check.matchers == {"exists": True})
+def _rules_out_text(check: Check) -> bool:
+    kind, expected = check.matchers.get("type", "string"), check.matchers.get("equals", "")
+    return check.subject == BODY and ((isinstance(kind, str) and kind != "string") or not isinstance(expected, str))
 
 
 def _status(checks: list[Check], codes: frozenset[int]) -> Json:

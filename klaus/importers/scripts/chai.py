@@ -7,12 +7,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from klaus.importers.scripts import conditions as c
-from klaus.importers.scripts.symbols import Condition, Global, Pattern, Subject, Value, unsupported
+from klaus.importers.scripts.symbols import BODY, IS_JSON, TEXT, Condition, Global, Pattern, Subject, Value, unsupported
 from klaus.values import MISSING
 
 RESPONSE = Global("pm.response")
-BODY = Subject("body")
-TEXT = Subject("text")
 
 _FILLERS = frozenset(
     ("to", "be", "been", "is", "that", "which", "and", "has", "have", "with", "at", "of", "same", "but", "does")
@@ -162,7 +160,7 @@ def _response_is(word: str) -> Condition:
     if word == "withBody":
         return c.truthy(TEXT)
     if word == "json":
-        return Condition(c.defined(BODY).holds)
+        return Condition((IS_JSON,))
     raise unsupported(f'the assertion "{word}"')
 
 

@@ -11,9 +11,12 @@ from klaus.importers.model import UntranslatableError, literal
 from klaus.importers.scripts import conditions as c
 from klaus.importers.scripts import library
 from klaus.importers.scripts.assertions import Assertions
-from klaus.importers.scripts.chai import BODY, RESPONSE, TEXT, Expectation
+from klaus.importers.scripts.chai import RESPONSE, Expectation
 from klaus.importers.scripts.symbols import (
+    BODY,
     EACH,
+    IS_JSON,
+    TEXT,
     Check,
     Condition,
     Dynamic,
@@ -32,7 +35,6 @@ from klaus.values import MISSING, is_number, parse_number, to_json
 
 UNKNOWN = object()
 """The value of a name that something untranslated has assigned."""
-IS_JSON = Check(BODY, {"exists": True})
 _EQUALITIES = ("===", "==", "!==", "!=")
 _TEXT_METHODS = {"startsWith": "startsWith", "endsWith": "endsWith", "has": "contains"}
 

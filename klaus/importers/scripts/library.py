@@ -7,8 +7,19 @@ from dataclasses import dataclass, replace
 
 from klaus.importers.model import PLACEHOLDER, UntranslatableError
 from klaus.importers.scripts import conditions as c
-from klaus.importers.scripts.chai import BODY, TEXT, Expectation
-from klaus.importers.scripts.symbols import Condition, Dynamic, Global, Opaque, Subject, Value, is_scalar, unsupported
+from klaus.importers.scripts.chai import Expectation
+from klaus.importers.scripts.symbols import (
+    BODY,
+    TEXT,
+    Condition,
+    Dynamic,
+    Global,
+    Opaque,
+    Subject,
+    Value,
+    is_scalar,
+    unsupported,
+)
 from klaus.values import MISSING, is_number, to_text
 
 _STORES = {

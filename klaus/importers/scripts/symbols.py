@@ -84,6 +84,10 @@ class Condition:
         return Condition(self.fails, self.holds)
 
 
+BODY = Subject("body")
+TEXT = Subject("text")
+# The path $ also selects the text of a body that is not JSON, so its existence would prove nothing.
+IS_JSON = Check(BODY, {"type": ["object", "array"]})
 TRUE = Condition(())
 FALSE = TRUE.negated()
 

@@ -1,0 +1,113 @@
+import json
+import random
+import re
+import shlex
+import shutil
+import subprocess
+
+import pytest
+from support.importing import Imported
+
+from klaus.importers.model import literal
+from klaus.importers.shell import split_commands
+
+ALPHABET = [*"ab1 '\"\\$`!^&|<>%;#(){}[]=@*\t\n", "é", "日", "😀", "{{", "%A%"]
+
+
+def random_words(seed):
+    chance = random.Random(seed)
+    return ["".join(chance.choices(ALPHABET, k=chance.randint(0, 12))) for _ in range(chance.randint(1, 5))]
+
+
+def ansi_quoted(word):
+    def escape(match):
+        return {"\\": "\\\\", "'": "\\'", "\n": "\\n"}.get(match[0]) or f"\\u{ord(match[0]):04x}"
+
+    return "$'" + re.sub(r"[\\'\n\t!é]", escape, word) + "'"
+
+
+def double_quoted(word):
+    return '"' + re.sub(r'[\\"$`]', r"\\\g<0>", word) + '"'
+
+
+def cmd_quoted(word):
+    for_the_program = re.sub(r'(\\*)("|\Z)', lambda match: match[1] * 2 + (match[2] and '\\"'), word)
+    return re.sub(r"[^\w\s]", r"^\g<0>", f'"{for_the_program}"').replace("\n", "^\n\n")
+
+
+@pytest.mark.parametrize(
+    ("quote", "gap"), [(shlex.quote, " \\\n  "), (ansi_quoted, " "), (double_quoted, "\t"), (cmd_quoted, " ^\n  ")]
+)
+def test_quoted_words_come_back(quote, gap):
+    for seed in range(400):
+        words = random_words(seed)
+        (command,) = split_commands("curl " + gap.join(map(quote, words)))
+        assert (command.words, command.ignored) == (["curl", *map(literal, words)], []), seed
+
+
+def test_as_chrome_copies_for_bash_and_for_cmd():
+    bash = r"""curl 'https://shop.test/api/cart?x=1&y=%20' \
+      -H 'content-type: application/json' -H 'sec-ch-ua: "A";v="1"' -H 'Accept-Encoding: br' \
+      -b 'sid=abc123; theme=dark' \
+      --data-raw $'{"note":"it\'s\u0021 {{x}}\\n"}' --compressed"""
+    cmd = r"""curl ^"https://shop.test/api/cart?x=1^&y=^%^20^" ^
+      -H ^"content-type: application/json^" -H ^"sec-ch-ua: ^\^"A^\^";v=^\^"1^\^"^" ^
+      -b ^"sid=abc123; theme=dark^" ^
+      --data-raw ^"^{^\^"note^\^":^\^"it's^! ^{^{x^}^}^\n^\^"^}^" """.replace("\n", "\r\n")
+    for text in (bash, cmd):
+        result = Imported(text)
+        assert result.flow["vars"] == {"baseUrl": "https://shop.test"}
+        assert result.request == {
+            "method": "POST",
+            "url": "{{baseUrl}}/api/cart?x=1&y=%20",
+            "headers": {"Cookie": "{{env.COOKIE}}"},
+            "body": {"note": "it's! {{ '{{' }}x}}\n"},
+        }
+
+
+@pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed")
+@pytest.mark.parametrize(
+    "options",
+    [
+        "-sSL -XPUT -d a=1 -d 'b=x y'",
+        "-G -d a=1 --data-urlencode 'q=x&y'",
+        "--data-urlencode 'q=é &' -A agent -e http://r/",
+        """--json '{"a":"{{b}}"}' -H 'X-A: 1'""",
+        """-d '{"a":1}'""",
+        "-d text -H 'Content-Type: text/plain' -H 'X-A;'",
+        "-I -u kim:$PASS -r 0-9",
+        '-H "Authorization: Bearer ${PASS}" -X DELETE',
+    ],
+)
+def test_the_flow_sends_what_curl_sends(klaus, serve, options):
+    server = serve(lambda request: (200, {}, "ok"))
+    command = f"curl --noproxy '*' {options} {server.url}/p?z=0"
+    subprocess.run(f"PASS=pw-12345; {command}", shell=True, check=True, capture_output=True)
+    assert klaus.run("import", "-", stdin=command).code == 0
+    assert klaus.run("run", "api", env={"PASS": "pw-12345"}).code == 0
+    names = ["Content-Type", "Authorization", "X-A", "Referer", "Range", *(["User-Agent"] if "-A " in options else [])]
+    theirs, ours = (
+        (r.method, r.target, r.body.replace(b"+", b" "), [r.headers[name] for name in names]) for r in server.requests
+    )
+    assert ours == theirs
+
+
+def test_several_commands_and_what_surrounds_them():
+    result = Imported("export TOKEN=abc-12345\n$ curl -f h/a ;\ncurl -k h/b --retry 3 | jq -e .ok\n# done")
+    assert [(step["name"], step.get("assert")) for step in result.steps] == [
+        ("GET /a", {"status": ["2xx", "3xx"]}),
+        ("GET /b", None),
+    ]
+    assert [note.place for note in result.notes] == ["line 1", "line 3", "line 3", "line 3"]
+    assert "| jq -e .ok" in result.text
+    assert "abc-12345" not in result.text
+
+
+def test_forms_as_postman_writes_them():
+    result = Imported("""curl --location h --form 'a="x;y"' --form 'f=@"/tmp/a.png";type=image/png' -m 1.5""")
+    assert result.request["multipart"] == {"a": "x;y", "f": {"file": "{{a_png_file}}", "contentType": "image/png"}}
+    assert (result.request["followRedirects"], result.request["timeoutMs"]) == (True, 1500)
+
+
+def test_a_command_substitution_is_noted():
+    assert "$(date)" in json.dumps(Imported('curl h -H "X-At: $(date)"').notes)

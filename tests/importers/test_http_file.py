@@ -1,0 +1,104 @@
+import random
+
+from support.importing import Imported
+
+from klaus.importers.http_syntax import parse_http_file
+
+FILE = """@host = HOST
+@bearer = {{login.response.body.$.token}}
+
+### Sign in
+# @name login
+POST {{host}}/login HTTP/1.1
+Content-Type: application/x-www-form-urlencoded
+
+user = kim
+&password = {{$processEnv PW}}
+
+> {%
+  client.test("signed in", function () {
+    client.assert(response.status === 200, "no " + response.status);
+    client.assert(response.contentType.mimeType === "application/json");
+  });
+  client.global.set("id", response.body.user.id);
+%}
+
+### Orders
+// Only the first page.
+{{host}}/users/{{id}}/orders
+    ?page=1
+    &from={{login.response.headers.X-Cursor}}
+Authorization: Bearer {{bearer}}
+
+?? status == 200
+?? body user.id == 8
+
+###
+@host = HOST/v2
+POST {{host}}/graphql
+X-Request-Type: GraphQL
+Authorization: Basic kim {{$processEnv PW}}
+
+query ($n: Int) { a(n: $n) }
+
+{"n": 1}
+"""
+
+
+def test_a_file_runs_with_its_chained_values_and_checks(klaus, serve):
+    server = serve(lambda request: (200, {"X-Cursor": "c1"}, {"token": "t-12345", "user": {"id": 7}}))
+    report = klaus.run("import", klaus.write("shop.http", FILE.replace("HOST", server.url))).json
+    assert (report["untranslated"], [secret["name"] for secret in report["secrets"]]) == ([], ["PW"])
+    assert klaus.run("run", "api/shop.yaml", env={"PW": "pass1"}).statuses == ["passed", "failed", "passed"]
+    login, orders, query = server.requests
+    assert login.body == b"user=kim&password=pass1"
+    assert (orders.target, orders.headers["Authorization"]) == ("/users/7/orders?page=1&from=c1", "Bearer t-12345")
+    assert (query.path, query.headers["Authorization"]) == ("/v2/graphql", "Basic a2ltOnBhc3Mx")
+    assert query.json == {"query": "query ($n: Int) { a(n: $n) }", "variables": {"n": 1}}
+
+
+def test_what_is_not_translated_is_noted_with_its_line():
+    result = Imported("# @loop for 3\nGET http://h/\n\n> check.js\n?? js x == 1\n{{\n  test()\n}}\n###\nstray words")
+    assert "body" not in result.request
+    assert [note.place for note in result.notes] == ["line 2", "line 5", "line 4", "line 6", "line 10"]
+
+
+def test_multipart():
+    result = Imported(
+        "POST /up\nHost: h:8\nContent-Type: multipart/form-data; boundary=B\n\n"
+        '--B\nContent-Disposition: form-data; name="t"\n\nhi\n'
+        '--B\nContent-Disposition: form-data; name="f"; filename="b.png"\n\n< ./a.png\n--B--\n'
+    )
+    multipart = {"t": "hi", "f": {"file": "{{a_png_file}}", "filename": "b.png"}}
+    assert result.request == {"method": "POST", "url": "http://h:8/up", "multipart": multipart}
+
+
+def random_request(chance):
+    def words():
+        return " ".join(chance.choices(["a", "b:c", "{{v}}", "é", "x#y", '"q"', "1=2"], k=chance.randint(1, 4)))
+
+    url = chance.choice(["http://h", "{{host}}", "localhost:8"]) + chance.choice(["", "/a", "/a?b=c%20d&e"])
+    headers = [(f"X-{number}", words()) for number in range(chance.randint(0, 3))]
+    body = "\n".join(chance.choice([words(), ""]) for _ in range(chance.randint(0, 4))).strip()
+    return chance.choice(["GET", "POST", "PURGE"]), url, headers, body
+
+
+def written(chance, method, url, headers, body):
+    def maybe(text):
+        return chance.choice(["", text])
+
+    head = [
+        maybe("# a comment\n") + maybe("@v = 1\n") + maybe("\n") + f"{method} {url}{maybe(' HTTP/1.1')}{maybe(' ')}"
+    ]
+    head += [f"{maybe('// off: 1' + chr(10))}{name}:{maybe(' ')}{value}" for name, value in headers]
+    return "\n".join(head) + f"\n\n{body}\n" + maybe("\n\n") + maybe("> {% a() %}\n") + maybe("# next\n")
+
+
+def test_written_requests_come_back():
+    for seed in range(500):
+        chance = random.Random(seed)
+        requests = [random_request(chance) for _ in range(chance.randint(1, 4))]
+        text = chance.choice(["###\n", "### title\n", "######\n"]).join(written(chance, *each) for each in requests)
+        blocks = parse_http_file(text)
+        assert [(block.method, block.url, block.headers, block.body) for block in blocks] == requests, seed
+        assert not any(block.unread for block in blocks), seed

@@ -1,0 +1,156 @@
+"""Each idiom against responses that should pass and fail it. Newman, where installed, vouches for the table."""
+
+import pytest
+from support.importing import NEWMAN, collection, item, newman_verdicts
+
+VALUES = {
+    "missing": {},
+    "null": {"v": None},
+    "true": {"v": True},
+    "false": {"v": False},
+    "zero": {"v": 0},
+    "five": {"v": 5},
+    "half": {"v": 5.5},
+    "digit": {"v": "5"},
+    "blank": {"v": ""},
+    "word": {"v": "Abc"},
+    "none": {"v": []},
+    "words": {"v": ["Abc", "d"]},
+    "rows": {"v": [{"id": 1}, {"id": 2}]},
+    "ragged": {"v": [{"id": 1}, {}]},
+    "bare": {"v": {}},
+    "object": {"v": {"id": 1}},
+    "wide": {"v": {"id": 1, "name": "Abc"}},
+}
+RESPONSES = {
+    **{name: (200, {"X-Id": "a1"}, body) for name, body in VALUES.items()},
+    "html": (200, {"Content-Type": "text/html"}, "<p>one two</p>"),
+    "created": (201, {"Set-Cookie": "sid=s1"}, None),
+    "gone": (404, {"Content-Type": "text/plain"}, "two"),
+    "broken": (500, {}, {"v": 5}),
+}
+
+
+def json_but(names):
+    return " ".join(name for name in [*VALUES, "broken"] if name not in names.split())
+
+
+def all_but(names):
+    return " ".join(name for name in RESPONSES if name not in names.split())
+
+
+OK = all_but("created gone broken")
+V = "pm.expect(pm.response.json().v)"
+D = "const d = pm.response.json();"
+OLD = "var d = JSON.parse(responseBody); tests['t'] ="
+# A script, the responses that pass it, and those that pass it in Postman alone.
+IDIOMS = [
+    ("pm.response.to.have.status(201)", "created", ""),
+    ("pm.response.to.have.status('Not Found')", "gone", ""),
+    ("pm.response.to.not.have.status(500)", all_but("broken"), ""),
+    ("pm.response.to.be.ok", OK, ""),
+    ("pm.response.to.be.success", all_but("gone broken"), ""),
+    ("pm.response.to.not.be.error", all_but("gone broken"), ""),
+    ("pm.expect(pm.response.code).to.be.oneOf([201, 404])", "created gone", ""),
+    ("pm.expect([201, 500]).to.include(pm.response.code)", "created broken", ""),
+    ("pm.expect(pm.response.code).to.be.within(201, 404)", "created gone", ""),
+    ("tests['t'] = responseCode.code === 201 || responseCode.code == 404", "created gone", ""),
+    ("pm.response.to.be.json", json_but(""), ""),
+    ("pm.response.to.be.withBody", all_but("created"), ""),
+    ("pm.response.to.have.header('x-id')", " ".join(VALUES), ""),
+    ("pm.response.to.not.have.header('X-Id')", "html created gone broken", ""),
+    ("pm.response.to.have.header('Content-Type', 'text/html')", "html", ""),
+    ("pm.expect(pm.response.headers.get('Content-Type') || '').to.include('text/')", "html gone", ""),
+    ("tests['t'] = postman.getResponseHeader('X-Id')", " ".join(VALUES), ""),
+    ("pm.expect(pm.response.text()).to.include('one').and.include('two')", "html", ""),
+    ("tests['a'] = responseBody.has('two'); tests['b'] = !responseBody.has('one')", "gone", ""),
+    ("pm.response.to.have.body('two')", "gone", ""),
+    ("pm.expect(pm.response.responseTime).to.be.below(60000)", all_but(""), ""),
+    ("pm.response.to.have.jsonBody('v.id', 1)", "object wide", ""),
+    ("pm.response.to.have.jsonSchema({required: ['v'], properties: {v: {type: 'string'}}})", "digit blank word", ""),
+    (f"{OLD} tv4.validate(d.v, {{type: 'object', required: ['name']}})", "wide", ""),
+    (D, json_but(""), ""),
+    (f"{D} console.log('id', d.v.id)", json_but("missing null"), ""),
+    (f"{V}.to.eql(5)", "five broken", ""),
+    (f"{V}.to.deep.equal({{id: 1}})", "object", ""),
+    (f"{V}.to.not.equal(5)", json_but("five broken missing"), "missing"),
+    (f"{V}.to.exist", json_but("missing null"), ""),
+    (f"{V}.to.not.exist", "missing null", ""),
+    (f"{V}.to.be.undefined", "missing", ""),
+    (f"{V}.to.be.null", "null", ""),
+    (f"{V}.to.be.ok", json_but("missing null false zero blank"), ""),
+    (f"{V}.to.not.be.ok", "missing null false zero blank", ""),
+    (f"{V}.to.be.false", "false", ""),
+    (f"{V}.to.be.empty", "blank none bare", ""),
+    (f"{V}.to.not.be.empty", "digit word words rows ragged object wide", ""),
+    (f"{V}.to.be.an('array').that.is.not.empty", "words rows ragged", ""),
+    (f"{V}.to.be.an('object')", "bare object wide", ""),
+    (f"{V}.to.be.above(0)", "five half broken", ""),
+    (f"{V}.to.have.lengthOf(2)", "words rows ragged", ""),
+    (f"{V}.to.have.length.of.at.least(3)", "word", ""),
+    (f"{V}.to.include('Abc')", "word", "words"),
+    (f"{V}.to.not.include('Abc')", "digit blank", "none rows ragged"),
+    (f"{V}.to.be.an('array').that.includes('Ab')", "", ""),
+    (f"{V}.to.deep.include({{id: 1}})", "object wide", "rows ragged"),
+    (f"{V}.to.have.members(['d', 'Abc'])", "words", ""),
+    (f"{V}.to.match(/aB|5/i)", "word digit five half broken", "words"),
+    (f"{V}.to.have.property('id', 1)", "object wide", ""),
+    (f"{V}.to.not.have.property('id')", json_but("missing null object wide"), ""),
+    (f"{V}.to.have.property('name').that.is.a('string')", "wide", ""),
+    (f"{V}.to.have.all.keys('id')", "object", ""),
+    (f"{V}.to.include.keys(['id'])", "object wide", ""),
+    (f"{V}.to.be.oneOf([5, 'Abc'])", "five word broken", ""),
+    (f"{D} pm.expect(d).to.have.nested.property('v[1].id')", "rows", ""),
+    (f"{D} pm.expect(d.v.id).to.be.undefined", json_but("missing null object wide"), ""),
+    (f"{D} pm.expect(d.v?.id).to.be.undefined", json_but("object wide"), ""),
+    (f"{D} d.v.forEach(row => {{ pm.expect(row.id).to.be.a('number') }})", "none rows", ""),
+    (f"{D} for (const row of d.v) pm.expect(row).to.have.property('id')", "none rows", "blank"),
+    (f"{D} pm.expect(d.v.every(row => row.id > 0)).to.be.true", "none rows", ""),
+    (f"{D} ['id', 'name'].forEach(function (key) {{ pm.expect(d.v).to.have.property(key) }})", "wide", ""),
+    ("const {v} = pm.response.json(); const n = 5; pm.expect(`${n}`).to.eql(v)", "digit", ""),
+    (f"{D} if (d.v !== 5) {{ throw new Error('no') }}", "five broken", ""),
+    (f"pm.test('s', () => pm.response.to.be.ok); if (pm.response.code === 200) {{ {V}.to.eql(5) }}", "five", ""),
+    ("let d; try { d = pm.response.json() } catch (e) { d = {} } pm.response.to.not.be.error", f"{OK} created", ""),
+    (f"{OLD} typeof d.v === 'string'", "digit blank word", ""),
+    (f"{OLD} Array.isArray(d.v) && d.v.length > 0", "words rows ragged", ""),
+    (f"{OLD} Number.isInteger(d.v)", "zero five broken", ""),
+    (f"{OLD} d.v != null", json_but("missing null"), ""),
+    (f"{OLD} d.v == 5", "five broken", "digit"),
+    (f"{OLD} d.v.indexOf('bc') > -1", "word", ""),
+    (f"{OLD} (d.v || {{}}).hasOwnProperty('id')", "object wide", ""),
+    (f"{OLD} d.v && d.v.id === 1", "object wide", ""),
+    (f"{V}.to.eql(pm.collectionVariables.get('text'))", "digit", ""),
+    (f"{V}.to.eql(pm.environment.get('captured'))", "five broken", ""),
+    (f"{V}.to.eql(pm.environment.get('legacy'))", "digit", ""),
+    (f"{V}.to.eql(parseInt(pm.variables.get('text')))", "five broken", ""),
+    (f"{V}.to.eql('A' + pm.globals.get('rest'))", "word", ""),
+]
+SETUP = f"""{D} pm.environment.set('captured', d.v); postman.setEnvironmentVariable('legacy', d.v)
+pm.globals.set('rest', 'bc')"""
+CASES = [(script, name) for script, _, _ in IDIOMS for name in RESPONSES]
+
+
+@pytest.fixture
+def suite(serve):
+    url = serve(lambda request: RESPONSES[request.path[1:]]).url
+    items = [item(f"{number}", f"{url}/{name}", script) for number, (script, name) in enumerate(CASES)]
+    return collection(item("setup", f"{url}/five", SETUP), *items, variable=[{"key": "text", "value": "5"}])
+
+
+def surprises(verdicts, expected):
+    assert len(verdicts) == len(CASES) + 1
+    return [(*case, passed) for case, passed in zip(CASES, verdicts[1:]) if passed != (case in expected)]
+
+
+def test_imported_idioms_pass_and_fail_as_listed(klaus, suite):
+    report = klaus.run("import", klaus.write("suite.json", suite)).json
+    assert report["untranslated"] == []
+    verdicts = [status == "passed" for status in klaus.run("run", "api", "--no-history").statuses]
+    assert surprises(verdicts, {(script, name) for script, both, _ in IDIOMS for name in both.split()}) == []
+
+
+@pytest.mark.skipif(not NEWMAN, reason="newman is not installed")
+def test_newman_agrees_with_the_list(tmp_path, suite):
+    (tmp_path / "suite.json").write_text(suite)
+    expected = {(script, name) for script, both, alone in IDIOMS for name in f"{both} {alone}".split()}
+    assert surprises(newman_verdicts(tmp_path / "suite.json"), expected) == []
