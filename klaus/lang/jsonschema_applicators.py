@@ -138,13 +138,13 @@ def _unevaluated(kind: type) -> Builder:
 
 
 def _over_applied(applied: Callable[[Json], Iterable[Node]]) -> Rule:
-    def test(value: Json) -> bool:
-        for node in applied(value):  # noqa: SIM110 (a generator would cost twice as much)
-            if not node.test(value):
-                return False
-        return True
+    return Rule(ALL_TYPES, lambda value: all(node.test(value) for node in applied(value)), applied=applied)
 
-    return Rule(ALL_TYPES, test, applied=applied)
+
+def _always(nodes: list[Node]) -> Rule:
+    rule = _over_applied(lambda _: nodes)
+    rule.always = nodes
+    return rule
 
 
 def _reference(site: Site) -> Rule:
@@ -153,8 +153,7 @@ def _reference(site: Site) -> Rule:
     anchor = reference.partition("#")[2]
     if site.keyword == "$dynamicRef" and type(target.value) is dict and target.value.get("$dynamicAnchor") == anchor:
         target = dict(site.scope).get(anchor, target)
-    nodes = [site.in_place(target)]
-    return _over_applied(lambda _: nodes)
+    return _always([site.in_place(target)])
 
 
 def _recursive_reference(site: Site) -> None:
@@ -167,8 +166,7 @@ def _definitions(site: Site) -> None:
 
 
 def _all_of(site: Site) -> Rule:
-    nodes = site.branches()
-    return _over_applied(lambda _: nodes)
+    return _always(site.branches())
 
 
 def _distance(node: Node, value: Json) -> int:

@@ -167,13 +167,12 @@ class Site:
 
     def member(self, *keys: Key) -> Node:
         """The subschema at `keys`, for a part of the value."""
-        self.node.is_leaf = False
+        self.node.has_members = True
         return self.compiler.node(self.place.child(*keys), self.scope)
 
     def in_place(self, place: Place) -> Node:
         """The schema at `place`, for the value itself."""
         node = self.compiler.node(place, self.scope)
-        self.node.is_leaf = False
         self.node.in_place.append(node)
         return node
 

@@ -63,7 +63,7 @@ class Rule:
     item that it covers. `applied` gives the schemas to which it holds the value itself.
     """
 
-    __slots__ = ("applied", "faults", "keyword", "members", "test", "types")
+    __slots__ = ("always", "applied", "faults", "keyword", "members", "test", "types")
 
     def __init__(
         self,
@@ -80,12 +80,14 @@ class Rule:
         self.faults = faults
         self.members = members
         self.applied = applied
+        # Where the keyword does nothing but apply these.
+        self.always: Sequence[Node] = ()
 
 
 class Node:
     """One schema. Rules read `test` when they run, so that a node can be used before it is complete."""
 
-    __slots__ = ("in_place", "is_leaf", "nullable", "place", "rules", "test")
+    __slots__ = ("_tests", "has_members", "in_place", "nullable", "place", "rules", "test")
 
     def __init__(self, place: Place) -> None:
         self.place = place
@@ -93,26 +95,31 @@ class Node:
         self.nullable = False
         # The nodes that may be given the very value that this one is given.
         self.in_place: list[Node] = []
-        self.is_leaf = True
+        self.has_members = False
         self.test: Test = reject
+        self._tests: dict[type, tuple[Test, ...]] = {}
+
+    @property
+    def is_leaf(self) -> bool:
+        return not (self.has_members or self.in_place)
 
     def complete(self) -> None:
         """Builds `test`. The nodes of `in_place` must be complete."""
-        if len(self.rules) == 1 and self.rules[0].keyword == "$ref" and not self.nullable:
-            self.test = self.in_place[0].test
-            return
-        self.test = _dispatch({kind: self._tests_for(kind) for kind in ALL_TYPES})
-        if sum(not node.is_leaf for node in (self, *self.in_place)) > 2 or self._has("unevaluated"):
+        self._tests = {kind: self._tests_for(kind) for kind in ALL_TYPES}
+        self.test = _dispatch(self._tests)
+        walkers = sum(not node.is_leaf for node in self.in_place) + self.has_members
+        if walkers > 1 or any(rule.keyword.startswith("unevaluated") for rule in self.rules):
             self.test = remembering(self.test)
-
-    def _has(self, prefix: str) -> bool:
-        return any(rule.keyword.startswith(prefix) for rule in self.rules)
+            self._tests = {kind: tests and (self.test,) for kind, tests in self._tests.items()}
 
     def _tests_for(self, kind: type) -> tuple[Test, ...]:
         if self.nullable and kind is type(None):
             return ()
-        tests = tuple(rule.test for rule in self.rules if kind in rule.types)
-        return (reject,) if reject in tests else tests
+        tests: list[Test] = []
+        for rule in (rule for rule in self.rules if kind in rule.types):
+            # Taking over the tests of `$ref` and allOf saves two calls for each.
+            tests += [test for node in rule.always for test in node._tests[kind]] if rule.always else [rule.test]
+        return (reject,) if reject in tests else tuple(dict.fromkeys(tests))
 
     def rules_for(self, value: Json) -> list[Rule]:
         return [rule for rule in self.rules if type(value) in rule.types]
@@ -147,6 +154,9 @@ def _dispatch(tests_by_type: dict[type, tuple[Test, ...]]) -> Test:
     if all(tests in ((), (reject,)) for tests in tests_by_type.values()):
         allowed = frozenset(kind for kind, tests in tests_by_type.items() if not tests)
         return _accept if len(allowed) == len(ALL_TYPES) else lambda value: type(value) in allowed
+    if all(len(tests) <= 1 for tests in tests_by_type.values()):
+        only = {kind: tests[0] if tests else _accept for kind, tests in tests_by_type.items()}
+        return lambda value: only[type(value)](value)
 
     def test_all(value: Json) -> bool:
         for test in tests_by_type[type(value)]:  # noqa: SIM110 (a generator would cost twice as much)

@@ -84,9 +84,7 @@ def _status(operation: Operation, wished: str) -> int:
         if not re.fullmatch(r"[2-5][0-9][0-9]", wished) or not operation.status_key(int(wished)):
             raise NoAnswerError(404, f"{operation} has no status {wished}; it has: {', '.join(operation.statuses)}")
         return int(wished)
-    codes = sorted(key for key in operation.statuses if re.fullmatch(r"[2-5]([0-9][0-9]|XX)", key))
-    key = operation.success_key() or (codes[0] if codes and "default" not in operation.statuses else "200")
-    return int(key.replace("X", "0"))
+    return int((operation.success_key() or "200").replace("X", "0"))
 
 
 def _negotiate(promised: Body, accept: str) -> str:

@@ -50,6 +50,8 @@ def _status_breaches(operation: Operation, response: Response) -> list[JsonObjec
     """Documents seldom list how they refuse a request that they forbid, or one without the right credentials."""
     if not operation.statuses or (response.status == 401 and operation.security):
         return []
+    if 200 <= response.status < 300 and operation.omits_success:
+        return []
     if 400 <= response.status < 500 and is_invalid(operation, response.request):
         return []
     documented = list(operation.statuses)

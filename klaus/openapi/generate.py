@@ -102,6 +102,8 @@ class Draft:
     def _build_checks(self) -> JsonObject:
         key = self._operation.success_key()
         status = 200 if key is None else int(key) if key.isdecimal() else key.lower()
+        if self._operation.omits_success:
+            self.notes.append("the document gives no status for success, so 200 is a guess")
         answer = key or self._operation.status_key(200)
         is_stream = answer and list(self._operation.response(answer).content) == [EVENT_STREAM]
         return {**({"sse": {"maxEvents": 1}} if is_stream else {}), "assert": {"status": status}}

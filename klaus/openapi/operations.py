@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from functools import cached_property
 
 from klaus.lang.jsonschema_places import SchemaError
@@ -158,7 +159,12 @@ class Operation:
 
     def success_key(self) -> str | None:
         """The lowest 2xx, or else the lowest 3xx."""
-        return min((key for key in self.statuses if len(key) == 3 and key[0] in "23" and key != "304"), default=None)
+        return min((key for key in self.statuses if re.fullmatch(r"(?!304)[23](?:[0-9]{2}|XX)", key)), default=None)
+
+    @property
+    def omits_success(self) -> bool:
+        """Some documents, the classic pet store among them, list only the ways in which an operation fails."""
+        return self.success_key() is None and "default" not in self.statuses
 
     def response(self, key: str) -> Body:
         if key not in self._responses:
@@ -185,10 +191,13 @@ class Operation:
 
 def text_violations(dialect: Dialect, schema: Place, text: str) -> list[Violation]:
     """Text has no type of its own, so it passes when any reading of it does: a string, JSON, a list or pairs."""
+    as_text = dialect.violations(schema, text)
+    if not as_text:
+        return []
     items = [item.strip() for item in text.split(",")]
     pairs = [item.partition("=")[::2] for item in items] if "=" in text else zip(items[::2], items[1::2])
-    readings = [_typed(text), text, items, list(map(_typed, items)), {key: _typed(item) for key, item in pairs}]
-    found = [dialect.violations(schema, reading) for reading in readings]
+    readings = [_typed(text), items, list(map(_typed, items)), {key: _typed(item) for key, item in pairs}]
+    found = [as_text, *(dialect.violations(schema, reading) for reading in readings)]
     return min(found, key=lambda violations: (bool(violations), any("type" in each.expected for each in violations)))
 
 

@@ -31,11 +31,8 @@ def best_fits(operations: list[Operation], request: Request) -> list[Operation]:
         marks = [pair in query or "{" in pair[1] for pair in parse_qsl(own_query, keep_blank_values=True)]
         is_named = bool(fragment) and unquote(url.fragment[1:]) == fragment
         try:
-            demands = sum(parameter.required for parameter in operation.parameters)
-            return (not is_named, not all(marks), -len(marks), is_invalid(operation, request)), (
-                -demands,
-                len(fragment),
-            )
+            grave = not is_named, not all(marks), -len(marks), is_invalid(operation, request)
+            return grave, (bool(fragment), -sum(parameter.required for parameter in operation.parameters))
         except SchemaError:
             return (not is_named, True), ()
 

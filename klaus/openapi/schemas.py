@@ -106,8 +106,7 @@ class Dialect(Compiler):
         mapping = discriminator.get("mapping")
         tags = {}
         for tag, target in mapping.items() if type(mapping) is dict else ():
-            reference = target if "/" in str(target) or "#" in str(target) else f"#/components/schemas/{target}"
-            for attempt in (reference, str(target)):
+            for attempt in (f"#/components/schemas/{target}", str(target)):
                 try:
                     tags[tag] = follow(self.resolver, self.resolver.resolve(place, attempt))
                     break

@@ -142,3 +142,10 @@ def test_a_bad_operation_fails_only_when_it_is_used(tmp_path, monkeypatch):
     Path("api.json").write_text(json.dumps({"openapi": "3.0.0", "paths": {"/bad": paths["/bad"]}}))
     with pytest.raises(LoadError, match=r"api.json:1:\d+: #/paths/~1bad/get/.*points to nothing"):
         load_contract("api.json")
+
+
+def test_an_operation_that_lists_only_failures_may_succeed(tmp_path):
+    file = tmp_path / "api.yaml"
+    file.write_text("swagger: '2.0'\npaths: {/pet: {post: {responses: {405: {description: invalid}}}}}")
+    contract = load_contract(str(file))
+    assert [bool(contract.check(exchange("POST /pet", status))) for status in (200, 405, 500)] == [False, False, True]

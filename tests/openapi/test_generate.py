@@ -14,7 +14,7 @@ def document(paths, **more):
 
 
 def with_body(schema):
-    return {"post": {"requestBody": {"content": {"application/json": {"schema": schema}}}}}
+    return {"post": {"requestBody": {"content": {"application/json": {"schema": schema}}}, **OK}}
 
 
 def sent(klaus, serve, name):
