@@ -68,6 +68,11 @@ class Draft:
         self._operation = operation
         credentials = Credentials(operation)
         self.notes = credentials.notes
+        self.notes += [
+            f'the parameter "{text(place, "name")}" is left out, as "in: {text(place, "in")}" is not valid here'
+            for place in operation.declared_parameters
+            if text(place, "in") not in operation.locations
+        ]
         self.variables = credentials.variables
         self._vars: JsonObject = {}
         self._request = self._build_request(credentials)

@@ -24,6 +24,7 @@ METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace")
 FORM = "application/x-www-form-urlencoded"
 MULTIPART = "multipart/form-data"
 EVENT_STREAM = "text/event-stream"
+_LOCATIONS = ("path", "query", "header", "cookie")
 
 
 class Described:
@@ -94,6 +95,8 @@ class Body:
 
 
 class Operation:
+    locations: tuple[str, ...] = _LOCATIONS
+
     def __init__(self, api: Api, method: str, path: str, item: Place) -> None:
         self.api = api
         self.method = method.upper()
@@ -133,7 +136,7 @@ class Operation:
         return [
             self._parameter(place, text(place, "name"), place.value["in"])
             for place in self.declared_parameters
-            if place.value["in"] in ("path", "query", "header", "cookie")
+            if place.value["in"] in _LOCATIONS
         ]
 
     @cached_property

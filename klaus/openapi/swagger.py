@@ -30,6 +30,8 @@ def _own_schema(place: Place) -> Place:
 
 
 class SwaggerOperation(Operation):
+    locations = (*Operation.locations, "body", "formData")
+
     @cached_property
     def body(self) -> Body | None:
         consumes = self._media_types("consumes")

@@ -93,6 +93,16 @@ def test_a_bad_operation_costs_only_itself(klaus):
     assert "# TODO: no value was found" in klaus.read("api/post-impossible.yaml")
 
 
+def test_what_a_flow_leaves_open_is_a_warning(klaus):
+    operation = {"parameters": [{"name": "q", "in": "Query"}], "security": [{"vpn": []}], "responses": {"404": {}}}
+    klaus.write("spec.json", document({"/a": {"get": {**operation, "servers": [{"url": "https://files.test"}]}}}))
+    result = klaus.run("generate", "spec.json", "--text")
+    assert result.code == 0
+    for words in ('"in: Query" is not valid', 'scheme "vpn"', "200 is a guess", "from https://files.test"):
+        assert words in result.stderr
+        assert words in klaus.read("api/get-a.yaml")
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
