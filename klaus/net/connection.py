@@ -70,7 +70,7 @@ class Connection(HTTPConnection):
         # Like the answer to HEAD, a tunnel's has no body whatever its headers say.
         reply = self._read_reply("HEAD")
         if not 200 <= reply.status < 300:
-            advice = "; give its credentials as http://USER:PASSWORD@HOST:PORT" if reply.status in (401, 407) else ""
+            advice = "; check the USER:PASSWORD@ before the host in its URL" if reply.status in (401, 407) else ""
             raise ExchangeError(f"{proxy} refused a tunnel to {target} with status {reply.status}{advice}")
 
     def _secure(self, context: SSLContext) -> None:

@@ -148,8 +148,13 @@ class Reply(HTTPResponse):
             return piece
         if self.complete:
             return b""
-        if self.chunked:
-            return self._read_chunks()
+        try:
+            return self._read_chunks() if self.chunked else self._read_plain()
+        except ConnectionError as error:
+            # A proxy or server that refuses a request without reading it ends this way, and the status says why.
+            raise ExchangeError(f"the response, with status {self.status}, was cut off: {cause(error)}") from None
+
+    def _read_plain(self) -> bytes:
         piece = self.read1(READ_SIZE)
         if not piece and self.length:
             raise ExchangeError(f"the response was cut off {self.length} bytes before the end of its body")

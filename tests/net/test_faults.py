@@ -76,7 +76,7 @@ def test_a_malformed_response_is_refused_without_waiting(live, serve, data, reas
 
 def test_a_reset_in_the_body_is_an_error_even_without_a_length(live, serve):
     server = serve(lambda call: (call.send(OK + b"\r\nhalf"), call.reset())[1])
-    assert "reset" in failure(live.send, request(server.url))
+    assert "with status 200, was cut off: Connection reset" in failure(live.send, request(server.url))
 
 
 @pytest.mark.parametrize(

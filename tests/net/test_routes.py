@@ -8,6 +8,7 @@ from support.exchanges import failure, request
 from support.raw_server import answer, dead_port, proxy
 
 from klaus.errors import UsageError
+from klaus.masking import Secrets
 from klaus.net.proxy import ambient_proxy, is_exempt
 from klaus.net.url import parse_url
 
@@ -45,6 +46,11 @@ def test_a_websocket_is_tunnelled(connect, serve):
     response = connect(proxy=gate.url).send(request(server.ws_url, "WS", protocol="ws"))
     response.stream.close()
     assert (response.status, gate.calls[0].method) == (101, "CONNECT")
+
+
+def test_the_advice_on_proxy_credentials_survives_masking(connect, serve):
+    message = failure(connect(proxy=serve(answer(407)).url, insecure=True).send, request("https://api.test"))
+    assert "USER:PASSWORD@" in Secrets().mask(message)
 
 
 def test_proxy_failures_name_the_proxy_but_not_its_password(connect, serve):
