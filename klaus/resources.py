@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 
-_PACKAGE = os.path.dirname(os.path.abspath(__file__))
+_PACKAGE = os.path.dirname(__file__)
 _ARCHIVE: str | None = getattr(__spec__.loader, "archive", None)
 _DEPENDENCIES = ("PyYAML", "websocket-client")
 

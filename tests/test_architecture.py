@@ -109,5 +109,5 @@ def test_a_plain_run_loads_nothing_slow(zipapp, serve, tmp_path):
     )
     first, again = (klaus.run("run", "flow.yaml", env={"TOKEN": "plum-tree-42"}) for _ in range(2))
     assert first.statuses == again.statuses == ["passed"]
-    assert "yaml" in imported(first.stderr)
+    assert "klaus.engine.run" in imported(again.stderr)
     assert (imported(again.stderr) - imported(bare.stderr)) & NOT_FOR_A_PLAIN_RUN == set()

@@ -174,6 +174,13 @@ def test_the_zipapp_comes_with_its_checksum_and_licences(zipapp):
     ] == []
 
 
+@pytest.mark.parametrize("path", ["klaus.pyz", "./klaus.pyz", "../project/klaus.pyz"])
+def test_the_zipapp_finds_its_files_when_named_by_a_relative_path(zipapp, tmp_path, path):
+    klaus = Klaus([PYTHON, "-I", "-S", path], tmp_path)
+    shutil.copy(zipapp, klaus.root)
+    assert klaus.run("docs", "install").stdout.startswith("# Install\n")
+
+
 def test_the_zipapp_is_executable(zipapp, api, tmp_path):
     klaus = Klaus([zipapp], tmp_path)
     (tmp_path / "python3").symlink_to(os.path.realpath(PYTHON))
