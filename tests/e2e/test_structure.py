@@ -238,3 +238,20 @@ def test_a_steps_own_authorization_beats_default_auth(klaus, serve):
     write_flow(klaus, server.url, steps, head="defaults: {auth: {bearer: t}}")
     assert klaus.run("run", "flow.yaml").code == 0
     assert [request.headers["Authorization"] for request in server.requests] == ["Bearer t", "Mine", None]
+
+
+def test_a_contract_passes_over_other_hosts_and_too_little_coverage_fails_the_run(klaus, serve):
+    api, other = serve(always({})), serve(always({}))
+    paths = "{/a: {get: {responses: {200: {description: ok}}}}, /b: {get: {responses: {200: {description: ok}}}}}"
+    klaus.write("api.yaml", f"{{openapi: 3.0.0, info: {{title: t, version: '1'}}, paths: {paths}}}")
+    steps = """
+        - {name: own, request: {method: GET, url: "{{baseUrl}}/a"}}
+        - {name: other, request: {method: GET, url: $URL/elsewhere}}
+    """
+    write_flow(klaus, other.url, steps)
+    klaus.write("klaus.config.yaml", "run: {openapi: api.yaml}")
+    run = ["run", "flow.yaml", "--var", f"baseUrl={api.url}", "--report", "tap", "--min-coverage"]
+    assert klaus.run(*run, 50).code == 0
+    result = klaus.run(*run, 51)
+    assert (result.code, result.json["coverage"]["percent"]) == (4, 50)
+    assert "not ok 3 - (run) > coverage" in klaus.read("klaus-report.tap")
