@@ -22,9 +22,11 @@ Every key of a flow, an environment file and klaus.config.yaml, with every match
 this page from the declaration that klaus loads files by.
 
 A key in bold is required, and a key that is not listed is an error. A value that is a link is a mapping with the keys
-of that section. `klaus validate` checks flows against all of this. `klaus schema` prints it as JSON Schema, which cannot
-check the syntax of templates, paths, regexes, conditions and environment names, the files that a flow names, that step
-names are unique, that `failIf` and `until` hold an assertion, or that an assertion or a capture suits its kind of step.
+of that section. `klaus validate` checks flows against all of this.
+
+`klaus schema` prints it as JSON Schema. A schema cannot check the syntax of templates, paths, regexes, conditions and
+environment names, the files that a flow names, that step names are unique, that `failIf` and `until` hold an assertion,
+or that an assertion or a capture suits its kind of step.
 """
 _CLI_HEAD = """\
 # Command reference

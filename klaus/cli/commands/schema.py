@@ -13,8 +13,17 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from klaus.cli.console import Console
     from klaus.cli.options import Arguments
+    from klaus.values import JsonObject
 
-_TARGETS = {"flow": FLOW.document_schema, "run-report": run_report_schema, "config": CONFIG.document_schema}
+
+def _config_schema() -> JsonObject:
+    """With each section in its place, where scripts that read `properties.run.properties` expect it."""
+    schema = CONFIG.document_schema()
+    sections = schema.pop("$defs")
+    return {**schema, "properties": {name: sections[name] for name in schema["properties"]}}
+
+
+_TARGETS = {"flow": FLOW.document_schema, "run-report": run_report_schema, "config": _config_schema}
 
 
 def _target(text: str) -> str:

@@ -1,0 +1,91 @@
+"""`klaus validate`."""
+
+GOOD = "name: good\nsteps:\n  - {name: a, request: {method: GET, url: '{{baseUrl}}'}}\n"
+BAD = """\
+name: bad
+steps:
+  - name: a
+    request:
+      url: x
+    asert: {}
+"""
+MISSPELT = GOOD.replace("}}\n", "}, assert: {bodySchema: {requierd: [id]}}}\n")
+
+
+def test_text_has_every_problem_with_its_hint_column_and_excerpt(klaus):
+    klaus.write("good.yaml", GOOD)
+    klaus.write("bad.yaml", BAD)
+    result = klaus.run("validate", "good.yaml", "bad.yaml", "--text")
+    assert (result.code, result.stderr) == (2, "")
+    assert result.stdout.splitlines() == [
+        "OK   good.yaml",
+        "NG   bad.yaml",
+        "  - steps.0.request.method (line 5): request.method is required unless request.graphql is set",
+        "    example: method: GET",
+        "    at bad.yaml:5:7",
+        "    5 |       url: x",
+        "      |       ^",
+        '  - steps.0 (line 6): unknown key "asert"',
+        '    did you mean "assert"?',
+        "    at bad.yaml:6:5",
+        "    6 |     asert: {}",
+        "      |     ^",
+    ]
+
+
+def test_json_has_the_same(klaus):
+    klaus.write("bad.yaml", BAD)
+    [file] = klaus.run("validate").json["files"]
+    assert (file["path"], file["valid"], len(file["errors"])) == ("bad.yaml", False, 2)
+    assert file["errors"][1] == {
+        "path": "steps.0",
+        "message": 'unknown key "asert"',
+        "hint": 'did you mean "assert"?',
+        "line": 6,
+        "column": 5,
+        "excerpt": "    asert: {}",
+    }
+
+
+def test_a_warning_leaves_the_flow_valid_and_is_given_once_with_its_file(klaus):
+    klaus.write("inner.yaml", MISSPELT)
+    klaus.write("outer.yaml", "name: o\nsteps: [{name: a, use: inner.yaml}, {name: b, use: inner.yaml}]")
+    result = klaus.run("validate", "outer.yaml")
+    [file] = result.json["files"]
+    assert (result.code, file["valid"], [each["file"] for each in file["warnings"]]) == (0, True, ["inner.yaml"])
+    text = klaus.run("validate", "outer.yaml", "--text").stdout
+    assert text.startswith("OK   outer.yaml\n  - warning: steps.0.assert.bodySchema.requierd (line 3): ")
+    assert "at inner.yaml:3:" in text
+
+
+def test_discovery_reports_a_torn_flow_and_takes_folders(klaus):
+    klaus.write("api/good.yaml", GOOD)
+    klaus.write("flows/torn.yaml", 'name: x\nsteps: "open\n')
+    klaus.write("compose.yaml", 'services: "open\n')
+    verdicts = [(each["path"], each["valid"]) for each in klaus.run("validate").json["files"]]
+    assert verdicts == [("api/good.yaml", True), ("flows/torn.yaml", False)]
+    assert klaus.run("validate", "api").code == 0
+
+
+def test_it_says_so_when_there_is_no_flow(klaus):
+    result = klaus.run("validate")
+    assert (result.code, result.json) == (0, {"version": 1, "files": []})
+    assert "no flow was found" in result.stderr
+    assert klaus.run("validate", "missing.yaml").code == 2
+
+
+def test_output_holds_no_typed_credential_and_no_control_character(klaus):
+    klaus.write("a\x1b.yaml", 'name: x\nsteps:\n  - {name: a, "\\e": 1, request: {auth: {bearer: quince-4711}}}\n')
+    for mode in ("--json", "--text"):
+        result = klaus.run("validate", mode)
+        assert result.code == 2
+        assert "bearer: ***" in result.stdout
+        assert "quince" not in result.stdout
+        assert "\x1b" not in result.stdout
+
+
+def test_it_sends_nothing_and_writes_nothing_into_the_project(klaus, serve):
+    server = serve(lambda request: (200, {}, None))
+    klaus.write("good.yaml", GOOD.replace("{{baseUrl}}", server.url) + "env: absent\n")
+    assert klaus.run("validate").code == 0
+    assert (server.requests, sorted(path.name for path in klaus.root.iterdir())) == ([], [".git", "good.yaml"])
