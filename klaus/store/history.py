@@ -55,11 +55,16 @@ class Selection:
 
 
 def newest_first(
-    *, flow: str | None = None, failed: bool = False, label: str | None = None, before: str | None = None
+    *,
+    flow: str | None = None,
+    failed: bool = False,
+    label: str | None = None,
+    before: str | None = None,
+    since: str = "",
 ) -> Iterator[JsonObject]:
-    """By `startedAt`, and the later line first in a tie. `before` is a `startedAt`, and is exclusive."""
+    """By `startedAt`, and the later line first in a tie. Of the bounds on it, `before` is exclusive."""
     selection = Selection(flow=flow, failed=failed, label=label)
-    places = _sorted_backwards(_candidates(selection, before))
+    places = _sorted_backwards(_candidates(selection, before), encode(since))
     return (entry for entry, _ in LineReader().entries(places) if selection.takes(entry))
 
 
@@ -127,11 +132,13 @@ def _candidates(selection: Selection, before: str | None) -> Iterator[tuple[byte
         yield head[2], place if is_wanted else None
 
 
-def _sorted_backwards(candidates: Iterator[tuple[bytes, Place | None]]) -> Iterator[Place]:
+def _sorted_backwards(candidates: Iterator[tuple[bytes, Place | None]], since: bytes) -> Iterator[Place]:
     waiting: list[Place] = []
     while batch := list(islice(candidates, max(MOST_STEPS_AT_ONCE, len(waiting)))):
         newest_unread = max(started for started, _ in batch)
-        waiting += [place for _, place in batch if place]
+        if newest_unread < since:
+            break
+        waiting += [place for started, place in batch if place and started >= since]
         waiting.sort()
         while waiting and waiting[-1][0] >= newest_unread:
             yield waiting.pop()

@@ -97,8 +97,9 @@ def test_the_order_and_the_filters_agree_with_sorting_everything(seed, writers, 
     for key, value in [("flow", "é"), ("flow", 'q"\\'), ("label", "né/1"), ("label", "n")]:
         assert list(newest_first(**{key: value})) == [each for each in everything if each.get(key) == value]
     assert list(newest_first(failed=True)) == [each for each in everything if each["status"] in ("failed", "error")]
-    for before in (each["startedAt"] for each in rng.sample(everything, 3)):
-        assert list(newest_first(before=before)) == [each for each in everything if each["startedAt"] < before]
+    for moment in (each["startedAt"] for each in rng.sample(everything, 3)):
+        assert list(newest_first(before=moment)) == [each for each in everything if each["startedAt"] < moment]
+        assert list(newest_first(since=moment)) == [each for each in everything if each["startedAt"] >= moment]
 
 
 def test_past_the_limit_of_steps_at_once_nothing_is_lost():
