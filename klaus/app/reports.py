@@ -11,12 +11,17 @@ from klaus.values import encode
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Container, Sequence
+    from collections.abc import Container, Iterable, Sequence
 
     from klaus.results import RunResult
 
 # Each format is a module of klaus.report with `render(run)`.
-DEFAULT_FILES = {"junit": "klaus-report.xml", "tap": "klaus-report.tap"}
+DEFAULT_FILES = {
+    "junit": "klaus-report.xml",
+    "tap": "klaus-report.tap",
+    "html": "klaus-report.html",
+    "github": "klaus-report.md",
+}
 
 
 class Reports:
@@ -31,7 +36,9 @@ class Reports:
             raise UsageError(
                 f"--report-file needs one --report format each, but there are {len(files)} and {len(formats)}"
             )
-        self._files = dict(zip(formats, files or [DEFAULT_FILES[name] for name in formats]))
+        self._job_summary = os.environ.get("GITHUB_STEP_SUMMARY")
+        defaults = {**DEFAULT_FILES, "github": self._job_summary or DEFAULT_FILES["github"]}
+        self._files = dict(zip(formats, files or [defaults[name] for name in formats]))
         if len({os.path.realpath(file) for file in self._files.values()}) < len(formats):
             raise UsageError("two --report-file values name the same file")
 
@@ -48,8 +55,8 @@ class Reports:
                 os.makedirs(folder, exist_ok=True)
             except OSError as error:
                 raise UsageError(f"cannot make the folder for --report-file {file}: {error.strerror}") from None
-            is_device = os.path.exists(file) and not os.path.isfile(file)
-            if not (is_device or os.access(folder, os.W_OK)):
+            is_written_in_place = os.path.exists(file) and (file == self._job_summary or not os.path.isfile(file))
+            if not (is_written_in_place or os.access(folder, os.W_OK)):
                 raise UsageError(f"cannot write --report-file {file}: its folder is read-only")
 
     def write(self, run: RunResult) -> list[str]:
@@ -57,10 +64,26 @@ class Reports:
         failures = []
         for name, file in self._files.items():
             try:
-                write_atomically(file, map(encode, import_module(f"klaus.report.{name}").render(run)))
+                self._save(file, map(encode, import_module(f"klaus.report.{name}").render(run)))
             except OSError as error:
                 failures.append(f"failed to write the {name} report to {file}: {error.strerror}")
         return failures
+
+    def annotations(self, run: RunResult) -> str:
+        """For stderr: what makes GitHub Actions mark the failing lines."""
+        if "github" not in self._files or os.environ.get("GITHUB_ACTIONS") != "true":
+            return ""
+        from klaus.report.github import workflow_commands
+
+        return workflow_commands(run)
+
+    def _save(self, file: str, chunks: Iterable[bytes]) -> None:
+        if file != self._job_summary:
+            write_atomically(file, chunks)
+            return
+        # Earlier commands of the job's step may have written to it.
+        with open(file, "ab") as summary:
+            summary.writelines([b"\n", *chunks])
 
 
 def _is_own_input(file: str) -> bool:

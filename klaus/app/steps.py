@@ -1,0 +1,152 @@
+"""Finished steps for the web UI, from its own runs or from history: as lines of a list, and one at a time in full."""
+
+from __future__ import annotations
+
+import os
+import threading
+import time
+from contextlib import suppress
+from copy import copy
+from itertools import takewhile
+from typing import TYPE_CHECKING
+
+from klaus.app.refusals import NotFoundError
+from klaus.clock import iso_time, parse_iso_time
+from klaus.report.curl import curl_command
+from klaus.report.excerpts import Sources, split_location
+from klaus.report.shorten import cut
+from klaus.results import PASSED
+from klaus.store.history import newest_first
+from klaus.values import Verbatim
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+
+    from klaus.flow.project import Project
+    from klaus.results import FlowResult, StepResult
+    from klaus.values import Json, JsonObject
+
+    Key = tuple[str, ...]
+
+# Together these fields of a summary name one step.
+KEY_FIELDS = ("runId", "flow", "file", "iteration", "step", "startedAt")
+MOST_KEPT_CHARACTERS = 128 << 20
+MOST_KEPT_STEPS = 20_000
+_SUMMARY_FIELDS = (*KEY_FIELDS, "status", "durationMs", "attempts", "label", "source")
+_LONGEST_LINE = 200
+_MOST_EXCERPTS = 50
+_LONGEST_RUN_S = 86_400
+# Reading more of very large entries would keep the page waiting.
+_PATIENCE_S = 0.35
+
+
+def key_of(fields: JsonObject) -> Key:
+    return tuple(str(fields.get(name) or "") for name in KEY_FIELDS)
+
+
+def summary(entry: JsonObject) -> JsonObject:
+    """Of a history entry. `reason` is why it did not pass."""
+    request, response = entry.get("request", {}), entry.get("response", {})
+    failures = (each.get("message") for each in entry.get("assertions", ()) if not each.get("ok"))
+    reason = entry["status"] != PASSED and (entry.get("error") or next(failures, None))
+    texts = {"method": request.get("method"), "url": request.get("url"), "reason": reason}
+    return {
+        **{name: entry[name] for name in _SUMMARY_FIELDS if name in entry},
+        **{name: cut(text, _LONGEST_LINE) for name, text in texts.items() if isinstance(text, str)},
+        **({"httpStatus": response["status"]} if "status" in response else {}),
+    }
+
+
+def as_entry(run_id: str, flow: FlowResult, step: StepResult) -> JsonObject:
+    """What history holds of a step, but for its detail."""
+    optional = {name: value for name in ("attempts", "location", "timeline") if (value := getattr(step, name))}
+    head = {"runId": run_id, "flow": flow.name, "file": flow.file, "step": step.name, "startedAt": step.started_at}
+    return {**head, "status": step.status, "durationMs": step.duration_ms, **optional}
+
+
+def page(entries: Iterable[JsonObject], limit: int, *, as_summaries: bool) -> JsonObject:
+    """A page never ends between entries that started together, so going on before `nextBefore` loses none."""
+    taken: list[JsonObject] = []
+    deadline = None
+    for entry in entries:
+        deadline = deadline or time.monotonic() + _PATIENCE_S
+        is_full = len(taken) >= limit or (as_summaries and taken and time.monotonic() > deadline)
+        if is_full and entry["startedAt"] != taken[-1]["startedAt"]:
+            return {"entries": taken, "nextBefore": taken[-1]["startedAt"]}
+        taken.append(summary(entry) if as_summaries else entry)
+    return {"entries": taken}
+
+
+def failed_runs(since: str) -> list[str]:
+    """Of the runs under way at `since` or later. A page of history may hold only the passing part of one."""
+    oldest = iso_time(max(0, (parse_iso_time(since) or 0) - _LONGEST_RUN_S))
+    failures = takewhile(lambda entry: entry["startedAt"] >= oldest, newest_first(failed=True))
+    return list({entry.get("runId", "") for entry in failures})
+
+
+class Steps:
+    """Keeps the latest steps of the UI's own runs, which history may be switched off for, with their raw detail."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._lock = threading.Lock()
+        self._kept: dict[Key, tuple[JsonObject, StepResult]] = {}
+        self._size = 0
+
+    def keep(self, head: JsonObject, step: StepResult) -> None:
+        kept = copy(step)
+        if kept.unmasked == kept.detail_json:
+            kept.unmasked = None
+        with self._lock:
+            self._forget(key_of(head))
+            self._kept[key_of(head)] = head, kept
+            self._size += _size_of(kept)
+            while len(self._kept) > MOST_KEPT_STEPS or (self._size > MOST_KEPT_CHARACTERS and len(self._kept) > 1):
+                self._forget(next(iter(self._kept)))
+
+    def _forget(self, key: Key) -> None:
+        if kept := self._kept.pop(key, None):
+            self._size -= _size_of(kept[1])
+
+    def view(self, key: Key) -> JsonObject:
+        """`head` and `detail` together are the step's history entry."""
+        if kept := self._kept.get(key):
+            head, step = kept
+            entry = {**head, **step.detail()}
+            parts = {"head": head, "detail": Verbatim(step.detail_json)}
+        else:
+            entry = _from_history(key)
+            parts = {"head": {}, "detail": entry}
+        request = entry.get("request")
+        curl = curl_command(request) if request and request.get("method") != "WS" else None
+        return {**parts, "curl": curl, "excerpts": dict(self._excerpts(entry)), "canCapture": bool(kept)}
+
+    def unmasked_body(self, key: Key) -> Json:
+        """It must not leave the server, other than into an environment file."""
+        if not (kept := self._kept.get(key)):
+            raise NotFoundError("this response is no longer held; send the request again")
+        return kept[1].detail(unmasked=True).get("response", {}).get("body")
+
+    def _excerpts(self, entry: JsonObject) -> Iterator[tuple[str, JsonObject]]:
+        sources = Sources(self._project)
+        locations = [each.get("location") for each in (entry, *entry.get("assertions", ()))]
+        for location in list(dict.fromkeys(each for each in locations if isinstance(each, str)))[:_MOST_EXCERPTS]:
+            with suppress(OSError):
+                if excerpt := sources.excerpt(location):
+                    changed_at = iso_time(os.path.getmtime(split_location(location)[0]))
+                    yield location, {**excerpt, "changed": changed_at > entry["startedAt"]}
+
+
+def _size_of(step: StepResult) -> int:
+    return len(step.detail_json) + len(step.unmasked or "")
+
+
+def _from_history(key: Key) -> JsonObject:
+    wanted = dict(zip(KEY_FIELDS, key))
+    # With anything appended, the exclusive bound takes in the moment itself.
+    for entry in newest_first(flow=wanted["flow"], before=wanted["startedAt"] + "0"):
+        if key_of(entry) == key:
+            return entry
+        if entry["startedAt"] < wanted["startedAt"]:
+            break
+    raise NotFoundError("this step is not in history")

@@ -1,0 +1,36 @@
+// A table of names and values that always ends in an empty row.
+
+import { button, h, icon, textInput } from "../core/dom.js";
+
+/** The values of the names in `concealed` show only while they are being edited. */
+export function pairsEditor(noun, pairs, onChange, concealed = []) {
+  const element = h("div.pairs", { oninput: changed });
+  const all = () => [...element.children].map((row) => [row.children[0].value.trim(), row.children[1].value]);
+  const read = () => all().filter(([name, value]) => name || value);
+
+  function changed() {
+    if (all().at(-1)?.some(Boolean) ?? true) element.append(pairRow(["", ""]));
+    onChange(read());
+  }
+
+  function pairRow([name, value]) {
+    const remove = () => {
+      row.nextSibling.firstChild.focus();
+      row.remove();
+      changed();
+    };
+    const options = { value, placeholder: "Value", "aria-label": `${noun} value` };
+    const row = h(
+      "div.pair",
+      textInput({ value: name, placeholder: noun, "aria-label": `${noun} name` }),
+      // An input would drop line breaks.
+      /[\r\n]/.test(value) ? h("textarea", { ...options, rows: 3 }) : textInput(options),
+      button(icon("failed"), remove, { className: "quiet square", "aria-label": `Remove ${name || noun}` }),
+    );
+    row.children[1].classList.toggle("concealed", concealed.includes(name));
+    return row;
+  }
+
+  element.append(...[...pairs, ["", ""]].map(pairRow));
+  return { element, read };
+}
