@@ -19,7 +19,8 @@ def import_with(names: list[str], stand_ins: dict[str, Any]) -> list[Any]:
     """
     package = names[0].partition(".")[0]
     # Another thread could import a stand-in.
-    if sys.modules.keys().isdisjoint([package, *stand_ins]) and not other_threads():
+    if package not in sys.modules and not other_threads():
+        stand_ins = {name: module for name, module in stand_ins.items() if name not in sys.modules}
         sys.modules.update(stand_ins)
         try:
             return list(map(import_module, names))

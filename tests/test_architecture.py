@@ -22,7 +22,7 @@ RANK = {package: rank for rank, layer in enumerate(LAYERS) for package in layer}
 NOT_FOR_A_PLAIN_RUN = {
     *("concurrent", "dataclasses", "decimal", "difflib", "hashlib", "inspect", "logging", "multiprocessing"),
     *("pathlib", "shutil", "subprocess", "tempfile", "typing", "uuid", "xml", "zipfile"),
-    *("http.cookiejar", "http.server", "urllib.request", "websocket", "yaml"),
+    *("http.cookiejar", "http.server", "urllib.request", "websocket", "yaml", "yaml.tokens"),
     *("klaus.importers", "klaus.openapi", "klaus.web"),
 }
 
@@ -110,4 +110,5 @@ def test_a_plain_run_loads_nothing_slow(zipapp, serve, tmp_path):
     first, again = (klaus.run("run", "flow.yaml", env={"TOKEN": "plum-tree-42"}) for _ in range(2))
     assert first.statuses == again.statuses == ["passed"]
     assert "klaus.engine.run" in imported(again.stderr)
+    assert imported(again.stderr).isdisjoint({"_ssl", "email.utils"})
     assert (imported(again.stderr) - imported(bare.stderr)) & NOT_FOR_A_PLAIN_RUN == set()

@@ -117,3 +117,15 @@ def test_thousands_of_secrets_are_all_found():
     text = to_json({"items": [{"token": token, "link": f"/t/{token}"} for token in tokens], "pin": "x9z1"})
     masked = json.loads(knowing("x9z1").mask_json(text))
     assert masked == {"items": [{"token": "***", "link": "/t/***"}] * 3000, "pin": "***"}
+
+
+@pytest.mark.parametrize("echo", ["hunter2%20é/%2Bx", "hunter2+%c3%a9\\/+x", "hunter2&#32;\\u00E9%252F&#x2b;x"])
+def test_a_secret_is_masked_however_a_server_mixes_its_escapes(echo):
+    assert knowing("hunter2 é/+x").mask(f"?q={echo}&hunter2") == "?q=***&hunter2"
+
+
+def test_tokens_in_html_forms_are_masked():
+    page = """<input value='a1' name='_token'><meta name="csrf-token" content="b2"/><input name="q" value="c3">"""
+    masked = page.replace("a1", "***").replace("b2", "***")
+    assert Secrets().mask(page) == masked
+    assert Secrets().mask_json(to_json([page])) == to_json([masked])

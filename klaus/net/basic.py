@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from binascii import b2a_base64
-from urllib.parse import unquote_to_bytes
 
 
 def basic(user_and_password: bytes) -> str:
@@ -11,4 +10,6 @@ def basic(user_and_password: bytes) -> str:
 
 
 def basic_from_userinfo(userinfo: str) -> str:
+    from urllib.parse import unquote_to_bytes
+
     return basic(unquote_to_bytes(userinfo if ":" in userinfo else f"{userinfo}:"))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import select
-import ssl
 from time import monotonic
 
 from klaus.net import limits
@@ -12,13 +11,13 @@ from klaus.net.failures import DeadlineError, ExchangeError
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import socket
+    import ssl
     from collections.abc import Callable
 
 # Larger buffers would be mapped and unmapped by the allocator on every read.
 READ_SIZE = 1 << 16
 # Waits are cut into slices, so that aborting is no more than setting a flag: safe in a signal handler, on any system.
 _SLICE_SECONDS = 0.05
-_WOULD_BLOCK = (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError)
 
 
 class AbortFlag:
@@ -50,18 +49,22 @@ class Budget:
 class Channel:
     """It also plays the socket and its file for http.client."""
 
-    __slots__ = ("_poll", "budget", "buffer", "socket")
+    __slots__ = ("_poll", "_would_block", "budget", "buffer", "socket")
 
     def __init__(self, connected: socket.socket, budget: Budget) -> None:
         self.socket = connected
         self.budget = budget
         self.buffer = bytearray()
+        self._would_block: tuple[type[OSError], ...] = (BlockingIOError,)
         # select() cannot watch descriptors above 1023, and Windows has no poll().
         self._poll = select.poll() if hasattr(select, "poll") else None
         if self._poll:
             self._poll.register(connected, select.POLLIN)
 
     def start_tls(self, context: ssl.SSLContext, host: str) -> None:
+        import ssl
+
+        self._would_block += (ssl.SSLWantReadError, ssl.SSLWantWriteError)
         self.socket = secured = context.wrap_socket(self.socket, server_hostname=host, do_handshake_on_connect=False)
         while True:
             try:
@@ -91,7 +94,7 @@ class Channel:
             if self.is_readable(self.budget.next_wait()):
                 try:
                     return self.socket.recv(READ_SIZE)
-                except _WOULD_BLOCK:
+                except self._would_block:
                     pass
 
     def fill(self) -> bool:
@@ -118,7 +121,7 @@ class Channel:
         while True:
             try:
                 sent = self.socket.send(rest)
-            except _WOULD_BLOCK:
+            except self._would_block:
                 self._await_either_way()
                 if not self._read_ahead() or (is_refusal and is_refusal(self.buffer)):
                     raise BrokenPipeError("the server stopped reading") from None
@@ -132,7 +135,7 @@ class Channel:
             raise limits.too_large("what the server sent while it was being written to", limits.STREAM_BYTES)
         try:
             data = self.socket.recv(READ_SIZE)
-        except _WOULD_BLOCK:
+        except self._would_block:
             return True
         self.buffer += data
         return bool(data)

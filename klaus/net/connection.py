@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from http.client import HTTPConnection
 from time import monotonic
 
 from klaus.net.channel import Channel
 from klaus.net.dial import dial, dial_unix
 from klaus.net.failures import DeadlineError, ExchangeError, NoAnswerError
+from klaus.net.http_library import HTTPConnection
 from klaus.net.reply import Reply
 from klaus.net.url import host_and_port
 
@@ -36,6 +36,7 @@ class Connection(HTTPConnection):
         self.route = route
         self._context = context
         self._budget = budget
+        self._reply: Reply | None = None
         self.exchanges = 0
         self.idle_since = 0.0
         self.connect_ms = 0.0
@@ -115,9 +116,10 @@ class Connection(HTTPConnection):
             raise ExchangeError("a file changed its size while it was being sent")
 
     def _read_reply(self, method: str) -> Reply:
-        reply = Reply(self.sock, method)
+        # One object serves every response in turn, as making and finalising one costs as much as parsing a head.
+        reply = self._reply = self._reply or Reply(self.sock)
         try:
-            reply.begin()
+            reply.begin_for(method)
         except NoAnswerError as error:
             if self._context and self.exchanges == 1:
                 from klaus.net.tls import CLIENT_CERTIFICATE

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import ssl
-
 from klaus.errors import StepError
 
 TYPE_CHECKING = False
@@ -38,10 +36,11 @@ def step_error(request: Request, error: Exception) -> StepError:
 
 
 def cause(error: Exception) -> str:
-    if isinstance(error, ssl.SSLError):
+    # By name, since ssl is only imported for TLS.
+    if isinstance(error, OSError) and type(error).__module__ == "ssl":
         from klaus.net.tls import explain
 
-        return explain(error)
+        return explain(error)  # type: ignore[arg-type]
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     return str(error)

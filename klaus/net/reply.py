@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from http.client import HTTPResponse
 from time import monotonic
 
 from klaus.net import limits
 from klaus.net.channel import READ_SIZE
 from klaus.net.failures import ExchangeError, NoAnswerError, cause
 from klaus.net.head import lower_token
+from klaus.net.http_library import HTTPResponse
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,9 +27,13 @@ def has_token(header: str, token: str) -> bool:
 class Reply(HTTPResponse):
     """`fields` stands in for `headers`, whose e-mail parser costs more than the rest of an exchange."""
 
-    def __init__(self, channel: Channel, method: str) -> None:
-        super().__init__(channel, method=method)  # type: ignore[arg-type]
+    def __init__(self, channel: Channel) -> None:
+        super().__init__(channel)  # type: ignore[arg-type]
         self._channel = channel
+
+    def begin_for(self, method: str) -> None:
+        """Reads the head of the connection's next response."""
+        self.fp = self._channel  # type: ignore[assignment]
         self._request_method = method
         # What is left of the current chunk, with the CRLF that ends it.
         self._chunk_left = 0
@@ -39,8 +43,6 @@ class Reply(HTTPResponse):
         self.set_cookies: list[str] = []
         self.first_byte_at = 0.0
         self.complete = False
-
-    def begin(self) -> None:
         self._await_first_byte()
         while True:
             lines = self._read_head()

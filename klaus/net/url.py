@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 import socket
 from functools import lru_cache
-from urllib.parse import parse_qsl, quote, quote_plus
 
 from klaus.errors import StepError
 
@@ -63,6 +62,7 @@ class Url:
         return f"{self.origin.text}{self.path}{self.query}"
 
 
+@lru_cache(maxsize=256)
 def parse_url(text: str) -> Url:
     """Raises ValueError, with the reason alone."""
     if plain := _PLAIN.fullmatch(text):
@@ -112,10 +112,14 @@ def merge_query(url: str, pairs: list[tuple[str, str]]) -> str:
 
 def query_pairs(query: str) -> list[tuple[str, str]]:
     """Bytes that are not UTF-8 survive as surrogates, which the encoders here turn back."""
+    from urllib.parse import parse_qsl
+
     return parse_qsl(query[1:], keep_blank_values=True, errors="surrogateescape") if query else []
 
 
 def form_encode(pairs: Iterable[tuple[str, str]]) -> str:
+    from urllib.parse import quote_plus
+
     encoded = [f"{quote_plus(_to_bytes(name), '*')}={quote_plus(_to_bytes(value), '*')}" for name, value in pairs]
     return "&".join(encoded).replace("~", "%7E")
 
@@ -169,6 +173,8 @@ def _parse_authority(scheme: str, authority: str) -> tuple[Origin, str]:
 
 
 def _escape(text: str, kept: str) -> str:
+    from urllib.parse import quote
+
     return quote(_to_bytes(text), kept)
 
 

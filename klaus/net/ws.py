@@ -5,11 +5,10 @@ from __future__ import annotations
 from contextlib import suppress
 from time import monotonic
 
-from websocket import ABNF, WebSocketException, continuous_frame, frame_buffer
-
 from klaus.net import limits
 from klaus.net.failures import FAILURES, DeadlineError, ExchangeError
 from klaus.net.stream import MessageStream
+from klaus.net.ws_library import ABNF, WebSocketException, continuous_frame, frame_buffer
 from klaus.values import encode
 from klaus.wire import Message
 

@@ -135,3 +135,25 @@ def test_a_capture_that_misses_does_not_leave_an_earlier_value_behind(klaus, ser
     write_flow(klaus, server.url, steps)
     assert klaus.run("run", "flow.yaml").statuses == ["passed", "error", "error"]
     assert [request.method for request in server.requests] == ["GET", "GET"]
+
+
+def test_a_body_that_cannot_be_decompressed_passes_no_check_on_its_text(klaus, serve):
+    steps = "- {name: s, request: {method: GET, url: $URL}, assert: {bodyText: {not: {contains: Traceback}}}}"
+    write_flow(klaus, serve(always(b"\x1b\x08", headers={"Content-Encoding": "br"})).url, steps)
+    assert "compressed with br" in steps_of(klaus.run("run", "flow.yaml"))[0]["error"]
+
+
+def test_one_fault_in_a_flow_does_not_hide_another(klaus):
+    steps = """
+        - {name: s, request: {url: $URL, heders: {}}}
+        - {name: s, request: {methd: GET, url: $URL}, assert: {body: [{path: $.a, equls: 1}]}}
+    """
+    write_flow(klaus, "http://127.0.0.1:1", steps)
+    messages = [error["message"] for error in klaus.run("validate").json["files"][0]["errors"]]
+    assert [message[:24] for message in messages] == [
+        'unknown key "heders"',
+        "request.method is requir",
+        'unknown key "methd"',
+        'unknown key "equls"',
+        'step name "s" is duplica',
+    ]

@@ -197,3 +197,35 @@ def test_stored_cassettes_of_version_1_replay(klaus):
     """
     write_flow(klaus, "http://127.0.0.1:1", steps)
     assert klaus.run("run", "flow.yaml", "--replay", "tape", env={"V": "lilac"}).statuses == ["passed"] * 3
+
+
+def test_a_cookie_value_that_the_flow_also_writes_replays(klaus, serve):
+    steps = """
+        - {name: a, request: {method: GET, url: $URL/login}}
+        - {name: b, request: {method: PUT, url: $URL/orgs/acme-corp, body: {name: acme-corp}}}
+    """
+    write_flow(klaus, serve(always("", headers={"Set-Cookie": "tenant=acme-corp"})).url, steps)
+    assert [klaus.run("run", "flow.yaml", mode, "tape").code for mode in ("--record", "--replay")] == [0, 0]
+    assert "acme-corp" not in klaus.read("tape/cassette.jsonl")
+
+
+def test_a_replay_needs_neither_the_real_password_nor_the_certificates(klaus, serve):
+    klaus.write("environments/ci.yaml", "$tls: {cert: gone.pem}")
+    write_flow(
+        klaus, serve(echo).url, '- {name: s, request: {method: GET, url: $URL/admin/, auth: {bearer: "{{env.PW}}"}}}'
+    )
+    assert klaus.run("run", "flow.yaml", "--record", "tape", env={"PW": "the real one"}).code == 0
+    assert klaus.run("run", "flow.yaml", "--replay", "tape", "-e", "ci", env={"PW": "admin"}).code == 0
+
+
+def test_a_first_recording_of_a_dead_server_replays_its_error(klaus, serve):
+    server = serve(echo)
+    server.stop()
+    write_flow(klaus, server.url, "- {name: s, request: {method: GET, url: $URL}}")
+    recorded, replayed = (klaus.run("run", "flow.yaml", mode, "tape") for mode in ("--record", "--replay"))
+    assert steps_of(replayed)[0]["error"] == steps_of(recorded)[0]["error"]
+
+
+def test_a_download_too_large_for_a_cassette_is_refused(klaus, serve):
+    write_flow(klaus, serve(always(bytes(33 * 2**20))).url, "- {name: s, request: {method: GET, url: $URL, saveTo: a}}")
+    assert "limit of 32 MB" in steps_of(klaus.run("run", "flow.yaml", "--record", "tape"))[0]["error"]

@@ -11,4 +11,4 @@ def test_the_admin_site_live_and_replayed(suite, gunicorn, tmp_path):
 
     cookies, tokens = ((tmp_path / name).read_text().split() for name in ("cookies.txt", "sent-tokens.txt"))
     assert (len(set(cookies)), len(set(tokens))) == (6, 4)
-    flows.assert_keeps_secret(*cookies, *tokens)
+    flows.assert_keeps_secret(*cookies, *tokens, *(tmp_path / "form-tokens.txt").read_text().split())
