@@ -12,6 +12,7 @@ from klaus.importers.model import PLACEHOLDER, Flow, Step, UntranslatableError, 
 from klaus.importers.requests import FORM_TYPE, Request, add_query, basic_auth, request_block, upload, with_scheme
 from klaus.importers.secrets import Secrets
 from klaus.importers.shell import Command, split_commands
+from klaus.values import encode
 
 if TYPE_CHECKING:
     from klaus.values import Json
@@ -193,7 +194,10 @@ def _url_encoded(argument: str) -> str:
     if not sign and "@" in content:
         raise UntranslatableError("it encodes the content of a file")
     pieces = PLACEHOLDER.split(content)
-    pieces[::2], pieces[1::2] = map(quote_plus, pieces[::2]), [f"{text[:-2]} | urlencode}}}}" for text in pieces[1::2]]
+    pieces[::2], pieces[1::2] = (
+        [quote_plus(encode(text)) for text in pieces[::2]],
+        [f"{text[:-2]} | urlencode}}}}" for text in pieces[1::2]],
+    )
     return (name and f"{name}=") + "".join(pieces)
 
 

@@ -65,15 +65,15 @@ class _Session:
         self._names = Names("")
 
     def translate(self, step: Step, source: JsonObject, response: JsonObject) -> None:
-        status, url = response.get("status"), text_of(source.get("url"))
-        if not url.lower().startswith(("http://", "https://")) or status == 101:
+        status, url = text_of(response.get("status")), text_of(source.get("url"))
+        if not url.lower().startswith(("http://", "https://")) or status == "101":
             raise UntranslatableError("it is not a plain HTTP request")
         request = Request(text_of(source.get("method")) or "GET", self._template(url), self._headers(source))
         self._add_body(request, object_of(source.get("postData")))
         step.request = request_block(without_browser_headers(request, self._flow), self._flow, self._secrets)
         step.name = name_for(step.request)
-        if type(status) is int and 200 <= status < 600:
-            step.asserts = {"status": status}
+        if re.fullmatch(r"[2-5][0-9][0-9]", status):
+            step.asserts = {"status": int(status)}
         else:
             self._flow.note("no response was recorded, so its status is not checked")
         self._remember(step, response)

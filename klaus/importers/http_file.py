@@ -72,7 +72,7 @@ class _FileVariables(Variables):
         super().__init__(flow, secrets)
         self.named_steps: dict[str, Step] = {}
         self._capture_names = Names("")
-        self._captures: dict[tuple[int, str], str] = {}
+        self._references: dict[tuple[int, str], str] = {}
 
     def define_all(self, pairs: list[tuple[str, str]]) -> None:
         for name, text in pairs:
@@ -94,11 +94,12 @@ class _FileVariables(Variables):
     def _from_response(self, step: Step, request: str, reference: str) -> str:
         source = _capture_source(reference)
         key = (id(step), to_json(source))
-        if key not in self._captures:
+        if key not in self._references:
             last = re.findall(r"[^\W\d_]\w*", reference)[-1:] or ["value"]
             name = self._capture_names.unique(klaus_name(request) + last[0][0].upper() + last[0][1:])
-            self._captures[key], step.capture[name] = name, source
-        return placeholder(self._captures[key])
+            self._references[key], step.capture[name] = name, source
+            self._captures.add(name)
+        return placeholder(self._references[key])
 
 
 def _capture_source(reference: str) -> Json:
@@ -121,7 +122,9 @@ def _add_step(block: Block, variables: _FileVariables) -> None:
     flow, tags = variables.flow, dict(block.tags)
     place = variables.secrets.place = f"line {block.line}"
     step = flow.add_step(tags.get("name") or block.title or tags.get("title", ""), place)
-    step.description = " ".join(filter(None, [tags.get("description"), *block.comments]))
+    step.description = " ".join(
+        word for text in (tags.get("description", ""), *block.comments) for word in text.split()
+    )
     scripts = StepScripts(step, variables)
     for line in block.before:
         scripts.run(Script(line.text, "script", line.number), has_response=False)

@@ -15,6 +15,7 @@ from klaus.importers.scripts.script import Script
 from klaus.importers.scripts.statements import StepScripts
 from klaus.importers.secrets import Secrets
 from klaus.importers.variables import REFERENCE, Variables, klaus_name
+from klaus.values import is_number
 
 if TYPE_CHECKING:
     from klaus.values import Json, JsonObject
@@ -42,14 +43,19 @@ def import_collection(collection: JsonObject, fallback_name: str, secrets: Secre
     for name in provided:
         variables.scopes[name] = {"environment"}
     for variable in enabled(collection.get("variable")):
-        variables.define(
-            text_of(variable.get("key") or variable.get("id")), text_of(variable.get("value")), "collection"
-        )
-        if variable.get("type") == "secret":
-            secrets.variables.add(klaus_name(text_of(variable.get("key"))))
+        _define(variable, variables)
     _Walk(variables).folder(collection, _Inherited(), "the collection")
     variables.finish()
     return flow
+
+
+def _define(variable: JsonObject, variables: Variables) -> None:
+    name, value, kind = text_of(variable.get("key") or variable.get("id")), variable.get("value"), variable.get("type")
+    variables.define(name, text_of(value), "collection")
+    if kind == "secret":
+        variables.secrets.variables.add(klaus_name(name))
+    if kind == "number" or (kind != "string" and is_number(value)):
+        variables.numeric.add(name)
 
 
 class _Walk:
@@ -72,14 +78,15 @@ class _Walk:
         if outer.folders and objects(item.get("variable")):
             self._flow.note("variables of a folder or request are not translated", place=place)
         behaviour = {**(outer.behaviour or {}), **object_of(item.get("protocolProfileBehavior"))}
-        scripts = [(event.get("listen"), _source_of(event)) for event in enabled(item.get("event"))]
-        parsed = [
-            (moment, Script(source, f"{place}, {_SCRIPT_NAMES[moment]}"))
-            for moment, source in scripts
-            if moment in list(_SCRIPT_NAMES)
-        ]
-        if any(object_of(event.get("script")).get("src") for event in objects(item.get("event"))):
-            self._flow.note("a script that is loaded from a URL is not translated", place=place)
+        parsed = []
+        for event in enabled(item.get("event")):
+            moment, source = text_of(event.get("listen")), _source_of(event)
+            if object_of(event.get("script")).get("src"):
+                self._flow.note("a script that is loaded from a URL is not translated", place=place)
+            if moment in _SCRIPT_NAMES:
+                parsed.append((moment, Script(source, f"{place}, {_SCRIPT_NAMES[moment]}")))
+            elif source.strip():
+                self._flow.note(f'a script for the event "{moment}" is not translated', source, place)
         return _Inherited(outer.folders, (*outer.scripts, *parsed), _own_auth(item) or outer.auth, behaviour)
 
     def _step(self, item: Json, outer: _Inherited) -> None:

@@ -41,7 +41,7 @@ class Command:
 
 
 def split_commands(text: str) -> list[Command]:
-    is_cmd = re.search(r'\A\s*curl(?:\.exe)? +(?:\S+ +){0,2}\^"|\A[^\'\n]* \^\n', text, re.IGNORECASE)
+    is_cmd = re.search(r'\A\s*curl(?:\.exe)? +(?:\S+ +){0,2}\^"|\A[^\'\n]* \^[ \t]*\n', text, re.IGNORECASE)
     return [command for command in (_cmd_commands if is_cmd else _bash_commands)(text) if command.words]
 
 
@@ -114,6 +114,7 @@ def _escaped_bytes(match: re.Match[str]) -> str:
 def _cmd_commands(text: str) -> list[Command]:
     """cmd removes its carets first; then the program splits what is left into words."""
     commands, line, start = [], 1, 1
+    text = re.sub(r"(?<= \^)[ \t]+\n", "\n", text)
     characters: list[str] = []
     for match in re.finditer(r'\^\n(\n)?|\^(.)|(%\w+%)|("[^"\n]*"?)|([&\n])|[^"^%&\n]+|.', text + "\n", re.DOTALL):
         line += match[0].count("\n")

@@ -62,6 +62,8 @@ def recognise(file: str, text: str) -> Source:
         return Source(file, "curl", text)
     if re.search(r"\bInvoke-(?:WebRequest|RestMethod)\b|^(?:await )?fetch\(", text, re.MULTILINE):
         raise _refusal(file, "it is PowerShell or JavaScript", 'in the browser, choose "Copy as cURL"')
+    if re.search(r'"(?:item|values|entries)"\s*:', text):
+        raise _refusal(file, "other text stands before its JSON", "remove all but the JSON")
     raise _refusal(file, "it holds no request" if text.strip() else "it is empty")
 
 

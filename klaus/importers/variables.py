@@ -4,10 +4,15 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from klaus.importers.model import Flow, Names, UntranslatableError, literal, placeholder, variables_in
 from klaus.importers.requests import with_scheme
 from klaus.importers.secrets import Secrets, names_a_secret
+from klaus.values import MISSING
+
+if TYPE_CHECKING:
+    from klaus.values import Json
 
 MAX_EXPANSION = 1_000_000
 _MAX_NESTING = 20
@@ -40,6 +45,8 @@ class Assignment:
     template: str
     is_json: bool = False
     """It holds a value of any JSON type, not only text."""
+    constant: Json = MISSING
+    """The number, boolean or null that it holds."""
 
 
 class Variables:
@@ -51,6 +58,10 @@ class Variables:
         """By the environments that are imported with the flow."""
         self.assignments: dict[str, Assignment] = {}
         self.scopes: dict[str, set[str]] = {}
+        self.numeric: set[str] = set()
+        """Defined as numbers, which a script can tell from text."""
+        self._captures: set[str] = set()
+        self._readers: dict[str, list[str]] = {}
         self._unset: set[str] = set()
         self._expanding: list[str] = []
         self._budget = MAX_EXPANSION
@@ -66,15 +77,17 @@ class Variables:
         self.assignments[name] = assignment
         self.scopes.setdefault(name, set()).add(scope)
         self._unset.discard(name)
+        for variable in variables_in(assignment.template):
+            self._readers.setdefault(variable, []).append(name)
 
-    def capture(self, name: str, scope: str, *, is_json: bool, as_json: bool = False) -> str:
-        """Returns the name of the capture."""
+    def capture(self, name: str, assignment: Assignment, scope: str) -> None:
+        """The assignment's template reads the capture called `klaus_name(name)`."""
         capture = klaus_name(name)
-        for other, assignment in self.assignments.items():
-            if other != name and capture in variables_in(assignment.template):
+        for other in self._readers.pop(capture, ()):
+            if other != name and capture in variables_in(self.assignments[other].template):
                 self.flow.note(f'"{other}" was computed from "{name}", and here follows it when it changes')
-        self.assign(name, Assignment(placeholder(f"{capture} | json" if as_json else capture), is_json), scope)
-        return capture
+        self._captures.add(capture)
+        self.assign(name, assignment, scope)
 
     def unset(self, name: str) -> None:
         self._unset.add(name)
@@ -152,13 +165,10 @@ class Variables:
         finally:
             self._expanding.pop()
         # A flow's vars are evaluated once, before the first step; the source evaluates them at each use.
-        if any(self._changes(used) for used in variables_in(template)):
+        if any(used in _GENERATORS or used in self._captures for used in variables_in(template)):
             return template
         self.flow.vars[klaus_name(name)] = template
         return placeholder(klaus_name(name))
-
-    def _changes(self, variable: str) -> bool:
-        return variable in _GENERATORS or any(variable in step.capture for step in self.flow.steps)
 
     def _spend(self, template: str) -> str:
         self._budget -= len(template) if self._expanding else 0

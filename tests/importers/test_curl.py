@@ -54,7 +54,7 @@ def test_as_chrome_copies_for_bash_and_for_cmd():
       -H ^"content-type: application/json^" -H ^"sec-ch-ua: ^\^"A^\^";v=^\^"1^\^"^" ^
       -b ^"sid=abc123; theme=dark^" ^
       --data-raw ^"^{^\^"note^\^":^\^"it's^! ^{^{x^}^}^\n^\^"^}^" """.replace("\n", "\r\n")
-    for text in (bash, cmd):
+    for text in (bash, cmd, bash.replace("\n", "  \n"), cmd.replace("\r", "  \r")):
         result = Imported(text)
         assert result.flow["vars"] == {"baseUrl": "https://shop.test"}
         assert result.request == {
@@ -107,6 +107,10 @@ def test_forms_as_postman_writes_them():
     result = Imported("""curl --location h --form 'a="x;y"' --form 'f=@"/tmp/a.png";type=image/png' -m 1.5""")
     assert result.request["multipart"] == {"a": "x;y", "f": {"file": "{{a_png_file}}", "contentType": "image/png"}}
     assert (result.request["followRedirects"], result.request["timeoutMs"]) == (True, 1500)
+
+
+def test_half_a_character_is_encoded_as_its_escape():
+    assert Imported(r"curl h -G --data-urlencode $'a=\ud800'").request["url"].endswith("?a=%5Cud800")
 
 
 def test_a_command_substitution_is_noted():

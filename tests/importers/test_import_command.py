@@ -100,6 +100,7 @@ def test_a_bad_request_costs_only_itself(klaus):
         ("Dear reader, get well", "no request"),
         ('{"item": [\n1,]}', "line 2"),
         ('{"item": []}', "no request"),
+        ('// mine\n{"item": []}', "before its JSON"),
         ('{"item": 5}', "expected a list"),
         ('{"openapi": "3.1.0"}', "klaus generate"),
         ('{"requests": [], "order": []}', "1.0"),

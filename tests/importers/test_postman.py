@@ -163,6 +163,11 @@ def test_auth(kind, fields, expected):
     assert len(result.notes) == (expected is None)
 
 
+def test_a_script_for_an_unknown_event_is_noted():
+    text = collection(item("one", "http://h/", STATUS)).replace('"listen": "test"', '"listen": "Test"')
+    assert [note.source for note in Imported(text).notes] == [STATUS]
+
+
 def test_dynamic_variables():
     result = Imported(
         collection(item("one", "http://h/{{$guid}}/{{id}}/{{$randomCity}}"), variable=rows(id="{{$guid}}"))

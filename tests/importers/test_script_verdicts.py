@@ -1,7 +1,7 @@
 """Each idiom against responses that should pass and fail it. Newman, where installed, vouches for the table."""
 
 import pytest
-from support.importing import NEWMAN, collection, item, newman_verdicts
+from support.importing import NEWMAN, collection, item, newman_verdicts, rows
 
 VALUES = {
     "missing": {},
@@ -23,7 +23,7 @@ VALUES = {
     "wide": {"v": {"id": 1, "name": "Abc"}},
 }
 RESPONSES = {
-    **{name: (200, {"X-Id": "a1"}, body) for name, body in VALUES.items()},
+    **{name: (200, {"X-Id": "a5"}, body) for name, body in VALUES.items()},
     "html": (200, {"Content-Type": "text/html"}, "<p>one two</p>"),
     "created": (201, {"Set-Cookie": "sid=s1"}, None),
     "gone": (404, {"Content-Type": "text/plain"}, "two"),
@@ -123,10 +123,13 @@ IDIOMS = [
     (f"{V}.to.eql(pm.environment.get('captured'))", "five broken", ""),
     (f"{V}.to.eql(pm.environment.get('legacy'))", "digit", ""),
     (f"{V}.to.eql(parseInt(pm.variables.get('text')))", "five broken", ""),
+    (f"{V}.to.eql(pm.globals.get('constant'))", "five broken", ""),
+    (f"{V}.to.eql(pm.variables.get('number'))", "five broken", ""),
+    ("pm.expect(pm.response.headers.get('X-Id')).to.eql(pm.globals.get('wrapped'))", " ".join(VALUES), ""),
     (f"{V}.to.eql('A' + pm.globals.get('rest'))", "word", ""),
 ]
 SETUP = f"""{D} pm.environment.set('captured', d.v); postman.setEnvironmentVariable('legacy', d.v)
-pm.globals.set('rest', 'bc')"""
+pm.globals.set('rest', 'bc'); pm.globals.set('constant', 5); pm.globals.set('wrapped', `a${{d.v}}`)"""
 CASES = [(script, name) for script, _, _ in IDIOMS for name in RESPONSES]
 
 
@@ -134,7 +137,7 @@ CASES = [(script, name) for script, _, _ in IDIOMS for name in RESPONSES]
 def suite(serve):
     url = serve(lambda request: RESPONSES[request.path[1:]]).url
     items = [item(f"{number}", f"{url}/{name}", script) for number, (script, name) in enumerate(CASES)]
-    return collection(item("setup", f"{url}/five", SETUP), *items, variable=[{"key": "text", "value": "5"}])
+    return collection(item("setup", f"{url}/five", SETUP), *items, variable=rows(text="5", number=5))
 
 
 def surprises(verdicts, expected):

@@ -36,6 +36,8 @@ def imported(test=None, before=None, **rest):
         "d.a.sort(); pm.expect(d.a[0]).to.eql(1)",
         "pm.expect(d.a === 1)",
         "pm.expect(d.a).to.be.truthy",
+        "pm.expect(d.a).to.include.length.above(1)",
+        "pm.response.to.have.jsonBody('d.a', undefined)",
         "pm.expect(d.a).to.equal({b: 1})",
         "pm.expect(d.a).to.eql(d.b)",
         "pm.expect(d.a || 'x').to.eql('x')",
@@ -83,6 +85,7 @@ def test_a_generated_value_is_the_same_at_each_use():
     [
         ("pm.globals.set('x', pm.response.json().a)", 'collection variable "x" hides'),
         ("pm.expect(pm.response.text()).to.eql(pm.environment.get('x'))", "scope"),
+        ("pm.globals.set('old', pm.variables.get('x')); pm.variables.set('x', pm.response.code)", "follows it"),
         ("pm.collectionVariables.unset('x')", "unset"),
         ("pm.response.to.have.status(200); pm.response.to.have.status(201)", "always fails"),
     ],

@@ -61,6 +61,8 @@ class Expectation:
     def member(self, word: str) -> Expectation:
         if word in _FILLERS:
             return self
+        if word == "length" and not self.flags.isdisjoint(("length", "include")):
+            raise unsupported("this chain, which chai refuses")
         if word in _FLAGS or word in ("length", "lengthOf"):
             return self._flagged(_FLAGS.get(word, "length"))
         if self.value == RESPONSE:
@@ -71,7 +73,7 @@ class Expectation:
 
     def call(self, word: str, arguments: list[Value], *, is_list: bool) -> Expectation:
         """`is_list` tells that an earlier check found the value to be an array."""
-        if self.value == RESPONSE:
+        if self.value == RESPONSE and MISSING not in arguments:
             return self._claiming(_response_has(word, arguments))
         if not arguments:
             raise unsupported(f'"{word}" without a value')
@@ -130,7 +132,7 @@ class Expectation:
         has_all = c.all_of(c.has_property(self.value, name) for name in names)
         if "include" in self.flags:
             return has_all
-        return Condition(c.all_of([has_all, c.sized(self.value, len(names))]).holds)
+        return Condition(c.all_of([c.has_type(self.value, "object"), has_all, c.sized(self.value, len(names))]).holds)
 
     def _members(self, members: list[Value]) -> Condition:
         found = [c.includes(self.value, item, is_list=True, deep="deep" in self.flags) for item in members]
@@ -170,7 +172,7 @@ def _response_has(word: str, arguments: list[Value]) -> Condition:
         return c.equals(Subject("reason") if isinstance(first, str) else c.STATUS, first)
     if word == "header" and isinstance(first, str):
         header = Subject("header", (first,))
-        return c.defined(header) if second is MISSING else c.equals(header, second)
+        return c.defined(header) if second is MISSING else Condition(c.equals(header, second).holds)
     if word == "body" and not isinstance(first, (dict, list)):
         if isinstance(first, Pattern):
             return c.matches(TEXT, first)
@@ -179,7 +181,7 @@ def _response_has(word: str, arguments: list[Value]) -> Condition:
         return c.meets_schema(BODY, first)
     if word == "jsonBody" and isinstance(first, str):
         member = _descend(BODY, _keys(first))
-        return c.defined(member) if second is MISSING else c.equals(member, second, deep=True)
+        return c.defined(member) if second is MISSING else Condition(c.equals(member, second, deep=True).holds)
     if word in ("jsonBody", "body"):
         return _response_is("json") if first is MISSING else c.equals(BODY, first, deep=True)
     raise unsupported(f'the assertion "{word}"')

@@ -220,7 +220,9 @@ def ordered(left: Value, sign: str, right: Value, *, coerces: bool = True) -> Co
     if left.source == "time" and is_number(right) and right > 0:
         fast = Condition((Check(left, {"maxMs": right}),))
         return fast if "<" in sign else fast.negated()
-    if not (is_number(right) or isinstance(right, Dynamic)):
+    if not (is_number(right) or (isinstance(right, Dynamic) and (coerces or right.kind != "text"))):
+        raise unsupported("this comparison")
+    if isinstance(right, Dynamic) and not PLACEHOLDER.fullmatch(right.template):
         raise unsupported("this comparison")
     bound = as_expected(replace(right, kind="number") if isinstance(right, Dynamic) else right)
     name, opposite = _ORDERS[sign]

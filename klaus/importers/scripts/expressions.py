@@ -25,6 +25,7 @@ from klaus.importers.scripts.symbols import (
     Pattern,
     Subject,
     Value,
+    Wrapped,
     as_template,
     is_scalar,
     unsupported,
@@ -137,8 +138,13 @@ class Evaluator:
         if name in self.stored:
             return self.stored[name]
         assignment = self.variables.assignments.get(name)
+        template = self.variables.reference(name)
+        if assignment and assignment.constant is not MISSING:
+            return assignment.constant
+        if not assignment and name in self.variables.numeric:
+            return library.as_number(Dynamic(template))
         is_json = assignment.is_json if assignment else scope == "data"
-        return Dynamic(self.variables.reference(name), "json" if is_json else "text")
+        return Dynamic(template, "json" if is_json else "text")
 
     def _unary(self, node: Node) -> Value:
         value = self.evaluate(node.parts[0])
@@ -265,6 +271,12 @@ def is_about(check: Check, item: Subject) -> bool:
 
 
 def _joined(left: Value, right: Value) -> Value:
+    if isinstance(left, str) and isinstance(right, Subject):
+        return Wrapped(right, before=left)
+    if isinstance(left, (Subject, Wrapped)) and isinstance(right, str):
+        return Wrapped(left, after=right) if isinstance(left, Subject) else replace(left, after=left.after + right)
+    if isinstance(left, (Wrapped, Opaque)):
+        return Opaque()
     if not any(isinstance(side, str) or (isinstance(side, Dynamic) and side.kind == "text") for side in (left, right)):
         raise unsupported("arithmetic")
     if not all(is_scalar(side) or isinstance(side, Dynamic) for side in (left, right)):

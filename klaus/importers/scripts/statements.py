@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from klaus.importers.model import PLACEHOLDER, Step, UntranslatableError
+from klaus.importers.model import PLACEHOLDER, Step, UntranslatableError, literal, placeholder
 from klaus.importers.scripts import conditions as c
 from klaus.importers.scripts import library
 from klaus.importers.scripts.assertions import Assertions, capture_source
@@ -22,12 +22,13 @@ from klaus.importers.scripts.symbols import (
     Opaque,
     Subject,
     Value,
+    Wrapped,
     as_template,
     unsupported,
 )
 from klaus.importers.scripts.syntax import Node
-from klaus.importers.variables import SCOPES, Assignment, Variables
-from klaus.values import MISSING, is_number
+from klaus.importers.variables import SCOPES, Assignment, Variables, klaus_name
+from klaus.values import MISSING
 
 MAX_STATEMENTS = 20_000
 
@@ -184,6 +185,7 @@ class StepScripts:
         elif name in library.UNSETTERS and len(arguments) == 1 and isinstance(key := evaluate(arguments[0]), str):
             self._require_unconditional()
             self._variables.unset(key)
+            self._values.stored.pop(key, None)
         elif name in library.LOGS:
             for argument in arguments:
                 evaluate(argument)
@@ -287,28 +289,31 @@ class StepScripts:
             raise unsupported("a variable whose name is computed")
         if stronger := self._variables.scopes.get(name, set()).intersection(SCOPES[: SCOPES.index(scope)]):
             raise UntranslatableError(f'the {min(stronger)} variable "{name}" hides the value that it sets')
-        value = library.as_text(value) if setter.startswith("postman.") else value
-        if isinstance(value, Subject):
+        value = library.as_text(value) if setter.startswith("postman.") and not isinstance(value, Wrapped) else value
+        if isinstance(value, (Subject, Wrapped)):
             self._capture(name, value, scope)
             return
         self._require_unconditional()
         template = self._variables.secrets.hide_if_named(name, as_template(value))
         self._require(TRUE)
         is_json = isinstance(value, Dynamic) and value.kind == "json" and bool(PLACEHOLDER.fullmatch(template))
-        self._variables.assign(name, Assignment(template, is_json), scope)
+        constant = MISSING if isinstance(value, (str, Dynamic)) else value
+        self._variables.assign(name, Assignment(template, is_json, constant), scope)
         self._values.stored.pop(name, None)
-        if is_number(value) or isinstance(value, bool):
-            self._values.stored[name] = value
 
-    def _capture(self, name: str, subject: Subject, scope: str) -> None:
+    def _capture(self, name: str, value: Subject | Wrapped, scope: str) -> None:
+        wrapped = value if isinstance(value, Wrapped) else Wrapped(value)
+        subject, capture = wrapped.subject, klaus_name(name)
         source = capture_source(subject)
         if source is MISSING or self._mode.item or not self._mode.has_response:
             raise unsupported("this capture")
         self._require(TRUE)
-        is_json = subject.source in ("body", "status") and not subject.view
-        capture = self._variables.capture(name, scope, is_json=is_json, as_json=subject.view == "json")
+        reference = placeholder(f"{capture} | json" if subject.view == "json" else capture)
+        is_json = value is subject and subject.source in ("body", "status") and not subject.view
+        template = literal(wrapped.before) + reference + literal(wrapped.after)
+        self._variables.capture(name, Assignment(template, is_json), scope)
         self._step.capture[capture] = source
-        self._values.stored[name] = subject
+        self._values.stored[name] = value
         self._assertions.note_capture(replace(subject, view=""))
 
 

@@ -46,6 +46,15 @@ class Dynamic:
 
 
 @dataclass(frozen=True)
+class Wrapped:
+    """A part of the response between two constant texts, such as `"Bearer " + json.token`."""
+
+    subject: Subject
+    before: str = ""
+    after: str = ""
+
+
+@dataclass(frozen=True)
 class Global:
     """Part of the script API, such as `pm.response.headers`."""
 
