@@ -10,11 +10,12 @@ from urllib.parse import unquote_plus
 
 from klaus.importers.browser import name_for, share_origins, without_browser_headers
 from klaus.importers.fields import object_of, objects, text_of
-from klaus.importers.model import Flow, Names, Step, UntranslatableError, literal, placeholder
+from klaus.importers.model import Flow, Names, Step, UntranslatableError, placeholder
 from klaus.importers.requests import Request, request_block, upload
 from klaus.importers.scripts.assertions import json_path
 from klaus.importers.secrets import Secrets, names_a_secret
 from klaus.importers.variables import klaus_name
+from klaus.lang.template import literal
 from klaus.values import parse_json
 
 if TYPE_CHECKING:

@@ -6,10 +6,11 @@ import re
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
-if TYPE_CHECKING:
-    from klaus.values import Json, JsonObject
+from klaus.lang.template import LITERAL_BRACES
 
-_LITERAL_BRACES = "{{ '{{' }}"
+if TYPE_CHECKING:
+    from klaus.values import JsonObject
+
 PLACEHOLDER = re.compile(r"(\{\{ '\{\{' \}\}|\{\{[^{}]+\}\})")
 
 
@@ -78,26 +79,13 @@ class Environment(NamedTuple):
     notes: list[Note]
 
 
-def literal(text: str) -> str:
-    """The template that renders as `text`."""
-    return text.replace("{{", _LITERAL_BRACES)
-
-
-def literal_json(value: Json) -> Json:
-    if isinstance(value, dict):
-        return {key: literal_json(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [literal_json(item) for item in value]
-    return literal(value) if isinstance(value, str) else value
-
-
 def placeholder(expression: str) -> str:
     return "{{" + expression + "}}"
 
 
 def variables_in(template: str) -> list[str]:
     found = PLACEHOLDER.findall(template)
-    return [text[2:-2].partition("|")[0].strip() for text in found if text != _LITERAL_BRACES]
+    return [text[2:-2].partition("|")[0].strip() for text in found if text != LITERAL_BRACES]
 
 
 class Names:

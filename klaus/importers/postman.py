@@ -8,13 +8,14 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 from klaus.importers.fields import enabled, object_of, objects, text_of
-from klaus.importers.model import Environment, Flow, Note, UntranslatableError, literal
+from klaus.importers.model import Environment, Flow, Note, UntranslatableError
 from klaus.importers.postman_requests import description_of, translate_request
 from klaus.importers.requests import request_block
 from klaus.importers.scripts.script import Script
 from klaus.importers.scripts.statements import StepScripts
 from klaus.importers.secrets import Secrets
 from klaus.importers.variables import REFERENCE, Variables, klaus_name
+from klaus.lang.template import literal
 from klaus.values import is_number
 
 if TYPE_CHECKING:

@@ -6,9 +6,10 @@ import re
 from typing import TYPE_CHECKING
 
 from klaus.importers.fields import enabled, object_of, objects, text_of
-from klaus.importers.model import UntranslatableError, literal
+from klaus.importers.model import UntranslatableError
 from klaus.importers.requests import Request, add_query, graphql_body, upload
 from klaus.importers.variables import Variables
+from klaus.lang.template import literal
 
 if TYPE_CHECKING:
     from klaus.values import Json, JsonObject

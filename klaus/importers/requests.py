@@ -10,8 +10,9 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 from urllib.parse import parse_qsl
 
-from klaus.importers.model import Flow, UntranslatableError, literal, placeholder, variables_in
+from klaus.importers.model import Flow, UntranslatableError, placeholder, variables_in
 from klaus.importers.secrets import Secrets
+from klaus.lang.template import literal
 from klaus.values import MISSING, parse_json, parse_number, to_json
 from klaus.wire import is_json_type
 

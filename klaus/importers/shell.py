@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 
-from klaus.importers.model import literal, placeholder
+from klaus.importers.model import placeholder
+from klaus.lang.template import literal
 
 _BASH = re.compile(
     r"""(?P<gap>[ \t]+|\\[ \t]*\n)

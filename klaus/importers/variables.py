@@ -6,9 +6,10 @@ import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from klaus.importers.model import Flow, Names, UntranslatableError, literal, placeholder, variables_in
+from klaus.importers.model import Flow, Names, UntranslatableError, placeholder, variables_in
 from klaus.importers.requests import with_scheme
 from klaus.importers.secrets import Secrets, names_a_secret
+from klaus.lang.template import literal
 from klaus.values import MISSING
 
 if TYPE_CHECKING:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import quote, urlsplit
 
 from klaus.flow.yaml_writer import dump_yaml
+from klaus.lang.template import literal
 from klaus.openapi.operations import EVENT_STREAM, FORM, MULTIPART, Parameter
 from klaus.openapi.reading import elements, text
 from klaus.openapi.routes import PARAMETER, Routes, split_template
@@ -28,15 +29,6 @@ _RESERVED_VARIABLES = ("baseUrl", "newUuid", "newDate", "newTimestamp")
 _SET_BY_THE_REQUEST = ("content-type", "content-length", "accept", "host", "transfer-encoding", "connection")
 _PRINTABLE = "".join(map(chr, range(32, 127)))
 _DEFAULT_ORIGIN = "http://localhost:3000"
-
-
-def literal(value: Json) -> Json:
-    """Keeps the document's text from being read as a template."""
-    if type(value) is dict:
-        return {key: literal(item) for key, item in value.items()}
-    if type(value) is list:
-        return [literal(item) for item in value]
-    return value.replace("{{", "{{ '{{' }}") if type(value) is str else value
 
 
 def environment_text(api: Api) -> str:

@@ -157,3 +157,10 @@ def test_one_fault_in_a_flow_does_not_hide_another(klaus):
         'unknown key "equls"',
         'step name "s" is duplica',
     ]
+
+
+def test_the_root_path_does_not_take_an_error_page_for_json(klaus, serve):
+    entries = ["exists: true", "notEquals: {}", "contains: oops"]
+    step = "- {name: s%d, request: {method: GET, url: $URL}, continueOnError: true, assert: {body: [{path: $, %s}]}}\n"
+    write_flow(klaus, serve(always("<h1>oops</h1>")).url, "".join(step % each for each in enumerate(entries)))
+    assert klaus.run("run", "flow.yaml").statuses == ["failed", "failed", "passed"]

@@ -6,10 +6,11 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Union
 
-from klaus.importers.model import UntranslatableError, literal
+from klaus.importers.model import UntranslatableError
 from klaus.importers.scripts.conditions import ALL_CODES, FALSY, MAX_CHECKS, STATUS, escape_regex
 from klaus.importers.scripts.symbols import BODY, EACH, IS_JSON, Check, Subject, unsupported
 from klaus.lang.jsonschema import SchemaError, compile_schema
+from klaus.lang.template import literal
 from klaus.values import MISSING, to_json
 
 if TYPE_CHECKING:

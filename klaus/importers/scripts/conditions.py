@@ -10,7 +10,7 @@ from http import HTTPStatus
 from typing import TYPE_CHECKING
 
 from klaus.errors import ExpressionError
-from klaus.importers.model import PLACEHOLDER, UntranslatableError, literal
+from klaus.importers.model import PLACEHOLDER, UntranslatableError
 from klaus.importers.scripts.symbols import (
     FALSE,
     TRUE,
@@ -26,6 +26,7 @@ from klaus.importers.scripts.symbols import (
     unsupported,
 )
 from klaus.lang.regex import compile_regex
+from klaus.lang.template import literal
 from klaus.values import MISSING, equal, is_number
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
-from klaus.importers.model import UntranslatableError, literal
+from klaus.importers.model import UntranslatableError
 from klaus.importers.scripts import conditions as c
 from klaus.importers.scripts import library
 from klaus.importers.scripts.assertions import Assertions
@@ -32,6 +32,7 @@ from klaus.importers.scripts.symbols import (
 )
 from klaus.importers.scripts.syntax import Node
 from klaus.importers.variables import MAX_EXPANSION, Variables
+from klaus.lang.template import literal
 from klaus.values import MISSING, is_number, parse_number, to_json
 
 UNKNOWN = object()

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from klaus.importers.model import PLACEHOLDER, Step, UntranslatableError, literal, placeholder
+from klaus.importers.model import PLACEHOLDER, Step, UntranslatableError, placeholder
 from klaus.importers.scripts import conditions as c
 from klaus.importers.scripts import library
 from klaus.importers.scripts.assertions import Assertions, capture_source
@@ -28,6 +28,7 @@ from klaus.importers.scripts.symbols import (
 )
 from klaus.importers.scripts.syntax import Node
 from klaus.importers.variables import SCOPES, Assignment, Variables, klaus_name
+from klaus.lang.template import literal
 from klaus.values import MISSING
 
 MAX_STATEMENTS = 20_000

@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from klaus.importers.model import UntranslatableError, literal, variables_in
+from klaus.importers.model import UntranslatableError, variables_in
+from klaus.lang.template import literal
 from klaus.values import MISSING, is_number, to_text
 
 if TYPE_CHECKING:
