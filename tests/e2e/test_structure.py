@@ -255,3 +255,32 @@ def test_a_contract_passes_over_other_hosts_and_too_little_coverage_fails_the_ru
     result = klaus.run(*run, 51)
     assert (result.code, result.json["coverage"]["percent"]) == (4, 50)
     assert "not ok 3 - (run) > coverage" in klaus.read("klaus-report.tap")
+
+
+def test_for_each_collects_what_it_created_for_the_cleanup(klaus, serve):
+    server = serve(lambda request: (422, {}, "no") if request.path == "/bad" else (201, {}, {"id": request.path[1:]}))
+    steps = """
+        - name: make
+          forEach: {in: [a, b, bad, c], collect: {ids: $.id}}
+          request: {method: POST, url: "$URL/{{item}}"}
+          assert: {status: 201}
+    """
+    head = 'finally: [{name: drop, forEach: {in: "{{ids}}"}, request: {method: DELETE, url: "$URL/{{item}}"}}]'
+    write_flow(klaus, server.url, steps, head=head)
+    assert klaus.run("run", "flow.yaml").code == 4
+    assert [request.path for request in server.requests if request.method == "DELETE"] == ["/a", "/b"]
+    assert [line["step"] for line in klaus.run("history", "show", "last", "--step", "drop").json] == [
+        "drop[1]",
+        "drop[2]",
+    ]
+
+
+def test_an_optional_capture_may_miss_and_a_needed_one_leads_with_the_status(klaus, serve):
+    steps = """
+        - {name: a, request: &refused {method: GET, url: $URL/status/401}, capture: {t: {path: $.t, optional: true}}}
+        - {name: b, request: *refused, capture: {t: $.t}, assert: {status: 200}}
+    """
+    write_flow(klaus, serve(echo).url, steps)
+    text = klaus.run("run", "flow.yaml", "--text").stdout
+    assert "PASS a" in text
+    assert 'ERROR b: expected status 200 but got 401; capture "t"' in text
