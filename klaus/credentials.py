@@ -78,7 +78,7 @@ def secret_parts(name: str, value: str) -> list[Span]:
 
 
 def find_places(text: str) -> list[Place]:
-    """The values of credentials in JSON (also inside JSON strings), query strings, forms and URL userinfo."""
+    """The values of credentials in JSON (also inside JSON strings), query strings, forms, HTML and URLs."""
     # The dotted capital I is the one letter whose lower case is longer, which would shift positions.
     lower = text.replace("\u0130", "i").lower()
     places = list(_userinfo(text)) if "@" in text else []
@@ -98,7 +98,8 @@ def find_places(text: str) -> list[Place]:
 
 @cache
 def _name_pattern(stem: str) -> re.Pattern[str]:
-    return re.compile(stem + r'[\w-]{0,24}(\\*"\s*:\s*|(?:]|%5d)?=|"\r\n\r\n)')
+    already_masked = r'(?!":"(?:bearer |basic )?\*\*\*")'
+    return re.compile(stem + r"[\w-]{0,24}" + already_masked + r'(\\*"\s*:\s*|(?:]|%5d)?=|"\r\n\r\n|]?\\*["\'][ />])')
 
 
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
@@ -118,6 +119,8 @@ def _values_after(text: str, name: str, match: re.Match[str]) -> list[Place]:
     separator, start = match[1], match.end()
     if separator.endswith("="):
         return _parameter(text, start)
+    if separator[-1] in " />" and ":" not in separator:
+        return _attribute(text, start)
     if ":" not in separator:
         end = text.find("\r\n--", start)
         return [(start, end, text[start:end])] if end > start else []
@@ -137,6 +140,19 @@ def _parameter(text: str, start: int) -> list[Place]:
 
     value = re.compile(r"""(?:[^&\s"'<>;#\\]|\\/)+""").match(text, start)
     return [(start, value.end(), unquote_plus(value[0].replace("\\/", "/")))] if value else []
+
+
+def _attribute(text: str, inside: int) -> list[Place]:
+    """The value of an HTML form field or meta element, given a position just after its name."""
+    start = text.rfind("<", max(0, inside - 4000), inside)
+    end = text.find(">", max(start, 0), inside + 4000)
+    tag = text[start:end] if 0 <= start < inside - 1 <= end else ""
+    value = re.match(r"""(?is)<(?:input|meta)\b.*?[ n\t\n](?:value|content)=\\*["']((?:[^"'\\]|\\/)+)""", tag)
+    if not value:
+        return []
+    from html import unescape
+
+    return [(start + value.start(1), start + value.end(1), unescape(value[1].replace("\\/", "/")))]
 
 
 def _closing_quote(text: str, start: int, quote: str) -> int:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from klaus.credentials import find_places, is_credential_name, secret_parts
-from klaus.spellings import spellings
+from klaus.spellings import anchor, any_escaping, spellings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Container, Iterator
+    from collections.abc import Callable, Collection, Container, Iterator
 
     from klaus.credentials import Place
 
@@ -31,12 +33,21 @@ def _stars(secret: str, form: str) -> str:
     return MASK
 
 
+@lru_cache(maxsize=256)
+def without_secret_parts(name: str, value: str) -> tuple[str, list[str]]:
+    """The value of a credential, masked, and the parts that were taken out."""
+    parts = [(start, end, value[start:end], "raw") for start, end in secret_parts(name, value)]
+    return _covered(value, parts, _stars), [secret for _, _, secret, _ in parts]
+
+
 class Secrets:
     def __init__(self) -> None:
         # A secret has a name if a replay of the flow will know it too: it was given, not received.
         self.names: dict[str, str | None] = {}
         self._spellings: dict[str, tuple[str, str]] = {}
         self.saw_short_credential = False
+        # Those with characters that a server may escape, and a part of each that it will not.
+        self._anchors: dict[str, str] = {}
         self._given = 0
         self._lengths_by_start: dict[str, set[int]] = {}
         self._short: list[str] = []
@@ -45,7 +56,15 @@ class Secrets:
     def inherit(self, other: Secrets) -> None:
         self.names.update(other.names)
         self._spellings.update(other._spellings)
+        self._anchors.update(other._anchors)
         self._given += other._given
+
+    def without(self, secrets: Collection[str]) -> Secrets:
+        rest = Secrets()
+        for secret, name in self.names.items():
+            if secret not in secrets:
+                rest.add(secret, name=name)
+        return rest
 
     def add(self, secret: str, *, name: str | None = None, given: bool = False) -> None:
         if secret in self.names or len(secret) < SHORTEST_SECRET or not secret.strip("* "):
@@ -56,6 +75,8 @@ class Secrets:
         self.names[secret] = name
         for spelling, form in spellings(secret).items():
             self._spellings.setdefault(spelling, (secret, form))
+        if (part := anchor(secret)) is not None and len(self._anchors) < _MOST_TO_SEARCH_SINGLY:
+            self._anchors[secret] = part
         # A value read from a file often ends in a line break that does not travel with it.
         self.add(secret.strip())
 
@@ -74,12 +95,22 @@ class Secrets:
         return places
 
     def occur_in(self, text: str) -> bool:
-        return any(self._occurrences(text))
+        return bool(self._occurrences(text))
 
     def mask(self, text: str, cover: Cover = _stars, *, header: str = "") -> str:
         """`header` is the name of the header whose value the text is."""
         parts = secret_parts(header, text) if header and is_credential_name(header) else ()
         return _covered(text, self._find(text, [(start, end, "") for start, end in parts]), cover)
+
+    def mask_credential_headers(self, headers: dict[str, str]) -> dict[str, str]:
+        masked = headers.copy()
+        for name, value in headers.items():
+            if is_credential_name(name):
+                masked[name], parts = without_secret_parts(name, value)
+                for part in parts:
+                    if part not in self.names:
+                        self.follow(part)
+        return masked
 
     def mask_bytes(self, data: bytes) -> bytes:
         return self.mask(data.decode("utf-8", "surrogateescape")).encode("utf-8", "surrogateescape")
@@ -91,7 +122,7 @@ class Secrets:
 
     def _find(self, text: str, places: list[Place]) -> list[Found]:
         places += self.learn(text)
-        found = list(self._occurrences(text))
+        found = self._occurrences(text)
         if places:
             known = {(start, end) for start, end, _, _ in found}
             found += [(start, end, text[start:end], "raw") for start, end, _ in places if (start, end) not in known]
@@ -99,17 +130,26 @@ class Secrets:
             found.sort(key=lambda span: (span[0], -span[1]))
         return found
 
-    def _occurrences(self, text: str) -> Iterator[Found]:
+    def _occurrences(self, text: str) -> list[Found]:
         known = self._spellings
         many = len(known) > _MOST_TO_SEARCH_SINGLY
-        if many:
-            yield from self._scan(text)
+        found = list(self._scan(text)) if many else []
         for spelling in self._short if many else known:
-            start = text.find(spelling)
-            while start >= 0:
-                end = start + len(spelling)
-                yield start, end, *known[spelling]
-                start = text.find(spelling, end)
+            if spelling in text:
+                end = 0
+                while (start := text.find(spelling, end)) >= 0:
+                    end = start + len(spelling)
+                    found.append((start, end, *known[spelling]))
+        for secret, part in self._anchors.items():
+            # Compiling a pattern is slow, so it waits until the part is seen outside the known spellings.
+            if part in text and text.count(part) > sum(text.count(part, a, b) for a, b, s, _ in found if s == secret):
+                known_starts = {start for start, _, _, _ in found}
+                matches = any_escaping(secret).finditer(text)
+                found += [(*each.span(), secret, "percent") for each in matches if each.start() not in known_starts]
+        return found
+
+    def found_in(self, text: str) -> set[str]:
+        return {secret for _, _, secret, _ in self._occurrences(text)}
 
     def _scan(self, text: str) -> Iterator[Found]:
         known, lengths, width = self._spellings, self._lengths_by_start, SHORTEST_TO_FOLLOW

@@ -109,6 +109,7 @@ class RunResult:
         self.duration_ms = 0.0
         self.flows: list[FlowResult] = []
         self.interrupted = False
+        self.is_replay = False
         # Flows that --bail or an interruption kept from starting.
         self.not_run = 0
         self.coverage: JsonObject | None = None

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import json
+import re
 from binascii import b2a_base64
-from urllib.parse import quote, quote_plus
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,6 +26,12 @@ def _base64_at(offset: int) -> Callable[[str], str]:
         return b2a_base64(data)[(0, 2, 3)[offset] : len(data) * 4 // 3].decode()
 
     return spell
+
+
+def _percent(text: str, kept: str) -> str:
+    from urllib.parse import quote
+
+    return quote(_bytes(text), safe=kept)
 
 
 def _json(text: str) -> str:
@@ -54,19 +60,20 @@ _ESCAPES: dict[str, Callable[[str], str]] = {
     "json-ascii-slash": lambda text: _unicode_escapes(text, "", "04x").replace("/", "\\/"),
     "json-html": lambda text: _unicode_escapes(text, "<>&", "04x"),
     "json-html-upper": lambda text: _unicode_escapes(text, "<>&'\"+`", "04X"),
-    "percent": lambda text: quote(_bytes(text), safe=""),
-    "percent-lower": lambda text: _lower_hex(quote(_bytes(text), safe="")),
-    "percent-path": lambda text: quote(_bytes(text)),
-    "component": lambda text: quote(_bytes(text), safe="!*'()"),
-    "uri": lambda text: quote(_bytes(text), safe="!*'();/?:@&=+$,#"),
-    "url-path": lambda text: quote(_bytes(text), safe="!*'();/:@&=+$,%[]|^"),
-    "url-query": lambda text: quote(_bytes(text), safe="!*();/?:@&=+$,%[]|^`{}\\"),
-    "form": lambda text: quote_plus(_bytes(text), safe="*").replace("~", "%7E"),
-    "form-rfc": lambda text: quote_plus(_bytes(text)),
+    "percent": lambda text: _percent(text, ""),
+    "percent-lower": lambda text: _lower_hex(_percent(text, "")),
+    "percent-path": lambda text: _percent(text, "/"),
+    "component": lambda text: _percent(text, "!*'()"),
+    "uri": lambda text: _percent(text, "!*'();/?:@&=+$,#"),
+    "url-path": lambda text: _percent(text, "!*'();/:@&=+$,%[]|^"),
+    "url-query": lambda text: _percent(text, "!*();/?:@&=+$,%[]|^`{}\\"),
+    "form": lambda text: _percent(text, "* ").replace(" ", "+").replace("~", "%7E"),
+    "form-rfc": lambda text: _percent(text, " ").replace(" ", "+"),
     "html": lambda text: text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;").replace('"', "&quot;"),
     "latin-1": lambda text: _bytes(text).decode("latin-1"),
 }
 _QUOTED = "+json"
+_OTHER_FORMS = {" ": [r"\+"], "&": ["&amp;"], "<": ["&lt;"], ">": ["&gt;"], '"': ["&quot;"], "'": ["&apos;"]}
 
 
 def spellings(secret: str) -> dict[str, str]:
@@ -83,6 +90,30 @@ def spellings(secret: str) -> dict[str, str]:
         for form, escape in _BASE64.items():
             forms.setdefault(escape(secret), form)
     return forms
+
+
+def anchor(secret: str) -> str | None:
+    """The longest part that no escaping changes, if the secret has other parts."""
+    if not secret.strip(_UNCHANGED_BY_ESCAPING):
+        return None
+    return max(re.findall("[A-Za-z0-9]+", secret), key=len, default="")
+
+
+def any_escaping(secret: str) -> re.Pattern[str]:
+    """Servers escape what they echo in their own ways, so each character may have any of its forms."""
+
+    def forms(character: str) -> str:
+        if character.isascii() and character.isalnum():
+            return character
+        units = character.encode("utf-16-be", "surrogatepass").hex(" ", 2).split()
+        escapes = [
+            "".join(f"%(?:25)?{byte:02x}" for byte in _bytes(character)),
+            "".join(rf"\\+u{each}" for each in units),
+        ]
+        escapes += [f"&#0*{ord(character)};", f"&#x0*{ord(character):x};", *_OTHER_FORMS.get(character, ())]
+        return rf"(?:(?i:{'|'.join(escapes)})|\\{{0,7}}{re.escape(character)})"
+
+    return re.compile("".join(map(forms, secret)))
 
 
 def spell(secret: str, form: str) -> str:

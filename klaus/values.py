@@ -11,6 +11,7 @@ import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable
     from decimal import Decimal
     from typing import Any, Union
 
@@ -107,7 +108,7 @@ def to_decimal(number: Number) -> Decimal:
 def parse_number(text: str) -> Number:
     """Reads a decimal literal such as `-1.50e3`, `+5` or `.5`."""
     number = float(text)
-    if len(text) < 16 and 1e-4 <= abs(number) < 1e15:
+    if len(text) < 16 and (1e-4 <= number < 1e15 or -1e15 < number <= -1e-4):
         return int(number) if number.is_integer() else number
     if repr(number) == text and 1e-4 <= abs(number) < 1e15 and not number.is_integer():
         return number
@@ -147,7 +148,17 @@ def _refuse_constant(word: str) -> None:
     raise ValueError(f"{word} is not JSON")
 
 
-_decode = json.JSONDecoder(parse_float=parse_number, parse_constant=_refuse_constant).decode
+_decoder = json.JSONDecoder(parse_float=parse_number, parse_constant=_refuse_constant)
+_scan: Callable[[str, int], tuple[Json, int]] = _decoder.scan_once  # type: ignore[attr-defined]
+
+
+def _decode(text: str) -> Json:
+    """The scanner alone takes half the time of `decode` on a small text. That deals with blanks and errors."""
+    try:
+        value, end = _scan(text, 0)
+    except StopIteration:
+        return _decoder.decode(text)
+    return value if end == len(text) or not text[end:].strip(" \t\n\r") else _decoder.decode(text)
 
 
 def parse_json(text: str, *, trusted: bool = False) -> Json:
@@ -161,13 +172,16 @@ def parse_json(text: str, *, trusted: bool = False) -> Json:
     return value
 
 
+# Small enough to be reused memory: a fresh copy of a large text costs more in page faults than the work on it.
+_PIECE = 1 << 16
 _AS_SQUARE = bytes.maketrans(b"{}", b"[]")
 _NOT_BRACKETS = bytes(byte for byte in range(256) if byte not in b"[]{}")
 
 
 def _may_be_too_deep(text: str) -> bool:
     """Peels the innermost pairs of brackets level by level, which costs far less than walking the value."""
-    brackets = encode(text).translate(_AS_SQUARE, _NOT_BRACKETS)
+    pieces = (text[start : start + _PIECE] for start in range(0, len(text), _PIECE))
+    brackets = b"".join([encode(piece).translate(_AS_SQUARE, _NOT_BRACKETS) for piece in pieces])
     for _ in range(MAX_DEPTH):
         if len(brackets) <= 1 or b"[]" not in brackets:
             return len(brackets) > MAX_DEPTH
@@ -191,16 +205,27 @@ def _stop_at_verbatim(value: object) -> None:
     raise _HoldsVerbatimError
 
 
-_encode = json.JSONEncoder(
-    ensure_ascii=False, check_circular=False, allow_nan=False, separators=(",", ":"), default=_stop_at_verbatim
-).encode
+quoted = json.encoder.encode_basestring
+"""`to_json` for a string."""
+
+
+def _compact_encoder() -> Callable[[Json, int], Iterable[str]]:
+    """JSONEncoder sets one of these up for every call, which costs as much as encoding a small value."""
+    make = getattr(json.encoder, "c_make_encoder", None)
+    if make:
+        return make(None, _stop_at_verbatim, quoted, None, ":", ",", False, False, False)  # type: ignore[no-any-return]
+    encoder = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=_stop_at_verbatim)
+    return lambda value, _: encoder.iterencode(value)
+
+
+_encode = _compact_encoder()
 
 
 def to_json(value: Json, *, indent: int | None = None) -> str:
     """Compact JSON, unless `indent` is given. Non-ASCII text stays as it is."""
     if indent is None:
         try:
-            return _encode(value)
+            return "".join(_encode(value, 0))
         except _HoldsVerbatimError:
             pass
     # The encoder cannot emit raw text, so each Verbatim leaves a marker that is then replaced.

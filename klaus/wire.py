@@ -24,6 +24,8 @@ if TYPE_CHECKING:
         is_replay: bool
         timed: bool
         """The current step asserts on time."""
+        also_own: set[str]
+        """Secrets that a server sent, but that the next request takes from the flow's own text or variables."""
 
         def generated(self, name: str, fresh: Json) -> Json:
             """The value of a built-in such as newUuid."""

@@ -8,13 +8,13 @@ import time
 from klaus.engine.scope import Scope
 from klaus.errors import LoadError, Problem, StepError, UsageError
 from klaus.lang.template import render
-from klaus.net.live import LiveTransport
 from klaus.wire import NetworkSettings, Request
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from klaus.engine.frame import Settings
     from klaus.flow.environment import Environment
+    from klaus.net.live import LiveTransport
     from klaus.values import JsonObject
     from klaus.wire import Transport
 
@@ -22,13 +22,15 @@ _POLL_SECONDS = 0.1
 _LONGEST_PROBE_MS = 5000
 
 
-def open_transport(environment: Environment, flags: JsonObject, settings: Settings) -> LiveTransport:
+def network_settings(environment: Environment, flags: JsonObject, settings: Settings) -> NetworkSettings:
     """`flags` are keyed by the attributes of NetworkSettings."""
     values = {**_from_environment(environment, settings), **flags} if environment.settings else dict(flags)
     if "cert" in flags:
         values["key"] = flags.get("key")
     for name in ("ca", "cert", "key"):
         if values.get(name):
+            if name in environment.absent and name not in flags:
+                raise LoadError(environment.absent[name])
             if not os.path.isfile(values[name]):
                 raise LoadError(Problem(values[name], "failed to read file: there is no such certificate or key"))
             values[name] = os.path.abspath(values[name])
@@ -36,8 +38,14 @@ def open_transport(environment: Environment, flags: JsonObject, settings: Settin
     vars(network).update(values)
     if network.proxy:
         settings.secrets.learn(network.proxy)
+    return network
+
+
+def open_transport(environment: Environment, flags: JsonObject, settings: Settings) -> LiveTransport:
+    from klaus.net.live import LiveTransport
+
     try:
-        return LiveTransport(network, settings.os_variables)
+        return LiveTransport(network_settings(environment, flags, settings), settings.os_variables)
     except UsageError as error:
         if flags or not environment.file:
             raise UsageError(settings.secrets.mask(str(error))) from None
@@ -53,13 +61,13 @@ def _from_environment(environment: Environment, settings: Settings) -> JsonObjec
         keys = render(environment.settings, environment_scope(environment, settings))
     except StepError as error:
         raise LoadError(Problem(environment.file, settings.secrets.mask(str(error)))) from None
-    resolve = keys.get("$resolve", [])
+    resolve, socket = keys.get("$resolve", []), keys.get("$unixSocket")
     if isinstance(resolve, dict):
         resolve = [f"{host}:{address}" for host, address in resolve.items()]
     return {
         **keys.get("$tls", {}),
         "proxy": keys.get("$proxy"),
-        "unix_socket": keys.get("$unixSocket"),
+        "unix_socket": socket and os.path.join(os.path.dirname(environment.file), socket),
         "resolve": [resolve] if isinstance(resolve, str) else resolve,
         "allow_hosts": keys.get("$allowHosts"),
     }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from klaus.app.network import environment_scope, open_transport, wait_for
+from klaus.app.network import environment_scope, network_settings, open_transport, wait_for
 from klaus.clock import new_uuid
 from klaus.engine.frame import Settings
 from klaus.engine.plan import Plan
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from klaus.results import Listener, RunResult
     from klaus.store.recording import Recording
     from klaus.values import JsonObject
+    from klaus.wire import NetworkSettings
 
     T = TypeVar("T")
 
@@ -80,8 +81,9 @@ class PreparedRun:
         rows = self._gathering(self._load_rows)
         self._raise_problems()
         self._plan = Plan(_select(flows, options), self._environment_of, rows, options.shard)
-        self._contract = self._gathering(self._load_contract)
         self._raise_problems()
+        self._settings = self._make_settings(cancellation)
+        self._contract = self._load_contract()
         self.warnings = list(
             {id(each): each for target in self._plan.targets for each in target.flow.warnings}.values()
         )
@@ -89,8 +91,7 @@ class PreparedRun:
         files.update(flow.file for flow in flows)
         files.update(filter(None, [options.data, *(self._contract.files if self._contract else ())]))
         files.update(filter(None, map(options.network.get, ("ca", "cert", "key"))))
-        self.input_files = InputFiles(files)
-        self._settings = self._make_settings(cancellation)
+        self.input_files = self._settings.input_files = InputFiles(files)
         self._recording = self._open_cassette()
 
     def _gathering(self, load: Callable[[], T]) -> T | None:
@@ -125,7 +126,14 @@ class PreparedRun:
             return None
         from klaus.openapi.contract import load_contract
 
-        return load_contract(self._options.openapi)
+        source = self._options.openapi
+        contract = load_contract(source, self.network_of(self._plan.targets[0].flow.file) if "://" in source else None)
+        self._settings.check_contract = contract.check
+        return contract
+
+    def network_of(self, flow_file: str) -> NetworkSettings:
+        environment = next(target.environment for target in self._plan.targets if target.flow.file == flow_file)
+        return network_settings(environment, self._options.network, self._settings)
 
     def _environment_of(self, flow: Flow, of_dependant: Environment | None) -> Environment:
         if of_dependant and of_dependant.file:
@@ -141,16 +149,15 @@ class PreparedRun:
 
     def _make_settings(self, cancellation: Cancellation) -> Settings:
         options = self._options
-        settings = Settings(self._transports.__getitem__, cancellation)
+        settings = Settings(self._transports, cancellation)
         # A plain copy, as os.environ decodes on every look-up.
         settings.os_variables = dict(options.os_variables)
-        settings.variables, settings.input_files = options.variables, self.input_files
+        settings.variables = options.variables
         settings.allow_protected, settings.jobs, settings.bail = options.allow_protected, options.jobs, options.bail
         settings.keep_unmasked, settings.keep_exchanges = options.keep_unmasked, options.keep_exchanges
-        settings.check_contract = self._contract.check if self._contract else None
         for name in sorted({name for target in self._plan.targets for name in target.references.os_variables}):
             settings.secrets.add(settings.os_variables.get(name, ""), name=f"env.{name}")
-        for environment in self._environments.values():
+        for environment in () if options.replay else self._environments.values():
             self._transports[environment] = open_transport(environment, options.network, settings)
         return settings
 
@@ -158,24 +165,29 @@ class PreparedRun:
         if self._options.replay:
             from klaus.store.replay import Playback
 
-            self._settings.open_tape = Playback(self._options.replay, self._project).open_tape
+            playback = Playback(self._options.replay, self._project)
+            self._settings.open_tape = lambda target, row, secrets: playback.open_tape(target.flow, row, secrets)
         if not self._options.record:
             return None
         from klaus.store.recording import Recording
 
         recording = Recording(self._options.record, self._project)
-        self._settings.open_tape = recording.open_tape
+        self._settings.open_tape = lambda target, row, secrets: recording.open_tape(
+            target.flow, row, self._transports[target.environment], secrets
+        )
         return recording
 
     def execute(self, listeners: Sequence[Listener], warn: Callable[[str], None]) -> RunResult:
         settings = self._settings
-        history = HistoryWriter(self.run_id, self._options.marks, warn) if self._options.history else None
+        marks = {**self._options.marks, "replayed": bool(self._options.replay)}
+        history = HistoryWriter(self.run_id, marks, warn) if self._options.history else None
         settings.listeners = [history, *listeners] if history else listeners
         settings.cancellation.on_request = [transport.abort for transport in self._transports.values()]
         run = Run(self._plan, settings, self.run_id)
         try:
             self._wait_until_up(run)
             result = run.execute()
+            result.is_replay = marks["replayed"]
             self._judge_coverage(run)
             self._save_recording(run)
         finally:

@@ -33,7 +33,7 @@ EXIT_USAGE, EXIT_DEFINITION, EXIT_INTERRUPTED = 1, 2, 130
 
 def main(argv: list[str] | None = None) -> int:
     # klaus makes many containers and few cycles, so frequent collections would only cost time.
-    gc.set_threshold(100_000, 20, 20)
+    gc.set_threshold(1_000_000)
     sys.setrecursionlimit(max(sys.getrecursionlimit(), 12 * MAX_DEPTH))
     console = Console()
     try:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 # The response is stored beside its assertions, so a pass need not hold a second copy of a large part of it.
 _LONGEST_IN_A_PASS = 2000
 _MOST_DIFFERENCES = 10
+_COMPILED_OPERANDS = ("regex", "entry", "length")
 _WITH_PLAIN_TEXT = ("contains", "regex")
 
 
@@ -46,36 +47,41 @@ def show(value: Json) -> str:
 
 def match(prefix: str, subject: str, actual: Json, entry: Entry) -> list[Assertion]:
     """A result for each matcher of the entry."""
-    return [_match_one(MATCHERS[name], prefix, subject, actual, entry) for name in entry if name in MATCHERS]
+    results = []
+    for name, operand in entry.items():
+        matcher = MATCHERS.get(name)
+        if not matcher:
+            continue
+        expected = as_written(operand) if matcher.operand in _COMPILED_OPERANDS else operand
+        shown = matcher.shown(actual) if matcher.shown else actual
+        outcome = {"ok": True, "kind": f"{prefix}.{name}", "expected": expected, "actual": shown}
+        if not passes(matcher, actual, entry):
+            _explain(outcome, matcher, subject, actual, entry)
+        elif name == "equals":
+            outcome["message"] = f"{subject} {matcher.does}"
+        else:
+            outcome["message"] = f"{subject} {matcher.does.format(_operand(name, expected))}"
+            if len(shown) > _LONGEST_IN_A_PASS if type(shown) is str else isinstance(shown, (dict, list)):
+                del outcome["actual"]
+        results.append(outcome)
+    return results
 
 
-def _match_one(matcher: Matcher, prefix: str, subject: str, actual: Json, entry: Entry) -> Assertion:
-    expected = as_written(entry[matcher.name])
-    shown = matcher.shown(actual) if matcher.shown else actual
-    kind = f"{prefix}.{matcher.name}"
-    if passes(matcher, actual, entry):
-        does = matcher.does if matcher.name == "equals" else matcher.does.format(_operand(matcher, expected))
-        return result(True, kind, expected, MISSING if _is_bulky(matcher, shown) else shown, f"{subject} {does}")
-    got = f'"{shown}"' if matcher.name in _WITH_PLAIN_TEXT else show(shown)
-    if matcher.name == "each" and type(actual) is list:
-        shown, got = _first_offender(actual, entry["each"])
-    should = matcher.should.format(_operand(matcher, expected))
-    failed = result(False, kind, expected, shown, f"{subject}: expected {should} but got {got}")
-    if matcher.name in ("equals", "subset") and isinstance(actual, (dict, list)):
-        _add_differences(failed, actual, entry, matcher.name)
-    return failed
+def _explain(outcome: Assertion, matcher: Matcher, subject: str, actual: Json, entry: Entry) -> None:
+    name = matcher.name
+    got = f'"{outcome["actual"]}"' if name in _WITH_PLAIN_TEXT else show(outcome["actual"])
+    if name == "each" and type(actual) is list:
+        outcome["actual"], got = _first_offender(actual, entry["each"])
+    if outcome["actual"] is MISSING:
+        del outcome["actual"]
+    should = matcher.should.format(_operand(name, outcome["expected"]))
+    outcome.update(ok=False, message=f"{subject}: expected {should} but got {got}")
+    if name in ("equals", "subset") and isinstance(actual, (dict, list)):
+        _add_differences(outcome, actual, entry, name)
 
 
-def _operand(matcher: Matcher, expected: Json) -> str:
-    if matcher.name == "regex":
-        return f"/{expected}/"
-    return f'"{expected}"' if matcher.name == "contains" else to_json(expected)
-
-
-def _is_bulky(matcher: Matcher, shown: Json) -> bool:
-    if type(shown) is str:
-        return len(shown) > _LONGEST_IN_A_PASS
-    return matcher.name != "equals" and isinstance(shown, (dict, list))
+def _operand(name: str, expected: Json) -> str:
+    return f'"{expected}"' if name == "contains" else f"/{expected}/" if name == "regex" else to_json(expected)
 
 
 def _first_offender(items: list[Json], entry: Entry) -> tuple[Json, str]:

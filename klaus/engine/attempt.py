@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from klaus.engine.scope import Scope
     from klaus.flow.model import Check, Step
     from klaus.flow.shapes import Fields
-    from klaus.wire import Request, Response, Tape
+    from klaus.wire import Response, Tape
 
     # Checks, each with its rendered operand.
     Bound = Sequence[tuple[Check, Any]]
@@ -34,6 +34,8 @@ def attempt(step: Step, frame: Frame, scope: Scope) -> Exchange:
     try:
         _carry_out(step, frame, scope, exchange)
     except StepError as error:
+        # Its frames would keep the exchange, and so a whole response, alive until a collection.
+        error.__context__ = None
         exchange.error = error.with_traceback(None)
     except RecursionError:
         exchange.error = StepError("a value is nested too deeply to be checked")
@@ -42,7 +44,8 @@ def attempt(step: Step, frame: Frame, scope: Scope) -> Exchange:
 
 def _carry_out(step: Step, frame: Frame, scope: Scope, exchange: Exchange) -> None:
     session = frame.session
-    block = _render_block(with_defaults(step.request or step.ws or {}, frame.outer_defaults), scope)
+    block = step.request or step.ws or {}
+    block = _render_block(with_defaults(block, frame.outer_defaults) if frame.outer_defaults else block, scope)
     # A mistake in an assertion should keep the request from being sent, but a script may capture what one needs.
     checks = None if "script" in block else _bind(step.checks, scope)
     fail_if = _bind(step.retry["failIf"], scope) if step.retry and "failIf" in step.retry else ()
@@ -52,17 +55,18 @@ def _carry_out(step: Step, frame: Frame, scope: Scope, exchange: Exchange) -> No
         request, exchange.request = prepare_socket(block, scope.secrets)
     else:
         request, exchange.request = prepare_http(block, limits is not None, scope.secrets)
+    exchange.prepared = request
     if request.save_to and request.save_to in session.settings.input_files:
         raise StepError(f"saveTo would overwrite {request.save_to}, which this run reads")
     if scope.tape:
-        scope.secrets.learn(to_json(exchange.request), given=True)
-        scope.tape.timed = any(check.key == "duration" for check in step.all_checks())
+        _brief(scope.tape, step, to_json(exchange.request), scope)
 
     response = exchange.response = session.send(request, block.get("cookies", frame.uses_cookies))
     if request.protocol != "http":
         _converse(step, scope, exchange, response, limits or {})
     exchange.assertions += _verify(_bind(step.checks, scope) if checks is None else checks, response, exchange, scope)
-    _judge(step, frame, request, response, exchange)
+    if request.protocol != "http" or session.settings.check_contract:
+        _judge(step, frame, scope, response, exchange)
     if fail_if and _holds(fail_if, response, exchange, scope):
         exchange.must_not_retry = True
         exchange.assertions.append(_fail_if_result(step, fail_if))
@@ -72,6 +76,15 @@ def _carry_out(step: Step, frame: Frame, scope: Scope, exchange: Exchange) -> No
         # The last page of a loop has no cursor to capture, and a state that failIf names has no result.
         if miss and not (exchange.loop_is_done or exchange.must_not_retry):
             exchange.error = exchange.error or miss
+
+
+def _brief(tape: Tape, step: Step, request: str, scope: Scope) -> None:
+    secrets = scope.secrets
+    secrets.learn(request, given=True)
+    if not tape.is_replay:
+        tape.timed = any(check.key == "duration" for check in step.all_checks())
+        received = {secret for secret in secrets.found_in(request) if not secrets.names[secret]}
+        tape.also_own = received and received - secrets.found_in(to_json(scope.captures))
 
 
 def _render_block(block: Fields, scope: Scope) -> Fields:
@@ -92,15 +105,16 @@ def _converse(step: Step, scope: Scope, exchange: Exchange, response: Response, 
         exchange.assertions.append(failure("until", message))
 
 
-def _judge(step: Step, frame: Frame, request: Request, response: Response, exchange: Exchange) -> None:
+def _judge(step: Step, frame: Frame, scope: Scope, response: Response, exchange: Exchange) -> None:
     """What counts against a step although it does not assert it."""
-    if request.protocol != "http":
+    if exchange.items is not None:
         from klaus.engine.streams import stream_fault
 
         exchange.error = stream_fault(response, exchange)
     check_contract = frame.session.settings.check_contract
-    if check_contract and not step.ws:
-        for breach in check_contract(response):
+    if check_contract:
+        base_url = scope.lookup("baseUrl")
+        for breach in check_contract(response, base_url if isinstance(base_url, str) else None):
             exchange.assertions.append({**breach, "location": locate(step.document, step.path)})
 
 

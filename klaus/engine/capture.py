@@ -6,6 +6,7 @@ from klaus.engine.exchange import cookies_set, selected
 from klaus.engine.verify import whole_text, why_not_json
 from klaus.errors import StepError
 from klaus.lang.template import render
+from klaus.results import PASSED
 from klaus.values import MISSING, to_text
 
 TYPE_CHECKING = False
@@ -33,6 +34,8 @@ def take_captures(
             continue
         # Otherwise a later step would quietly use what an earlier one captured.
         scope.captures.pop(name, None)
+        if source.get("optional"):
+            continue
         reason = (
             f"; {why_not_json(response)}" if "path" in source and items is None and response.json is MISSING else ""
         )
@@ -41,11 +44,16 @@ def take_captures(
 
 
 def collect(paths: dict[str, JsonPath], exchange: Exchange, collected: dict[str, list[Json]], scope: Scope) -> None:
-    """Adds one turn of a loop to its lists. A path to the page's list gathers the items, as `[*]` would."""
-    assert exchange.response
+    """Adds a turn to the step's lists. A path to the page's list gathers the items, as `[*]` would.
+
+    A failed turn counts too: what it created still needs cleaning up.
+    """
     for name, path in paths.items():
+        if not exchange.response:
+            return
         if exchange.items is None and exchange.response.json is MISSING:
-            exchange.error = StepError(f'collect "{name}": {why_not_json(exchange.response)}')
+            if exchange.status == PASSED:
+                exchange.error = StepError(f'collect "{name}": {why_not_json(exchange.response)}')
             return
         found = (
             selected(exchange.items, {"path": path})

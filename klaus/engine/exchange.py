@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from klaus.errors import StepError
     from klaus.lang.matchers import Entry
     from klaus.values import Json, JsonObject
-    from klaus.wire import Message, Response
+    from klaus.wire import Message, Request, Response
 
 
 class Item:
@@ -49,20 +49,20 @@ def base64_text(data: bytes) -> str:
 
 
 class Exchange:
-    __slots__ = ("assertions", "error", "items", "loop_is_done", "must_not_retry", "request", "response", "sent")
+    # Once the request is rendered: what the client was handed, and the snapshot of it.
+    prepared: Request | None = None
+    request: JsonObject | None = None
+    response: Response | None = None
+    # None unless the step is a stream.
+    items: list[Item] | None = None
+    error: StepError | None = None
+    must_not_retry = False
+    loop_is_done = False
 
     def __init__(self) -> None:
-        # The snapshot, once the request is rendered.
-        self.request: JsonObject | None = None
-        self.response: Response | None = None
-        # None unless the step is a stream.
-        self.items: list[Item] | None = None
         # When each WebSocket message was sent, and the message.
         self.sent: list[tuple[float, Json]] = []
         self.assertions: list[Assertion] = []
-        self.error: StepError | None = None
-        self.must_not_retry = False
-        self.loop_is_done = False
 
     @property
     def status(self) -> str:

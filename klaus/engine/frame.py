@@ -12,9 +12,9 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Container, Mapping, Sequence
 
     from klaus.engine.assertions import Assertion
+    from klaus.engine.plan import Target
     from klaus.engine.scope import Scope
     from klaus.flow.environment import Environment
-    from klaus.flow.model import Flow
     from klaus.flow.shapes import Fields
     from klaus.net.cookies import CookieJar
     from klaus.results import Listener
@@ -37,8 +37,8 @@ class Cancellation:
 class Settings:
     """What holds for a whole run."""
 
-    def __init__(self, transport_for: Callable[[Environment], Transport], cancellation: Cancellation) -> None:
-        self.transport_for = transport_for
+    def __init__(self, transports: Mapping[Environment, Transport], cancellation: Cancellation) -> None:
+        self.transports = transports
         self.cancellation = cancellation
         self.tokens = TokenCache()
         self.listeners: Sequence[Listener] = ()
@@ -47,8 +47,10 @@ class Settings:
         # Those that are known before the first request.
         self.secrets = Secrets()
         self.input_files: Container[str] = ()
-        self.open_tape: Callable[[Flow, int | None, Transport, Secrets], Tape] | None = None
-        self.check_contract: Callable[[Response], list[Assertion]] | None = None
+        # When it is set, it stands in for the transports.
+        self.open_tape: Callable[[Target, int | None, Secrets], Tape] | None = None
+        # Takes the response and the value of `baseUrl`, which tells the API from other hosts.
+        self.check_contract: Callable[[Response, str | None], list[Assertion]] | None = None
         self.allow_protected = False
         self.keep_unmasked = False
         self.keep_exchanges = False

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 
-from klaus.credentials import is_credential_name, secret_parts
+from klaus.credentials import is_credential_name
 from klaus.engine.exchange import base64_text
 from klaus.errors import StepError
 from klaus.lang.matchers import MATCHERS
-from klaus.masking import MASK
+from klaus.masking import without_secret_parts
 from klaus.results import StepResult
 from klaus.values import MISSING, Verbatim, is_number, to_json, to_text
 
@@ -60,15 +60,17 @@ def masked_result(
     secrets: Secrets,
     keep_unmasked: bool,
 ) -> StepResult:
-    unmasked = to_json(detail)
-    result = StepResult(name, status, started_at, duration_ms, secrets.mask_json(unmasked, own_words=_OWN_WORDS))
+    unmasked = to_json(detail) if keep_unmasked else None
+    if "request" in detail:
+        # The search below would find these too, but they are the commonest case and this is much the quicker way.
+        detail["request"]["headers"] = secrets.mask_credential_headers(detail["request"]["headers"])
+    result = StepResult(name, status, started_at, duration_ms, secrets.mask_json(to_json(detail), own_words=_OWN_WORDS))
+    result.unmasked = unmasked
     # A short secret is only masked in its place, and an assertion on that place repeats it elsewhere.
     if secrets.saw_short_credential or status != "passed":
         assertions = [_without_credential(each) for each in detail["assertions"]]
         if assertions != detail["assertions"]:
             result.detail_json = secrets.mask_json(to_json({**detail, "assertions": assertions}), own_words=_OWN_WORDS)
-    if keep_unmasked:
-        result.unmasked = unmasked
     return result
 
 
@@ -80,7 +82,7 @@ def describe(exchange: Exchange, secrets: Secrets) -> JsonObject:
         detail["request"] = request
     if request and response:
         detail["response"] = _describe_response(response, secrets)
-        if response.request.headers is not request["headers"]:
+        if response.request is not exchange.prepared:
             _add_client_headers(request, response)
         if request["method"] == "WS":
             request["body"] = [message for _, message in exchange.sent]
@@ -107,9 +109,9 @@ def mask_hops(texts: list[str], secrets: Secrets) -> list[str]:
 
 def timeline(exchange: Exchange) -> JsonObject:
     items = exchange.items or []
-    times: JsonObject = {"received": [round(item.message.at_ms, 1) for item in items]}
+    times: JsonObject = {"received": [int(item.message.at_ms) for item in items]}
     if exchange.sent:
-        times["sent"] = [round(at_ms, 1) for at_ms, _ in exchange.sent]
+        times["sent"] = [int(at_ms) for at_ms, _ in exchange.sent]
     if binary := [index for index, item in enumerate(items) if isinstance(item.message.data, bytes)]:
         times["binary"] = binary
     return times
@@ -168,10 +170,11 @@ def _describe_hop(response: Response, secrets: Secrets) -> JsonObject:
 
 def _describe_event(item: Item) -> JsonObject:
     message = item.message
-    if message.event is None and message.id is None:
-        return {"data": item.text}
-    fields = (("event", message.event), ("id", message.id), ("data", item.text))
-    return {key: value for key, value in fields if value is not None}
+    described = {} if message.event is None else {"event": message.event}
+    if message.id is not None:
+        described["id"] = message.id
+    described["data"] = item.text
+    return described
 
 
 def _masked_text(item: Item, secrets: Secrets) -> str:
@@ -203,10 +206,7 @@ def _hide_values(values: JsonObject, assertion: Assertion | None, name: str) -> 
     for key in ("expected", "actual") if is_whole else ("actual",):
         value: Json = values.get(key)
         if (isinstance(value, str) and value) or is_number(value):
-            text = to_text(value)
-            for start, end in reversed(secret_parts(name, text)):
-                text = text[:start] + MASK + text[end:]
-            values[key] = text
+            text = values[key] = without_secret_parts(name, to_text(value))[0]
             if assertion:
                 for spelling in (to_json(value), f'"{value}"'):
                     assertion["message"] = assertion["message"].replace(f" {spelling}", f" {to_json(text)}")

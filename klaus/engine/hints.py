@@ -12,9 +12,13 @@ if TYPE_CHECKING:
     from klaus.engine.frame import Frame
     from klaus.engine.scope import Scope
     from klaus.flow.model import Step
+    from klaus.wire import Response
 
 
-def hints_for(step: Step, http_status: int, frame: Frame, scope: Scope) -> Iterator[str]:
+def hints_for(step: Step, response: Response, frame: Frame, scope: Scope) -> Iterator[str]:
+    http_status = response.status
+    if http_status >= 400 and b"SSL certificate" in response.content[:1000]:
+        yield "the server wants a client certificate: set `$tls: {cert, key}` in the environment, or --cert and --key"
     if http_status in (401, 403) and frame.session.dropped_a_cookie and not frame.uses_cookies:
         yield "an earlier response set a cookie that was not sent back; `cookies: true` on the flow keeps cookies"
     request = step.request or {}

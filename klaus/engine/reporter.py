@@ -59,7 +59,7 @@ class Reporter:
         if status != PASSED and response:
             from klaus.engine.hints import hints_for
 
-            if hints := list(hints_for(step, response.status, frame, scope)):
+            if hints := list(hints_for(step, response, frame, scope)):
                 detail["hints"] = hints
         result = self._masked(name, status, self._duration_ms(exchange, scope), detail)
         if response:

@@ -70,7 +70,7 @@ class Scope:
         self._note_secrets(self.secret_variables)
 
     def lookup(self, name: str) -> Json:
-        if name.startswith("env."):
+        if name[:4] == "env.":
             return self._os_variables.get(name[4:], MISSING)
         if name in BUILT_INS:
             return self.tape.generated(name, BUILT_INS[name]()) if self.tape else BUILT_INS[name]()
@@ -106,6 +106,8 @@ class Scope:
         groups = [("env", variables), ("captures", list(self.captures))]
         available = "; ".join(f"{label}: {', '.join(names[:_MOST_NAMES_LISTED])}" for label, names in groups if names)
         advice = did_you_mean(name, [*variables, *self.captures, *BUILT_INS])
+        if not (advice or self._environment):
+            advice = "; no environment is in use: name one with `env:` in the flow, or with --env"
         message = f'template variable "{name}" could not be resolved (available: {available or "none"}){advice}'
         return UnresolvedError(message, name)
 

@@ -7,7 +7,7 @@ from time import monotonic
 from klaus.engine.assertions import failure, written
 from klaus.engine.capture import take_captures
 from klaus.engine.exchange import Item
-from klaus.engine.verify_items import is_awaited
+from klaus.engine.verify_items import item_test
 from klaus.errors import StepError
 from klaus.flow.format import DEFAULT_MAX_ITEMS, DEFAULT_STREAM_MS
 from klaus.flow.model import locate
@@ -95,9 +95,10 @@ class Conversation:
     def _receive(self, deadline: float, most: float, awaited: Entry | None) -> bool:
         """Whether the awaited item came."""
         items, receive = self._items, self._stream.receive
+        is_awaited = item_test(awaited) if awaited else None
         while len(items) < most and (message := receive(deadline)):
             items.append(item := Item(message))
-            if awaited and is_awaited(item, awaited):
+            if is_awaited and is_awaited(item):
                 return True
         return False
 

@@ -46,14 +46,15 @@ class Unit:
         secrets.inherit(settings.secrets)
         scope = Scope(settings.os_variables, {**settings.variables, **row}, target.environment.variables, secrets)
         scope.secret_variables = target.secret_variables
-        transport = settings.transport_for(target.environment)
-        if settings.open_tape:
-            transport = scope.tape = settings.open_tape(target.flow, result.iteration, transport, secrets)
+        scope.tape = settings.open_tape(target, result.iteration, secrets) if settings.open_tape else None
+        transport = scope.tape or settings.transports[target.environment]
         self._frame = Frame(Session(settings, transport), scope, bool(target.flow.cookies))
         self._reporter = Reporter(result, settings, secrets)
         # Why not even the clean-up runs.
         self._blocked: str | None = None
         self._cleanups: list[tuple[Flow, Frame]] = []
+        # What the turns of the current step have gathered.
+        self._collected: dict[str, list[object]] = {}
 
     def run(self, needed: Sequence[Unit]) -> None:
         started = time.monotonic()
@@ -106,6 +107,7 @@ class Unit:
         return SKIPPED, False
 
     def _run_step(self, step: Step, frame: Frame) -> Outcome:
+        self._collected = {name: [] for name in step.collect}
         try:
             if step.condition and not self._condition_holds(step, frame):
                 return self._skip(step, frame.prefix, f"skipped because condition not met: {step.condition.source}")
@@ -131,6 +133,7 @@ class Unit:
 
     def _run_for_each(self, step: Step, frame: Frame, variable: str, items: list[object]) -> Outcome:
         if not items:
+            frame.scope.captures.update(self._collected)
             return self._skip(step, frame.prefix, "skipped because forEach has no items")
         statuses, stopped = [], False
         for number, item in enumerate(items, 1):
@@ -168,16 +171,16 @@ class Unit:
         return self._run_steps(flow.steps, frame, None)
 
     def _run_loop(self, step: Step, loop: Fields, frame: Frame, name: str, scope: Scope) -> Outcome:
-        collected: dict[str, list[object]] = {key: [] for key in loop.get("collect", ())}
         number = 0
+        request = None
         while True:
             number += 1
             exchange = self._try(step, frame, f"{name}[{number}]", scope)
-            if exchange.status == PASSED:
-                collect(loop.get("collect", {}), exchange, collected, scope)
-                if number == loop["max"] and not exchange.loop_is_done:
-                    unfinished = failure("loop", f"until did not hold within max: {number} turns")
-                    exchange.assertions.append({**unfinished, "location": locate(step.document, (*step.path, "loop"))})
+            if number == loop["max"] and exchange.status == PASSED and not exchange.loop_is_done:
+                stuck = "; the last two sent the same request" if exchange.request == request else ""
+                unfinished = failure("loop", f"until did not hold within max: {number} turns{stuck}")
+                exchange.assertions.append({**unfinished, "location": locate(step.document, (*step.path, "loop"))})
+            request = exchange.request and dict(exchange.request)
             outcome = self._conclude(step, frame, f"{name}[{number}]", scope, exchange)
             if outcome[0] != PASSED or exchange.loop_is_done:
                 return outcome
@@ -212,6 +215,8 @@ class Unit:
             scope.captures.update(before)
 
     def _conclude(self, step: Step, frame: Frame, name: str, scope: Scope, exchange: Exchange) -> Outcome:
+        if step.collect:
+            collect(step.collect, exchange, self._collected, scope)
         error = exchange.error
         if frame.is_cleanup and isinstance(error, UnresolvedError) and (missing := self._never_captured(error.name)):
             self._reporter.publish(

@@ -22,6 +22,10 @@ if TYPE_CHECKING:
     from klaus.wire import Response
 
 
+# With one of these, the path `$` may be meant for a body that is text. Without, any error page would pass.
+_OF_TEXT = frozenset(("equals", "contains", "regex", "startsWith", "endsWith", "oneOf"))
+
+
 def _status(expected: Json, response: Response, _: Exchange) -> list[Assertion]:
     actual = response.status
     if actual == expected:
@@ -54,9 +58,18 @@ def _cookie(entry: Entry, response: Response, _: Exchange) -> list[Assertion]:
     return results
 
 
-def why_not_json(response: Response) -> str:
+def _why_unreadable(response: Response) -> str | None:
     if response.download and response.download.size > len(response.content):
         return f"the body went to {response.download.path} and is too large to check"
+    coding = response.headers.get("content-encoding", "").lower()
+    if response.content and {"br", "zstd", "compress"}.intersection(coding.replace(",", " ").split()):
+        return f"the body is compressed with {coding}, which klaus cannot read; offer only gzip in Accept-Encoding"
+    return None
+
+
+def why_not_json(response: Response) -> str:
+    if reason := _why_unreadable(response):
+        return reason
     if not response.content:
         return "the body is empty, not JSON"
     if not is_json_type(response.media_type):
@@ -69,8 +82,8 @@ def why_not_json(response: Response) -> str:
 
 
 def whole_text(response: Response) -> str:
-    if response.download and response.download.size > len(response.content):
-        raise StepError(why_not_json(response))
+    if reason := _why_unreadable(response):
+        raise StepError(reason)
     return response.text
 
 
@@ -79,7 +92,7 @@ def _body(entry: Entry, response: Response, _: Exchange) -> list[Assertion]:
     subject = f'body path "{path.text}"'
     if body is not MISSING:
         return match("body", subject, path.find(body), entry)
-    if path.is_root:
+    if path.is_root and not _OF_TEXT.isdisjoint(entry):
         return match("body", subject, whole_text(response), entry)
     message = f"{subject}: {why_not_json(response)}"
     return [

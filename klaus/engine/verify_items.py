@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from klaus.engine.assertions import compared, match, result, written
 from klaus.engine.exchange import selected
-from klaus.lang.matchers import MATCHERS, as_written, meets_matchers
+from klaus.lang.matchers import MATCHERS, as_written, passes
 from klaus.values import MISSING, to_json, to_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from klaus.engine.assertions import Assertion
     from klaus.engine.exchange import Item
     from klaus.lang.matchers import Entry
@@ -31,11 +33,21 @@ def _bounded(prefix: str, subject: str, bounds: Entry, count: int) -> list[Asser
     return results
 
 
-def is_awaited(item: Item, entry: Entry) -> bool:
-    if not item.is_of(entry):
-        return False
-    value = item.select(entry)
-    return (value is not MISSING or "exists" in entry) and meets_matchers(value, entry)
+def item_test(entry: Entry) -> Callable[[Item], bool]:
+    """Whether an item meets the whole entry."""
+    matchers = [MATCHERS[name] for name in entry if name in MATCHERS]
+    has_type = "event" in entry
+
+    def test(item: Item) -> bool:
+        if has_type and not item.is_of(entry):
+            return False
+        value = item.select(entry)
+        for matcher in matchers:
+            if not passes(matcher, value, entry):
+                return False
+        return value is not MISSING or "exists" in entry
+
+    return test
 
 
 def check_items(noun: str, entry: Entry, items: list[Item]) -> list[Assertion]:
@@ -45,7 +57,7 @@ def check_items(noun: str, entry: Entry, items: list[Item]) -> list[Assertion]:
         bounds = entry["count"] if isinstance(entry["count"], dict) else {"equals": entry["count"]}
         wanted = {key: value for key, value in entry.items() if key != "count"}
         subject = f"count of {noun}s that meet {written(wanted)} to be"
-        return _bounded(f"{noun}.count", subject, bounds, sum(is_awaited(item, wanted) for item in items))
+        return _bounded(f"{noun}.count", subject, bounds, sum(map(item_test(wanted), items)))
     if MATCHERS.keys().isdisjoint(entry):
         entry = {**entry, "exists": True}
     if "join" in entry:
@@ -66,7 +78,7 @@ def _any_item(noun: str, subject: str, entry: Entry, items: list[Item]) -> list[
         having = sum(1 for _ in selected(items, entry))
         message = f"expected no {noun} to have it but {having} of {len(items)} did" if having else f"no {noun} has it"
         return [result(not having, f"{noun}.exists", False, bool(having), f"{subject}: {message}")]
-    if any(is_awaited(item, entry) for item in items):
+    if any(map(item_test(entry), items)):
         message = f"{subject}: at least one {noun} matches"
         return [result(True, f"{noun}.{name}", value, "matched", f"{message} {name}") for name, value in wanted.items()]
     listed = " and ".join(f"{name}={to_json(value)}" for name, value in wanted.items())

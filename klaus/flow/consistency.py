@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from klaus.errors import Problem
+    from klaus.flow.document import Document
     from klaus.flow.model import Check, Flow, Step
 
 _HTTP, _SSE, _WS = "a plain HTTP step", "an SSE step", "a WebSocket step"
@@ -25,15 +26,26 @@ _INSTEAD = {
 }
 
 
-def inconsistencies(flow: Flow) -> Iterator[Problem]:
+def duplicate_names(document: Document) -> Iterator[Problem]:
+    """Looks at the file's plain values, so that other faults do not hide these."""
     names = set()
+    for key in ("steps", "finally") if isinstance(document.value, dict) else ():
+        steps = document.value.get(key)
+        for index, step in enumerate(steps if isinstance(steps, list) else ()):
+            if isinstance(step, dict) and isinstance(name := step.get("name"), str):
+                if name in names:
+                    message = f'step name "{name}" is duplicated; names must be unique'
+                    yield document.problem((key, index, "name"), message, hint=f"example: name: {name}-again")
+                names.add(name)
+
+
+def inconsistencies(flow: Flow) -> Iterator[Problem]:
     for step in (*flow.steps, *flow.cleanup):
-        if step.name in names:
-            message = f'step name "{step.name}" is duplicated; names must be unique'
-            yield flow.document.problem((*step.path, "name"), message, hint=f"example: name: {step.name}-again")
-        names.add(step.name)
         if step.request or step.ws:
             yield from _inapplicable(step)
+        elif step.include and step.collect:
+            message = "collect cannot apply to an include, which has no response of its own"
+            yield step.document.problem((*step.path, "forEach", "collect"), message)
 
 
 def _inapplicable(step: Step) -> Iterator[Problem]:
@@ -45,8 +57,8 @@ def _inapplicable(step: Step) -> Iterator[Problem]:
         if (kinds == (_HTTP,) and ("event" in source or "join" in source)) or (step.ws and "event" in source):
             message = f"{'event' if 'event' in source else 'join'} cannot apply to {kinds[0]}"
             yield step.document.problem((*step.path, "capture", name), message, hint="example: capture: {id: $.id}")
-    for key, checks in (("retry", (step.retry or {}).get("failIf")), ("loop", (step.loop or {}).get("until"))):
-        if checks == []:
+    for key, block, condition in (("retry", step.retry, "failIf"), ("loop", step.loop, "until")):
+        if block and block.get(condition) == []:
             message = "a condition needs at least one assertion"
             yield step.document.problem((*step.path, key), message, hint="example: {status: 200}")
     if step.request and "saveTo" in step.request and kinds[0] == _SSE:
@@ -57,7 +69,9 @@ def _kinds_of(step: Step) -> tuple[str, ...]:
     """What the step may turn out to be, the likeliest first."""
     if not step.request:
         return (_WS,)
-    accept = next((value for name, value in step.request.get("headers", {}).items() if name.lower() == "accept"), "")
+    accept = ""
+    for name, value in step.request.get("headers", {}).items():
+        accept = value if name.lower() == "accept" else accept
     if step.sse is None and "text/event-stream" not in source_text(accept).lower():
         return (_HTTP, _SSE) if isinstance(accept, Dynamic) else (_HTTP,)
     # A stream that is refused has an ordinary body, and so may an answer to an Accept that offers a choice.

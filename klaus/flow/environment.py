@@ -70,6 +70,8 @@ class Environment:
         self.variables: Fields = {}
         self.settings: Fields = {}
         self.references = References()
+        # By key of `$tls`. A replay, or a flag, may make the file unnecessary.
+        self.absent: dict[str, Problem] = {}
 
     @property
     def protected(self) -> bool:
@@ -120,8 +122,9 @@ def _load(file: str, project: Project, name: str) -> Environment:
         environment.settings = SETTINGS.load(settings, (), reading)
         content = {key: value for key, value in content.items() if key not in settings}
     environment.variables = _VARIABLES.load(content, (), reading)
-    for absent, path in reading.absent_files:
-        reading.fail(path, f"file not found: {absent}")
+    environment.absent = {
+        str(path[-1]): document.problem(path, f"file not found: {name}") for name, path in reading.absent_files
+    }
     if reading.problems:
         raise LoadError(*reading.problems)
     environment.references = reading.references

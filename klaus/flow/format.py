@@ -221,6 +221,7 @@ _RETRY = Mapping(
         Field("failIf", ASSERT, "Fails at once when all of this holds.", "{body: [{path: $.state, equals: failed}]}"),
     ],
 )
+_COLLECT = Field("collect", MapOf(CAPTURE_PATH), "Gathers every turn's matches into a list.", '{ids: "$.items[*].id"}')
 _LOOP = Mapping(
     "loop",
     "Repeats a step that passes, as for paging. Turns are reported as name[1], name[2] and so on.",
@@ -234,7 +235,7 @@ _LOOP = Mapping(
             default=100,
         ),
         Field("intervalMs", _INTERVAL, "The wait between turns.", "100", default=0),
-        Field("collect", MapOf(CAPTURE_PATH), "Gathers every turn's matches into a list.", '{ids: "$.items[*].id"}'),
+        _COLLECT,
     ],
 )
 _FOR_EACH = Mapping(
@@ -243,6 +244,7 @@ _FOR_EACH = Mapping(
     [
         Field("in", Either(ListOf(Variable()), ListTemplate()), "The items.", '"{{ids}}"', required=True),
         Field("as", Word(), "The variable that holds the item.", "id", default="item"),
+        _COLLECT,
     ],
 )
 _STEP = Mapping(

@@ -146,6 +146,7 @@ AWAITED = _entry(
     [any_of(*MATCHERS, "event", message=_NEEDS_MATCHER)],
 )
 _NAME = Field("name", Expression("text", str), "Its name.", "content-type", required=True)
+_COOKIE_NAME = Field("name", _NAME.kind, _NAME.summary, "sid", required=True)
 _HEADER = _entry("header", "A check on a response header; the name is in any letter case.", [_NAME], _TEXT_MATCHERS)
 _BODY_PATH = Field("path", _JSONPATH, _PATH.summary, _PATH.example, required=True)
 _BODY = _entry("body", "A check on the JSON body.", [_BODY_PATH], _JSON_MATCHERS)
@@ -158,7 +159,7 @@ _COOKIE_ATTRIBUTES = [
 _COOKIE = _entry(
     "cookie",
     "A check on a cookie that the response, or a redirect before it, sets. Matchers see its value.",
-    [_NAME, *_COOKIE_ATTRIBUTES],
+    [_COOKIE_NAME, *_COOKIE_ATTRIBUTES],
     _TEXT_MATCHERS,
     [any_of(*MATCHERS, *(field.name for field in _COOKIE_ATTRIBUTES), message=_NEEDS_MATCHER)],
 )
@@ -253,6 +254,7 @@ _SOURCE = Mapping(
         Field("first", Flag(), "Takes the first match of a path that gives a list.", "true"),
         _EVENT,
         _JOIN,
+        Field("optional", Flag(), "Without a match, leaves the name undefined and is no error.", "true"),
         Field("secret", Flag(), "Masks the value in all output.", "true"),
     ],
     [

@@ -6,7 +6,7 @@ import os
 import re
 
 from klaus.errors import LoadError, Problem
-from klaus.flow.consistency import inconsistencies
+from klaus.flow.consistency import duplicate_names, inconsistencies
 from klaus.flow.defaults import with_defaults
 from klaus.flow.document import read_document, read_documents
 from klaus.flow.format import FLOW
@@ -67,6 +67,7 @@ class Loader:
         if flow and not reading.problems:
             self._link(flow, reading)
             reading.problems += inconsistencies(flow)
+        reading.problems += duplicate_names(document)
         if not flow or reading.problems:
             raise LoadError(*sorted(reading.problems, key=lambda each: (each.file != document.file, each.line or 0)))
         return flow

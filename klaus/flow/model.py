@@ -46,6 +46,7 @@ class Step:
         self.retry: Fields | None = fields.get("retry")
         self.loop: Fields | None = fields.get("loop")
         self.for_each: Fields | None = fields.get("forEach")
+        self.collect: Fields = (self.loop or self.for_each or {}).get("collect", {})
         self.continue_on_error: bool = fields.get("continueOnError", False)
 
     def all_checks(self) -> list[Check]:
@@ -59,7 +60,7 @@ class Step:
         captures = dict(self.captures)
         for action in (self.ws or {}).get("script", ()):
             captures.update(action.get("capture", {}))
-        captures.update({name: {"path": path} for name, path in (self.loop or {}).get("collect", {}).items()})
+        captures.update({name: {"path": path} for name, path in self.collect.items()})
         return captures
 
 

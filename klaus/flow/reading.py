@@ -57,6 +57,7 @@ class Reading:
         # A file to be read need not exist yet if a step saves it.
         self.absent_files: list[tuple[str, Path]] = []
         self.saved_files: set[str] = set()
+        self._noted: set[tuple[str, str | int]] = set()
 
     def fail(self, path: Path, message: str, hint: str | None = None, *, cause: str | None = None) -> None:
         self.problems.append(self.document.problem(path, message, hint=hint))
@@ -70,18 +71,19 @@ class Reading:
         except ExpressionError as error:
             self.fail(path, str(error))
             return text
-        if isinstance(template, Template):
-            self._note(template, path)
+        key = path[-1] if isinstance(path[-1], str) else path[-2]
+        if isinstance(template, Template) and (text, key) not in self._noted:
+            self._noted.add((text, key))
+            self._note(template, key)
         return template
 
-    def _note(self, template: Template, path: Path) -> None:
+    def _note(self, template: Template, key: str | int) -> None:
         if "env." in template.source:
             names = (each.name for placeholder in template.placeholders for each in placeholder.references())
             self.references.os_variables.update(name[4:] for name in names if name.startswith("env."))
-        key = path[-1] if isinstance(path[-1], str) else path[-2]
         if isinstance(key, str) and is_credential_name(key):
             self.references.add_secrets(template.placeholders)
-        elif any(sign in template.source for sign in '=@"'):
+        elif "=" in template.source or "@" in template.source or '"' in template.source:
             self.references.add_secrets(_in_credential_places(template))
 
     def locate(self, name: str) -> str:

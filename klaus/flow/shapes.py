@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
     from typing import Any
 
+    from klaus.errors import Problem
     from klaus.flow.kinds import Definitions
     from klaus.flow.reading import Path, Reading
     from klaus.values import Json, JsonObject
@@ -162,37 +163,42 @@ class Mapping(Kind):
         """Apart from the constructor, so that a mapping can hold itself."""
         self.fields = {field.name: field for field in fields}
         self._defaults = {field.name: field.default for field in fields if field.default is not None}
-        self._plans: dict[tuple[str, ...], list[Field]] = {}
+        self._plans: dict[tuple[str, ...], list[tuple[str, Kind]]] = {}
 
     def compile(self, value: JsonObject, path: Path, reading: Reading) -> Any:
         problems = reading.problems
         before = len(problems)
         # Files repeat a few sets of keys, and what follows from the keys alone is worked out once for each.
-        keys = tuple(value)
-        plan = self._plans.get(keys)
+        plan = self._plans.get(tuple(value))
         given = self._check_keys(value, path, reading) if plan is None else plan
         loaded = self._defaults.copy()
-        for field in given:
-            known = len(problems)
-            loaded[field.name] = field.kind.load(value[field.name], (*path, field.name), reading)
-            if len(problems) > known:
-                for problem in problems[known:]:
-                    problem.hint = problem.hint or self._example(field.name)
-        if plan is None and len(problems) == before:
+        for name, kind in given:
+            item = value[name]
+            # `load` would ask the same, and this is the hottest loop of loading.
+            loaded[name] = (kind.compile if type(item) in kind.types else kind.load)(item, (*path, name), reading)
+        if plan is None:
             self._check_rules(value, path, reading)
         if len(problems) > before:
-            return None
-        self._plans[keys] = given
+            return self._add_examples(problems[before:], path)
+        if plan is None:
+            self._plans[tuple(value)] = given
         return self.build(loaded, path, reading) if self.build else dynamic_dict(loaded)
 
-    def _check_keys(self, value: JsonObject, path: Path, reading: Reading) -> list[Field]:
+    def _add_examples(self, problems: list[Problem], path: Path) -> None:
+        prefix = "".join(f"{key}." for key in path)
+        for problem in problems:
+            name = problem.path.removeprefix(prefix).partition(".")[0]
+            if not problem.hint and name in self.fields:
+                problem.hint = self._example(name)
+
+    def _check_keys(self, value: JsonObject, path: Path, reading: Reading) -> list[tuple[str, Kind]]:
         for key in value:
             if key not in self.fields and not (self.ignored_prefix and key.startswith(self.ignored_prefix)):
                 self._refuse_key(key, path, reading)
         for name, field in self.fields.items():
             if field.required and name not in value:
                 reading.fail((*path, name), f"{name} is required", self._example(name))
-        return [field for name, field in self.fields.items() if name in value]
+        return [(name, field.kind) for name, field in self.fields.items() if name in value]
 
     def _refuse_key(self, key: str, path: Path, reading: Reading) -> None:
         match = nearest(key, self.fields)
@@ -202,8 +208,10 @@ class Mapping(Kind):
         reading.problems.append(problem)
 
     def _check_rules(self, value: JsonObject, path: Path, reading: Reading) -> None:
+        # A misspelt key has been reported, and is not missing as well.
+        meant = {nearest(key, self.fields) or key: None for key in value if key not in self.fields}
         for rule in self.rules:
-            if breach := rule.breach(value):
+            if (breach := rule.breach(value)) and rule.breach({**value, **meant}):
                 key, message = breach
                 example = self._example(key or next(name for name in self.fields if name not in value))
                 reading.fail((*path, key) if key else path, message, example)

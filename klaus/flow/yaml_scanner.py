@@ -4,10 +4,7 @@ from __future__ import annotations
 
 import re
 
-from yaml.error import Mark
-from yaml.scanner import Scanner
-from yaml.tokens import ScalarToken
-
+from klaus.flow.yaml_library import Mark, ScalarToken, Scanner
 from klaus.flow.yaml_source import YamlError
 from klaus.values import MAX_DEPTH, TooDeepError
 
@@ -108,7 +105,7 @@ class CoreScanner(Scanner):
     def fetch_flow_mapping_start(self) -> None:
         if self.prefix(2) == "{{":
             hint = 'write "{{name}}" for text, or "{{name | raw}}" to keep a number, a boolean, a list or a map'
-            message = "YAML reads an unquoted {{ as a map: quote the template, and add | raw to keep its value's type"
+            message = "YAML reads an unquoted {{ as a map: quote the template"
             raise YamlError(self.index, message, hint)
         super().fetch_flow_mapping_start()
 

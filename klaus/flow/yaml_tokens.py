@@ -9,8 +9,7 @@ from __future__ import annotations
 import re
 from itertools import chain
 
-from yaml.error import MarkedYAMLError
-
+from klaus.flow.yaml_library import MarkedYAMLError
 from klaus.flow.yaml_scanner import BLOCK_PLAIN_REST, FLOW_PLAIN_REST, QUOTE_HINT, TAB_HINT, CoreScanner
 from klaus.flow.yaml_source import YamlError
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 
 from klaus.lang.template import Spelled, typed
-from klaus.values import MISSING, equal, is_integer, to_json, to_text, type_name
+from klaus.values import MISSING, is_integer, to_json, to_text, type_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def meets(actual: Json, expected: Json, partly: bool = False) -> bool:
         if type(actual) is not list or len(actual) != len(expected):
             return False
         return all(meets(found, item, partly) for found, item in zip(actual, expected))
-    return equal(actual, expected)
+    return actual == expected and (kind is bool) == (type(actual) is bool)
 
 
 def differences(actual: Json, expected: Json, partly: bool, path: str) -> Iterator[tuple[str, Json, Json]]:
@@ -178,13 +178,10 @@ def select(value: Json, entry: Entry) -> Json:
     return value if path is None or value is MISSING else path.find(value)
 
 
-def meets_matchers(actual: Json, entry: Entry) -> bool:
-    return all(passes(MATCHERS[name], actual, entry) for name in entry if name in MATCHERS)
-
-
 def satisfies(value: Json, entry: Entry) -> bool:
     """Whether what the entry's path selects meets all its matchers."""
-    return meets_matchers(select(value, entry), entry)
+    actual = select(value, entry)
+    return all(passes(MATCHERS[name], actual, entry) for name in entry if name in MATCHERS)
 
 
 def as_written(operand: Any) -> Json:

@@ -11,10 +11,12 @@ from klaus.values import MISSING, to_text
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
-    from typing import Any, Protocol
+    from typing import Any, Protocol, TypeVar
 
     from klaus.lang.filters import Filter
     from klaus.values import Json
+
+    _T = TypeVar("_T")
 
     class Variables(Protocol):
         def lookup(self, name: str) -> Json:
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
             """A filter turned one value into another."""
 
 
+LITERAL_BRACES = "{{ '{{' }}"
 _QUOTED = r"""'[^']*'|"[^"]*\""""
 _FILTER = rf"""\|\s*(\w+)\s*(?:\(\s*({_QUOTED}|[^()'"|}}]*)\s*\)\s*)?"""
 
@@ -108,7 +111,7 @@ class Placeholder:
         return value
 
     def evaluate(self, variables: Variables) -> Json:
-        value = self.find(variables)
+        value = variables.lookup(self.name) if self.root == self.name != "" else self.find(variables)
         for each, argument in self.filters:
             value = each.apply(value, argument, variables)
         if value is MISSING:
@@ -180,8 +183,14 @@ def _closing_brace(source: str, start: int) -> int:
 
 
 class DynamicDict(dict, Dynamic):  # type: ignore[type-arg]
+    __slots__ = ("dynamic_keys",)
+    dynamic_keys: list[str]
+
     def render(self, variables: Variables) -> dict[str, Any]:
-        return {key: item.render(variables) if isinstance(item, Dynamic) else item for key, item in self.items()}
+        rendered = self.copy()
+        for key in self.dynamic_keys:
+            rendered[key] = rendered[key].render(variables)
+        return rendered
 
 
 class DynamicList(list, Dynamic):  # type: ignore[type-arg]
@@ -191,10 +200,15 @@ class DynamicList(list, Dynamic):  # type: ignore[type-arg]
 
 def dynamic_dict(items: dict[str, Any]) -> dict[str, Any]:
     """The same mapping, as one that renders if any of its values does."""
-    for item in items.values():
+    keys = []
+    for key, item in items.items():
         if isinstance(item, Dynamic):
-            return DynamicDict(items)
-    return items
+            keys.append(key)
+    if not keys:
+        return items
+    dynamic = DynamicDict(items)
+    dynamic.dynamic_keys = keys
+    return dynamic
 
 
 def dynamic_list(items: list[Any]) -> list[Any]:
@@ -225,6 +239,18 @@ def templates_in(value: Any) -> Iterator[Template]:
     elif isinstance(value, (dict, list)):
         for item in value.values() if isinstance(value, dict) else value:
             yield from templates_in(item)
+
+
+def literal(value: _T) -> _T:
+    """A text, or a JSON value, written so that it renders as itself."""
+    escaped: Any = value
+    if isinstance(value, str):
+        escaped = value.replace("{{", LITERAL_BRACES)
+    elif isinstance(value, dict):
+        escaped = {key: literal(item) for key, item in value.items()}
+    elif isinstance(value, list):
+        escaped = [literal(item) for item in value]
+    return escaped  # type: ignore[no-any-return]
 
 
 def source_text(value: Any) -> str:

@@ -1,7 +1,8 @@
-"""A stored request as a curl command for a POSIX shell. Secrets stay masked."""
+"""A stored request as a curl command for bash, zsh or ksh. Secrets stay masked."""
 
 from __future__ import annotations
 
+import re
 import shlex
 
 from klaus.values import to_text
@@ -11,10 +12,21 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from klaus.values import Json, JsonObject
+    from klaus.wire import NetworkSettings
 
 
-def curl_command(request: JsonObject) -> str:
-    return " ".join(map(shell_word, _words(request)))
+def curl_command(request: JsonObject, network: NetworkSettings | None = None) -> str:
+    return " ".join(map(shell_word, [*_words(request), *(_route(network) if network else ())]))
+
+
+def _route(network: NetworkSettings) -> Iterator[str]:
+    """Without these, the same URL might reach another server."""
+    proxy = network.proxy and re.sub("[^/]*@", "***@", network.proxy)
+    valued = [("--cacert", network.ca), ("--cert", network.cert), ("--key", network.key), ("--proxy", proxy)]
+    valued += [("--noproxy", "*" if proxy is False else network.no_proxy), ("--unix-socket", network.unix_socket)]
+    for flag, value in [*valued, *(("--resolve", entry) for entry in network.resolve)]:
+        yield from (flag, value) if value else ()
+    yield from ["--insecure"] if network.insecure else ()
 
 
 def shell_word(text: str) -> str:

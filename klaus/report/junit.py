@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from klaus.report.escape import xml_attribute, xml_text
-from klaus.report.shorten import failure_messages
+from klaus.report.shorten import failure_messages, what_came_back
 from klaus.results import ERROR, FAILED, PASSED, SKIPPED
 
 TYPE_CHECKING = False
@@ -44,5 +44,5 @@ def _case(step: StepResult, class_name: str) -> str:
         file, _, line = step.location.rpartition(":")
         case += f' file="{xml_attribute(file)}" line="{line}"'
         lines += [f"at {step.location}"] if step.status == ERROR else []
-    text = xml_text("\n".join(lines))
+    text = xml_text("\n".join([*lines, *what_came_back(detail, lines)]))
     return f'{case}>\n      <{tag} message="{message}">{text}</{tag}>\n    </testcase>\n'

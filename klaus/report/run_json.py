@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
-
 from klaus.results import PASSED
-from klaus.values import to_json
+from klaus.values import quoted, to_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,7 +12,6 @@ if TYPE_CHECKING:
     from klaus.results import RunResult, StepResult
 
 VERSION = 2
-_quoted = lru_cache(maxsize=4096)(to_json)
 
 
 def render(run: RunResult, *, unmasked: bool = False) -> Iterator[str]:
@@ -31,7 +28,7 @@ def render(run: RunResult, *, unmasked: bool = False) -> Iterator[str]:
         iteration = f',"iteration":{flow.iteration}' if flow.iteration else ""
         steps = ",".join([_step(step, run.run_id, iteration, unmasked) for step in flow.steps])
         yield (
-            f'{"," if flow.position else ""}{{"name":{_quoted(flow.name)},"file":{_quoted(flow.file)},'
+            f'{"," if flow.position else ""}{{"name":{quoted(flow.name)},"file":{quoted(flow.file)},'
             f'"status":"{flow.status}","durationMs":{round(flow.duration_ms)}{iteration},"steps":[{steps}]}}'
         )
     optional = (("interrupted", run.interrupted), ("flowsNotRun", run.not_run), ("coverage", run.coverage))
@@ -39,7 +36,7 @@ def render(run: RunResult, *, unmasked: bool = False) -> Iterator[str]:
 
 
 def _step(step: StepResult, run_id: str, iteration: str, unmasked: bool) -> str:
-    name = _quoted(step.name)
+    name = quoted(step.name)
     head = f'{{"name":{name},"status":"{step.status}","durationMs":{round(step.duration_ms)}'
     if step.history_date:
         head += f',"historyRef":{{"date":"{step.history_date}","runId":"{run_id}","step":{name}{iteration}}}'

@@ -6,7 +6,7 @@ from klaus.values import to_json, to_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterator
 
     from klaus.values import Json, JsonObject
 
@@ -43,6 +43,25 @@ def failure_messages(detail: JsonObject, *, with_location: bool) -> list[str]:
     if omitted:
         lines.append(f"and {omitted} more failed assertions")
     return lines + [f"hint: {hint}" for hint in detail.get("hints", ())]
+
+
+def what_came_back(detail: JsonObject, messages: list[str]) -> Iterator[str]:
+    """The exchange in a line or two, without a body that one of the messages already shows."""
+    if "response" not in detail:
+        return
+    request, response = detail["request"], detail["response"]
+    yield cut(f"{request['method']} {request['url']}", 200) + f" -> {response['status']}"
+    if detail.get("events"):
+        yield f"events: {cut(to_json([event['data'] for event in detail['events'][:100]]))}"
+    elif "body" in response:
+        body = to_text(response["body"])
+        start = body[: LIMIT // 2]
+        if body and not any(
+            f"got {each}" in message for each in (start, f'"{start}', to_json(start)[:-1]) for message in messages
+        ):
+            yield f"{'messages' if request['method'] == 'WS' else 'body'}: {cut(body)}"
+    elif "bodyBase64" in response:
+        yield f"body: binary, {response['headers'].get('content-type', 'of no declared type')}"
 
 
 def shortened(step: JsonObject) -> JsonObject:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from _thread import allocate_lock
 
 from klaus.report.escape import plural, visible
-from klaus.report.shorten import LIMIT, cut, cut_message, failed_assertions
+from klaus.report.shorten import LIMIT, cut, cut_message, failed_assertions, what_came_back
 from klaus.results import ERROR, FAILED, PASSED, SKIPPED, Listener
-from klaus.values import to_json, to_text
+from klaus.values import to_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -64,7 +64,9 @@ class TextOutput(Listener):
         detail = {} if step.status == PASSED else step.detail(unmasked=self._unmasked)
         head = f"{_LABELS[step.status]} {step.name}"
         if step.status in (ERROR, SKIPPED):
-            head += f": {cut(detail['error'], 2 * LIMIT)}"
+            # A wrong status is the likelier cause of an error than the capture that then missed.
+            cause = "".join(f"{a['message']}; " for a in detail["assertions"] if a["kind"] == "status" and not a["ok"])
+            head += f": {cause}{cut(detail['error'], 2 * LIMIT)}"
         elif step.http_status or step.duration_ms or step.status == PASSED:
             attempts = f", {step.attempts} attempts" if (step.attempts or 0) > 1 else ""
             head += f" ({step.http_status or '-'}, {round(step.duration_ms)}ms{attempts})"
@@ -76,7 +78,7 @@ class TextOutput(Listener):
 
 def _explanation(step: StepResult, detail: JsonObject) -> Iterator[str]:
     failed, omitted = failed_assertions(detail)
-    for each in failed:
+    for each in (each for each in failed if step.status != ERROR or each["kind"] != "status"):
         yield _in_short_form(cut_message(each["message"]))
         for difference in each.get("differences", ()):
             expected, actual = (
@@ -88,8 +90,7 @@ def _explanation(step: StepResult, detail: JsonObject) -> Iterator[str]:
     locations = [each["location"] for each in failed if "location" in each] or [step.location]
     if any(locations):
         yield f"at {', '.join(dict.fromkeys(locations))}"
-    if "response" in detail:
-        yield from _what_came_back(detail, [each["message"] for each in failed])
+    yield from what_came_back(detail, [each["message"] for each in failed])
     yield from (f"hint: {hint}" for hint in detail.get("hints", ()))
 
 
@@ -101,22 +102,6 @@ def _in_short_form(message: str) -> str:
     return message if end < 0 else f"body {message[11:end]}{message[end + 1 :]}"
 
 
-def _what_came_back(detail: JsonObject, messages: list[str]) -> Iterator[str]:
-    request, response = detail["request"], detail["response"]
-    yield cut(f"{request['method']} {request['url']}", 200) + f" -> {response['status']}"
-    if detail.get("events"):
-        yield f"events: {cut(to_json([event['data'] for event in detail['events'][:100]]))}"
-    elif "body" in response:
-        body = to_text(response["body"])
-        start = body[: LIMIT // 2]
-        if body and not any(
-            f"got {each}" in message for each in (start, f'"{start}', to_json(start)[:-1]) for message in messages
-        ):
-            yield f"{'messages' if request['method'] == 'WS' else 'body'}: {cut(body)}"
-    elif "bodyBase64" in response:
-        yield f"body: binary, {response['headers'].get('content-type', 'of no declared type')}"
-
-
 def summary(run: RunResult, *, colour: bool) -> str:
     counts = run.summary()
     parts = [
@@ -125,9 +110,10 @@ def summary(run: RunResult, *, colour: bool) -> str:
         if counts[status] or status == PASSED
     ]
     line = f"{plural(counts['flows'], 'flow')}, {plural(counts['steps'], 'step')}: {', '.join(parts)}"
-    not_run = f"; {plural(run.not_run, 'flow')} not run" if run.not_run else ""
+    notes = f"; {plural(run.not_run, 'flow')} not run" if run.not_run else ""
+    notes += "; replayed" if run.is_replay else ""
     coverage = "".join(f"{visible(each)}\n" for each in _coverage_lines(run.coverage)) if run.coverage else ""
-    return f"\n{coverage}{paint(f'{line} ({round(run.duration_ms)}ms){not_run}', run.status, colour)}\n"
+    return f"\n{coverage}{paint(f'{line} ({round(run.duration_ms)}ms){notes}', run.status, colour)}\n"
 
 
 def _coverage_lines(coverage: JsonObject) -> Iterator[str]:

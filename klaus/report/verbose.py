@@ -14,13 +14,15 @@ if TYPE_CHECKING:
 
     from klaus.results import FlowResult, StepResult
     from klaus.values import JsonObject
+    from klaus.wire import NetworkSettings
 
 _LONGEST_BODY = 4000
 
 
 class VerboseOutput(Listener):
-    def __init__(self, write: Callable[[str], None]) -> None:
+    def __init__(self, write: Callable[[str], None], network_of: Callable[[str], NetworkSettings | None]) -> None:
         self._write = write
+        self._network_of = network_of
 
     def step_finished(self, flow: FlowResult, step: StepResult) -> None:
         whole = step.to_object()
@@ -36,7 +38,7 @@ class VerboseOutput(Listener):
         )
         if "error" in whole:
             lines.append(f"* {whole['error']}")
-        lines.append(f"* {curl_command(whole['request'])}")
+        lines.append(f"* {curl_command(whole['request'], self._network_of(flow.file))}")
         self._write("".join(f"{visible(line)}\n" for line in lines))
 
 

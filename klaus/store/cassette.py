@@ -25,7 +25,8 @@ _OPTIONAL: dict[str, type | tuple[type, ...]] = {
 
 
 def cassette_file(folder: str) -> str:
-    return os.path.join(folder, "cassette.jsonl")
+    """The file itself is as good a name for a cassette as its folder."""
+    return folder if folder.endswith(".jsonl") and os.path.isfile(folder) else os.path.join(folder, "cassette.jsonl")
 
 
 def read_lines(folder: str) -> list[tuple[bytes, JsonObject | Problem]]:

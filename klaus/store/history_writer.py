@@ -7,7 +7,7 @@ from _thread import allocate_lock
 
 from klaus.results import Listener
 from klaus.store.home import HOME, make_home
-from klaus.values import encode, to_json
+from klaus.values import encode, quoted, to_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -42,10 +42,10 @@ class HistoryWriter(Listener):
             extras = (("attempts", step.attempts), ("location", step.location), ("timeline", step.timeline))
             optional += "".join(f',"{key}":{to_json(value)}' for key, value in extras if value)
         line = encode(
-            f'{self._head}{to_json(flow.name)},"step":{to_json(step.name)},"startedAt":"{step.started_at}",'
-            f'"durationMs":{step.duration_ms},"status":"{step.status}","file":{to_json(flow.file)}{optional},'
-            f"{step.detail_json[1:]}\n"
+            f'{self._head}{quoted(flow.name)},"step":{quoted(step.name)},"startedAt":"{step.started_at}",'
+            f'"durationMs":{step.duration_ms},"status":"{step.status}","file":{quoted(flow.file)}{optional},'
         )
+        line = b"".join((line, memoryview(encode(step.detail_json))[1:], b"\n"))
         with self._lock:
             try:
                 self._append(step.started_at[:10], line)

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from klaus.values import Json, JsonObject
     from klaus.wire import Message, Request, Response, Stream, Transport
 
+MAX_BODY_BYTES = 32 * 2**20
+
 
 class Recording:
     """What a run has recorded. The file changes once, at the end."""
@@ -34,8 +36,9 @@ class Recording:
         self._project = project
         self._ids = UnitIds()
         self.stand_ins = StandIns()
-        # None for a run of a flow that got no answer, which keeps what it recorded before.
+        # None for a run of a flow that sent nothing or was interrupted, which keeps what it recorded before.
         self.units: dict[UnitId, list[JsonObject] | None] = {}
+        folder = os.path.dirname(cassette_file(folder)) or "."
         try:
             os.makedirs(folder, exist_ok=True)
         except OSError as error:
@@ -57,6 +60,11 @@ class Recording:
     def _merged(self, stored: list[tuple[bytes, Json]], is_whole: bool) -> Iterator[bytes]:
         """New lines take the place of the old ones, and an answer that differs only in its date keeps its line."""
         pending = {unit: entries for unit, entries in self.units.items() if entries}
+        for unit in {unit_of(entry) for _, entry in stored if isinstance(entry, dict)}.intersection(pending):
+            # A server that was down is no reason to lose a good recording.
+            if not any(entry["status"] for entry in pending[unit]):
+                self.units[unit] = None
+                del pending[unit]
         flows = {unit[0] for unit in pending} if is_whole else set()
         unchanged = {_without_date(entry): line for line, entry in stored if isinstance(entry, dict)}
 
@@ -90,6 +98,7 @@ class Recorder:
 
     def __init__(self, recording: Recording, unit: UnitId, transport: Transport, secrets: Secrets) -> None:
         self.timed = False
+        self.also_own: set[str] = set()
         self._recording = recording
         self._unit = unit
         self._transport = transport
@@ -99,17 +108,20 @@ class Recorder:
 
     def send(self, request: Request) -> Response:
         self._secrets.learn(to_json(request.headers))
-        entry = {"v": VERSION, "method": request.method, "url": self._secrets.mask(request.url)}
+        # A replay knows such a secret only by its stand-in, and so will leave the flow's own copy unmasked.
+        secrets = self._secrets.without(self.also_own) if self.also_own else self._secrets
+        self.also_own = set()
+        entry = {"v": VERSION, "method": request.method, "url": secrets.mask(request.url)}
         entry.update({"status": 0, "headers": {}, "bodyText": ""})
-        if body := body_digest(request, self._secrets):
+        if body := body_digest(request, secrets):
             entry["bodyHash"] = body
         self._takes.append(_Take(entry))
         try:
             response = self._transport.send(request)
+            entry.update(_answer(response))
         except StepError as error:
             entry["error"] = str(error)
             raise
-        entry.update(_answer(response))
         if self.timed:
             entry["elapsedMs"] = round(response.elapsed_ms, 2)
         if response.stream:
@@ -125,7 +137,7 @@ class Recorder:
         return ok
 
     def finish(self) -> None:
-        if not any(take.entry["status"] for take in self._takes):
+        if not self._takes:
             return
         for take in self._takes:
             # An attempt that was retried never reached the gate, which is where secrets are otherwise learnt.
@@ -145,7 +157,7 @@ class Recorder:
         redactor.redact(entry, is_json_type(media_type) and _is_json(entry["bodyText"]))
         url = self._secrets.mask(entry["url"])
         if url != entry["url"]:
-            # Part of it turned out to be secret only later, so a replay will not know that when it gets here.
+            # Part of it is a secret that a replay will not know for one when it gets here.
             entry.update(url=url, urlHash=digest(entry["url"]))
         entry.update({key: self._secrets.mask(entry[key]) for key in ("error", "streamError") if key in entry})
         entry.update({key: value for key, value in zip(("flow", "iteration", "repeat"), self._unit) if value})
@@ -170,6 +182,10 @@ def _answer(response: Response) -> JsonObject:
     answer: JsonObject = {"status": response.status, "headers": dict(response.headers)}
     content = response.content
     if response.download and response.download.size > len(content):
+        if response.download.size > MAX_BODY_BYTES:
+            raise StepError(
+                f"cannot record a download beyond the limit of {MAX_BODY_BYTES // 2**20} MB: {response.url}"
+            )
         with open(response.download.path, "rb") as saved:
             content = saved.read()
     for charset in (response.charset, "utf-8"):

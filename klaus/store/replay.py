@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from klaus.flow.project import Project
     from klaus.store.fingerprints import UnitId
     from klaus.values import Json, JsonObject
-    from klaus.wire import Message, Request, Transport
+    from klaus.wire import Message, Request
 
     # The method, the masked URL or its digest, and the body's digest: None where the line does not say.
     Key = tuple[str, str, "str | None"]
@@ -62,7 +62,7 @@ class Playback:
         if "generated" in entry:
             self.generated[unit] = entry["generated"]
 
-    def open_tape(self, flow: Flow, iteration: int | None, transport: Transport, secrets: Secrets) -> Replayer:
+    def open_tape(self, flow: Flow, iteration: int | None, secrets: Secrets) -> Replayer:
         if flow.file not in self._names:
             self._names[flow.file] = self._project.name_of(flow.file)
         unit = self._ids.next(self._names[flow.file], iteration)
@@ -74,6 +74,7 @@ class Replayer:
 
     def __init__(self, playback: Playback, unit: UnitId, secrets: Secrets) -> None:
         self.timed = False
+        self.also_own: set[str] = set()
         self._playback = playback
         self._secrets = secrets
         self._own = playback.by_unit.get(unit, {})
@@ -111,6 +112,8 @@ class Replayer:
     def _keys(self, request: Request, url: str, body: str) -> Iterator[Key]:
         yield request.method, url, body
         yield request.method, digest(url), body
+        # A dummy value for a secret may happen to be part of the address.
+        yield request.method, request.url, body
         yield request.method, url, None
         named = Secrets()
         for secret, name in self._secrets.names.items():

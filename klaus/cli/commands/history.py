@@ -41,8 +41,8 @@ COMMAND = Command(
         Option("--fields LIST", f"Which fields to list. Default {','.join(_FIELDS)}.", comma_list("field")),
         Option("--follow", "List oldest first, then each step as it finishes. JSON comes as an object a line."),
         Option("--json", "Print JSON, the default unless stdout is a terminal."),
-        Option("--text", "Print a table, the default on a terminal."),
-        Option("--step NAME", "With `show`: only this step."),
+        Option("--text", "Print a table, the default on a terminal. With `show`: indent the JSON."),
+        Option("--step NAME", "With `show`: only this step, or its turns, or the steps that it includes."),
         Option("--iteration N", "With `show`: only this row of `--data`, counted from 1.", whole_number(1)),
         Option("--curl", "With `show`: print each request as a curl command, with secrets masked."),
         Option("--keep-days N", "With `prune`: keep today (UTC) and the N days before it.", whole_number(0)),
@@ -52,7 +52,7 @@ COMMAND = Command(
 _FILTERS = ("flow", "label", "failed")
 _OPTIONS_OF = {
     "": (*_FILTERS, "last", "fields", "follow", "json", "text"),
-    "show": (*_FILTERS, "step", "iteration", "curl", "json"),
+    "show": (*_FILTERS, "step", "iteration", "curl", "json", "text"),
     "prune": ("keep_days",),
 }
 
@@ -136,7 +136,8 @@ def _batches(arguments: Arguments) -> Iterator[Iterator[JsonObject]]:
 def _show(arguments: Arguments, console: Console) -> None:
     stored = _narrowed(_find_run(arguments), arguments)
     if not arguments.curl:
-        console.print_pieces(json_array(text for _, text in stored))
+        texts = (f"\n{to_json(entry, indent=2)}" if arguments.text else text for entry, text in stored)
+        console.print_pieces(json_array(texts))
         return
     lines = (line for entry, _ in stored for line in curl_lines(entry))
     if not (first := next(lines, None)):
@@ -164,15 +165,19 @@ def _narrowed(run_id: str, arguments: Arguments) -> Iterator[tuple[JsonObject, s
     steps: dict[str, None] = {}
     for entry, text in history.stored_run(run_id):
         steps[entry["step"]] = None
-        is_named = arguments.step in (None, entry["step"]) and arguments.iteration in (None, entry.get("iteration"))
+        is_named = _is_step(entry["step"], arguments.step) and arguments.iteration in (None, entry.get("iteration"))
         if is_named and selection.takes(entry):
             is_empty = False
             yield entry, text
-    if arguments.step and arguments.step not in steps:
+    if arguments.step and not any(_is_step(name, arguments.step) for name in steps):
         hint = did_you_mean(arguments.step, steps) or f"; it has: {_some(list(steps))}"
         raise UsageError(f'run {run_id} has no step "{arguments.step}"{hint}')
     if is_empty:
         raise UsageError(f"run {run_id} has no {'failed step' if arguments.failed else 'entry'} that matches")
+
+
+def _is_step(name: str, wanted: str | None) -> bool:
+    return wanted in (None, name) or name.startswith((f"{wanted}[", f"{wanted}/"))
 
 
 def _some(names: list[str]) -> str:

@@ -67,6 +67,8 @@ def run_once(arguments: Arguments, console: Console, inputs: set[str]) -> int:
         result = _execute(prepared, arguments, options.keep_unmasked, console)
         failures = reports.write(result) if reports else []
         _print_result(result, arguments, options.keep_unmasked, console)
+    if reports:
+        console.stderr.write(reports.annotations(result))
     for failure in failures:
         console.error(failure)
     if interruption.signal_number:
@@ -88,7 +90,9 @@ def _execute(prepared: PreparedRun, arguments: Arguments, unmasked: bool, consol
     if arguments.verbose:
         from klaus.report.verbose import VerboseOutput
 
-        listeners.append(VerboseOutput(console.stderr.write))
+        listeners.append(
+            VerboseOutput(console.stderr.write, (lambda _: None) if arguments.replay else prepared.network_of)
+        )
     if not console.wants_json(arguments.json, arguments.text):
         from klaus.report.text import TextOutput
 
