@@ -1,13 +1,14 @@
-"""Cookies as browsers keep them (RFC 6265).
+"""Cookies as browsers keep them (RFC 6265 and its revision, 6265bis).
 
 http.cookiejar follows the older Netscape rules: it renames localhost, sends a host's cookies to its subdomains and
-lets any server delete another's. So the jar is ours, and only the dates are read by the standard library.
+lets any server delete another's. So the jar is ours.
 """
 
 from __future__ import annotations
 
 from time import time
 
+from klaus.net import limits
 from klaus.net.url import is_address, is_loopback, usable_url
 
 TYPE_CHECKING = False
@@ -52,7 +53,7 @@ def _attribute(key: str, text: str) -> JsonObject:
 
 
 class _Cookie:
-    __slots__ = ("domain", "expires_at", "host_only", "name", "path", "secure", "value")
+    __slots__ = ("domain", "expires_at", "has_path", "host_only", "name", "path", "secure", "value")
 
     def __init__(self, fields: JsonObject, url: Url) -> None:
         self.name: str = fields["name"]
@@ -62,6 +63,7 @@ class _Cookie:
         # A name without a dot is a public suffix or a lone host, and neither may speak for names below it.
         self.host_only = not fields.get("domain") or "." not in self.domain.strip(".")
         path: str = fields.get("path", "")
+        self.has_path = "path" in fields
         self.path = path if path.startswith("/") else url.path.rpartition("/")[0] or "/"
         self.expires_at = _expiry(fields)
 
@@ -71,19 +73,35 @@ class _Cookie:
             return False
         if name.startswith(("__secure-", "__host-")) and not self.secure:
             return False
-        if name.startswith("__host-") and not (self.host_only and self.path == "/"):
+        if name.startswith("__host-") and not (self.host_only and self.has_path and self.path == "/"):
             return False
         return self._suits_origin(url)
 
     def goes_to(self, url: Url) -> bool:
-        on_path = url.path == self.path or url.path.startswith(self.path.removesuffix("/") + "/")
-        return on_path and self._suits_origin(url) and time() < self.expires_at
+        return self._covers_path(url.path) and self._suits_origin(url) and self.is_alive()
+
+    def is_alive(self) -> bool:
+        return time() < self.expires_at
+
+    def is_overlaid_by(self, other: _Cookie) -> bool:
+        related = _is_within(self.domain, other.domain) or _is_within(other.domain, self.domain)
+        return related and self._covers_path(other.path)
+
+    def _covers_path(self, path: str) -> bool:
+        return path == self.path or path.startswith(self.path.removesuffix("/") + "/")
 
     def _suits_origin(self, url: Url) -> bool:
-        host = url.origin.host
-        if self.secure and not (url.origin.secure or is_loopback(host)):
+        if self.secure and not _is_trusted(url):
             return False
-        return host == self.domain or (not self.host_only and not is_address(host) and host.endswith(f".{self.domain}"))
+        return url.origin.host == self.domain if self.host_only else _is_within(url.origin.host, self.domain)
+
+
+def _is_trusted(url: Url) -> bool:
+    return url.origin.secure or is_loopback(url.origin.host)
+
+
+def _is_within(host: str, domain: str) -> bool:
+    return host == domain or (host.endswith(f".{domain}") and not is_address(host))
 
 
 def _expiry(fields: JsonObject) -> float:
@@ -91,14 +109,10 @@ def _expiry(fields: JsonObject) -> float:
         return time() + float(fields["maxAge"]) if fields["maxAge"] > 0 else 0
     if "expires" not in fields:
         return _NEVER
-    from calendar import timegm
-    from email.utils import parsedate
+    from klaus.net.cookie_dates import parse_cookie_date
 
-    try:
-        date = parsedate(fields["expires"])
-        return timegm(date) if date else _NEVER
-    except (ValueError, OverflowError, IndexError):
-        return _NEVER
+    date = parse_cookie_date(fields["expires"])
+    return _NEVER if date is None else date
 
 
 class CookieJar:
@@ -106,7 +120,7 @@ class CookieJar:
 
     def __init__(self) -> None:
         # Expired cookies stay, so that merging a jar carries its logouts over as well as its logins.
-        self._cookies: dict[tuple[str, str, str], _Cookie] = {}
+        self._cookies: dict[tuple[str, str, bool, str], _Cookie] = {}
 
     def copy(self) -> CookieJar:
         jar = CookieJar()
@@ -119,10 +133,26 @@ class CookieJar:
 
     def store(self, url: str, set_cookies: Iterable[str]) -> None:
         source = usable_url(url)
+        guarded = {} if _is_trusted(source) else self._secure_by_name()
         for header in set_cookies:
             cookie = _Cookie(parse_set_cookie(header), source)
-            if cookie.may_come_from(source):
-                self._cookies[cookie.name, cookie.domain, cookie.path] = cookie
+            overlays = any(secure.is_overlaid_by(cookie) for secure in guarded.get(cookie.name, ()))
+            if cookie.may_come_from(source) and not overlays:
+                self._cookies[cookie.name, cookie.domain, cookie.host_only, cookie.path] = cookie
+        if len(self._cookies) > limits.COOKIES:
+            self._drop_excess()
+
+    def _secure_by_name(self) -> dict[str, list[_Cookie]]:
+        found: dict[str, list[_Cookie]] = {}
+        for cookie in self._cookies.values():
+            if cookie.secure and cookie.is_alive():
+                found.setdefault(cookie.name, []).append(cookie)
+        return found
+
+    def _drop_excess(self) -> None:
+        """The expired go first, then the oldest."""
+        for key in sorted(self._cookies, key=lambda key: self._cookies[key].is_alive())[: -limits.COOKIES]:
+            del self._cookies[key]
 
     def header_for(self, url: str, given: str | None = None) -> str:
         """The Cookie header. Those in `given` come first, and hide the jar's cookies of the same name."""

@@ -25,7 +25,7 @@ def fetch_token(fields: dict[str, str], timeout_ms: float, send: Callable[[Reque
     for request in _token_requests(fields, timeout_ms):
         response = send(request)
         answer = _answer(response)
-        if response.status != 401 and answer.get("error") != "invalid_client":
+        if not _refuses_the_client(response.status, answer.get("error")):
             break
     if problem := _problem(response.status, answer):
         raise StepError(f"OAuth2 token request failed: POST {fields['tokenUrl']}: {problem}")
@@ -47,6 +47,11 @@ def _token_requests(fields: dict[str, str], timeout_ms: float) -> list[Request]:
     # Section 2.3.1: both halves are form-encoded before they are joined.
     credentials = form_encode([(client_id[1], secret[1])]).replace("=", ":").encode()
     return [token_request(grant, Authorization=basic(credentials)), token_request([*grant, client_id, secret])]
+
+
+def _refuses_the_client(status: int, error: object) -> bool:
+    """Some servers answer a wrong password with 401 too, and a second try would count towards a lockout."""
+    return error == "invalid_client" or (status == 401 and error != "invalid_grant")
 
 
 def _grant(fields: dict[str, str]) -> list[tuple[str, str]]:

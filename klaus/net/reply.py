@@ -110,7 +110,7 @@ class Reply(HTTPResponse):
         self._parse_fields(unfolded)
 
     def _choose_framing(self) -> None:
-        """RFC 9112, sections 6.3 and 9.3."""
+        """RFC 9112, sections 6.1, 6.3 and 9.3."""
         fields, status = self.fields, self.status
         connection = fields.get("connection")
         if self.version == 11:
@@ -122,10 +122,10 @@ class Reply(HTTPResponse):
         if status in (101, 204, 304) or self._request_method == "HEAD":
             self.length = 0
             # A server that announces a body here may go on to send it.
-            self.will_close |= status == 101 or (status == 204 and fields.get("content-length", "0") != "0")
+            self.will_close |= status == 101 or (status == 204 and _announces_a_body(fields))
         elif "transfer-encoding" in fields:
             self.chunked = _is_chunked(fields["transfer-encoding"])
-            self.will_close |= not self.chunked or "content-length" in fields
+            self.will_close |= not self.chunked or "content-length" in fields or self.version == 10
         elif "content-length" in fields:
             self.length = _content_length(fields["content-length"])
         else:
@@ -213,6 +213,10 @@ class Reply(HTTPResponse):
 
 def _not_http() -> ExchangeError:
     return ExchangeError("the answer is not HTTP/1.1; if this port speaks TLS, use https:// or wss://")
+
+
+def _announces_a_body(fields: dict[str, str]) -> bool:
+    return "transfer-encoding" in fields or fields.get("content-length", "0") != "0"
 
 
 def _is_chunked(transfer_encoding: str) -> bool:

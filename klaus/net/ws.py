@@ -96,6 +96,9 @@ class WebSocketStream(MessageStream):
             raise self._protest(_PROTOCOL_ERROR, "an invalid frame") from None
         except UnicodeDecodeError:
             raise self._protest(_INVALID_PAYLOAD, "text that is not UTF-8") from None
+        if not (self._ready or self._is_over):
+            # Pings can arrive faster than they are answered, and then no read ever waits or looks at the clock.
+            self._channel.budget.next_wait()
 
     def _protest(self, code: bytes, offence: str) -> ExchangeError:
         with suppress(ExchangeError):

@@ -26,7 +26,7 @@ class Handshake:
     def __init__(self, request: Request) -> None:
         self._key = b64encode(os.urandom(16)).decode()
         offered = request.header("sec-websocket-protocol") or ""
-        self._subprotocols = list(request.subprotocols or offered.replace(",", " ").split())
+        self._subprotocols = list(dict.fromkeys(request.subprotocols or offered.replace(",", " ").split()))
         if not all(map(lower_token, self._subprotocols)):
             raise ExchangeError("a subprotocol's name must be an HTTP token")
         own = {
@@ -34,6 +34,7 @@ class Handshake:
             "upgrade": "websocket",
             "sec-websocket-version": "13",
             "sec-websocket-key": self._key,
+            "sec-websocket-extensions": "",
             "sec-websocket-protocol": ", ".join(self._subprotocols),
         }
         self.headers = {name: value for name, value in request.headers.items() if name.lower() not in own}

@@ -171,3 +171,10 @@ def test_sigv4_sends_the_query_as_it_was_signed(client, serve):
     client.send(request(f"{server.url}/?b=x+y&a=*", auth=("awsSigV4", fields)), None)
     assert server.calls[0].target == "/?b=x%20y&a=%2A"
     assert server.calls[0].headers["authorization"].startswith("AWS4-HMAC-SHA256 Credential=key/")
+
+
+def test_a_wrong_password_is_not_tried_twice_when_it_gets_a_401(client, serve):
+    server = serve(answer(401, b'{"error": "invalid_grant"}'))
+    fields = {"tokenUrl": server.url, "clientId": "ci", "clientSecret": "s", "username": "kim", "password": "wrong"}
+    assert "invalid_grant" in failure(client.send, request(server.url, auth=("oauth2", fields)), None)
+    assert len(server.calls) == 1

@@ -2,6 +2,7 @@ import pytest
 from support.exchanges import request
 from support.raw_server import answer
 
+from klaus.net import limits
 from klaus.net.cookies import CookieJar, parse_set_cookie
 
 
@@ -41,6 +42,10 @@ def test_attributes_are_read_in_any_letter_case():
         ("http://h/", "a=1; Max-Age=60; Expires=Thu, 01 Jan 1970 00:00:00 GMT", "http://h/", "http://i/"),
         ("http://h/", "a=1; Expires=Fri, 31-Dec-9999 23:59:59 GMT", "http://h/", "http://i/"),
         ("http://h/", "a=1; Expires=whenever", "http://h/", "http://i/"),
+        ("http://h/", "a=1; Expires=Tue, 01-Jan-69 00:00:00 GMT", "http://h/", "http://i/"),
+        ("http://h/", "a=1; Expires=Sat, 31 Feb 2001 00:00:00 GMT", "http://h/", "http://i/"),
+        ("http://h/", "a=1; Expires=Sat, 01 Jan 1600 00:00:00 GMT", "http://h/", "http://i/"),
+        ("https://h/", "a=1; Secure; Expires=01 Jan 2001 00:00", "https://h/", "http://h/"),
     ],
 )
 def test_where_a_cookie_goes(source, header, gets_it, does_not):
@@ -57,6 +62,7 @@ def test_where_a_cookie_goes(source, header, gets_it, does_not):
         ("http://h/", "a=1; Secure", "https://h/"),
         ("https://h/", "__Secure-a=1", "https://h/"),
         ("https://h/", "__Host-a=1; Secure; Path=/x", "https://h/x"),
+        ("https://h/", "__Host-a=1; Secure", "https://h/"),
         ("http://h/", "a=1\r2", "http://h/"),
         ("http://h/", "nameless", "http://h/"),
     ],
@@ -72,6 +78,9 @@ def test_cookies_that_browsers_refuse(source, header, target):
         "Expires=Thu, 01 Jan 1970 00:00:00 GMT",
         "expires=Thursday, 01-Jan-70 00:00:01 GMT",
         "Expires=Mon, 01 Jan 0001 00:00:00 GMT",
+        "Expires=Thu Jan 01 1970 00:00:00 GMT+0000 (Coordinated Universal Time)",
+        'Expires="Thu, 01 Jan 1970 00:00:00 GMT"',
+        "Expires=00:00:00 1970/Jan/1",
     ],
 )
 def test_a_logout_removes_the_cookie_also_through_a_merge(ending):
@@ -81,6 +90,28 @@ def test_a_logout_removes_the_cookie_also_through_a_merge(ending):
     assert (jar.header_for("http://h/"), copy.header_for("http://h/")) == ("a=1; b=2", "b=2")
     jar.merge(copy)
     assert jar.header_for("http://h/") == "b=2"
+
+
+def test_a_logout_that_forgets_the_domain_leaves_the_cookie_as_in_a_browser():
+    jar = jar_with("http://api.test/", "a=1; Domain=api.test", "a=; Max-Age=0")
+    assert jar.header_for("http://api.test/") == "a=1"
+
+
+def test_plain_http_cannot_replace_or_hide_a_secure_cookie():
+    jar = jar_with("https://a.api.test/", "a=1; Secure; Path=/login")
+    jar.store("http://a.api.test/", ["a=2; Path=/login", "a=3; Path=/login/en; Domain=api.test", "a=4; Path=/"])
+    assert jar.header_for("https://a.api.test/login/en") == "a=1; a=4"
+    jar.store("https://a.api.test/", ["a=; Secure; Path=/login; Max-Age=0"])
+    jar.store("http://a.api.test/", ["a=5; Path=/login"])
+    assert jar.header_for("https://a.api.test/login") == "a=5; a=4"
+
+
+def test_a_full_jar_drops_expired_cookies_and_then_the_oldest(monkeypatch):
+    monkeypatch.setattr(limits, "COOKIES", 3)
+    jar = jar_with("http://h/", "a=1", "b=; Max-Age=0", "c=3", "d=4")
+    assert jar.header_for("http://h/") == "a=1; c=3; d=4"
+    jar.store("http://h/", ["e=5"])
+    assert jar.header_for("http://h/") == "c=3; d=4; e=5"
 
 
 def test_the_users_cookies_come_first_and_then_longer_paths():

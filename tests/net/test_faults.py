@@ -67,7 +67,7 @@ def test_a_cut_off_response_is_never_taken_for_whole(live, serve, data, reason):
         (chunked_head() + b"0x1\r\na\r\n", "malformed chunk"),
         (chunked_head() + b"1\r\nabc0\r\n\r\n", "malformed chunk"),
         (answer(200, b"plain text", "Content-Encoding: gzip"), "not valid gzip"),
-        (OK + b"Content-Length: 99999999999\r\n\r\n", "larger than the limit of 128 MB; saveTo"),
+        (OK + b"Content-Length: 99999999999\r\n\r\n", "larger than the limit of 128 MiB; saveTo"),
     ],
 )
 def test_a_malformed_response_is_refused_without_waiting(live, serve, data, reason):
@@ -126,8 +126,8 @@ def test_an_unknown_host_is_named(live, monkeypatch):
 @pytest.mark.parametrize(
     ("start", "repeated", "reason"),
     [
-        (OK + b"\r\n", bytes(1 << 20), "body is larger than the limit of 128 MB"),
-        (OK + b"Content-Encoding: gzip\r\n\r\n", gzip.compress(bytes(1 << 24)), "larger than the limit of 128 MB"),
+        (OK + b"\r\n", bytes(1 << 20), "body is larger than the limit of 128 MiB"),
+        (OK + b"Content-Encoding: gzip\r\n\r\n", gzip.compress(bytes(1 << 24)), "larger than the limit of 128 MiB"),
         (OK, b"X: y\r\n" * 1000, "head of the response is larger"),
         (chunked_head() + b"0\r\n", b"X: y\r\n" * 1000, "trailer of the response is larger"),
         (chunked_head() + b"1;", b"x" * 1000, "malformed chunk"),

@@ -87,15 +87,15 @@ def test_an_unwritable_place_is_a_step_error(tmp_path):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory from /proc")
 def test_200_mb_go_each_way_in_under_100_mb_of_memory(serve, tmp_path):
-    size = 200 * limits.MB
+    size = 200 * limits.MIB
 
     def swallow_then_send(call):
         left = int(call.headers["content-length"])
         while left:
-            left -= len(call.file.read(min(left, limits.MB)))
+            left -= len(call.file.read(min(left, limits.MIB)))
         call.send(b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n" % size)
         for _ in range(200):
-            call.send(bytes(limits.MB))
+            call.send(bytes(limits.MIB))
 
     with open(tmp_path / "big", "wb") as file:
         file.truncate(size)

@@ -172,3 +172,17 @@ print(*set(sys.modules) - before)
     features = {f"klaus.net.{name}" for name in ("journey", "cookies", "tls", "proxy", "sse", "download", "inflate")}
     assert "klaus.net.live" in loaded
     assert set(loaded).isdisjoint({*features, "websocket", "threading", "typing", "encodings.idna"})
+
+
+@pytest.mark.parametrize(
+    "response",
+    [
+        b"HTTP/1.0 200 OK\r\nConnection: keep-alive\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n",
+        b"HTTP/1.1 204 No Content\r\nTransfer-Encoding: chunked\r\n\r\n",
+    ],
+    ids=["HTTP/1.0", "204"],
+)
+def test_a_connection_is_not_reused_after_a_transfer_encoding_where_none_may_be(live, serve, response):
+    server = serve(response)
+    assert [live.send(request(server.url)).content for _ in range(2)] == [b"", b""]
+    assert server.connections == 2

@@ -187,7 +187,7 @@ def test_a_peer_that_never_reads_fails_a_send_at_its_deadline(live, serve):
         (b"\x81\x81\0\0\0\0a", "masked frame"),
         (frame(TEXT, b"\xff"), "not UTF-8"),
         (frame(CLOSE, b"\x03\xe8\xff"), "not UTF-8"),
-        (b"\x82\x7f\x40" + bytes(7), "a message is larger than the limit of 32 MB"),
+        (b"\x82\x7f\x40" + bytes(7), "a message is larger than the limit of 32 MiB"),
     ],
 )
 def test_bad_frames(stream_of, data, reason):
@@ -207,3 +207,17 @@ def test_fragments_count_towards_the_limit(stream_of, monkeypatch):
     monkeypatch.setattr(limits, "MESSAGE_BYTES", 100)
     stream = stream_of(frame(BINARY, bytes(60), fin=False) + frame(0, bytes(60), fin=False))
     assert "a message is larger" in failure(stream.receive, soon())
+
+
+def test_the_handshake_offers_no_extension_and_each_subprotocol_once(live, serve):
+    server = serve(lambda call: call.upgrade())
+    headers = {"Sec-WebSocket-Extensions": "permessage-deflate"}
+    live.send(ws(server.ws_url, headers=headers, subprotocols=["a", "b", "a"])).stream.close()
+    sent = server.calls[0].headers
+    assert (sent["sec-websocket-protocol"], "sec-websocket-extensions" in sent) == ("a, b", False)
+
+
+def test_pings_that_have_already_arrived_do_not_outlast_the_deadline(stream_of):
+    stream = stream_of(frame(PING) * 100 + frame(TEXT, b"late"))
+    assert stream.receive(time.monotonic()) is None
+    assert stream.receive(soon()).data == "late"
