@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from klaus.app.catalogue import problem_object
 from klaus.app.refusals import NotFoundError
 from klaus.app.running import PreparedRun
-from klaus.app.steps import as_entry, summary
+from klaus.app.steps import summary
 from klaus.clock import iso_time, new_uuid
 from klaus.engine.frame import Cancellation
 from klaus.errors import LoadError, UsageError
@@ -56,9 +56,7 @@ class BackgroundRun(Listener):
             self._announce()
 
     def step_finished(self, flow: FlowResult, step: StepResult) -> None:
-        head = as_entry(self.id, flow, step)
-        line = summary({**head, **step.detail()})
-        self._store.keep(head, step)
+        line = self._store.keep(self.id, flow, step)
         with self._changed:
             self._running.pop(flow.position, None)
             self._steps.append(line)

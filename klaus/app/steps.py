@@ -8,7 +8,7 @@ import time
 from contextlib import suppress
 from copy import copy
 from itertools import takewhile
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from klaus.app.refusals import NotFoundError
 from klaus.clock import iso_time, parse_iso_time
@@ -57,7 +57,7 @@ def summary(entry: JsonObject) -> JsonObject:
     }
 
 
-def as_entry(run_id: str, flow: FlowResult, step: StepResult) -> JsonObject:
+def _head(run_id: str, flow: FlowResult, step: StepResult) -> JsonObject:
     """What history holds of a step, but for its detail."""
     optional = {name: value for name in ("attempts", "location", "timeline") if (value := getattr(step, name))}
     head = {"runId": run_id, "flow": flow.name, "file": flow.file, "step": step.name, "startedAt": step.started_at}
@@ -84,61 +84,78 @@ def failed_runs(since: str) -> list[str]:
     return list({entry.get("runId", "") for entry in failures})
 
 
+class _Kept(NamedTuple):
+    """With what it takes to show the step without parsing its response again."""
+
+    head: JsonObject
+    result: StepResult
+    request: JsonObject | None
+    locations: list[str]
+
+    @property
+    def size(self) -> int:
+        return len(self.result.detail_json) + len(self.result.unmasked or "")
+
+
 class Steps:
     """Keeps the latest steps of the UI's own runs, which history may be switched off for, with their raw detail."""
 
     def __init__(self, project: Project) -> None:
         self._project = project
         self._lock = threading.Lock()
-        self._kept: dict[Key, tuple[JsonObject, StepResult]] = {}
+        self._kept: dict[Key, _Kept] = {}
         self._size = 0
 
-    def keep(self, head: JsonObject, step: StepResult) -> None:
-        kept = copy(step)
-        if kept.unmasked == kept.detail_json:
-            kept.unmasked = None
+    def keep(self, run_id: str, flow: FlowResult, step: StepResult) -> JsonObject:
+        """Gives the step's summary."""
+        head, result = _head(run_id, flow, step), copy(step)
+        entry = {**head, **step.detail()}
+        if result.unmasked == result.detail_json:
+            result.unmasked = None
+        kept = _Kept(head, result, entry.get("request"), _locations(entry))
         with self._lock:
             self._forget(key_of(head))
-            self._kept[key_of(head)] = head, kept
-            self._size += _size_of(kept)
+            self._kept[key_of(head)] = kept
+            self._size += kept.size
             while len(self._kept) > MOST_KEPT_STEPS or (self._size > MOST_KEPT_CHARACTERS and len(self._kept) > 1):
                 self._forget(next(iter(self._kept)))
+        return summary(entry)
 
     def _forget(self, key: Key) -> None:
         if kept := self._kept.pop(key, None):
-            self._size -= _size_of(kept[1])
+            self._size -= kept.size
 
     def view(self, key: Key) -> JsonObject:
         """`head` and `detail` together are the step's history entry."""
         if kept := self._kept.get(key):
-            head, step = kept
-            entry = {**head, **step.detail()}
-            parts = {"head": head, "detail": Verbatim(step.detail_json)}
+            request, locations = kept.request, kept.locations
+            parts = {"head": kept.head, "detail": Verbatim(kept.result.detail_json)}
         else:
             entry = _from_history(key)
+            request, locations = entry.get("request"), _locations(entry)
             parts = {"head": {}, "detail": entry}
-        request = entry.get("request")
+        excerpts = dict(self._excerpts(locations, key[KEY_FIELDS.index("startedAt")]))
         curl = curl_command(request) if request and request.get("method") != "WS" else None
-        return {**parts, "curl": curl, "excerpts": dict(self._excerpts(entry)), "canCapture": bool(kept)}
+        return {**parts, "curl": curl, "excerpts": excerpts, "canCapture": bool(kept)}
 
     def unmasked_body(self, key: Key) -> Json:
         """It must not leave the server, other than into an environment file."""
         if not (kept := self._kept.get(key)):
             raise NotFoundError("this response is no longer held; send the request again")
-        return kept[1].detail(unmasked=True).get("response", {}).get("body")
+        return kept.result.detail(unmasked=True).get("response", {}).get("body")
 
-    def _excerpts(self, entry: JsonObject) -> Iterator[tuple[str, JsonObject]]:
+    def _excerpts(self, locations: list[str], started_at: str) -> Iterator[tuple[str, JsonObject]]:
         sources = Sources(self._project)
-        locations = [each.get("location") for each in (entry, *entry.get("assertions", ()))]
-        for location in list(dict.fromkeys(each for each in locations if isinstance(each, str)))[:_MOST_EXCERPTS]:
+        for location in locations:
             with suppress(OSError):
                 if excerpt := sources.excerpt(location):
                     changed_at = iso_time(os.path.getmtime(split_location(location)[0]))
-                    yield location, {**excerpt, "changed": changed_at > entry["startedAt"]}
+                    yield location, {**excerpt, "changed": changed_at > started_at}
 
 
-def _size_of(step: StepResult) -> int:
-    return len(step.detail_json) + len(step.unmasked or "")
+def _locations(entry: JsonObject) -> list[str]:
+    named = (each.get("location") for each in (entry, *entry.get("assertions", ())))
+    return list(dict.fromkeys(each for each in named if isinstance(each, str)))[:_MOST_EXCERPTS]
 
 
 def _from_history(key: Key) -> JsonObject:

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from klaus.flow.reading import Path
     from klaus.values import Json, JsonObject
 
-_LINES_BEFORE, _LINES_AFTER = 3, 1
+_LINES_BEFORE = 3
 _LONGEST_LINE = 400
 # The keys of an assertion entry that hold the value to compare with.
 _OPERANDS = frozenset(("equals", "notEquals", "contains", "startsWith", "endsWith", "oneOf", "includes", "not"))
@@ -82,7 +82,8 @@ class Sources:
         if source is None or not 0 < line <= len(source):
             return None
         first = max(1, line - _LINES_BEFORE)
-        return {"first": first, "line": line, "lines": source.lines(first, line + _LINES_AFTER)}
+        after = [text for text in source.lines(line + 1, line + 1) if text.strip()]
+        return {"first": first, "line": line, "lines": source.lines(first, line) + after}
 
     def _read(self, file: str) -> Source:
         text = normalise(read_text(file))

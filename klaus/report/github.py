@@ -31,7 +31,7 @@ _IN_PROPERTY = {**_IN_MESSAGE, ord(":"): "%3A", ord(","): "%2C"}
 
 
 def render(run: RunResult) -> Iterator[str]:
-    yield f"## {_sign(run.status)} klaus: {headline(run)}\n\n{counts_line(run)} ({run.duration_ms / 1000:.1f} s)\n\n"
+    yield f"## {_sign(run.status)} klaus: {headline(run)}\n\n{counts_line(run)} ({run.duration_ms:.0f} ms)\n\n"
     failures = failed_steps(run)
     yield from (_failure(flow, step) for flow, step in failures[:MOST_FAILURES])
     if len(failures) > MOST_FAILURES:
@@ -84,7 +84,7 @@ def _failure(flow: FlowResult, step: StepResult) -> str:
     if "response" in detail:
         lines.append(cut("{method} {url}".format(**detail["request"]), 200) + f" -> {detail['response']['status']}")
     text = cut("\n".join(map(visible, lines)), _LONGEST_FAILURE)
-    fence = "``" + _ticks_for(text)
+    fence = _ticks_for(text).ljust(3, "`")
     return f"### {_code(flow.title)} › {_code(step.name)}\n\n{fence}text\n{text}\n{fence}\n\n"
 
 

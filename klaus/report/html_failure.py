@@ -24,11 +24,11 @@ _MOST_MESSAGES = 50
 def explanation(step: StepResult, sources: Sources) -> Iterator[str]:
     detail = step.to_object()
     if "error" in detail:
-        yield f'<p class="message">{xml_text(cut(detail["error"], 2 * LIMIT))}</p>\n'
+        yield _message(cut(detail["error"], 2 * LIMIT))
         yield from _source(step.location, sources)
     failed, omitted = failed_assertions(detail)
     for assertion in failed:
-        yield f'<p class="message">{xml_text(cut_message(assertion["message"], 200))}</p>\n'
+        yield _message(cut_message(assertion["message"], 200))
         yield from _source(assertion.get("location"), sources)
         yield from _differences(assertion.get("differences", []))
     if omitted:
@@ -36,6 +36,10 @@ def explanation(step: StepResult, sources: Sources) -> Iterator[str]:
     yield from (f"<p>Hint: {xml_text(hint)}</p>\n" for hint in detail.get("hints", ()))
     if "request" in detail:
         yield from _exchange(detail)
+
+
+def _message(text: str) -> str:
+    return f'<p class="message"><b>{xml_text(text)}</b></p>\n'
 
 
 def _source(location: str | None, sources: Sources) -> Iterator[str]:
@@ -50,13 +54,13 @@ def _source(location: str | None, sources: Sources) -> Iterator[str]:
 
 
 def _differences(differences: list[JsonObject]) -> Iterator[str]:
-    def side(difference: JsonObject, key: str, tag: str) -> str:
+    def side(difference: JsonObject, key: str) -> str:
         if key not in difference:
             return "<small>nothing</small>"
-        return f"<code><{tag}>{xml_text(cut(to_json(difference[key])))}</{tag}></code>"
+        return f'<code class="{key}">{xml_text(cut(to_json(difference[key])))}</code>'
 
     rows = [
-        (f"<code>{xml_text(cut(each['path']))}</code>", side(each, "expected", "ins"), side(each, "actual", "del"))
+        (f"<code>{xml_text(cut(each['path']))}</code>", side(each, "expected"), side(each, "actual"))
         for each in differences
     ]
     if rows:

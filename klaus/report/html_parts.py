@@ -28,18 +28,19 @@ font{color:var(--bad);font-weight:600}font.passed{color:var(--good)}font.skipped
 .verdict{padding:1rem 1.25rem;border-radius:10px;background:var(--bad-wash)}.verdict p{margin:.25rem 0 0}
 .verdict.passed{background:var(--good-wash)}
 .card{margin:.5rem 0;padding:.75rem 1rem;border:1px solid var(--line);border-radius:10px;background:var(--card)}
-summary{cursor:pointer}section details{margin-top:.5rem}.message{margin-top:1rem;font-weight:600}
+summary{cursor:pointer}section details{margin-top:.5rem}.message{margin:1rem 0 .25rem}
 table{width:100%;margin-top:.5rem;border-collapse:collapse}th{color:var(--dim);font-weight:500}
 td,th{padding:.3rem .5rem;vertical-align:top}td{border-top:1px solid var(--line)}
 .steps td:not(:nth-child(2)){width:1%;white-space:nowrap}.steps td:first-child{min-width:6rem}
 .steps td:nth-child(n+3){color:var(--dim);text-align:right;font-variant-numeric:tabular-nums}
 .coverage :is(td,th):not(:first-child){overflow-wrap:normal}.difference{table-layout:fixed}
-ins,del{text-decoration:none;white-space:pre-wrap}ins{color:var(--good)}del{color:var(--bad)}
+code.expected{color:var(--good)}code.actual{color:var(--bad)}.difference code,pre{white-space:pre-wrap}
 progress{width:8rem;height:6px;border:0;border-radius:3px;appearance:none;background:var(--line);vertical-align:middle}
 progress::-webkit-progress-bar{border-radius:3px;background:var(--line)}
 progress::-webkit-progress-value{border-radius:3px;background:var(--bar)}
 progress::-moz-progress-bar{border-radius:3px;background:var(--bar)}
-@media(max-width:40rem){.steps td:last-child{display:none}.steps td:first-child{min-width:0}.card{padding:.75rem}}
+@media(max-width:40rem){.steps td:is(:nth-child(3),:last-child){display:none}
+.steps td:first-child{min-width:0}.card{padding:.75rem}}
 """
 
 
@@ -50,7 +51,9 @@ def mark(status: str, words: str = "") -> str:
 
 
 def milliseconds(duration: float) -> str:
-    return f"{duration:.0f}&nbsp;ms" if duration < 999.5 else f"{duration / 1000:.1f}&nbsp;s"
+    if duration >= 999.5:
+        return f"{duration / 1000:.1f}&nbsp;s"
+    return f"{round(duration, 1 if duration < 10 else 0):g}&nbsp;ms"
 
 
 def table(kind: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[str]:

@@ -24,7 +24,7 @@ def counts_line(run: RunResult) -> str:
     counts = run.summary()
     parts = [f"{counts[status]} {status}" for status in STATUSES if counts[status]]
     not_run = f"; {plural(run.not_run, 'flow')} not run" if run.not_run else ""
-    return f"{plural(counts['flows'], 'flow')}: {', '.join(parts)}{not_run}"
+    return f"{plural(counts['flows'], 'flow')}, {plural(counts['steps'], 'step')}: {', '.join(parts)}{not_run}"
 
 
 def failed_steps(run: RunResult) -> list[tuple[FlowResult, StepResult]]:

@@ -9,11 +9,11 @@ from urllib.parse import unquote
 
 from klaus import __version__
 from klaus.app.background import BackgroundRuns
-from klaus.app.catalogue import Catalogue
+from klaus.app.catalogue import Catalogue, problem_object
 from klaus.app.environments import Environments
 from klaus.app.refusals import NotFoundError, confine
 from klaus.app.steps import Steps, failed_runs, key_of, page, summary
-from klaus.errors import UsageError
+from klaus.errors import LoadError, UsageError
 from klaus.store.history import Tail, newest_first
 from klaus.values import parse_json
 from klaus.web.ui_events import FullResults, event
@@ -93,7 +93,12 @@ class Api:
     def _flow(self, call: Call) -> Json:
         if not call.query.get("path"):
             raise UsageError('the query needs a "path"')
-        return self.catalogue.detail(call.query["path"])
+        try:
+            return self.catalogue.detail(call.query["path"])
+        except LoadError as error:
+            if "orProblems" not in call.query:
+                raise
+            return {"path": call.query["path"], "problems": [problem_object(each) for each in error.problems]}
 
     def _create_flow(self, call: Call) -> Json:
         step = {"request": call.field("request", dict)}

@@ -46,7 +46,7 @@ export class FlowGroup {
       statusMark(this.#current ? "running" : tally.status),
       h("span.name", flow, iteration && ` (iteration ${iteration})`),
       h("span.about", isListed ? h("a", { href: link("flow", { path: file }) }, file) : file !== flow && file),
-      h("span.time", tally.steps.length > 0 && `${tally} · ${duration(tally.durationMs)}`),
+      h("span.time", h("span.when-wide", tally.steps.length > 0 && `${tally} · `), duration(tally.durationMs)),
     );
     if (!this.#card.open) return;
     this.#card.style.setProperty("--longest", tally.longest || 1);

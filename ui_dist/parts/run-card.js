@@ -38,7 +38,7 @@ export class RunCard {
     fill(
       this.#summary,
       statusMark(isFailure(tally) ? tally.status : this.isActive ? "running" : (this.unseen ?? tally.status)),
-      h("span.name", title, flows.size > 1 && h("span.dim", ` and ${plural(flows.size - 1, "other flow")}`)),
+      h("span.name", flows.size > 1 ? plural(flows.size, "flow") : title),
       first.label && h("a.chip", { href: link("history", { label: first.label }) }, first.label),
       h("span.about", String(tally), this.unseen === "failed" && !isFailure(tally) && "; a step that is not shown failed"),
       h("span.time", moment(first.startedAt)),

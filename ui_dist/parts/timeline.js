@@ -17,7 +17,9 @@ export function messagesOf({ events, request, response, timeline = {} }) {
   const received = (response.body ?? []).map((data, index) => {
     return { data, at: timeline.received?.[index], event: binary.has(index) && "base64" };
   });
-  return [...sent, ...received].sort((a, b) => (a.at ?? 0) - (b.at ?? 0));
+  // klaus answers a message sooner than a server can, so in a tie the received one came first.
+  const isTimed = Boolean(timeline.received);
+  return (isTimed ? [...received, ...sent] : [...sent, ...received]).sort((a, b) => (a.at ?? 0) - (b.at ?? 0));
 }
 
 export function timelineView(messages) {

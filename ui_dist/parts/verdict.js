@@ -31,6 +31,8 @@ function headline({ about, tally, outcome }, total) {
   if (!outcome) return about.stored ? "Reading history…" : `Step ${number(Math.min(total, tally.steps.length + 1))} / ${number(total)}`;
   if (outcome.interrupted) return "Cancelled";
   if (failures) return `${number(failures)} of ${plural(total, "step")} failed`;
+  // History does not say whether a run came to its end.
+  if (about.stored) return `${plural(total, "step")} in history`;
   return tally.passed ? `${plural(tally.passed, "step")} passed` : "Every step was skipped";
 }
 
@@ -38,12 +40,11 @@ function facts({ about, tally, outcome, running, flowCount }) {
   if (about.problems) return ["Mend this, and run it again."];
   return [
     flowCount > 1 && plural(flowCount, "flow"),
-    (!outcome || tally.passed < tally.steps.length) && String(tally),
+    (!outcome || about.stored || tally.passed < tally.steps.length) && String(tally),
     outcome && duration(outcome.durationMs ?? tally.durationMs),
     about.env && `environment ${about.env}`,
     about.label,
     outcome ? moment(about.startedAt) : running[0] && `${running[0].flow} › ${running[0].step}`,
-    about.stored && "as far as history has it",
   ];
 }
 

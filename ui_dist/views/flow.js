@@ -15,10 +15,7 @@ import { trendChart } from "../parts/trend.js";
 export async function flowView(main, { path, set }, signal) {
   let shown;
   async function draw() {
-    const flow = await get("flows/detail", { path }, signal).catch((error) => {
-      if (!error.problems?.length) throw error;
-      return { path, problems: error.problems };
-    });
+    const flow = await get("flows/detail", { path, orProblems: 1 }, signal);
     if (shown === (shown = JSON.stringify(flow))) return;
     setTitle(flow.name ?? path);
     const trend = h("div.stack");

@@ -22,13 +22,15 @@ export async function requestView(main, { run }, signal) {
   setTitle("Request");
   const draft = { ...BLANK, ...perTab.get("draft") };
   const result = h("div.stack", introduction());
-  let status;
+  let status, latest;
 
   async function show(id) {
+    latest = id;
     const cancel = button("Cancel", action(() => send("POST", `runs/${encodeURIComponent(id)}/cancel`)));
     fill(result, h("div.row.late", statusMark("running"), h("b", "Waiting for the answer…"), cancel));
     const steps = [];
     for await (const progress of followRun(id, signal)) steps.push(...progress.steps);
+    if (id !== latest) return;
     status = steps[0].httpStatus;
     fill(result, answer(steps[0], draft));
   }

@@ -2,8 +2,10 @@
 
 import { followRun, send } from "../core/api.js";
 import { button, fill, h, icon } from "../core/dom.js";
+import { plural } from "../core/format.js";
 import { MAIN_ACTION } from "../core/keys.js";
 import { announce, project, runFlows, watch } from "../core/project.js";
+import { link } from "../core/router.js";
 import { entryOf, isFailure, markHistory, Tally } from "../core/steps.js";
 import { FlowGroup } from "../parts/flow-group.js";
 import { action, problemList } from "../parts/notices.js";
@@ -26,6 +28,12 @@ export async function runView(main, { id = "" }, signal) {
     const own = steps.filter((step) => step.runId === id);
     if (own.length) board.take({ steps: own });
   });
+}
+
+/** Green for "all flows" would be misleading without this. */
+function leftOut() {
+  const broken = (project.flows ?? []).filter((flow) => flow.error).length;
+  return broken > 0 && ["Not part of this run: ", h("a", { href: link("flows") }, plural(broken, "file")), " that cannot be loaded."];
 }
 
 class Board {
@@ -64,7 +72,8 @@ class Board {
     const groups = [...this.#groups.values()];
     if (!about.problems?.length) this.#list.set(groups.sort((a, b) => isFailure(b.tally) - isFailure(a.tally)));
     for (const group of groups) group.update(current.get(group));
-    fill(this.#notes, about.problems?.length > 0 && problemList(about.problems), warnings.map((text) => h("p.advice", text)));
+    const advice = [...warnings, about.paths?.length > 1 && leftOut()].filter(Boolean);
+    fill(this.#notes, about.problems?.length > 0 && problemList(about.problems), advice.map((text) => h("p.advice", text)));
     this.verdict.update(this);
     this.cancel.hidden = Boolean(outcome || about.stored);
     // A stored run may have had variables, data or an environment that history does not record.
