@@ -64,10 +64,14 @@ def test_the_html_report_shows_markup_as_text_and_fetches_nothing(klaus, shop, s
     assert [request.path for request in server.requests] == ["/"]
 
 
-def test_the_job_summary_is_added_to_and_stdout_stays_json(klaus, flows):
+def test_under_actions_the_summary_grows_lines_are_annotated_and_stdout_stays_json(klaus, flows):
     summary = klaus.write("../summary.md", "From an earlier command.")
     variables = {"GITHUB_ACTIONS": "true", "GITHUB_STEP_SUMMARY": summary}
-    assert klaus.run("run", "flows", "--report", "github", env=variables).statuses == ["passed", "failed"]
+    result = klaus.run("run", "flows", "--report", "github", env=variables)
+    assert result.statuses == ["passed", "failed"]
+    places = [line.partition(",title=")[0] for line in result.stderr.splitlines()]
+    assert places == ["::error file=flows/b.yaml,line=8", "::error file=flows/b.yaml,line=9"]
+    assert "typed-" not in result.stderr
     text = summary.read_text("utf-8")
     assert text.startswith("From an earlier command.\n## ❌ klaus: 1 of 2 steps failed\n")
     assert "(flows/b.yaml:8)" in text and "typed-" not in text
