@@ -86,20 +86,24 @@ def find_places(text: str) -> list[Place]:
     for stem in _STEMS:
         if stem not in lower:
             continue
+        covered = 0
         for match in _name_pattern(stem).finditer(lower):
             start, end = match.start(), match.start(1)
-            if end not in seen:
+            if start >= covered and end not in seen:
                 seen.add(end)
                 name = _name_ending_at(text, start, end)
-                if is_credential_name(name):
-                    places += _values_after(text, name, match)
+                if is_credential_name(name) and (found := _values_after(text, name, match)):
+                    places += found
+                    covered = found[-1][1] if len(found) == 1 and found[0][0] == match.end() else covered
     return places
 
 
 @cache
 def _name_pattern(stem: str) -> re.Pattern[str]:
     already_masked = r'(?!":"(?:bearer |basic )?\*\*\*")'
-    return re.compile(stem + r"[\w-]{0,24}" + already_masked + r'(\\*"\s*:\s*|(?:]|%5d)?=|"\r\n\r\n|]?\\*["\'][ />])')
+    return re.compile(
+        stem + r"[\w-]{0,24}" + already_masked + r'(\\*"\s*:\s*|: ?(?=\\*")|(?:]|%5d)?=|"\r\n\r\n|]?\\*["\'][ />])'
+    )
 
 
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
@@ -124,7 +128,9 @@ def _values_after(text: str, name: str, match: re.Match[str]) -> list[Place]:
     if ":" not in separator:
         end = text.find("\r\n--", start)
         return [(start, end, text[start:end])] if end > start else []
-    quote = separator[: separator.index('"') + 1]
+    # A GraphQL argument has no quotes round its name.
+    opening = separator if '"' in separator else text[start : start + 40]
+    quote = opening[: opening.find('"') + 1] or '"'
     if text.startswith(quote, start):
         start += len(quote)
         value = text[start : _closing_quote(text, start, quote)]
@@ -138,7 +144,7 @@ def _values_after(text: str, name: str, match: re.Match[str]) -> list[Place]:
 def _parameter(text: str, start: int) -> list[Place]:
     from urllib.parse import unquote_plus
 
-    value = re.compile(r"""(?:[^&\s"'<>;#\\]|\\/)+""").match(text, start)
+    value = re.compile(r"""(?:[^&\s"'<>;#,\\]|\\/|'(?=\w)|,(?![\w-]+=))+""").match(text, start)
     return [(start, value.end(), unquote_plus(value[0].replace("\\/", "/")))] if value else []
 
 

@@ -6,10 +6,11 @@ from functools import lru_cache
 
 from klaus.credentials import find_places, is_credential_name, secret_parts
 from klaus.spellings import anchor, any_escaping, spellings
+from klaus.values import parse_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Collection, Container, Iterator
+    from collections.abc import Callable, Container, Iterator
 
     from klaus.credentials import Place
 
@@ -41,11 +42,15 @@ def without_secret_parts(name: str, value: str) -> tuple[str, list[str]]:
 
 
 class Secrets:
-    def __init__(self) -> None:
+    def __init__(self, owner: str = "") -> None:
+        """`owner` keeps the names of one flow's secrets apart from those of the flows that it needs."""
+        self._owner = owner
         # A secret has a name if a replay of the flow will know it too: it was given, not received.
         self.names: dict[str, str | None] = {}
+        self.by_name: dict[str, str] = {}
         self._spellings: dict[str, tuple[str, str]] = {}
-        self.saw_short_credential = False
+        # Those that are masked in their places only.
+        self.short_credentials: set[str] = set()
         # Those with characters that a server may escape, and a part of each that it will not.
         self._anchors: dict[str, str] = {}
         self._given = 0
@@ -57,21 +62,21 @@ class Secrets:
         self.names.update(other.names)
         self._spellings.update(other._spellings)
         self._anchors.update(other._anchors)
-        self._given += other._given
+        self.by_name.update(other.by_name)
+        self.short_credentials |= other.short_credentials
 
-    def without(self, secrets: Collection[str]) -> Secrets:
-        rest = Secrets()
-        for secret, name in self.names.items():
-            if secret not in secrets:
-                rest.add(secret, name=name)
-        return rest
+    def is_credential(self, text: str) -> bool:
+        return text in self.names or text in self.short_credentials
 
     def add(self, secret: str, *, name: str | None = None, given: bool = False) -> None:
+        if name:
+            self.by_name[name] = secret
         if secret in self.names or len(secret) < SHORTEST_SECRET or not secret.strip("* "):
             return
         if given:
             self._given += 1
-            name = f"given.{self._given}"
+            name = f"{self._owner}#{self._given}"
+            self.by_name[name] = secret
         self.names[secret] = name
         for spelling, form in spellings(secret).items():
             self._spellings.setdefault(spelling, (secret, form))
@@ -79,13 +84,17 @@ class Secrets:
             self._anchors[secret] = part
         # A value read from a file often ends in a line break that does not travel with it.
         self.add(secret.strip())
+        if secret.startswith(("{", "[")):
+            # Sent as JSON, it comes back in pieces.
+            for number, part in enumerate(_long_strings(secret)):
+                self.add(part, name=name and f"{name}[{number}]")
 
     def follow(self, value: str, *, given: bool = False) -> None:
         """Takes note of a value that stood in a credential's place."""
         if len(value) >= SHORTEST_TO_FOLLOW:
             self.add(value, given=given)
         else:
-            self.saw_short_credential = True
+            self.short_credentials.add(value)
 
     def learn(self, text: str, *, given: bool = False) -> list[Place]:
         places = find_places(text)
@@ -116,7 +125,7 @@ class Secrets:
         return self.mask(data.decode("utf-8", "surrogateescape")).encode("utf-8", "surrogateescape")
 
     def mask_json(self, text: str, cover: Cover = _stars, own_words: Container[str] = ()) -> str:
-        """Masks JSON text so that it stays JSON. Keys and `kind` values among `own_words` are left alone."""
+        """Masks JSON text so that it stays JSON. `own_words` are left alone as keys, kinds and locations."""
         found = self._find(text, [])
         return _covered(text, _within_values(text, found, own_words), cover) if found else text
 
@@ -148,9 +157,6 @@ class Secrets:
                 found += [(*each.span(), secret, "percent") for each in matches if each.start() not in known_starts]
         return found
 
-    def found_in(self, text: str) -> set[str]:
-        return {secret for _, _, secret, _ in self._occurrences(text)}
-
     def _scan(self, text: str) -> Iterator[Found]:
         known, lengths, width = self._spellings, self._lengths_by_start, SHORTEST_TO_FOLLOW
         for spelling in list(known)[self._indexed :] if self._indexed < len(known) else ():
@@ -163,6 +169,16 @@ class Secrets:
             for length in lengths[text[start : start + width]]:
                 if entry := known.get(spelling := text[start : start + length]):
                     yield start, start + len(spelling), *entry
+
+
+def _long_strings(text: str) -> list[str]:
+    try:
+        pending = [parse_json(text)]
+    except ValueError:
+        return []
+    for value in pending:
+        pending += value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return [value for value in pending if isinstance(value, str) and len(value) >= SHORTEST_TO_FOLLOW]
 
 
 def _covered(text: str, found: list[Found], cover: Cover) -> str:
@@ -207,10 +223,10 @@ def _splits_escape(plain: str, position: int) -> bool:
 
 
 def _is_own_word(plain: str, opening: int, own_words: Container[str]) -> bool:
-    closing = plain.find('"', opening + 1, opening + 40)
+    closing = plain.find('"', opening + 1, opening + 400)
     if closing < 0 or plain[opening + 1 : closing] not in own_words:
         return False
-    return plain.startswith(":", closing + 1) or plain.endswith('"kind":', 0, opening)
+    return plain.startswith(":", closing + 1) or plain.endswith(('"kind":', '"location":'), 0, opening)
 
 
 def _whole_number(text: str, start: int, end: int) -> list[Found]:

@@ -6,12 +6,16 @@ import json
 import re
 from binascii import b2a_base64
 
+from klaus.values import quoted
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
 _UNCHANGED_BY_ESCAPING = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
 _SHORTEST_IN_BASE64 = 6
+# Longer ones are documents and key files, which nobody puts in a URL or a page.
+_LONGEST_IN_EVERY_FORM = 10_000
 
 
 def _bytes(text: str) -> bytes:
@@ -29,22 +33,28 @@ def _base64_at(offset: int) -> Callable[[str], str]:
 
 
 def _percent(text: str, kept: str) -> str:
+    if text.isascii():
+        # Far quicker than `quote`, which looks at each character in Python.
+        for character in sorted(set(text).difference(_UNCHANGED_BY_ESCAPING, "~", kept), key="%".__ne__):
+            text = text.replace(character, f"%{ord(character):02X}")
+        return text
     from urllib.parse import quote
 
     return quote(_bytes(text), safe=kept)
 
 
 def _json(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)[1:-1]
+    return quoted(text)[1:-1]
 
 
 def _unicode_escapes(text: str, characters: str, digits: str) -> str:
     """JSON in ASCII that also escapes `characters`, as Go and .NET write it."""
-    units = text.encode("utf-16-be", "surrogatepass")
-    codes = (int.from_bytes(units[index : index + 2], "big") for index in range(0, len(units), 2))
-    return "".join(
-        f"\\u{code:{digits}}" if code > 126 or chr(code) in characters else _json(chr(code)) for code in codes
-    )
+    escaped = json.dumps(text)[1:-1]
+    if digits.isupper() and "\\u" in escaped:
+        escaped = re.sub(r"(?<=\\u)\w{4}", lambda code: code[0].upper(), escaped)
+    for character in characters:
+        escaped = escaped.replace(_json(character), f"\\u{ord(character):{digits}}") if character in text else escaped
+    return escaped
 
 
 def _lower_hex(text: str) -> str:
@@ -80,11 +90,11 @@ def spellings(secret: str) -> dict[str, str]:
     """Each distinct spelling of the secret, with the name of its form."""
     forms = {secret: "raw"}
     if secret.strip(_UNCHANGED_BY_ESCAPING):
-        for form, escape in _ESCAPES.items():
-            forms.setdefault(escape(secret), form)
+        for form in _ESCAPES if len(secret) <= _LONGEST_IN_EVERY_FORM else ("json", "json-slash", "percent"):
+            forms.setdefault(_ESCAPES[form](secret), form)
         # JSON text is itself quoted in an event's data, in a message, and in the line that stores them.
         for _ in range(2):
-            for spelling, form in list(forms.items()):
+            for spelling, form in [pair for pair in forms.items() if "\\" in pair[0] or '"' in pair[0]]:
                 forms.setdefault(_json(spelling), form + _QUOTED)
     if len(secret) >= _SHORTEST_IN_BASE64:
         for form, escape in _BASE64.items():
@@ -94,7 +104,7 @@ def spellings(secret: str) -> dict[str, str]:
 
 def anchor(secret: str) -> str | None:
     """The longest part that no escaping changes, if the secret has other parts."""
-    if not secret.strip(_UNCHANGED_BY_ESCAPING):
+    if len(secret) > _LONGEST_IN_EVERY_FORM or not secret.strip(_UNCHANGED_BY_ESCAPING):
         return None
     return max(re.findall("[A-Za-z0-9]+", secret), key=len, default="")
 

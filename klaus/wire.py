@@ -24,14 +24,15 @@ if TYPE_CHECKING:
         is_replay: bool
         timed: bool
         """The current step asserts on time."""
-        also_own: set[str]
-        """Secrets that a server sent, but that the next request takes from the flow's own text or variables."""
+
+        def begin_step(self, describe_step: Callable[[], str]) -> None:
+            """The description tells the step's requests when their text does not."""
 
         def generated(self, name: str, fresh: Json) -> Json:
             """The value of a built-in such as newUuid."""
 
-        def verdict(self, describe_check: Callable[[], str], ok: bool) -> bool:
-            """The outcome of a check on the last response, which a secret's stand-in must not change."""
+        def verdict(self, describe_check: Callable[[], str], ok: bool, *, on_secret: bool = False) -> bool:
+            """The outcome of a check on the last response or an earlier secret. Stand-ins must not change it."""
 
         def finish(self) -> None:
             """The flow has run to its end."""

@@ -6,7 +6,8 @@ import os
 from importlib import import_module
 
 from klaus.errors import UsageError, did_you_mean
-from klaus.files import write_atomically
+from klaus.files import is_inside, write_atomically
+from klaus.store.history_writer import FOLDER as HISTORY_FOLDER
 from klaus.values import encode
 
 TYPE_CHECKING = False
@@ -46,7 +47,7 @@ class Reports:
         """Makes the folders."""
         for file in self._files.values():
             if file in input_files or _is_own_input(file):
-                raise UsageError(f"--report-file {file} would overwrite an input file")
+                raise UsageError(f"--report-file {file} would overwrite an input file or stored data")
             if os.path.isdir(file) or file.endswith(("/", os.sep)):
                 raise UsageError(f"--report-file {file} is a folder")
         for file in self._files.values():
@@ -69,6 +70,10 @@ class Reports:
                 failures.append(f"failed to write the {name} report to {file}: {error.strerror}")
         return failures
 
+    @property
+    def files(self) -> list[str]:
+        return list(self._files.values())
+
     def annotations(self, run: RunResult) -> str:
         """For stderr: what makes GitHub Actions mark the failing lines."""
         if "github" not in self._files or os.environ.get("GITHUB_ACTIONS") != "true":
@@ -88,4 +93,6 @@ class Reports:
 
 def _is_own_input(file: str) -> bool:
     """`--report-file flows/*.yaml` makes the first flow the report, so a flow need not be in this run to be at risk."""
-    return file.endswith((".yaml", ".yml", "cassette.jsonl")) and os.path.isfile(file)
+    if file.endswith("cassette.jsonl") or is_inside(file, HISTORY_FOLDER):
+        return True
+    return file.endswith((".yaml", ".yml")) and os.path.isfile(file)

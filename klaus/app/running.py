@@ -42,6 +42,8 @@ class RunOptions:
         # Files and folders; or else flows that are already loaded.
         self.paths: Sequence[str] = ()
         self.flows: Sequence[Flow] = ()
+        # Further files that the run must not overwrite.
+        self.other_inputs: Sequence[str] = ()
         self.env: str | None = None
         self.env_file: str | None = None
         self.variables: dict[str, str] = {}
@@ -89,6 +91,7 @@ class PreparedRun:
         )
         files = {file for target in self._plan.targets for file in target.references.files}
         files.update(flow.file for flow in flows)
+        files.update(options.other_inputs)
         files.update(filter(None, [options.data, *(self._contract.files if self._contract else ())]))
         files.update(filter(None, map(options.network.get, ("ca", "cert", "key"))))
         self.input_files = self._settings.input_files = InputFiles(files)
@@ -199,9 +202,9 @@ class PreparedRun:
 
     def _wait_until_up(self, run: Run) -> None:
         options, settings = self._options, self._settings
-        if not options.wait_for or options.replay:
-            return
         environment = self._plan.targets[0].environment
+        if not options.wait_for or options.replay or (environment.protected and not options.allow_protected):
+            return
         try:
             url = render(compile_template(options.wait_for), environment_scope(environment, settings))
             fault = wait_for(url, options.wait_timeout_ms, self._transports[environment], settings)

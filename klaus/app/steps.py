@@ -7,7 +7,6 @@ import threading
 import time
 from contextlib import suppress
 from copy import copy
-from itertools import takewhile
 from typing import TYPE_CHECKING, NamedTuple
 
 from klaus.app.refusals import NotFoundError
@@ -80,7 +79,7 @@ def page(entries: Iterable[JsonObject], limit: int, *, as_summaries: bool) -> Js
 def failed_runs(since: str) -> list[str]:
     """Of the runs under way at `since` or later. A page of history may hold only the passing part of one."""
     oldest = iso_time(max(0, (parse_iso_time(since) or 0) - _LONGEST_RUN_S))
-    failures = takewhile(lambda entry: entry["startedAt"] >= oldest, newest_first(failed=True))
+    failures = newest_first(failed=True, since=oldest)
     return list({entry.get("runId", "") for entry in failures})
 
 

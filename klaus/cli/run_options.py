@@ -85,7 +85,7 @@ _NETWORK_FLAGS = {"cacert": "ca", "noproxy": "no_proxy"} | {
 def run_options(arguments: Arguments, config: Config, environ: Mapping[str, str]) -> RunOptions:
     defaults = config.run
     options = RunOptions(environ)
-    options.paths = arguments.operands
+    options.paths, options.other_inputs = arguments.operands, [config.file] if config.file else []
     options.env, options.env_file = arguments.env or defaults.get("env"), arguments.env_file
     options.variables, options.data = dict(arguments.var), arguments.data
     options.tags, options.exclude_tags = _joined(arguments.tags), _joined(arguments.exclude_tags)
@@ -114,7 +114,10 @@ def report_choices(arguments: Arguments, config: Config) -> tuple[list[str], lis
     formats = _joined(arguments.report) or configured
     if arguments.report_file and not formats:
         raise UsageError("--report-file needs --report")
-    return formats, arguments.report_file or (_as_list(config.run.get("reportFile")) if formats else [])
+    files = arguments.report_file or (_as_list(config.run.get("reportFile")) if formats else [])
+    if files and not arguments.report_file and len(files) != len(formats):
+        raise UsageError(f"the reportFile of {config.file} does not fit --report; give a --report-file for each format")
+    return formats, files
 
 
 def _check(arguments: Arguments, options: RunOptions) -> None:

@@ -6,12 +6,12 @@ from klaus.engine.assertions import failure, written
 from klaus.engine.capture import take_captures
 from klaus.engine.exchange import Exchange
 from klaus.engine.prepare import prepare_http, prepare_socket
+from klaus.engine.taping import Watched, as_recorded, brief
 from klaus.engine.verify import CHECKS
 from klaus.errors import StepError
 from klaus.flow.defaults import with_defaults
 from klaus.flow.model import locate
 from klaus.lang.template import Dynamic, render
-from klaus.values import to_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,7 +23,8 @@ if TYPE_CHECKING:
     from klaus.engine.scope import Scope
     from klaus.flow.model import Check, Step
     from klaus.flow.shapes import Fields
-    from klaus.wire import Response, Tape
+    from klaus.lang.template import Variables
+    from klaus.wire import Response
 
     # Checks, each with its rendered operand.
     Bound = Sequence[tuple[Check, Any]]
@@ -45,7 +46,10 @@ def attempt(step: Step, frame: Frame, scope: Scope) -> Exchange:
 def _carry_out(step: Step, frame: Frame, scope: Scope, exchange: Exchange) -> None:
     session = frame.session
     block = step.request or step.ws or {}
-    block = _render_block(with_defaults(block, frame.outer_defaults) if frame.outer_defaults else block, scope)
+    watched = Watched(scope) if scope.tape else None
+    block = _render_block(
+        with_defaults(block, frame.outer_defaults) if frame.outer_defaults else block, watched or scope
+    )
     # A mistake in an assertion should keep the request from being sent, but a script may capture what one needs.
     checks = None if "script" in block else _bind(step.checks, scope)
     fail_if = _bind(step.retry["failIf"], scope) if step.retry and "failIf" in step.retry else ()
@@ -58,8 +62,8 @@ def _carry_out(step: Step, frame: Frame, scope: Scope, exchange: Exchange) -> No
     exchange.prepared = request
     if request.save_to and request.save_to in session.settings.input_files:
         raise StepError(f"saveTo would overwrite {request.save_to}, which this run reads")
-    if scope.tape:
-        _brief(scope.tape, step, to_json(exchange.request), scope)
+    if scope.tape and watched:
+        brief(scope.tape, step, exchange.request, watched.taken, scope.secrets)
 
     response = exchange.response = session.send(request, block.get("cookies", frame.uses_cookies))
     if request.protocol != "http":
@@ -78,16 +82,7 @@ def _carry_out(step: Step, frame: Frame, scope: Scope, exchange: Exchange) -> No
             exchange.error = exchange.error or miss
 
 
-def _brief(tape: Tape, step: Step, request: str, scope: Scope) -> None:
-    secrets = scope.secrets
-    secrets.learn(request, given=True)
-    if not tape.is_replay:
-        tape.timed = any(check.key == "duration" for check in step.all_checks())
-        received = {secret for secret in secrets.found_in(request) if not secrets.names[secret]}
-        tape.also_own = received and received - secrets.found_in(to_json(scope.captures))
-
-
-def _render_block(block: Fields, scope: Scope) -> Fields:
+def _render_block(block: Fields, scope: Variables) -> Fields:
     """A script is rendered turn by turn, as it captures."""
     if "script" not in block:
         return render(block, scope)  # type: ignore[no-any-return]
@@ -143,23 +138,10 @@ def _holds(checks: Bound, response: Response, exchange: Exchange, scope: Scope) 
 
 def _run_check(check: Check, operand: Any, response: Response, exchange: Exchange, scope: Scope) -> list[Assertion]:
     results = CHECKS[check.key](operand, response, exchange)
-    return _as_recorded(results, check, operand, scope, scope.tape) if scope.tape else results
-
-
-def _as_recorded(results: list[Assertion], check: Check, operand: Any, scope: Scope, tape: Tape) -> list[Assertion]:
-    def describe() -> str:
-        text = written({check.key: getattr(operand, "source", operand)})
-        return scope.secrets.mask(text) if isinstance(check.operand, Dynamic) else text
-
-    ok = all(each["ok"] for each in results)
-    if tape.verdict(describe, ok) == ok:
-        return results
-    outcome = "failed" if ok else "passed"
-    message = f"{check.key}: {outcome} when it was recorded, on a secret that the cassette holds a stand-in for"
-    return [{"ok": not ok, "kind": results[0]["kind"], "message": message}]
+    return as_recorded(results, check, operand, scope.tape, scope.secrets) if scope.tape else results
 
 
 def _fail_if_result(step: Step, fail_if: Bound) -> Assertion:
-    conditions = ", ".join(written({check.key: getattr(operand, "source", operand)}) for check, operand in fail_if)
+    conditions = ", ".join(written({check.key: operand}) for check, operand in fail_if)
     location = locate(step.document, (*step.path, "retry", "failIf"))
     return {**failure("failIf", f"stopped retrying, as failIf holds: {conditions}"), "location": location}

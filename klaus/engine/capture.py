@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import re
+
 from klaus.engine.exchange import cookies_set, selected
 from klaus.engine.verify import whole_text, why_not_json
 from klaus.errors import StepError
+from klaus.lang.jsonpath import compile_path
 from klaus.lang.template import render
 from klaus.results import PASSED
 from klaus.values import MISSING, to_text
@@ -13,6 +16,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from klaus.engine.exchange import Exchange, Item
     from klaus.engine.scope import Scope
+    from klaus.flow.model import Step
     from klaus.flow.shapes import Fields
     from klaus.lang.jsonpath import JsonPath
     from klaus.values import Json
@@ -43,12 +47,12 @@ def take_captures(
     return miss
 
 
-def collect(paths: dict[str, JsonPath], exchange: Exchange, collected: dict[str, list[Json]], scope: Scope) -> None:
+def collect(step: Step, exchange: Exchange, collected: dict[str, list[Json]], scope: Scope) -> None:
     """Adds a turn to the step's lists. A path to the page's list gathers the items, as `[*]` would.
 
     A failed turn counts too: what it created still needs cleaning up.
     """
-    for name, path in paths.items():
+    for name, path in step.collect.items():
         if not exchange.response:
             return
         if exchange.items is None and exchange.response.json is MISSING:
@@ -63,7 +67,17 @@ def collect(paths: dict[str, JsonPath], exchange: Exchange, collected: dict[str,
         for value in found:
             if value is not MISSING:
                 collected[name] += value if type(value) is list else [value]
+        if not collected[name] and (exchange.loop_is_done or not step.loop) and _is_misspelt(path, exchange):
+            exchange.error = StepError(f'collect "{name}": JSONPath "{path.text}" matched no value')
         scope.capture(name, collected[name])
+
+
+def _is_misspelt(path: JsonPath, exchange: Exchange) -> bool:
+    """An empty list is something to collect from; a name that the body does not have is not."""
+    if exchange.items is not None or not exchange.response or exchange.status != PASSED:
+        return False
+    names = re.match(r"\$(?:\.[\w-]+)+(?=$|[.\[])", path.text)
+    return names is not None and compile_path(names[0]).find(exchange.response.json) is MISSING
 
 
 def _describe(source: Fields) -> str:

@@ -61,16 +61,19 @@ def masked_result(
     keep_unmasked: bool,
 ) -> StepResult:
     unmasked = to_json(detail) if keep_unmasked else None
+    own_words = _OWN_WORDS
+    if status != "passed":
+        own_words |= {each["location"] for each in detail["assertions"] if "location" in each}
     if "request" in detail:
         # The search below would find these too, but they are the commonest case and this is much the quicker way.
         detail["request"]["headers"] = secrets.mask_credential_headers(detail["request"]["headers"])
-    result = StepResult(name, status, started_at, duration_ms, secrets.mask_json(to_json(detail), own_words=_OWN_WORDS))
+    result = StepResult(name, status, started_at, duration_ms, secrets.mask_json(to_json(detail), own_words=own_words))
     result.unmasked = unmasked
     # A short secret is only masked in its place, and an assertion on that place repeats it elsewhere.
-    if secrets.saw_short_credential or status != "passed":
+    if secrets.short_credentials or status != "passed":
         assertions = [_without_credential(each) for each in detail["assertions"]]
         if assertions != detail["assertions"]:
-            result.detail_json = secrets.mask_json(to_json({**detail, "assertions": assertions}), own_words=_OWN_WORDS)
+            result.detail_json = secrets.mask_json(to_json({**detail, "assertions": assertions}), own_words=own_words)
     return result
 
 
@@ -111,7 +114,9 @@ def timeline(exchange: Exchange) -> JsonObject:
     items = exchange.items or []
     times: JsonObject = {"received": [int(item.message.at_ms) for item in items]}
     if exchange.sent:
-        times["sent"] = [int(at_ms) for at_ms, _ in exchange.sent]
+        # Fractions are slow to write out, but a conversation needs them to keep its order.
+        times["received"] = [round(item.message.at_ms, 3) for item in items]
+        times["sent"] = [round(at_ms, 3) for at_ms, _ in exchange.sent]
     if binary := [index for index, item in enumerate(items) if isinstance(item.message.data, bytes)]:
         times["binary"] = binary
     return times

@@ -92,13 +92,12 @@ class Plan:
         for number, row in enumerate(self._rows or [{}], 1):
             for target in self._listed:
                 count += 1
-                # A flow that is both listed and needed, as in a folder's run, runs once: as the needed one.
-                if (count - index) % shards or target in started:
+                # Without rows, a flow that is both listed and needed, as in a folder's run, runs as the needed one.
+                is_the_needed_one = target in self.needed and not self._rows
+                if (count - index) % shards or (is_the_needed_one and target in started):
                     continue
                 if target.needs:
                     yield from with_needs(target)
-                if target in self.needed:
+                if is_the_needed_one:
                     started.add(target)
-                    yield target, None, {}
-                else:
-                    yield target, number if self._rows else None, row
+                yield target, number if self._rows else None, row

@@ -85,18 +85,19 @@ class Run:
             flows = self.result.flows
             flows.append(FlowResult(target.flow.name, target.flow.file, iteration, len(flows)))
             unit = Unit(target, row, flows[-1], self._settings)
-            if target in self._plan.needed:
+            if target in self._plan.needed and not iteration:
                 self._needed[target] = (unit, running := allocate_lock())
                 running.acquire()
             return target, unit
 
     def _run_unit(self, target: Target, unit: Unit) -> None:
+        is_needed = target in self._needed and self._needed[target][0] is unit
         try:
             unit.run([self._await(needed) for needed in target.needs])
         finally:
-            if target in self._needed:
+            if is_needed:
                 self._needed[target][1].release()
-        if target not in self._needed:
+        if not is_needed:
             unit.clean_up()
         if self._settings.bail and unit.result.status != PASSED:
             self.stop()

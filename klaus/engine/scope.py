@@ -42,32 +42,40 @@ class Scope:
         self._os_variables = os_variables
         self._given = given
         self._environment = environment
+        self._outer: Scope | None = None
         self._local: JsonObject = {}
         self._vars: JsonObject = {}
+        self._vars_yield_to_outer = False
         self._expanding: list[str] = []
+        # What this scope's own steps captured last, even if a later miss has undefined the name.
+        self._captured: JsonObject = {}
         self.secrets = secrets
         self.secret_variables: Sequence[Placeholder] = ()
         self.captures: JsonObject = {}
         self.tape: Tape | None = None
 
-    def inner(self, local: JsonObject, own_vars: JsonObject, fallback_vars: JsonObject) -> Scope:
-        """A scope with more variables. Captures are shared with this one."""
+    def inner(self, local: JsonObject, own_vars: JsonObject, *, yields: bool = False) -> Scope:
+        """A scope with more variables, whose `vars` may yield to this one's. Captures are shared."""
         scope = Scope.__new__(Scope)
         scope.__dict__.update(self.__dict__)
-        scope._local = {**self._local, **local}
-        scope._vars = {**fallback_vars, **self._vars}
-        scope.begin(own_vars)
+        scope._outer, scope._local, scope._captured = self, {**self._local, **local}, {}
+        scope._vars_yield_to_outer = yields
+        scope._evaluate_vars(own_vars)
+        scope._note_secrets([each for each in self.secret_variables if each.root in local or each.root in own_vars])
         return scope
 
     def begin(self, own_vars: JsonObject) -> None:
-        """Evaluates `vars`. One that needs a later capture is evaluated when it is first used."""
-        self._vars.update(own_vars)
-        for name in self._vars:
+        self._evaluate_vars(own_vars)
+        self._note_secrets(self.secret_variables)
+
+    def _evaluate_vars(self, own_vars: JsonObject) -> None:
+        """One that needs a later capture is evaluated when it is first used."""
+        self._vars = dict(own_vars)
+        for name in own_vars:
             try:
                 self._from_vars(name)
             except StepError:
                 continue
-        self._note_secrets(self.secret_variables)
 
     def lookup(self, name: str) -> Json:
         if name[:4] == "env.":
@@ -80,12 +88,17 @@ class Scope:
         if name in self._environment:
             value = self._environment[name]
             return value if isinstance(value, str) else self._expand(name, value)
-        return self._from_vars(name) if name in self._vars else MISSING
+        return self._from_vars(name)
 
     def _from_vars(self, name: str) -> Json:
-        if isinstance(self._vars[name], Dynamic):
+        """Each is evaluated in the scope that declares it, and so only once."""
+        if self._outer and (self._vars_yield_to_outer or name not in self._vars):
+            value = self._outer._from_vars(name)
+            if value is not MISSING:
+                return value
+        if isinstance(self._vars.get(name), Dynamic):
             self._vars[name] = self._expand(name, self._vars[name])
-        return self._vars[name]
+        return self._vars.get(name, MISSING)
 
     def _expand(self, name: str, value: Dynamic) -> Json:
         if name in self._expanding:
@@ -102,22 +115,42 @@ class Scope:
     def unresolved(self, name: str) -> StepError:
         if name.startswith("env."):
             return StepError(f'OS environment variable "{name[4:]}" is not defined')
-        variables = [*{**self._environment, **self._vars, **self._given, **self._local}]
-        groups = [("env", variables), ("captures", list(self.captures))]
+        variables = [*{**self._environment, **self._all_vars(), **self._given}]
+        groups = [("env", variables), ("captures", list(self.known_captures()))]
         available = "; ".join(f"{label}: {', '.join(names[:_MOST_NAMES_LISTED])}" for label, names in groups if names)
-        advice = did_you_mean(name, [*variables, *self.captures, *BUILT_INS])
+        advice = did_you_mean(name, [*variables, *self.known_captures(), *BUILT_INS])
         if not (advice or self._environment):
             advice = "; no environment is in use: name one with `env:` in the flow, or with --env"
         message = f'template variable "{name}" could not be resolved (available: {available or "none"}){advice}'
         return UnresolvedError(message, name)
 
+    def _all_vars(self) -> JsonObject:
+        return {**(self._outer._all_vars() if self._outer else {}), **self._vars}
+
+    def known_captures(self) -> JsonObject:
+        return {name: value for name, value in {**self.captures, **self._local}.items() if value is not MISSING}
+
     def capture(self, name: str, value: Json, *, is_secret: bool = False) -> None:
         self.captures[name] = value
-        self._local.pop(name, None)
+        scope: Scope | None = self
+        while scope:
+            scope._captured[name] = value
+            scope._local.pop(name, None)
+            scope = scope._outer
         if is_secret:
             self.hide(value)
         if self.secret_variables:
             self._note_secrets([each for each in self.secret_variables if name in (each.root, each.name)])
+
+    def pin_for_cleanup(self, declared: Iterable[str]) -> None:
+        """Clean-up must remove what these steps made, and never something else that goes by the same name.
+
+        So captures keep their present values, and one that the steps declare but never made is undefined. Another's
+        credentials name no resource, and stay as fresh as they can be.
+        """
+        credentials = {each.name for each in self.secret_variables}
+        others = {**self.captures, **dict.fromkeys(declared, MISSING)}
+        self._local = {**{k: v for k, v in others.items() if k not in credentials}, **self._local, **self._captured}
 
     def _note_secrets(self, variables: Iterable[Placeholder]) -> None:
         for variable in variables:
@@ -136,7 +169,8 @@ class Scope:
             self.secrets.add(to_text(value).removeprefix("Bearer ").removeprefix("Basic "), given=given)
 
     def note_derived(self, source: Json, derived: Json) -> None:
-        # What `json` gives is masked piece by piece as it stands, and stays readable.
-        is_opaque = isinstance(derived, str) and not derived.startswith(("{", "[", '"'))
-        if is_opaque and derived != source and self.secrets.occur_in(to_text(source)):
-            self.secrets.add(derived, given=True)
+        # What `json` or `raw` gives of a larger value is masked piece by piece as it stands, and stays readable.
+        if isinstance(derived, (dict, list)) or to_text(derived).startswith(("{", "[", '"')):
+            return
+        if derived != source and self.secrets.occur_in(to_text(source)):
+            self.hide(derived, given=True)

@@ -11,6 +11,7 @@ from klaus.engine.exchange import Exchange
 from klaus.engine.frame import Frame, Session
 from klaus.engine.reporter import Reporter
 from klaus.engine.scope import Scope, UnresolvedError
+from klaus.engine.taping import holds_as_recorded
 from klaus.errors import StepError
 from klaus.flow.defaults import with_defaults
 from klaus.flow.format import LONGEST_INTERVAL_MS
@@ -42,7 +43,7 @@ class Unit:
         self.result = result
         self._target = target
         self._settings = settings
-        secrets = self._secrets = Secrets()
+        secrets = self._secrets = Secrets(target.flow.name)
         secrets.inherit(settings.secrets)
         scope = Scope(settings.os_variables, {**settings.variables, **row}, target.environment.variables, secrets)
         scope.secret_variables = target.secret_variables
@@ -67,8 +68,7 @@ class Unit:
     def clean_up(self) -> None:
         """The flow's own `finally`, then those of the flows that it included, the latest first."""
         started = time.monotonic()
-        if self._target.flow.cleanup:
-            self._cleanups.append((self._target.flow, self._frame))
+        self._queue_cleanup(self._target.flow, self._frame)
         while self._cleanups:
             flow, frame = self._cleanups.pop()
             frame.is_cleanup = True
@@ -121,7 +121,7 @@ class Unit:
     def _condition_holds(self, step: Step, frame: Frame) -> bool:
         assert step.condition
         try:
-            return step.condition.holds(frame.statuses, frame.scope.captures)
+            return holds_as_recorded(step.condition, frame.statuses, frame.scope)
         except StepError as error:
             raise UnresolvedError(str(error), step.condition.capture or "") from None
 
@@ -133,7 +133,8 @@ class Unit:
 
     def _run_for_each(self, step: Step, frame: Frame, variable: str, items: list[object]) -> Outcome:
         if not items:
-            frame.scope.captures.update(self._collected)
+            for name, nothing in self._collected.items():
+                frame.scope.capture(name, nothing)
             return self._skip(step, frame.prefix, "skipped because forEach has no items")
         statuses, stopped = [], False
         for number, item in enumerate(items, 1):
@@ -142,7 +143,7 @@ class Unit:
                     step, frame.prefix, _AFTER_INTERRUPTION if frame.is_cancelled else _AFTER_FAILURE, f"[{number}]"
                 )
                 continue
-            scope = frame.scope.inner({variable: item}, {}, {})
+            scope = frame.scope.inner({variable: item}, {})
             status, stops = self._run_turn(step, frame, f"{frame.prefix}{step.name}[{number}]", scope)
             statuses.append(status)
             stopped = stopped or stops
@@ -151,9 +152,8 @@ class Unit:
     def _run_turn(self, step: Step, frame: Frame, name: str, scope: Scope) -> Outcome:
         if step.parameters or step.vars or step.included:
             try:
-                scope = scope.inner(
-                    render(step.parameters, scope), step.included.vars if step.included else {}, step.vars
-                )
+                own_vars = step.included.vars if step.included else step.vars
+                scope = scope.inner(render(step.parameters, scope), own_vars, yields=not step.included)
             except StepError as error:
                 return self._fail_early(step, frame, name, error)
         if step.included:
@@ -166,9 +166,14 @@ class Unit:
         frame = Frame(outer.session, scope, outer.uses_cookies if flow.cookies is None else flow.cookies)
         frame.prefix, frame.is_cleanup = f"{name}/", outer.is_cleanup
         frame.outer_defaults = with_defaults(step.defaults, outer.outer_defaults)
+        outcome = self._run_steps(flow.steps, frame, None)
+        self._queue_cleanup(flow, frame)
+        return outcome
+
+    def _queue_cleanup(self, flow: Flow, frame: Frame) -> None:
         if flow.cleanup:
+            frame.scope.pin_for_cleanup(flow.capture_names())
             self._cleanups.append((flow, frame))
-        return self._run_steps(flow.steps, frame, None)
 
     def _run_loop(self, step: Step, loop: Fields, frame: Frame, name: str, scope: Scope) -> Outcome:
         number = 0
@@ -212,13 +217,18 @@ class Unit:
                 return exchange
             interval = min(interval * step.retry["backoff"], LONGEST_INTERVAL_MS)
             # Each attempt sends the same request.
+            scope.captures.clear()
             scope.captures.update(before)
 
     def _conclude(self, step: Step, frame: Frame, name: str, scope: Scope, exchange: Exchange) -> Outcome:
         if step.collect:
-            collect(step.collect, exchange, self._collected, scope)
+            collect(step, exchange, self._collected, scope)
         error = exchange.error
-        if frame.is_cleanup and isinstance(error, UnresolvedError) and (missing := self._never_captured(error.name)):
+        if (
+            frame.is_cleanup
+            and isinstance(error, UnresolvedError)
+            and (missing := self._never_captured(error.name, scope))
+        ):
             self._reporter.publish(
                 name, SKIPPED, {"assertions": [], "error": f'skipped because "{missing}" was never captured'}
             )
@@ -226,9 +236,7 @@ class Unit:
         status = self._reporter.finished(step, frame, name, scope, exchange)
         return status, status != PASSED
 
-    def _never_captured(self, name: str) -> str | None:
+    def _never_captured(self, name: str, scope: Scope) -> str | None:
         root = name.partition(".")[0].partition("[")[0]
-        declared = {capture for step in self._target.flow.all_steps() for capture in step.all_captures()}
-        return next(
-            (each for each in (name, root) if each in declared and each not in self._frame.scope.captures), None
-        )
+        absent = self._target.flow.capture_names() - scope.known_captures().keys()
+        return next((each for each in (name, root) if each in absent), None)

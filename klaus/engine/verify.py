@@ -59,6 +59,8 @@ def _cookie(entry: Entry, response: Response, _: Exchange) -> list[Assertion]:
 
 
 def _why_unreadable(response: Response) -> str | None:
+    if response.stream:
+        return "the answer is a stream, which has no body; check its events or messages"
     if response.download and response.download.size > len(response.content):
         return f"the body went to {response.download.path} and is too large to check"
     coding = response.headers.get("content-encoding", "").lower()
@@ -105,7 +107,7 @@ def _body_schema(schema: BodySchema, response: Response, _: Exchange) -> list[As
 
     try:
         compiled, body = schema.compiled(), response.json
-        if body is MISSING and not _allows_string(schema.source):
+        if body is MISSING and not _allows_string(schema.root):
             return [failure("bodySchema", f"bodySchema assertion requires a JSON body, but {why_not_json(response)}")]
         violations = compiled.violations(whole_text(response) if body is MISSING else body)
     except SchemaError as error:
@@ -128,6 +130,8 @@ def _body_text(entry: Entry, response: Response, _: Exchange) -> list[Assertion]
 def _body_bytes(entry: Entry, response: Response, _: Exchange) -> list[Assertion]:
     from hashlib import sha256
 
+    if response.stream:
+        raise StepError(_why_unreadable(response))
     saved = response.download
     size, digest = (
         (saved.size, saved.sha256) if saved else (len(response.content), sha256(response.content).hexdigest())
@@ -183,6 +187,13 @@ def _close(entry: Entry, response: Response, _: Exchange) -> list[Assertion]:
     return [compared(f"close.{key}", f"close {key}", entry[key], actual[key]) for key in actual if key in entry]
 
 
+def _events(entry: Entry, response: Response, exchange: Exchange) -> list[Assertion]:
+    if not response.stream:
+        answer = f"status {response.status} with {response.media_type or 'no Content-Type'}"
+        return [failure("events", f"expected an event stream but got {answer}")]
+    return check_items("event", entry, exchange.items or [])
+
+
 CHECKS: dict[str, Callable[[Any, Response, Exchange], list[Assertion]]] = {
     "status": _status,
     "url": _url,
@@ -196,7 +207,7 @@ CHECKS: dict[str, Callable[[Any, Response, Exchange], list[Assertion]]] = {
     "graphqlErrors": _graphql_errors,
     "duration": _duration,
     "eventCount": lambda bounds, _, exchange: check_count("event", bounds, exchange.items or []),
-    "events": lambda entry, _, exchange: check_items("event", entry, exchange.items or []),
+    "events": _events,
     "messageCount": lambda bounds, _, exchange: check_count("message", bounds, exchange.items or []),
     "messages": lambda entry, _, exchange: check_items("message", entry, exchange.items or []),
     "close": _close,

@@ -66,6 +66,9 @@ def check_items(noun: str, entry: Entry, items: list[Item]) -> list[Assertion]:
     if "index" in entry:
         of_type = [item for item in items if item.is_of(entry)]
         index = entry["index"]
+        if path and index >= len(of_type):
+            message = f"{label}[{index}]{path}: there is no such {noun} ({len(of_type)} received)"
+            return [{**each, "ok": False, "message": message} for each in match(noun, "", MISSING, entry)]
         return match(
             noun, f"{label}[{index}]{path}", of_type[index].select(entry) if index < len(of_type) else MISSING, entry
         )

@@ -13,7 +13,7 @@ from klaus.flow.format import FLOW
 from klaus.flow.format_assertions import ASSERT, LISTS_OF_CHECKS
 from klaus.flow.project import yaml_files
 from klaus.flow.reading import Reading
-from klaus.lang.template import templates_in
+from klaus.lang.template import Deferred, Placeholder, Template, templates_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -64,6 +64,8 @@ class Loader:
                 reading.fail(
                     path, f"file not found: {file}", "a path is relative to the file that names it", cause=file
                 )
+        # What a step saves is the run's to overwrite, even if a later step reads it.
+        reading.references.files -= reading.saved_files - {os.path.normpath(document.file), document.file}
         if flow and not reading.problems:
             self._link(flow, reading)
             reading.problems += inconsistencies(flow)
@@ -140,6 +142,9 @@ def _borrow(step: Step, used: Flow, reading: Reading) -> None:
         message = f"{used.file} must have exactly one step, with a request"
         reading.fail((*step.path, "use"), message, f"example: include: {os.path.basename(used.file)}")
         return
+    if used.needs or used.cleanup:
+        message = f"{used.file} has needs or finally, which use cannot borrow"
+        reading.fail((*step.path, "use"), message, f"example: include: {os.path.basename(used.file)}")
     borrowed = {check.key for check in inner.checks}.difference(LISTS_OF_CHECKS)
     if conflicts := [check.key for check in step.checks if check.key in borrowed]:
         message = f"conflict with {used.file}: both assert {' and '.join(conflicts)}"
@@ -170,9 +175,23 @@ def spread_secrets(references: References, bindings: list[Fields]) -> None:
     while count < len(references.secrets):
         count = len(references.secrets)
         for variables in bindings:
-            for name in references.secrets.keys() & variables.keys():
-                for template in templates_in(variables[name]):
-                    references.add_secrets(template.placeholders)
+            for secret in [each for each in references.secrets.values() if each.root in variables]:
+                references.add_secrets(_sources(variables[secret.root], secret.name[len(secret.root) :]))
+
+
+def _sources(value: object, member: str) -> list[Placeholder]:
+    """`member` is the path to the secret inside the value, such as ".token", or empty."""
+    # A list that forEach goes through.
+    if isinstance(value, Deferred):
+        value, member = value.template, member and f"[*]{member}"
+    if member and isinstance(value, Template):
+        return [Placeholder(value.whole.name + member)] if value.whole and len(member) < 200 else []
+    if member and isinstance(value, dict):
+        key = member[1:].partition(".")[0].partition("[")[0]
+        return _sources(value.get(key), member[len(key) + 1 :])
+    if member and isinstance(value, list):
+        return [each for item in value for each in _sources(item, member)]
+    return [each for template in templates_in(value) for each in template.placeholders]
 
 
 def flows_or_raise(loaded: list[tuple[str, Flow | LoadError]]) -> list[Flow]:

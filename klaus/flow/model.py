@@ -55,13 +55,10 @@ class Step:
             return self.checks
         return [*self.checks, *(self.retry or {}).get("failIf", ()), *(self.loop or {}).get("until", ())]
 
-    def all_captures(self) -> dict[str, Fields]:
+    def capture_names(self) -> list[str]:
         """With those of a script and of `collect`."""
-        captures = dict(self.captures)
-        for action in (self.ws or {}).get("script", ()):
-            captures.update(action.get("capture", {}))
-        captures.update({name: {"path": path} for name, path in self.collect.items()})
-        return captures
+        in_script = [name for action in (self.ws or {}).get("script", ()) for name in action.get("capture", ())]
+        return [*self.captures, *in_script, *self.collect]
 
 
 class Flow:
@@ -84,6 +81,9 @@ class Flow:
         self.cleanup: list[Step] = fields.get("finally", [])
         # How many steps it has, with those that it includes.
         self.size = len(self.steps) + len(self.cleanup)
+
+    def capture_names(self) -> set[str]:
+        return {name for step in self.all_steps() for name in step.capture_names()}
 
     def all_steps(self) -> list[Step]:
         """With the `finally` steps, and the steps of included flows."""

@@ -7,6 +7,7 @@ import os
 from klaus.credentials import find_places, is_credential_name
 from klaus.errors import ExpressionError, StepError
 from klaus.lang.template import Template, compile_template
+from klaus.values import to_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -93,7 +94,9 @@ class Reading:
         if os.path.isabs(name):
             raise StepError(f'"{name}" is an absolute path; write it relative to this file')
         path = os.path.normpath(os.path.join(os.path.dirname(self.document.file), name))
-        if "\0" in name or not is_inside(path, self.project_root):
+        if any(character < " " or "\ud800" <= character <= "\udfff" for character in name):
+            raise StepError(f"{to_json(name)} has a character that no file name may have")
+        if not is_inside(path, self.project_root):
             raise StepError(f'"{name}" is outside the project ({self.project_root})')
         return path
 

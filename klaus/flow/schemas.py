@@ -23,14 +23,16 @@ if TYPE_CHECKING:
 class BodySchema:
     """A schema that is compiled when it is first used."""
 
-    def __init__(self, source: Json, compiled: Schema | None = None) -> None:
-        self.source = source
+    def __init__(self, root: Json, compiled: Schema | None = None, documents: list[Json] | None = None) -> None:
+        self.root = root
+        # With every document that it refers to.
+        self.source = documents or root
         self._compiled = compiled
 
     def compiled(self) -> Schema:
         from klaus.lang.jsonschema import compile_schema
 
-        self._compiled = self._compiled or compile_schema(self.source)
+        self._compiled = self._compiled or compile_schema(self.root)
         return self._compiled
 
 
@@ -75,7 +77,7 @@ def _compile_file(file: str, reading: Reading) -> tuple[BodySchema, list[str]]:
     from klaus.files import is_inside
     from klaus.lang.jsonschema import compile_schema
 
-    files = []
+    files, documents = [], []
 
     def load(uri: str) -> Json:
         if not uri.startswith("file:///"):
@@ -86,12 +88,14 @@ def _compile_file(file: str, reading: Reading) -> tuple[BodySchema, list[str]]:
         files.append(neighbour)
         document = read_document(neighbour, cache=True)
         _warn_of_misspellings(document.value, document, (), reading)
+        documents.append(document.value)
         return document.value
 
     # The project is the folder "_" of these URIs, which keeps drive letters out of them and shows a step outside.
     base = "file:///_/" + quote(os.path.relpath(file, reading.project_root).replace(os.sep, "/"))
     source = load(base)
-    return BodySchema(source, compile_schema(source, base_uri=base, load=load)), files
+    compiled = compile_schema(source, base_uri=base, load=load)
+    return BodySchema(source, compiled, documents), files
 
 
 def _warn_of_misspellings(schema: Json, document: Document, path: Path, reading: Reading) -> None:

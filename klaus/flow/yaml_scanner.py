@@ -105,7 +105,7 @@ class CoreScanner(Scanner):
     def fetch_flow_mapping_start(self) -> None:
         if self.prefix(2) == "{{":
             hint = 'write "{{name}}" for text, or "{{name | raw}}" to keep a number, a boolean, a list or a map'
-            message = "YAML reads an unquoted {{ as a map: quote the template"
+            message = "YAML reads an unquoted {{ as a map: quote the template (to keep a type, also add | raw)"
             raise YamlError(self.index, message, hint)
         super().fetch_flow_mapping_start()
 

@@ -37,6 +37,8 @@ class Condition:
         literal = re.fullmatch(r""""([^"]*)"|'([^']*)'|([^\s"'=]\S*)""", text)
         if not literal:
             raise self._invalid("expected one value after the operator, in quotes if it has spaces")
+        if literal[3] and re.search(r"\{\{|&&|\|\|", text):
+            raise self._invalid("it takes one comparison and no templates; put a value that has these signs in quotes")
         return literal[literal.lastindex or 0]
 
     def _invalid(self, reason: str) -> ExpressionError:

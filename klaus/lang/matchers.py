@@ -92,7 +92,18 @@ def _every(actual: Json, entry: Entry) -> bool:
 
 def _none(actual: Json, entry: Entry) -> bool:
     inner = select(actual, entry)
-    return (inner is not MISSING or "exists" in entry) and not satisfies(actual, entry)
+    if inner is MISSING:
+        return "exists" in entry and not satisfies(actual, entry)
+    return all(_can_judge(name, inner, operand) for name, operand in entry.items()) and not satisfies(actual, entry)
+
+
+def _can_judge(name: str, actual: Json, operand: Any) -> bool:
+    """A value of the wrong type fails a matcher, but that must not make it pass `not`."""
+    if name in ("includes", "each"):
+        return type(actual) is list
+    if name == "length":
+        return isinstance(actual, (str, list, dict))
+    return name not in ("gt", "gte", "lt", "lte") or _ordered(lambda left, right: True)(actual, operand)
 
 
 def _text(actual: Json) -> str:
@@ -185,11 +196,11 @@ def satisfies(value: Json, entry: Entry) -> bool:
 
 
 def as_written(operand: Any) -> Json:
-    """An operand as JSON, with paths and regexes as their text."""
+    """An operand as JSON, with paths, regexes and schemas as their source."""
     if isinstance(operand, dict):
         return {key: as_written(item) for key, item in operand.items()}
     if isinstance(operand, list):
         return [as_written(item) for item in operand]
-    if hasattr(operand, "test"):
+    if hasattr(operand, "source"):
         return operand.source
     return operand.text if hasattr(operand, "matches") else operand

@@ -253,6 +253,16 @@ def literal(value: _T) -> _T:
     return escaped  # type: ignore[no-any-return]
 
 
+def unrendered(value: Any) -> Any:
+    """With its templates as the user wrote them."""
+    if isinstance(value, Deferred):
+        return unrendered(value.template)
+    if isinstance(value, dict):
+        return {key: unrendered(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [unrendered(item) for item in value]
+    return value.source if isinstance(value, Template) else value
+
+
 def source_text(value: Any) -> str:
-    """A compiled string as the user wrote it."""
-    return value.source if isinstance(value, Template) else str(value)
+    return str(unrendered(value))

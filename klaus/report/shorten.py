@@ -49,6 +49,8 @@ def what_came_back(detail: JsonObject, messages: list[str]) -> Iterator[str]:
     """The exchange in a line or two, without a body that one of the messages already shows."""
     if "response" not in detail:
         return
+    if any(message.endswith('expected "***" but got "***"') for message in messages):
+        yield "these are two different secrets; --no-mask shows them"
     request, response = detail["request"], detail["response"]
     yield cut(f"{request['method']} {request['url']}", 200) + f" -> {response['status']}"
     if detail.get("events"):

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 VERSION = 1
 _REQUIRED = {"method": str, "url": str, "status": int, "headers": dict, "bodyText": str}
 _OPTIONAL: dict[str, type | tuple[type, ...]] = {
-    **dict.fromkeys(("flow", "bodyHash", "urlHash", "bodyBase64", "charset", "error", "streamError"), str),
+    **dict.fromkeys(("flow", "bodyHash", "stepHash", "bodyBase64", "charset", "error", "streamError"), str),
     **dict.fromkeys(("setCookies", "messages", "sent", "close", "restore"), list),
     **dict.fromkeys(("iteration", "repeat"), int),
     **dict.fromkeys(("generated", "verdicts"), dict),

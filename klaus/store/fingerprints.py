@@ -9,6 +9,8 @@ from klaus.wire import file_sha256
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from klaus.masking import Secrets
     from klaus.values import JsonObject
     from klaus.wire import Request
@@ -34,6 +36,22 @@ def body_digest(request: Request, secrets: Secrets) -> str:
         part.decode("utf-8", "surrogateescape") if isinstance(part, bytes) else file_sha256(part) for part in body.parts
     )
     return digest(secrets.mask(text.replace(boundary, "")))
+
+
+class StepDigests:
+    """For each request of a step, a digest that does not depend on how the request was masked."""
+
+    def __init__(self, describe_step: Callable[[], str]) -> None:
+        self._describe_step = describe_step
+        self._sent: dict[str, int] = {}
+
+    def count(self, request: Request) -> None:
+        self._sent[request.method] = self._sent.get(request.method, 0) + 1
+
+    def of(self, request: Request, body: str) -> str:
+        """A description names the files of an upload, but not their content."""
+        upload = "" if isinstance(request.body, bytes) else body
+        return digest(f"{self._describe_step()} {request.method} {self._sent[request.method]} {upload}")
 
 
 def answer_digest(entry: JsonObject) -> str:

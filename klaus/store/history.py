@@ -115,7 +115,7 @@ def _lines_of_block(date: str, offset: int, block: bytes, start: int) -> list[tu
 
 def _parsed_head(line: bytes) -> Head:
     entry = parse_entry(line_text(line))
-    return tuple(encode(entry[key]) for key in ("runId", "flow", "startedAt", "status")) if entry else ()
+    return tuple(encode(entry.get(key, "")) for key in ("runId", "flow", "startedAt", "status")) if entry else ()
 
 
 def _candidates(selection: Selection, before: str | None) -> Iterator[tuple[bytes, Place | None]]:

@@ -23,8 +23,12 @@ if TYPE_CHECKING:
 
 _BLOCK_BYTES = 1 << 18
 _DAY_S = 86_400
-_REQUIRED = ("runId", "flow", "step", "startedAt")
-_TYPES = {"status": str, "label": str, "assertions": list, "events": list, "request": dict, "response": dict}
+_REQUIRED = ("flow", "step", "startedAt")
+_TYPES = {
+    **dict.fromkeys(("runId", "status", "label"), str),
+    **dict.fromkeys(("assertions", "events"), list),
+    **dict.fromkeys(("request", "response"), dict),
+}
 
 
 def dates() -> list[str]:

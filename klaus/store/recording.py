@@ -9,7 +9,7 @@ from time import monotonic
 from klaus.errors import StepError, UsageError
 from klaus.files import write_atomically
 from klaus.store.cassette import VERSION, cassette_file, read_lines
-from klaus.store.fingerprints import UnitIds, answer_digest, body_digest, digest, unit_of
+from klaus.store.fingerprints import StepDigests, UnitIds, answer_digest, body_digest, digest, unit_of
 from klaus.store.redaction import Redactor, StandIns
 from klaus.values import MISSING, encode, parse_json, to_json
 from klaus.wire import is_json_type
@@ -91,6 +91,7 @@ class _Take:
     def __init__(self, entry: JsonObject) -> None:
         self.entry = entry
         self.verdicts: dict[str, bool] = {}
+        self.judges_a_secret = False
 
 
 class Recorder:
@@ -98,7 +99,7 @@ class Recorder:
 
     def __init__(self, recording: Recording, unit: UnitId, transport: Transport, secrets: Secrets) -> None:
         self.timed = False
-        self.also_own: set[str] = set()
+        self._step = StepDigests(str)
         self._recording = recording
         self._unit = unit
         self._transport = transport
@@ -106,14 +107,16 @@ class Recorder:
         self._takes: list[_Take] = []
         self._generated: dict[str, list[Json]] = {}
 
+    def begin_step(self, describe_step: Callable[[], str]) -> None:
+        self._step = StepDigests(describe_step)
+
     def send(self, request: Request) -> Response:
         self._secrets.learn(to_json(request.headers))
-        # A replay knows such a secret only by its stand-in, and so will leave the flow's own copy unmasked.
-        secrets = self._secrets.without(self.also_own) if self.also_own else self._secrets
-        self.also_own = set()
-        entry = {"v": VERSION, "method": request.method, "url": secrets.mask(request.url)}
-        entry.update({"status": 0, "headers": {}, "bodyText": ""})
-        if body := body_digest(request, secrets):
+        self._step.count(request)
+        body = body_digest(request, self._secrets)
+        entry = {"v": VERSION, "method": request.method, "url": self._secrets.mask(request.url)}
+        entry.update({"status": 0, "headers": {}, "bodyText": "", "stepHash": self._step.of(request, body)})
+        if body:
             entry["bodyHash"] = body
         self._takes.append(_Take(entry))
         try:
@@ -132,8 +135,10 @@ class Recorder:
         self._generated.setdefault(name, []).append(fresh)
         return fresh
 
-    def verdict(self, describe_check: Callable[[], str], ok: bool) -> bool:
-        self._takes[-1].verdicts[describe_check()] = ok
+    def verdict(self, describe_check: Callable[[], str], ok: bool, *, on_secret: bool = False) -> bool:
+        for take in self._takes[-1:]:
+            take.verdicts[describe_check()] = ok
+            take.judges_a_secret |= on_secret
         return ok
 
     def finish(self) -> None:
@@ -155,13 +160,9 @@ class Recorder:
         entry = take.entry
         media_type = entry["headers"].get("content-type", "").partition(";")[0].lower()
         redactor.redact(entry, is_json_type(media_type) and _is_json(entry["bodyText"]))
-        url = self._secrets.mask(entry["url"])
-        if url != entry["url"]:
-            # Part of it is a secret that a replay will not know for one when it gets here.
-            entry.update(url=url, urlHash=digest(entry["url"]))
-        entry.update({key: self._secrets.mask(entry[key]) for key in ("error", "streamError") if key in entry})
+        entry.update({key: self._secrets.mask(entry[key]) for key in ("url", "error", "streamError") if key in entry})
         entry.update({key: value for key, value in zip(("flow", "iteration", "repeat"), self._unit) if value})
-        if redactor.used_stand_in and take.verdicts:
+        if take.verdicts and (redactor.used_stand_in or take.judges_a_secret):
             answer = answer_digest(entry)
             entry["verdicts"] = {digest(answer + check): ok for check, ok in take.verdicts.items()}
         return entry
@@ -213,6 +214,7 @@ class _TappedStream:
         self._entry = entry
         self._secrets = secrets
         self._opened = monotonic()
+        self._was_drained = False
         entry["messages"] = []
 
     def receive(self, deadline: float) -> Message | None:
@@ -224,6 +226,7 @@ class _TappedStream:
         self.ended, self.close_frame = self._stream.ended, self._stream.close_frame
         if message:
             self._entry["messages"].append(self._describe(message))
+        self._was_drained = message is None
         return message
 
     def _describe(self, message: Message) -> JsonObject:
@@ -242,6 +245,8 @@ class _TappedStream:
             self._entry["elapsedMs"] = round(self._entry["elapsedMs"] + (monotonic() - self._opened) * 1000, 2)
         if self.ended:
             self._entry["ended"] = True
+        elif not self._was_drained and "streamError" not in self._entry:
+            self._entry["more"] = True
         if self.close_frame:
             self._entry["close"] = list(self.close_frame)
         self._stream.close()

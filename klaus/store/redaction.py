@@ -124,19 +124,20 @@ def restored(entry: JsonObject, secrets: Secrets) -> JsonObject:
     """A copy with the secrets that this run knows by name put back."""
     if "restore" not in entry:
         return entry
-    by_name = {name: secret for secret, name in secrets.names.items()}
+    holes: dict[str, list[JsonObject]] = {}
+    for hole in entry["restore"]:
+        holes.setdefault(hole["in"], []).append(hole)
 
     def restore_text(place: str, text: str) -> str:
-        holes = [hole for hole in entry["restore"] if hole["in"] == place]
-        stars = [found.start() for found in re.finditer(r"\*", text)] if holes else []
-        for hole in reversed(holes):
-            secret = by_name.get(hole["from"])
+        stars = [found.start() for found in re.finditer(r"\*", text)] if place in holes else []
+        pieces, done = [], 0
+        for hole in holes.get(place, ()):
+            secret = secrets.by_name.get(hole["from"])
             if secret and hole["stars"] < len(stars) and text.startswith(MASK, start := stars[hole["stars"]]):
                 quotes = int(hole.get("as") == IN_NUMBER and secret.isdigit())
-                text = (
-                    text[: start - quotes] + spell(secret, hole.get("as", "raw")) + text[start + len(MASK) + quotes :]
-                )
-        return text
+                pieces += [text[done : start - quotes], spell(secret, hole.get("as", "raw"))]
+                done = start + len(MASK) + quotes
+        return "".join([*pieces, text[done:]])
 
     copy = {**entry, "headers": dict(entry["headers"])}
     copy.update({key: [dict(each) for each in entry[key]] for key in ("messages",) if key in entry})

@@ -7,7 +7,7 @@ import os
 from klaus.errors import LoadError, StepError
 from klaus.masking import Secrets
 from klaus.store.cassette import body_of, cassette_file, messages_of, read_entries
-from klaus.store.fingerprints import UnitIds, answer_digest, body_digest, digest, unit_of
+from klaus.store.fingerprints import StepDigests, UnitIds, answer_digest, body_digest, digest, unit_of
 from klaus.values import to_json
 from klaus.wire import Response
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from klaus.values import Json, JsonObject
     from klaus.wire import Message, Request
 
-    # The method, the masked URL or its digest, and the body's digest: None where the line does not say.
+    # The method, the masked URL and the body's digest, None where the line does not say; or a step's digest alone.
     Key = tuple[str, str, "str | None"]
     Answers = dict[Key, list[JsonObject]]
 
@@ -52,13 +52,15 @@ class Playback:
     def _add(self, entry: JsonObject) -> None:
         unit = unit_of(entry)
         if "flow" in entry:
-            key: Key = (entry["method"], entry.get("urlHash") or entry["url"], entry.get("bodyHash", ""))
+            key: Key = (entry["method"], entry["url"], entry.get("bodyHash", ""))
         else:
             # The original masked less than we do.
             key = (entry["method"], Secrets().mask(entry["url"]), None)
         answers = self.by_unit.setdefault(unit, {}).setdefault(key, [])
         answers.append(entry)
         self.by_anyone.setdefault(key, answers)
+        if "stepHash" in entry:
+            self.by_unit[unit].setdefault(("", entry["stepHash"], None), []).append(entry)
         if "generated" in entry:
             self.generated[unit] = entry["generated"]
 
@@ -74,7 +76,7 @@ class Replayer:
 
     def __init__(self, playback: Playback, unit: UnitId, secrets: Secrets) -> None:
         self.timed = False
-        self.also_own: set[str] = set()
+        self._step = StepDigests(str)
         self._playback = playback
         self._secrets = secrets
         self._own = playback.by_unit.get(unit, {})
@@ -82,7 +84,11 @@ class Replayer:
         self._asked: dict[Key, int] = {}
         self._entry: JsonObject = {}
 
+    def begin_step(self, describe_step: Callable[[], str]) -> None:
+        self._step = StepDigests(describe_step)
+
     def send(self, request: Request) -> Response:
+        self._step.count(request)
         if self._playback.fault:
             raise StepError(self._playback.fault)
         if request.header("authorization"):
@@ -111,9 +117,7 @@ class Replayer:
 
     def _keys(self, request: Request, url: str, body: str) -> Iterator[Key]:
         yield request.method, url, body
-        yield request.method, digest(url), body
-        # A dummy value for a secret may happen to be part of the address.
-        yield request.method, request.url, body
+        yield "", self._step.of(request, body), None
         yield request.method, url, None
         named = Secrets()
         for secret, name in self._secrets.names.items():
@@ -153,7 +157,7 @@ class Replayer:
     def generated(self, name: str, fresh: Json) -> Json:
         return next(self._generated.get(name, iter(())), fresh)
 
-    def verdict(self, describe_check: Callable[[], str], ok: bool) -> bool:
+    def verdict(self, describe_check: Callable[[], str], ok: bool, *, on_secret: bool = False) -> bool:
         if "verdicts" not in self._entry:
             return ok
         return bool(self._entry["verdicts"].get(digest(answer_digest(self._entry) + describe_check()), ok))
@@ -184,6 +188,8 @@ class _RecordedStream:
         if message is None:
             if "streamError" in self._entry:
                 raise StepError(self._entry["streamError"])
+            if "more" in self._entry:
+                raise StepError("no recorded response: the step listens for longer than it did; --record it again")
             self.ended = "ended" in self._entry
             self.close_frame = tuple(self._entry["close"]) if "close" in self._entry else None
         return message

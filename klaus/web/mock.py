@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-import os
 import re
-import socket
-import sys
 from collections.abc import Callable
 from http.server import BaseHTTPRequestHandler
-from socketserver import TCPServer, ThreadingMixIn
 from typing import Any
 
-from klaus.errors import UsageError
 from klaus.net.url import host_and_port, is_address, is_loopback, parse_url
 from klaus.openapi.misses import NoAnswerError
 from klaus.values import encode, to_json
+from klaus.web.local_server import LocalServer
 from klaus.wire import Request, Response
 
 MAX_REQUEST_BYTES = 64 << 20
@@ -28,29 +24,14 @@ _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _CONTROLS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]+")
 
 
-class MockServer(ThreadingMixIn, TCPServer):
+class MockServer(LocalServer):
     """`answer` is called from many threads, and raises NoAnswerError for a miss."""
 
-    daemon_threads = True
-    block_on_close = False
-    request_queue_size = 128
-    # On Windows this option would let two servers share a port.
-    allow_reuse_address = os.name == "posix"
-
     def __init__(self, answer: Callable[[Request], Response], host: str, port: int) -> None:
+        super().__init__(host, port, _Handler)
         self.answer = answer
-        self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        try:
-            super().__init__((host, port), _Handler)
-        except (OSError, TypeError) as error:
-            reason = getattr(error, "strerror", None) or error
-            raise UsageError(f"cannot listen on {host_and_port(host, port)}: {reason}") from None
-        self.url = f"http://{host_and_port(host or '0.0.0.0', self.socket.getsockname()[1])}"
-        self.is_private = is_loopback(self.socket.getsockname()[0])
-
-    def handle_error(self, request: Any, client_address: Any) -> None:
-        if not isinstance(sys.exc_info()[1], OSError):
-            super().handle_error(request, client_address)
+        self.url = f"http://{host_and_port(host or '0.0.0.0', self.port)}"
+        self.is_private = is_loopback(self.address)
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -42,6 +42,8 @@ FAILING = [
     "body: [{path: $, not: {path: $.gone, equals: 1}}]",
     "body: [{path: $, subset: {lines: [{n: 2}]}}]",
     "body: [{path: $, subset: {gone: null}}]",
+    "body: [{path: $.money, not: {includes: '1'}}]",
+    "body: [{path: $.paid, not: {gt: 5}}]",
     "bodyBytes: {sha256: abc}",
     "graphqlErrors: false",
 ]
@@ -164,3 +166,30 @@ def test_the_root_path_does_not_take_an_error_page_for_json(klaus, serve):
     step = "- {name: s%d, request: {method: GET, url: $URL}, continueOnError: true, assert: {body: [{path: $, %s}]}}\n"
     write_flow(klaus, serve(always("<h1>oops</h1>")).url, "".join(step % each for each in enumerate(entries)))
     assert klaus.run("run", "flow.yaml").statuses == ["failed", "failed", "passed"]
+
+
+def test_a_check_for_absence_needs_something_to_look_at(klaus, serve):
+    def handler(request):
+        return (
+            200,
+            {"Content-Type": request.query["type"]},
+            "data: Traceback\n\n" if "event" in request.target else "<p>",
+        )
+
+    steps = """
+        - name: body of a stream
+          request: {method: GET, url: "$URL?type=text/event-stream", headers: {Accept: "a/b, text/event-stream"}}
+          assert: {bodyText: {not: {contains: Traceback}}}
+          continueOnError: true
+        - name: events of a page
+          request: {method: GET, url: "$URL?type=text/html"}
+          sse: {}
+          assert: {events: [{event: error, count: 0}]}
+          continueOnError: true
+        - name: a member of no event
+          request: {method: GET, url: "$URL?type=text/event-stream"}
+          sse: {}
+          assert: {events: [{index: 5, path: $.error, exists: false}]}
+    """
+    write_flow(klaus, serve(handler).url, steps)
+    assert klaus.run("run", "flow.yaml").statuses == ["error", "failed", "failed"]

@@ -186,3 +186,12 @@ def test_verbose_shows_each_hop_with_timings_and_a_curl_line(klaus, serve):
     lines = [line for line in result.stderr.splitlines() if line.startswith(("> GET", "< 2", "< 3", "* curl"))]
     assert lines == [f"> GET {server.url}/a", "< 302", f"> GET {server.url}/b", "< 200", f"* curl {server.url}/a"]
     assert result.stderr.count("first byte") == 2
+
+
+@pytest.mark.parametrize("file", ["klaus.config.yaml", "other.yaml", "t/cassette.jsonl", ".klaus/history/a.jsonl"])
+def test_a_report_never_replaces_what_klaus_reads(klaus, file):
+    klaus.write("klaus.config.yaml", "run: {}")
+    for name in ("flow.yaml", "other.yaml"):
+        write_flow(klaus, "http://127.0.0.1:1", "- {name: s, request: {method: GET, url: $URL}}", name)
+    result = klaus.run("run", "flow.yaml", "--record", "t", "--report", "junit", "--report-file", file)
+    assert (result.code, "would overwrite" in result.stderr) == (1, True)

@@ -229,3 +229,73 @@ def test_a_first_recording_of_a_dead_server_replays_its_error(klaus, serve):
 def test_a_download_too_large_for_a_cassette_is_refused(klaus, serve):
     write_flow(klaus, serve(always(bytes(33 * 2**20))).url, "- {name: s, request: {method: GET, url: $URL, saveTo: a}}")
     assert "limit of 32 MB" in steps_of(klaus.run("run", "flow.yaml", "--record", "tape"))[0]["error"]
+
+
+def record_and_replay(klaus, env=None, replay_env=None):
+    recorded = klaus.run("run", "flow.yaml", "--record", "tape", env=env)
+    return recorded.statuses, klaus.run("run", "flow.yaml", "--replay", "tape", env=replay_env or env).statuses
+
+
+def test_checks_on_different_secrets_keep_their_own_verdicts(klaus, serve):
+    steps = """
+        - {name: a, request: &login {method: POST, url: $URL/login}, capture: {one: $.token}}
+        - {name: b, request: *login, capture: {two: $.token}}
+        - name: c
+          request: {method: POST, url: $URL/echo, body: {token: "{{one}}"}}
+          assert: {body: [{path: $.json.token, notEquals: "{{one}}"}, {path: $.json.token, notEquals: "{{two}}"}]}
+    """
+    write_flow(klaus, serve(Moody()).url, steps)
+    assert record_and_replay(klaus) == (["passed", "passed", "failed"],) * 2
+
+
+@pytest.mark.parametrize(("file", "edit"), [("part.json", '{"required": ["gone"]}'), ("want.json", "[]")])
+def test_a_recorded_verdict_does_not_outlive_an_edit_of_a_file(klaus, serve, file, edit):
+    for name, text in (("schema.json", '{"$ref": "part.json"}'), ("part.json", "{}"), ("want.json", "{}")):
+        klaus.write(name, text)
+    checks = "{bodySchemaFile: schema.json, bodyBytes: {equalsFile: want.json}}"
+    server = serve(always({}, headers={"Set-Cookie": "sid=abcdefgh1"}))
+    write_flow(klaus, server.url, f"- {{name: s, request: {{method: GET, url: $URL}}, assert: {checks}}}")
+    assert record_and_replay(klaus) == (["passed"],) * 2
+    klaus.write(file, edit)
+    assert klaus.run("run", "flow.yaml", "--replay", "tape").code == 4
+
+
+def test_a_short_value_under_a_credentials_name_still_steers_the_flow(klaus, serve):
+    steps = """
+        - {name: a, request: {method: GET, url: $URL}, capture: {t: $.token}}
+        - {name: b, request: {method: GET, url: "$URL/price/{{t}}"}}
+        - {name: c, if: captures.t == USDC, request: {method: GET, url: $URL}, assert: {status: 500}}
+    """
+    write_flow(klaus, serve(always({"token": "USDC"})).url, steps)
+    assert record_and_replay(klaus) == (["passed", "passed", "failed"],) * 2
+
+
+def test_any_dummy_values_do_for_a_replay(klaus, serve):
+    steps = """
+        - name: s
+          request: {method: POST, url: $URL/latest, body: [latest, "{{env.A}}", "{{env.B}}"]}
+          assert: {body: [{path: "$.json[1:]", equals: ["{{env.A}}", "{{env.B}}"]}]}
+    """
+    write_flow(klaus, serve(echo).url, steps)
+    assert (
+        record_and_replay(klaus, {"A": "kim-real", "B": "acme-real"}, {"A": "test", "B": "test"}) == (["passed"],) * 2
+    )
+
+
+def test_needed_flows_keep_their_secrets_apart(klaus, serve):
+    server = serve(always({"seen": "password-of-a"}))
+    for name in "ab":
+        steps = f'- {{name: s, request: {{method: POST, url: $URL, body: {{password: "{{{{{name}}}}}"}}}}}}'
+        write_flow(klaus, server.url, steps, f"{name}.yaml")
+    klaus.write("environments/e.yaml", "{a: password-of-a, b: password-of-b}")
+    steps = '- {name: s, request: {method: GET, url: $URL}, assert: {body: [{path: $.seen, equals: "{{a}}"}]}}'
+    write_flow(klaus, server.url, steps, head="env: e\nneeds: [a.yaml, b.yaml]")
+    assert record_and_replay(klaus) == (["passed"] * 3,) * 2
+
+
+def test_listening_past_what_was_recorded_is_a_miss(klaus, serve):
+    steps = "- {name: s, request: {method: GET, url: '$URL/events?q=x'}, sse: {maxEvents: 2}}"
+    write_flow(klaus, serve(Moody()).url, steps)
+    assert record_and_replay(klaus) == (["passed"],) * 2
+    klaus.write("flow.yaml", klaus.read("flow.yaml").replace("maxEvents: 2", "maxEvents: 9"))
+    assert klaus.run("run", "flow.yaml", "--replay", "tape").code == 3

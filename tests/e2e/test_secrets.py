@@ -154,3 +154,31 @@ def test_a_load_error_does_not_quote_a_credential(klaus):
     assert [result.code for result in results] == [2, 2]
     assert "password: *******" in results[0].stderr
     assert "canary" not in results[0].stderr + results[1].stderr
+
+
+def test_secrets_in_less_obvious_shapes(klaus, serve):
+    server = serve(lambda request: (200, {}, {"sid": "canary-1"}) if request.path == "/login" else echo(request))
+    steps = """
+        - {name: login, request: {method: POST, url: $URL/login}, capture: {login: $}}
+        - name: member
+          with: {c: "{{login | raw}}"}
+          request: {method: GET, url: $URL, auth: {bearer: "{{c.sid}}"}}
+        - name: graphql
+          request: {url: $URL, graphql: {query: 'mutation { login(password: "{{pw}}") { ok } }'}}
+        - name: json
+          request: {method: PUT, url: $URL, headers: {Content-Type: application/json}, body: "{{env.ACCOUNT}}"}
+        - {name: number, request: {method: PUT, url: $URL, body: ["{{env.PIN | number}}"]}}
+        - {name: quote, request: {method: GET, url: "$URL/?password={{quoted}}"}, assert: {status: 201}}
+    """
+    write_flow(klaus, server.url, steps, "tests/flow.yaml")
+    env = {"ACCOUNT": '{"id": "svc", "blob": "canary-2"}', "PIN": "00918273"}
+    result = klaus.run("run", "tests", "--record", "out", "--var", "pw=canary-3", "--var", "quoted=a'canary", env=env)
+    assert result.statuses == ["passed"] * 5 + ["failed"]
+    written = everything_written(klaus, result)
+    assert ("canary" in written, "918273" in written) == (False, False), written
+
+
+def test_a_location_is_not_masked(klaus, serve):
+    steps = '- {name: s, request: {method: GET, url: "$URL/{{env.STAGE}}"}, assert: {status: 201}}'
+    write_flow(klaus, serve(echo).url, steps, "tests/a.yaml")
+    assert "at tests/a.yaml:4" in klaus.run("run", "tests", "--text", env={"STAGE": "test"}).stdout

@@ -18,11 +18,15 @@ def test_a_needed_flow_runs_once_first_and_cleans_up_last(klaus, serve):
     use = '- {name: s, request: {method: GET, url: "$URL/{{id}}/{{n}}"}}'
     write_flow(klaus, server.url, use, "suite/a.yaml", "needs: [z-login.yaml]")
     klaus.write("rows.csv", "n\n1\n2\n3\n")
-    result = klaus.run("run", "suite", "--data", "rows.csv", "--jobs", 4)
+    result = klaus.run("run", "suite/a.yaml", "--data", "rows.csv", "--jobs", 4)
     assert [flow["name"] for flow in result.json["flows"]] == ["z-login", "a", "a", "a"]
     first, *between, last = server.requests
     assert (first.target, last.target) == ("/in", "/out")
     assert sorted((each.target, each.headers["Cookie"]) for each in between) == [(f"/7/{n}", "sid=s1") for n in "123"]
+    listed_too = klaus.run("run", "suite", "--var", "n=0")
+    assert [flow["name"] for flow in listed_too.json["flows"]] == ["z-login", "a"]
+    with_rows = klaus.run("run", "suite", "--data", "rows.csv").json["flows"]
+    assert [flow.get("iteration") for flow in with_rows if flow["name"] == "z-login"] == [None, 1, 2, 3]
 
 
 def test_dependants_of_a_failed_flow_are_skipped_with_their_cleanup(klaus, serve):
@@ -187,6 +191,8 @@ def test_wait_for_holds_the_run_back_or_fails_it(klaus, serve):
         ("", "request: {method: PUT, url: $URL, multipart: {f: {file: ../x}}}", "outside the project"),
         ("", "request: {method: GET, url: $URL, saveTo: .git/hooks/pre-commit}", "belongs to git"),
         ("", "request: {method: GET, url: $URL}, loop: {until: {}}", "at least one assertion"),
+        ("", "request: {method: GET, url: $URL}, if: 'captures.a == {{b}}'", "no templates"),
+        ("", 'use: "\\ud800"', "no file name may have"),
         ("env: tls", "request: {method: GET, url: $URL}", "file not found: environments/gone.pem"),
     ],
 )
@@ -209,7 +215,7 @@ def test_a_download_can_be_uploaded_again_but_never_replaces_an_input(klaus, ser
         - {name: bad, request: {method: GET, url: $URL, saveTo: flow.yaml}}
     """
     write_flow(klaus, server.url, steps)
-    assert klaus.run("run", "flow.yaml").statuses == ["passed", "passed", "error"]
+    assert [klaus.run("run", "flow.yaml").statuses for _ in range(2)] == [["passed", "passed", "error"]] * 2
     assert server.requests[1].body == b"\x00\xff\x89"
     assert "steps:" in klaus.read("flow.yaml")
 
@@ -284,3 +290,38 @@ def test_an_optional_capture_may_miss_and_a_needed_one_leads_with_the_status(kla
     text = klaus.run("run", "flow.yaml", "--text").stdout
     assert "PASS a" in text
     assert 'ERROR b: expected status 200 but got 401; capture "t"' in text
+
+
+def test_a_retry_does_not_use_what_its_failed_attempt_captured(klaus, serve):
+    server = serve(lambda request: (200 if len(server.requests) > 1 else 503, {}, {"next": "p2"}))
+    steps = """
+        - name: page
+          request: {method: GET, url: "$URL/{{cursor | default('p1')}}"}
+          capture: {cursor: $.next}
+          assert: {status: 200}
+          retry: {count: 1, intervalMs: 0}
+    """
+    write_flow(klaus, server.url, steps)
+    assert klaus.run("run", "flow.yaml").code == 0
+    assert targets(server) == ["/p1", "/p1"]
+
+
+def test_vars_are_evaluated_once_even_when_they_wait_for_a_capture(klaus, serve):
+    server = serve(echo)
+    steps = """
+        - {name: a, request: {method: GET, url: $URL/}, capture: {m: $.method}}
+        - {name: b, forEach: {in: [1, 2]}, request: {method: GET, url: "$URL/{{v}}"}}
+        - {name: c, with: {x: 1}, request: {method: GET, url: "$URL/{{v}}"}}
+    """
+    write_flow(klaus, server.url, steps, head='vars: {v: "{{m}}-{{newUuid}}"}')
+    assert klaus.run("run", "flow.yaml").code == 0
+    assert len(set(targets(server)[1:])) == 1
+
+
+@pytest.mark.parametrize(("path", "code"), [("$.items[*].id", 0), ("$.itemz[*].id", 3)])
+def test_collecting_nothing_is_fine_unless_the_path_is_wrong(klaus, serve, path, code):
+    loop = f"{{until: {{status: 200}}, collect: {{ids: '{path}'}}}}"
+    write_flow(
+        klaus, serve(always({"items": []})).url, f"- {{name: s, request: {{method: GET, url: $URL}}, loop: {loop}}}"
+    )
+    assert klaus.run("run", "flow.yaml").code == code

@@ -39,7 +39,7 @@ def test_a_hit_is_the_same_document(folder):
 
 
 def test_a_hit_loads_nothing_slow(zipapp):
-    code = "read_documents(['f.yaml']); print(*{'yaml', 'hashlib', 'typing'} & set(sys.modules))"
+    code = "read_documents(['f.yaml']); print(*{'klaus.flow.yaml_library', 'hashlib', 'typing'} & set(sys.modules))"
     assert "klaus.flow.yaml_library" in in_zipapp(zipapp, code)
     assert in_zipapp(zipapp, code) == []
 

@@ -149,7 +149,8 @@ def _find_run(arguments: Arguments) -> str:
     reference: str = arguments.operands[1]
     if reference == "last":
         for entry in history.newest_first(flow=arguments.flow, label=arguments.label):
-            return str(entry["runId"])
+            if "runId" in entry:
+                return str(entry["runId"])
         raise UsageError(f"no such run was found in {FOLDER}")
     found = history.run_ids(reference)
     if not found:

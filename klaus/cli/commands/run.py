@@ -56,7 +56,7 @@ def run_once(arguments: Arguments, console: Console, inputs: set[str]) -> int:
     options = run_options(arguments, config, console.environ)
     reports = _reports(arguments, config)
     prepared = PreparedRun(options, project, interruption)
-    inputs.update(prepared.input_files.files, [config.file] if config.file else [])
+    inputs.update(prepared.input_files.files)
     if reports:
         reports.prepare(prepared.input_files)
     if prepared.warnings:
@@ -69,6 +69,8 @@ def run_once(arguments: Arguments, console: Console, inputs: set[str]) -> int:
         _print_result(result, arguments, options.keep_unmasked, console)
     if reports:
         console.stderr.write(reports.annotations(result))
+        if console.stderr.is_terminal and not failures:
+            console.error(f"wrote {', '.join(reports.files)}")
     for failure in failures:
         console.error(failure)
     if interruption.signal_number:
