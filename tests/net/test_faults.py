@@ -4,30 +4,14 @@ import gzip
 import signal
 import socket
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support.exchanges import failure, request, soon
+from support.misbehaving import OK, endless, then_hang_up, then_reset
 from support.raw_server import answer, chunk, chunked_head, dead_port
 
 from klaus.net import limits
-
-OK = b"HTTP/1.1 200 OK\r\n"
-
-
-def then_hang_up(data):
-    return lambda call: (call.send(data), call.hang_up())[1]
-
-
-def endless(start, repeated, pause=0.0):
-    def handler(call):
-        call.send(start)
-        while True:
-            call.send(repeated)
-            time.sleep(pause)
-
-    return handler
 
 
 def test_a_refused_connection_names_the_request_as_it_was_written(live):
@@ -75,7 +59,7 @@ def test_a_malformed_response_is_refused_without_waiting(live, serve, data, reas
 
 
 def test_a_reset_in_the_body_is_an_error_even_without_a_length(live, serve):
-    server = serve(lambda call: (call.send(OK + b"\r\nhalf"), call.reset())[1])
+    server = serve(then_reset(OK + b"\r\nhalf"))
     assert "with status 200, was cut off: Connection reset" in failure(live.send, request(server.url))
 
 

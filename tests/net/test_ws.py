@@ -4,12 +4,11 @@ import time
 
 import pytest
 from support.exchanges import drain, failure, request, soon
+from support.misbehaving import BINARY, CLOSE, PING, TEXT
 from support.raw_server import answer, dead_port, frame
 from websockets.sync.server import serve as serve_websockets
 
 from klaus.net import limits
-
-TEXT, BINARY, CLOSE, PING = 1, 2, 8, 9
 
 
 def ws(url, **fields):
