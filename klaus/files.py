@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import os
 import stat
+import time
+from contextlib import suppress
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
+_ABANDONED_SECONDS = 600
 _NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 
 
@@ -38,6 +41,7 @@ def _names_a_descriptor(path: str) -> bool:
 
 
 def _replace(target: str, chunks: Iterable[bytes], mode: int | None) -> None:
+    _sweep(os.path.dirname(target))
     temporary = os.path.join(os.path.dirname(target), f".klaus-{os.urandom(8).hex()}.tmp")
     descriptor = os.open(temporary, _NEW_FILE, 0o666 if mode is None else 0o600)
     try:
@@ -53,6 +57,15 @@ def _replace(target: str, chunks: Iterable[bytes], mode: int | None) -> None:
         raise
 
 
+def _sweep(folder: str) -> None:
+    """Removes what a killed process left behind. A recent file may belong to one that is still writing."""
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            is_ours = entry.name.startswith(".klaus-") and entry.name.endswith(".tmp") and len(entry.name) == 27
+            if is_ours and entry.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
+                os.unlink(entry.path)
+
+
 def create_file(path: str, text: str) -> bool:
     """Makes the file and its folders. False when it exists already: nothing is ever overwritten."""
     os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
@@ -63,8 +76,10 @@ def create_file(path: str, text: str) -> bool:
     try:
         with open(descriptor, "w", encoding="utf-8", errors="backslashreplace", newline="") as stream:
             stream.write(text)
-    except BaseException:
+    except BaseException as error:
         os.unlink(path)  # A later attempt would take half a file for the user's own.
+        if isinstance(error, OSError):
+            error.filename = path
         raise
     return True
 

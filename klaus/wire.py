@@ -114,6 +114,7 @@ class Request:
         "body",
         "follow_redirects",
         "headers",
+        "is_cleanup",
         "method",
         "protocol",
         "save_to",
@@ -145,6 +146,8 @@ class Request:
         # The kind as a flow names it and its rendered fields; bearer's only field is "token".
         self.auth: tuple[str, dict[str, str]] | None = None
         self.follow_redirects = False
+        # It outlives the first request to stop the run.
+        self.is_cleanup = False
         self.save_to: str | None = None
 
     def header(self, lower_name: str) -> str | None:

@@ -68,3 +68,12 @@ def test_is_inside(tmp_path):
     names = ["project", "project/a/b", "project/out/project/a", "project2", "project/../a", "project/out/a"]
     assert [is_inside(f"{tmp_path}/{name}", str(project)) for name in names] == [True] * 3 + [False] * 3
     assert is_inside(str(project), "/")
+
+
+def test_an_abandoned_temporary_file_is_swept_but_a_recent_one_is_not(tmp_path):
+    old, recent = (tmp_path / f".klaus-{digit * 16}.tmp" for digit in "01")
+    for path in (old, recent):
+        path.write_text("half")
+    os.utime(old, (0, 0))
+    write_atomically(str(tmp_path / "report"), b"whole")
+    assert (old.exists(), recent.exists()) == (False, True)

@@ -80,4 +80,10 @@ class Console:
         self.error(f"warning: {message}")
 
     def read_input(self) -> bytes:
-        return sys.stdin.buffer.read() if sys.stdin else b""
+        from klaus.errors import LoadError, Problem
+        from klaus.flow.yaml_source import MAX_FILE_SIZE
+
+        data = sys.stdin.buffer.read(MAX_FILE_SIZE + 1) if sys.stdin else b""
+        if len(data) > MAX_FILE_SIZE:
+            raise LoadError(Problem("standard input", f"it is larger than the limit of {MAX_FILE_SIZE >> 20} MiB"))
+        return data

@@ -42,6 +42,9 @@ def main(argv: list[str] | None = None) -> int:
         return report_error(error, console)
     except KeyboardInterrupt:
         return EXIT_INTERRUPTED
+    except MemoryError:
+        console.error("ran out of memory; `klaus docs limits` says what large inputs need")
+        return EXIT_USAGE
     except Exception as error:
         console.error(_internal_error(error))
         return EXIT_USAGE

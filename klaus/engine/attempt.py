@@ -38,6 +38,8 @@ def attempt(step: Step, frame: Frame, scope: Scope) -> Exchange:
         # Its frames would keep the exchange, and so a whole response, alive until a collection.
         error.__context__ = None
         exchange.error = error.with_traceback(None)
+    except MemoryError:
+        exchange.run_out_of_memory()
     except RecursionError:
         exchange.error = StepError("a value is nested too deeply to be checked")
     return exchange
@@ -59,7 +61,7 @@ def _carry_out(step: Step, frame: Frame, scope: Scope, exchange: Exchange) -> No
         request, exchange.request = prepare_socket(block, scope.secrets)
     else:
         request, exchange.request = prepare_http(block, limits is not None, scope.secrets)
-    exchange.prepared = request
+    exchange.prepared, request.is_cleanup = request, frame.is_cleanup
     if request.save_to and request.save_to in session.settings.input_files:
         raise StepError(f"saveTo would overwrite {request.save_to}, which this run reads")
     if scope.tape and watched:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from klaus.errors import StepError
 from klaus.results import ERROR, FAILED, PASSED
 from klaus.values import MISSING, parse_json
 
@@ -10,7 +11,6 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from klaus.engine.assertions import Assertion
-    from klaus.errors import StepError
     from klaus.lang.matchers import Entry
     from klaus.values import Json, JsonObject
     from klaus.wire import Message, Request, Response
@@ -63,6 +63,12 @@ class Exchange:
         # When each WebSocket message was sent, and the message.
         self.sent: list[tuple[float, Json]] = []
         self.assertions: list[Assertion] = []
+
+    def run_out_of_memory(self) -> None:
+        """Lets go of the answer, so that the run can still clean up and report."""
+        self.response = self.items = None
+        self.assertions = []
+        self.error = StepError("ran out of memory on this step's data; saveTo writes a large body to a file")
 
     @property
     def status(self) -> str:

@@ -26,12 +26,13 @@ class Cancellation:
 
     def __init__(self) -> None:
         self.requests = 0
-        self.on_request: list[Callable[[], None]] = []
+        # Each is told whether clean-up may go on.
+        self.on_request: list[Callable[..., None]] = []
 
     def request(self) -> None:
         self.requests += 1
         for action in self.on_request:
-            action()
+            action(spare_cleanup=self.requests == 1)
 
 
 class Settings:

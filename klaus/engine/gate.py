@@ -146,7 +146,7 @@ def _add_body(described: JsonObject, response: Response, secrets: Secrets) -> No
         # Escapes that JSON leaves optional could hide a secret from the search; writing the value out removes them.
         is_plain = len(text) >= _SHORTEST_VERBATIM and ("\\" not in text or not ("\\u" in text or "\\/" in text))
         described["body"] = Verbatim(text.replace("\n", " ").replace("\r", " ")) if is_plain else value
-    elif "\ufffd" not in text:
+    elif "\ufffd" not in text and text.count("\0") * 8 <= len(text):
         described["body"] = text
     elif not response.download:
         if response.media_type.startswith("text/"):

@@ -42,7 +42,7 @@ class Reporter:
         response = exchange.response
         if response and (response.earlier or self._settings.keep_exchanges):
             self._hops += gate.learn_from_hops(response, self._secrets)
-        if exchange.error and self._settings.cancellation.requests > self._interruptions:
+        if exchange.error and self._settings.cancellation.requests > max(self._interruptions, frame.is_cleanup):
             exchange.error = StepError("interrupted")
         return exchange
 
@@ -54,6 +54,15 @@ class Reporter:
         self._tell(self._masked(name, status, 0, detail))
 
     def finished(self, step: Step, frame: Frame, name: str, scope: Scope, exchange: Exchange) -> str:
+        try:
+            result = self._result_of(step, frame, name, scope, exchange)
+        except MemoryError:
+            exchange.run_out_of_memory()
+            result = self._result_of(step, frame, name, scope, exchange)
+        self._tell(result)
+        return result.status
+
+    def _result_of(self, step: Step, frame: Frame, name: str, scope: Scope, exchange: Exchange) -> StepResult:
         detail = gate.describe(exchange, self._secrets)
         status, response = exchange.status, exchange.response
         if status != PASSED and response:
@@ -73,13 +82,13 @@ class Reporter:
         if self._settings.keep_exchanges:
             result.exchanges = gate.mask_hops(self._hops, self._secrets)
         result.attempts = self.attempts or None
-        self._tell(result)
-        return status
+        return result
 
     def _duration_ms(self, exchange: Exchange, scope: Scope) -> float:
         if not exchange.request or (scope.tape and scope.tape.is_replay):
             return 0
-        return round(exchange.response.elapsed_ms if exchange.response else (time.time() - self._started) * 1000, 3)
+        elapsed_ms = exchange.response.elapsed_ms if exchange.response else (time.time() - self._started) * 1000
+        return int(elapsed_ms * 1000) / 1000
 
     def _masked(self, name: str, status: str, duration_ms: float, detail: JsonObject) -> StepResult:
         keep_unmasked = self._settings.keep_unmasked

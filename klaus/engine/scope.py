@@ -33,6 +33,15 @@ class UnresolvedError(StepError):
         self.name = name
 
 
+class _TooLargeError(StepError):
+    pass
+
+
+def _check_size(value: Json, what: str) -> None:
+    if len(to_text(value)) > _LONGEST_EXPANSION:
+        raise _TooLargeError(f"{what} expands beyond the limit of {_LONGEST_EXPANSION} characters")
+
+
 class Scope:
     """Strongest first: env.X, built-ins, `with` and forEach, captures, the row and --var, the environment, `vars`."""
 
@@ -74,6 +83,8 @@ class Scope:
         for name in own_vars:
             try:
                 self._from_vars(name)
+            except _TooLargeError:
+                return
             except StepError:
                 continue
 
@@ -108,8 +119,7 @@ class Scope:
             expanded = value.render(self)
         finally:
             self._expanding.pop()
-        if isinstance(expanded, str) and len(expanded) > _LONGEST_EXPANSION:
-            raise StepError(f'variable "{name}" expands beyond the limit of {_LONGEST_EXPANSION} characters')
+        _check_size(expanded, f'variable "{name}"')
         return expanded
 
     def unresolved(self, name: str) -> StepError:
@@ -169,6 +179,8 @@ class Scope:
             self.secrets.add(to_text(value).removeprefix("Bearer ").removeprefix("Basic "), given=given)
 
     def note_derived(self, source: Json, derived: Json) -> None:
+        if derived is not source:
+            _check_size(derived, "a filtered value")
         # What `json` or `raw` gives of a larger value is masked piece by piece as it stands, and stays readable.
         if isinstance(derived, (dict, list)) or to_text(derived).startswith(("{", "[", '"')):
             return

@@ -79,7 +79,7 @@ def why_not_json(response: Response) -> str:
     try:
         parse_json(response.text)
     except ValueError as error:
-        return f"the body is not JSON ({error})"
+        return f"the body is not JSON ({str(error).partition(';')[0]})"
     return "the body is not JSON"
 
 

@@ -23,12 +23,16 @@ if TYPE_CHECKING:
     Record: TypeAlias = tuple[int, list[str]]
     """The line on which a record starts, and its cells."""
 
+MAX_ROWS = 1_000_000
 _SEPARATORS = ",;\t|"
 _SAMPLE_RECORDS = 50
 
 
 def read_rows(file: str) -> list[JsonObject]:
-    return _Table(file).rows() if file.lower().endswith((".csv", ".tsv")) else _listed_rows(file)
+    rows = _Table(file).rows() if file.lower().endswith((".csv", ".tsv")) else _listed_rows(file)
+    if len(rows) > MAX_ROWS:
+        raise LoadError(Problem(file, f"the data file has more than the limit of {MAX_ROWS:,} rows"))
+    return rows
 
 
 def _listed_rows(file: str) -> list[JsonObject]:
@@ -67,8 +71,10 @@ class _Table:
             header_line, header = self._header()
         names = self._names(header_line, header)
         unnamed = [column for column, name in enumerate(names) if not name]
-        rows = []
+        rows: list[JsonObject] = []
         for line, cells in self._records(self._separator):
+            if len(rows) > MAX_ROWS:
+                break
             if line > header_line:
                 if len(cells) != len(names) or unnamed:
                     self._check_fit(line, cells, names, header_line)

@@ -101,7 +101,7 @@ class Journey:
 
     def _exchange(self, request: Request) -> Response:
         request = copy_request(request)
-        request.spent_ms = self._spent_ms()
+        request.spent_ms, request.is_cleanup = self._spent_ms(), self._request.is_cleanup
         self._responses.append(self._transport.send(request))
         return self._responses[-1]
 

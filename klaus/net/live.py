@@ -41,6 +41,7 @@ class LiveTransport:
         self._router = Router(settings, environ)
         self._routes: dict[str, Route] = {}
         self._abort = AbortFlag()
+        self._abort_cleanup = AbortFlag()
         self._context: SSLContext | None = None
         self._context_lock = allocate_lock()
         if settings.ca or settings.cert or settings.key:
@@ -50,7 +51,7 @@ class LiveTransport:
                 raise UsageError(str(error)) from None
 
     def send(self, request: Request) -> Response:
-        abort = self._abort
+        abort = self._abort_cleanup if request.is_cleanup else self._abort
         try:
             url = _url_of(request)
             route = self._routes.get(url.origin.text) or self._add_route(url.origin)
@@ -63,10 +64,13 @@ class LiveTransport:
         response.elapsed_ms = (monotonic() - started) * 1000
         return response
 
-    def abort(self) -> None:
+    def abort(self, *, spare_cleanup: bool = False) -> None:
         """Fails what is in flight, but not what starts later."""
         in_flight, self._abort = self._abort, AbortFlag()
         in_flight.raised = True
+        if not spare_cleanup:
+            in_flight, self._abort_cleanup = self._abort_cleanup, AbortFlag()
+            in_flight.raised = True
 
     def close(self) -> None:
         self.abort()

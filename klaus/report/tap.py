@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from klaus.report.escape import visible
 from klaus.report.shorten import failure_messages
 from klaus.results import PASSED, SKIPPED
@@ -28,4 +30,6 @@ def render(run: RunResult) -> Iterator[str]:
 
 
 def _escaped(text: str) -> str:
-    return visible(text).replace("\\", "\\\\").replace("#", "\\#")
+    escaped = visible(text).replace("\\", "\\\\").replace("#", "\\#")
+    # Some readers know no escapes, and would take these for directives that excuse a failure.
+    return re.sub(r"(?i)(?<=#)\s*(?=todo|skip)", "_", escaped) if "#" in escaped else escaped

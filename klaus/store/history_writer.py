@@ -35,25 +35,28 @@ class HistoryWriter(Listener):
         self._end = 0
 
     def step_finished(self, flow: FlowResult, step: StepResult) -> None:
+        try:
+            line = self._line(flow, step)
+            with self._lock:
+                self._append(step.started_at[:10], line)
+                step.history_date = self._date
+        except (OSError, MemoryError) as error:
+            warn, self._warn = self._warn, None
+            if warn:
+                warn(f"failed to write history to {FOLDER}: {getattr(error, 'strerror', 'out of memory')}")
+
+    def _line(self, flow: FlowResult, step: StepResult) -> bytes:
         optional = self._marks
         if flow.iteration:
             optional += f',"iteration":{flow.iteration}'
         if step.attempts or step.location or step.timeline:
             extras = (("attempts", step.attempts), ("location", step.location), ("timeline", step.timeline))
             optional += "".join(f',"{key}":{to_json(value)}' for key, value in extras if value)
-        line = encode(
+        head = encode(
             f'{self._head}{quoted(flow.name)},"step":{quoted(step.name)},"startedAt":"{step.started_at}",'
             f'"durationMs":{step.duration_ms},"status":"{step.status}","file":{quoted(flow.file)}{optional},'
         )
-        line = b"".join((line, memoryview(encode(step.detail_json))[1:], b"\n"))
-        with self._lock:
-            try:
-                self._append(step.started_at[:10], line)
-                step.history_date = self._date
-            except OSError as error:
-                if self._warn:
-                    self._warn(f"failed to write history to {FOLDER}: {error.strerror}")
-                self._warn = None
+        return b"".join((head, memoryview(encode(step.detail_json))[1:], b"\n"))
 
     def _append(self, date: str, line: bytes) -> None:
         if date != self._date:

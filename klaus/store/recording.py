@@ -185,7 +185,7 @@ def _answer(response: Response) -> JsonObject:
     if response.download and response.download.size > len(content):
         if response.download.size > MAX_BODY_BYTES:
             raise StepError(
-                f"cannot record a download beyond the limit of {MAX_BODY_BYTES // 2**20} MB: {response.url}"
+                f"cannot record a download beyond the limit of {MAX_BODY_BYTES // 2**20} MiB: {response.url}"
             )
         with open(response.download.path, "rb") as saved:
             content = saved.read()

@@ -261,3 +261,10 @@ def test_a_full_disk_keeps_the_old_download(klaus, serve):
     process = klaus.start("run", "flow.yaml", preexec_fn=capped("RLIMIT_FSIZE", 9999))
     assert "cannot save the response" in process.communicate(timeout=60)[0]
     assert (process.returncode, file.read_text(), os.listdir(file.parent)) == (3, "old", ["a.bin"])
+
+
+def test_a_step_name_cannot_excuse_its_failure_in_tap(klaus):
+    write_flow(klaus, "http://127.0.0.1:1", '- {name: "x # TODO", request: {method: GET, url: "{{gone}}"}}')
+    klaus.run("run", "flow.yaml", "--report", "tap")
+    [point] = tap_points(klaus)
+    assert (point.ok, point.todo) == (False, False)

@@ -26,6 +26,7 @@ CONSTANTS = {
     "A flow's steps": "flow.loading.MAX_INCLUDED_STEPS",
     "`intervalMs`": "flow.format.LONGEST_INTERVAL_MS",
     "`--jobs`": "flow.config.MAX_JOBS",
+    "Rows of": "flow.rows.MAX_ROWS",
     "A variable": "engine.scope._LONGEST_EXPANSION",
     "A JSONPath": "lang.jsonpath_parser.MAX_LENGTH lang.jsonpath_filter.MAX_DEPTH lang.jsonpath_filter.MAX_OPERATORS",
     "Values that one JSONPath": "lang.jsonpath_select.MAX_VISITS",
@@ -200,3 +201,31 @@ def test_a_limit_holds_at_its_edge(klaus, name):
     assert result.code == 0, result
     result = run_case(klaus, *build(past))
     assert (result.code, reason in result.stdout + result.stderr) == (code, True), result
+
+
+DOUBLING = "vars:\n  a0: [1]\n" + "".join(
+    f'  a{n + 1}: ["{{{{a{n} | raw}}}}", "{{{{a{n} | raw}}}}"]\n' for n in range(40)
+)
+POST = 'request: {method: POST, url: $URL, body: "%s"}'
+GROWING = {
+    "filters": (lambda: case(POST % ("{{a" + " | base64" * 100 + "}}"), "vars: {a: x}"), 3, "beyond the limit"),
+    "vars": (lambda: case(POST % "{{a40 | raw}}", DOUBLING), 3, "beyond the limit"),
+    "rows": (lambda: case(files={"r.csv": "a\n" + "1\n" * 8 * MIB}, args=("--data", "r.csv")), 2, "1,000,000 rows"),
+    "lists": (
+        lambda: case(reply=answer(200, b"[" + b"[]," * 20 * MIB + b"0]", "Content-Type: application/json")),
+        3,
+        "ran out of memory",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", GROWING)
+def test_small_input_that_grows_ends_with_a_message(klaus, name):
+    make, code, message = GROWING[name]
+    result = run_case(klaus, *make())
+    assert (result.code, message in result.stdout + result.stderr) == (code, True), result
+
+
+def test_standard_input_has_the_limit_of_a_file(klaus):
+    result = klaus.run("import", "-", stdin=bytes(64 * MIB + 1))
+    assert (result.code, "limit of 64 MiB" in result.stdout + result.stderr) == (2, True)

@@ -75,6 +75,18 @@ def test_a_second_signal_stops_the_cleanup(klaus, serve, gate):
     assert [step["status"] for step in report["flows"][0]["steps"]] == ["error", "error", "skipped"]
 
 
+@posix_only
+def test_the_first_signal_lets_a_cleanup_request_finish(klaus, serve, gate):
+    head = "finally: [{name: clean, request: {method: DELETE, url: $URL/hang}}]"
+    write_flow(klaus, serve(gate).url, "- {name: s, request: {method: GET, url: $URL}}", head=head)
+    process = klaus.start("run", "flow.yaml")
+    gate.wait()
+    process.send_signal(signal.SIGINT)
+    threading.Timer(0.3, gate.opened.set).start()
+    report = json.loads(process.communicate(timeout=30)[0])
+    assert ([step["status"] for step in report["flows"][0]["steps"]], process.returncode) == (["passed"] * 2, 130)
+
+
 def test_a_closed_stdout_loses_neither_reports_history_nor_the_verdict(klaus, serve, gate):
     write_flow(klaus, serve(gate).url, "- {name: s, request: {method: GET, url: $URL/hang}, assert: {status: 201}}")
     process = klaus.start("run", "flow.yaml", "--text", "--report", "tap")

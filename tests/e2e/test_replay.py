@@ -228,7 +228,7 @@ def test_a_first_recording_of_a_dead_server_replays_its_error(klaus, serve):
 
 def test_a_download_too_large_for_a_cassette_is_refused(klaus, serve):
     write_flow(klaus, serve(always(bytes(33 * 2**20))).url, "- {name: s, request: {method: GET, url: $URL, saveTo: a}}")
-    assert "limit of 32 MB" in steps_of(klaus.run("run", "flow.yaml", "--record", "tape"))[0]["error"]
+    assert "limit of 32 MiB" in steps_of(klaus.run("run", "flow.yaml", "--record", "tape"))[0]["error"]
 
 
 def record_and_replay(klaus, env=None, replay_env=None):
