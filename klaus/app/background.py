@@ -7,7 +7,7 @@ import time
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from klaus.app.catalogue import problem_object
+from klaus.app.catalogue import listed, problem_objects
 from klaus.app.refusals import NotFoundError
 from klaus.app.running import PreparedRun
 from klaus.app.steps import summary
@@ -16,7 +16,7 @@ from klaus.engine.frame import Cancellation
 from klaus.errors import LoadError, UsageError
 from klaus.flow.document import parse_document
 from klaus.flow.loading import Loader, flows_or_raise
-from klaus.results import ERROR, FlowResult, Listener, StepResult
+from klaus.results import ERROR, PASSED, FlowResult, Listener, StepResult
 from klaus.store.history import entries_of_run
 from klaus.values import to_json
 
@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 
 SINGLE = "(single)"
 MOST_KEPT_RUNS = 50
+# A run that would have passed, had it not left out files that do not load.
+INCOMPLETE = "incomplete"
 _STEPS_AT_ONCE = 2000
 _PAUSE_S = 0.04
 _HEARTBEAT_S = 10
@@ -65,7 +67,13 @@ class BackgroundRun(Listener):
     def warn(self, message: str) -> None:
         self._warnings.append(message)
 
+    @property
+    def status(self) -> str:
+        return str(self._outcome["status"]) if self._outcome else "running"
+
     def end(self, status: str, duration_ms: float = 0, interrupted: bool = False) -> None:
+        if status == PASSED and self.about.get("leftOut"):
+            status = INCOMPLETE
         with self._changed:
             self._outcome = {"status": status, "durationMs": duration_ms, "interrupted": interrupted}
             self._running.clear()
@@ -103,13 +111,27 @@ class BackgroundRuns:
         self._lock = threading.Lock()
         self._runs: dict[str, BackgroundRun] = {}
 
-    def start_flows(self, paths: list[str], env: str | None, watchers: Sequence[Listener] = ()) -> BackgroundRun:
+    def start_flows(self, paths: list[str], env: str | None, watchers: Sequence[Listener]) -> BackgroundRun:
+        """As in the terminal, nothing runs unless every file loads."""
+
         def choose(options: RunOptions) -> None:
-            options.flows = flows_or_raise(Loader(self._project).load_paths(paths))
-            if not options.flows:
-                raise UsageError(f"no flow was found in {', '.join(paths)}")
+            options.flows = _some(flows_or_raise(Loader(self._project).load_paths(paths)), paths)
 
         return self._start({"paths": paths, "chosenEnv": env, "source": "ui"}, choose, watchers)
+
+    def start_those_that_load(self, paths: list[str], tag: str | None, env: str | None) -> BackgroundRun:
+        """The others are `leftOut`, whatever the tag: theirs cannot be known."""
+        about: JsonObject = {"paths": paths, "tag": tag, "chosenEnv": env, "source": "ui"}
+
+        def choose(options: RunOptions) -> None:
+            loaded = Loader(self._project).load_paths(paths)
+            flows = [flow for _, flow in loaded if not isinstance(flow, LoadError) and (not tag or tag in flow.tags)]
+            if not flows:
+                flows_or_raise(loaded)
+            options.flows = _some(flows, paths)
+            about["leftOut"] = [listed(file, flow) for file, flow in loaded if isinstance(flow, LoadError)]
+
+        return self._start(about, choose, ())
 
     def start_request(self, request: JsonObject, env: str | None, watchers: Sequence[Listener] = ()) -> BackgroundRun:
         """Raises UsageError for a request that a flow could not hold."""
@@ -128,17 +150,18 @@ class BackgroundRuns:
     def _start(
         self, about: JsonObject, choose: Callable[[RunOptions], None], watchers: Sequence[Listener]
     ) -> BackgroundRun:
+        about["startedAt"] = iso_time(time.time())
         run = BackgroundRun(self._steps, about)
         try:
             options = self._options(about)
             choose(options)
             prepared = PreparedRun(options, self._project, run.cancellation)
         except (LoadError, UsageError) as error:
-            about["problems"] = [problem_object(each) for each in getattr(error, "problems", ())]
+            about["problems"] = problem_objects(getattr(error, "problems", ()))
             _abort(run, "(flow load)", str(error), watchers)
         else:
             run.id = prepared.run_id
-            about.update(planned=_planned_steps(options.flows), startedAt=iso_time(time.time()))
+            about.update(flows=len(options.flows), planned=_planned_steps(options.flows))
             for warning in prepared.warnings:
                 run.warn(str(warning))
             threading.Thread(target=_execute, args=(prepared, run, watchers), daemon=True).start()
@@ -159,6 +182,11 @@ class BackgroundRuns:
             for old in list(self._runs.values())[:-MOST_KEPT_RUNS]:
                 if old.ended.is_set():
                     del self._runs[old.id]
+
+    def statuses(self) -> JsonObject:
+        """By id. These are the only runs whose end is known."""
+        with self._lock:
+            return {run.id: run.status for run in self._runs.values()}
 
     def follow(self, run_id: str) -> Iterator[JsonObject]:
         """Any other run comes from history, which does not say whether it has ended."""
@@ -186,8 +214,14 @@ class BackgroundRuns:
                 continue
 
 
+def _some(flows: list[Flow], paths: list[str]) -> list[Flow]:
+    if not flows:
+        raise UsageError(f"no flow to run was found in {', '.join(paths)}")
+    return flows
+
+
 def _stored(first: JsonObject, rest: Iterator[JsonObject]) -> Iterator[JsonObject]:
-    about = {name: first.get(name) for name in ("startedAt", "label", "source")}
+    about = {name: first.get(name) for name in ("startedAt", "label", "source", "replayed")}
     yield {"about": {**about, "stored": True}, "steps": [first]}
     while steps := list(islice(rest, _STEPS_AT_ONCE)):
         yield {"steps": steps}

@@ -4,22 +4,26 @@ from __future__ import annotations
 
 import os
 import threading
+import time
 from typing import TYPE_CHECKING
 
 from klaus.app.refusals import ConflictError, confine
+from klaus.clock import iso_time
 from klaus.errors import LoadError, Problem, UsageError
 from klaus.flow.loading import Loader
+from klaus.flow.project import Project
 from klaus.flow.yaml_writer import dump_yaml
 from klaus.lang.template import source_text
 from klaus.report.excerpts import Source, Sources
-from klaus.report.problems import safe_excerpt
 
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from klaus.flow.model import Flow, Step
-    from klaus.flow.project import Project
     from klaus.values import JsonObject
 
 MOST_SOURCE_LINES = 2000
+_MOST_PROBLEMS = 50
 
 
 class Catalogue:
@@ -30,18 +34,18 @@ class Catalogue:
 
     def flows(self) -> list[JsonObject]:
         with self._listing:
-            return [_listed(file, flow) for file, flow in Loader(self._project).load_paths(["."])]
+            return [listed(file, flow) for file, flow in Loader(self._project).load_paths(["."])]
 
     def detail(self, path: str) -> JsonObject:
         flow = Loader(self._project).load_file(confine(path, self._project.cwd))
         source = Sources(self._project).source(path) or Source("", None, ())
         optional = {"env": flow.env, "description": flow.description}
         return {
-            **_listed(path, flow),
+            **listed(path, flow),
             **{key: value for key, value in optional.items() if value},
             "steps": [_outline(step, source) for step in flow.steps],
             "finally": [_outline(step, source) for step in flow.cleanup],
-            "warnings": [problem_object(warning) for warning in flow.warnings],
+            "warnings": problem_objects(flow.warnings),
             "source": source.lines(1, MOST_SOURCE_LINES),
             "sourceLines": len(source),
         }
@@ -61,15 +65,36 @@ class Catalogue:
         return {"path": os.path.normpath(path).replace(os.sep, "/"), "variables": variables}
 
 
-def problem_object(problem: Problem) -> JsonObject:
+def problem_objects(problems: Sequence[Problem]) -> list[JsonObject]:
+    sources = Sources(Project())
+    return [_problem_object(problem, sources) for problem in problems[:_MOST_PROBLEMS]]
+
+
+def _problem_object(problem: Problem, sources: Sources) -> JsonObject:
     fields = {name: getattr(problem, name) for name in ("file", "path", "message", "line", "column", "hint")}
-    return {key: value for key, value in {**fields, "excerpt": safe_excerpt(problem)}.items() if value}
+    if problem.excerpt and problem.line and (source := sources.source(problem.file)):
+        fields["excerpt"] = "".join(source.lines(problem.line, problem.line))
+    return {key: value for key, value in fields.items() if value}
 
 
-def _listed(file: str, flow: Flow | LoadError) -> JsonObject:
+def listed(file: str, flow: Flow | LoadError) -> JsonObject:
     if isinstance(flow, LoadError):
         return {"path": file, "error": str(flow)}
-    return {"path": file, "name": flow.name, "stepCount": len(flow.steps), "tags": flow.tags}
+    return {
+        "path": file,
+        "name": flow.name,
+        "stepCount": len(flow.steps),
+        "tags": flow.tags,
+        "changedAt": changed_at(file),
+    }
+
+
+def changed_at(file: str) -> str:
+    """A file that is gone has changed just now."""
+    try:
+        return iso_time(os.path.getmtime(file))
+    except OSError:
+        return iso_time(time.time())
 
 
 def _outline(step: Step, source: Source) -> JsonObject:
@@ -85,6 +110,8 @@ def _without_credentials(request: JsonObject) -> tuple[JsonObject, list[str]]:
 
     secrets = Secrets()
     safe = secrets.in_json({key: value for key, value in request.items() if key != "headers"})
+    if isinstance(url := safe.get("url"), str):
+        safe["url"] = secrets.in_url(url)
     if isinstance(headers := request.get("headers"), dict):
         safe["headers"] = {name: secrets.in_header(name, str(value)) for name, value in headers.items()}
     return {key: safe.get(key, request[key]) for key in request}, list(secrets.origins)

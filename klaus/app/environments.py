@@ -15,7 +15,7 @@ from klaus.flow.document import read_document
 from klaus.flow.environment import FOLDER, environment_names, find_environment
 from klaus.flow.format import ENVIRONMENT_NAME
 from klaus.lang.jsonpath import compile_path
-from klaus.lang.template import compile_template
+from klaus.lang.template import compile_template, literal, templates_in
 from klaus.store.environment_edit import edit_environment
 from klaus.values import MISSING, encode, to_text, type_name
 
@@ -75,6 +75,7 @@ class Environments:
             current = self.read(name)
             if based_on not in (None, current["values"]):
                 raise ConflictError(f"{current['file']} has changed since it was opened; reload it first")
+            _refuse_new_paths(current["file"], values)
             with open(current["file"], encoding="utf-8", newline="") as stream:
                 text = stream.read()
             write_atomically(current["file"], encode(edit_environment(text, current["file"], values)))
@@ -110,6 +111,30 @@ def _contents(file: str) -> tuple[dict[str, str], JsonObject]:
     return {**values, **typed}, settings
 
 
+def _refuse_new_paths(file: str, values: JsonObject) -> None:
+    """A certificate or a socket that is named by a variable may lie anywhere, so the page must not choose it."""
+    old, settings = _contents(file)
+    tls = settings.get("$tls")
+    certificates = [tls.get(key) for key in ("ca", "cert", "key")] if isinstance(tls, dict) else []
+    texts = [settings.get("$unixSocket"), *certificates]
+    seen: set[str] = set()
+    for text in texts:
+        for name in _variables_in(text) - seen:
+            if values.get(name) != old.get(name):
+                raise ForbiddenError(f'"{name}" is part of the path of a certificate or a socket; change it in {file}')
+            seen.add(name)
+            texts.append(old.get(name))
+
+
+def _variables_in(text: Json) -> set[str]:
+    try:
+        templates = templates_in(compile_template(text)) if isinstance(text, str) else ()
+    except ExpressionError:
+        return set()
+    references = (each for template in templates for part in template.placeholders for each in part.references())
+    return {name for each in references for name in (each.name, each.root)}
+
+
 def _check_variable(key: str, value: Json) -> None:
     if not key.strip():
         raise UsageError("a variable needs a name")
@@ -128,4 +153,4 @@ def _captured(path: str, document: Json) -> str:
     if value is None or isinstance(value, (dict, list)):
         raise UsageError(f'JSONPath "{path}" gives {type_name(value)}; only text, a number or a boolean can be saved')
     # A server's text must not become a template, which could read the process's variables.
-    return to_text(value).replace("{{", "{{ '{{' }}")
+    return literal(to_text(value))

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import os
 import threading
 import time
-from contextlib import suppress
 from copy import copy
 from typing import TYPE_CHECKING, NamedTuple
 
+from klaus.app.catalogue import changed_at
 from klaus.app.refusals import NotFoundError
 from klaus.clock import iso_time, parse_iso_time
 from klaus.report.curl import curl_command
@@ -31,7 +30,7 @@ if TYPE_CHECKING:
 KEY_FIELDS = ("runId", "flow", "file", "iteration", "step", "startedAt")
 MOST_KEPT_CHARACTERS = 128 << 20
 MOST_KEPT_STEPS = 20_000
-_SUMMARY_FIELDS = (*KEY_FIELDS, "status", "durationMs", "attempts", "label", "source")
+_SUMMARY_FIELDS = (*KEY_FIELDS, "status", "durationMs", "attempts", "label", "source", "replayed")
 _LONGEST_LINE = 200
 _MOST_EXCERPTS = 50
 _LONGEST_RUN_S = 86_400
@@ -146,10 +145,8 @@ class Steps:
     def _excerpts(self, locations: list[str], started_at: str) -> Iterator[tuple[str, JsonObject]]:
         sources = Sources(self._project)
         for location in locations:
-            with suppress(OSError):
-                if excerpt := sources.excerpt(location):
-                    changed_at = iso_time(os.path.getmtime(split_location(location)[0]))
-                    yield location, {**excerpt, "changed": changed_at > started_at}
+            if excerpt := sources.excerpt(location):
+                yield location, {**excerpt, "changed": changed_at(split_location(location)[0]) > started_at}
 
 
 def _locations(entry: JsonObject) -> list[str]:

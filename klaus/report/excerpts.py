@@ -60,7 +60,7 @@ class Source:
 
 
 class Sources:
-    """Reads each file once, and none outside the project."""
+    """Reads each file once, and none outside the project. Only a flow has a source: other files may be secret."""
 
     def __init__(self, project: Project) -> None:
         self._project = project
@@ -85,8 +85,10 @@ class Sources:
         after = [text for text in source.lines(line + 1, line + 1) if text.strip()]
         return {"first": first, "line": line, "lines": source.lines(first, line) + after}
 
-    def _read(self, file: str) -> Source:
+    def _read(self, file: str) -> Source | None:
         text = normalise(read_text(file))
+        if not re.search(r"""\bsteps["']?\s*:""", text):
+            return None
         with suppress(LoadError):
             flow = self._loader.load_file(file)
             return Source(text, flow.document, flow.references.secrets)
@@ -107,6 +109,9 @@ def _typed_credentials(value: Json, path: Path, name: str, variables: Container[
         for key, item in value.items():
             is_secret = is_credential_name(key) or (key in variables and path[-1:] in (("vars",), ("with",)))
             inner = key if is_secret else subject if subject and key in _OPERANDS else name
+            # A header's value in place of the map is an easy mistake, and its line is then the one that is shown.
+            if key == "auth" and isinstance(item, str):
+                inner = "authorization"
             if key != "capture":
                 yield from _typed_credentials(item, (*path, key), inner, variables)
     elif isinstance(value, list):

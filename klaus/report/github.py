@@ -11,8 +11,8 @@ from klaus.flow.project import Project
 from klaus.report.escape import plural, visible
 from klaus.report.excerpts import split_location
 from klaus.report.shorten import LIMIT, cut, cut_message, failed_assertions, failure_messages
-from klaus.report.verdict import counts_line, failed_steps, headline
-from klaus.results import PASSED
+from klaus.report.verdict import counts_line, failed_steps, failures_first, flow_status, headline, run_status
+from klaus.results import PASSED, SKIPPED
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -31,17 +31,14 @@ _IN_PROPERTY = {**_IN_MESSAGE, ord(":"): "%3A", ord(","): "%2C"}
 
 
 def render(run: RunResult) -> Iterator[str]:
-    yield f"## {_sign(run.status)} klaus: {headline(run)}\n\n{counts_line(run)} ({run.duration_ms:.0f} ms)\n\n"
+    yield f"## {_sign(run_status(run))} klaus: {headline(run)}\n\n{counts_line(run)} ({run.duration_ms:.0f} ms)\n\n"
     failures = failed_steps(run)
     yield from (_failure(flow, step) for flow, step in failures[:MOST_FAILURES])
     if len(failures) > MOST_FAILURES:
         yield f"And {plural(len(failures) - MOST_FAILURES, 'more failure')}.\n\n"
     if run.coverage:
         yield from _coverage(run.coverage)
-    rows = [
-        f"{_sign(flow.status)} {_cell(flow.title)} | {_cell(flow.file)} | {len(flow.steps)} | {flow.duration_ms:.0f} ms"
-        for flow in sorted(run.flows, key=lambda flow: flow.status == PASSED)
-    ]
+    rows = [_flow_row(flow) for flow in failures_first(run)]
     yield from _folded_table(plural(len(rows), "flow"), "Flow | File | Steps | Time", rows)
 
 
@@ -73,7 +70,12 @@ def _place(location: str | None, root: str) -> dict[str, str]:
 
 
 def _sign(status: str) -> str:
-    return "✅" if status == PASSED else "❌"
+    return {PASSED: "✅", SKIPPED: "⚪"}.get(status, "❌")
+
+
+def _flow_row(flow: FlowResult) -> str:
+    name = f"{_sign(flow_status(flow))} {_cell(flow.title)}"
+    return f"{name} | {_cell(flow.file)} | {len(flow.steps)} | {flow.duration_ms:.0f} ms"
 
 
 def _failure(flow: FlowResult, step: StepResult) -> str:

@@ -11,7 +11,7 @@ from klaus.report.excerpts import Sources
 from klaus.report.html_failure import explanation
 from klaus.report.html_parts import STYLE, mark, milliseconds, table
 from klaus.report.shorten import cut, failure_messages
-from klaus.report.verdict import counts_line, failed_steps, headline
+from klaus.report.verdict import counts_line, failed_steps, failures_first, flow_status, headline, run_status
 from klaus.results import PASSED, SKIPPED
 
 if TYPE_CHECKING:
@@ -27,19 +27,20 @@ _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 
 
 def render(run: RunResult) -> Iterator[str]:
+    status = run_status(run)
     yield (
         '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">\n'
         f"<title>{headline(run)} · klaus</title>\n<style>{STYLE}</style>\n</head>\n<body>\n"
-        f'<header class="verdict {run.status}"><h1>{mark(run.status, headline(run))}</h1>\n'
+        f'<header class="verdict {status}"><h1>{mark(status, headline(run))}</h1>\n'
         f"<p>{counts_line(run)} · {milliseconds(run.duration_ms)} · {_started(run)}</p></header>\n<main>\n"
     )
     yield from _failures(run)
     if run.coverage:
         yield from _coverage(run.coverage)
     yield "<h2>Flows</h2>\n"
-    for flow in sorted(run.flows, key=lambda flow: flow.status == PASSED):
+    for flow in failures_first(run):
         yield from _flow(flow, len(run.flows) <= _MOST_UNFOLDED)
     yield f"</main>\n<footer><p>klaus {__version__} · run {run.run_id}</p></footer>\n</body>\n</html>\n"
 
@@ -64,7 +65,7 @@ def _failures(run: RunResult) -> Iterator[str]:
 def _flow(flow: FlowResult, unfolded: bool) -> Iterator[str]:
     yield (
         f'<details class="card"{" open" if unfolded or flow.status != PASSED else ""}>\n'
-        f"<summary>{mark(flow.status)} <b>{xml_text(flow.title)}</b> <small>{xml_text(flow.file)} · "
+        f"<summary>{mark(flow_status(flow))} <b>{xml_text(flow.title)}</b> <small>{xml_text(flow.file)} · "
         f"{plural(len(flow.steps), 'step')} · {milliseconds(flow.duration_ms)}</small></summary>\n"
     )
     longest = max((step.duration_ms for step in flow.steps), default=0) or 1

@@ -20,13 +20,13 @@ STYLE = """
 body{max-width:64rem;margin:0 auto;padding:1.5rem 1rem;background:var(--page);color:var(--text);
 font:14px/1.5 system-ui,sans-serif;overflow-wrap:anywhere}
 h1{margin:0;font-size:1.5rem}h2{margin:2rem 0 .75rem;font-size:1.05rem}h3{margin:0 0 .5rem;font-size:1rem}
-h4{margin:.75rem 0 .25rem}p{margin:.5rem 0}small,footer{color:var(--dim);font-size:.8rem}footer{margin-top:2rem}
+p{margin:.5rem 0}small,footer{color:var(--dim);font-size:.8rem}footer{margin-top:2rem}
 code,pre{font:12.5px/1.55 ui-monospace,Menlo,Consolas,"DejaVu Sans Mono",monospace}
 pre{max-height:28rem;margin:.5rem 0;padding:.5rem .75rem;overflow:auto;border-radius:6px;background:var(--well)}
 mark{background:var(--bad-wash);color:var(--bad)}pre mark{display:inline-block;min-width:100%}
 font{color:var(--bad);font-weight:600}font.passed{color:var(--good)}font.skipped{color:var(--dim)}
 .verdict{padding:1rem 1.25rem;border-radius:10px;background:var(--bad-wash)}.verdict p{margin:.25rem 0 0}
-.verdict.passed{background:var(--good-wash)}
+.verdict.passed{background:var(--good-wash)}.verdict.skipped{background:var(--line)}
 .card{margin:.5rem 0;padding:.75rem 1rem;border:1px solid var(--line);border-radius:10px;background:var(--card)}
 summary{cursor:pointer}section details{margin-top:.5rem}.message{margin:1rem 0 .25rem}
 table{width:100%;margin-top:.5rem;border-collapse:collapse}th{color:var(--dim);font-weight:500}

@@ -5,10 +5,23 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from klaus.report.escape import plural
-from klaus.results import ERROR, FAILED, PASSED, STATUSES
+from klaus.results import ERROR, FAILED, PASSED, SKIPPED, STATUSES
 
 if TYPE_CHECKING:
     from klaus.results import FlowResult, RunResult, StepResult
+
+
+def flow_status(flow: FlowResult) -> str:
+    """Nothing is shown as passed in which no step passed."""
+    return _shown(flow.status, any(step.status == PASSED for step in flow.steps))
+
+
+def run_status(run: RunResult) -> str:
+    return _shown(run.status, run.summary()[PASSED] > 0)
+
+
+def _shown(status: str, has_passed_step: bool) -> str:
+    return SKIPPED if status == PASSED and not has_passed_step else status
 
 
 def headline(run: RunResult) -> str:
@@ -17,14 +30,21 @@ def headline(run: RunResult) -> str:
         return "Interrupted"
     if run.status != PASSED:
         return f"{counts[FAILED] + counts[ERROR]} of {plural(counts['steps'], 'step')} failed"
-    return f"{plural(counts[PASSED], 'step')} passed" if counts[PASSED] else "Every step was skipped"
+    if counts[PASSED]:
+        return f"{plural(counts[PASSED], 'step')} passed"
+    return "Every step was skipped" if counts[SKIPPED] else "No step was run"
 
 
 def counts_line(run: RunResult) -> str:
     counts = run.summary()
-    parts = [f"{counts[status]} {status}" for status in STATUSES if counts[status]]
+    size = f"{plural(counts['flows'], 'flow')}, {plural(counts['steps'], 'step')}"
+    tally = ", ".join(f"{counts[status]} {status}" for status in STATUSES if counts[status])
     not_run = f"; {plural(run.not_run, 'flow')} not run" if run.not_run else ""
-    return f"{plural(counts['flows'], 'flow')}, {plural(counts['steps'], 'step')}: {', '.join(parts)}{not_run}"
+    return size + (tally and f": {tally}") + not_run + ("; replayed from a recording" if run.is_replay else "")
+
+
+def failures_first(run: RunResult) -> list[FlowResult]:
+    return sorted(run.flows, key=lambda flow: flow.status == PASSED)
 
 
 def failed_steps(run: RunResult) -> list[tuple[FlowResult, StepResult]]:

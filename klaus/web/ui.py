@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler
 from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl
 
-from klaus.app.catalogue import problem_object
+from klaus.app.catalogue import problem_objects
 from klaus.app.refusals import ConflictError, ForbiddenError, NotFoundError
 from klaus.errors import LoadError, StepError, UsageError
 from klaus.net.url import host_and_port
@@ -135,7 +135,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 def _failure(error: Exception) -> tuple[int, JsonObject]:
     if isinstance(error, LoadError):
-        return 400, {"error": str(error), "problems": [problem_object(each) for each in error.problems]}
+        return 400, {"error": str(error), "problems": problem_objects(error.problems)}
     if isinstance(error, (UsageError, StepError)):
         return _STATUSES.get(type(error), 400), {"error": str(error)}
     if isinstance(error, OSError):

@@ -9,9 +9,9 @@ from urllib.parse import unquote
 
 from klaus import __version__
 from klaus.app.background import BackgroundRuns
-from klaus.app.catalogue import Catalogue, problem_object
+from klaus.app.catalogue import Catalogue, problem_objects
 from klaus.app.environments import Environments
-from klaus.app.refusals import NotFoundError, confine
+from klaus.app.refusals import ForbiddenError, NotFoundError, confine
 from klaus.app.steps import Steps, failed_runs, key_of, page, summary
 from klaus.errors import LoadError, UsageError
 from klaus.store.history import Tail, newest_first
@@ -49,6 +49,13 @@ class Call:
             raise UsageError(f'"{name}" must be {_KINDS[kind]}')
         return value
 
+    def request(self) -> JsonObject:
+        request = self.field("request", dict)
+        # It could replace a flow or an environment, and so lift that one's protection.
+        if "saveTo" in request:
+            raise ForbiddenError("a request from the page cannot have saveTo; write it in a flow file")
+        return request
+
 
 class Api:
     def __init__(self, project: Project, defaults: Callable[[], RunOptions]) -> None:
@@ -57,7 +64,7 @@ class Api:
         self._steps = Steps(project)
         self.catalogue = Catalogue(project)
         self.runs = BackgroundRuns(project, self._steps, defaults)
-        self._routes: dict[str, Callable[[Call], Any]] = {
+        self.routes: dict[str, Callable[[Call], Any]] = {
             "GET project": self._about,
             "GET flows": lambda call: self.catalogue.flows(),
             "POST flows": self._create_flow,
@@ -82,7 +89,7 @@ class Api:
         """`path` is what follows /api/, still percent-encoded."""
         first, _, rest = path.partition("/")
         name = rest.partition("/")[0]
-        route = self._routes.get(f"{method} {path}") or self._routes.get(f"{method} {first}/*{rest[len(name) :]}")
+        route = self.routes.get(f"{method} {path}") or self.routes.get(f"{method} {first}/*{rest[len(name) :]}")
         if not route:
             raise NotFoundError(f"there is no {method} /api/{path}")
         return route(Call(unquote(name), query, body))
@@ -98,10 +105,10 @@ class Api:
         except LoadError as error:
             if "orProblems" not in call.query:
                 raise
-            return {"path": call.query["path"], "problems": [problem_object(each) for each in error.problems]}
+            return {"path": call.query["path"], "problems": problem_objects(error.problems)}
 
     def _create_flow(self, call: Call) -> Json:
-        step = {"request": call.field("request", dict)}
+        step = {"request": call.request()}
         if "status" in call.body:
             step["assert"] = {"status": call.body["status"]}
         return self.catalogue.create(call.field("path", str), call.field("name", str), self._env(call), step)
@@ -133,7 +140,7 @@ class Api:
 
     def _request(self, call: Call) -> Json:
         results = FullResults()
-        self.runs.start_request(call.field("request", dict), self._env(call), [results]).ended.wait()
+        self.runs.start_request(call.request(), self._env(call), [results]).ended.wait()
         return {"result": results.last_step}
 
     def _run(self, call: Call) -> Iterator[str]:
@@ -142,8 +149,9 @@ class Api:
 
     def _start(self, call: Call) -> Json:
         if "request" in call.body:
-            return {"runId": self.runs.start_request(call.field("request", dict), self._env(call)).id}
-        return {"runId": self.runs.start_flows(self._paths(call), self._env(call)).id}
+            return {"runId": self.runs.start_request(call.request(), self._env(call)).id}
+        tag = call.field("tag", str) if call.body.get("tag") else None
+        return {"runId": self.runs.start_those_that_load(self._paths(call), tag, self._env(call)).id}
 
     def _history(self, call: Call) -> Json:
         query = call.query
@@ -152,9 +160,11 @@ class Api:
         entries = newest_first(
             flow=query.get("flow"), label=query.get("label"), failed="failed" in query, before=query.get("before")
         )
-        return page(entries, min(size or DEFAULT_PAGE, LARGEST_PAGE), as_summaries=query.get("view") == "summary")
+        as_summaries = query.get("view") == "summary"
+        found = page(entries, min(size or DEFAULT_PAGE, LARGEST_PAGE), as_summaries=as_summaries)
+        return {**found, "ownRuns": self.runs.statuses()} if as_summaries else found
 
     def _tail(self, call: Call) -> Json:
         tail = Tail(call.query.get("cursor"))
         entries = [summary(entry) for entry in islice(tail.read(), LARGEST_PAGE)]
-        return {"entries": entries, "cursor": tail.cursor}
+        return {"entries": entries, "cursor": tail.cursor, "ownRuns": self.runs.statuses()}

@@ -49,3 +49,21 @@ class Ui:
 def history_line(run_id, flow, step, started_at, status="passed", **more):
     head = {"v": 1, "runId": run_id, "flow": flow, "step": step, "startedAt": started_at, "durationMs": 5}
     return json.dumps({**head, "status": status, "assertions": [], **more}, separators=(",", ":")) + "\n"
+
+
+def flow(name, *paths, **more):
+    steps = [{"name": path, "request": {"method": "GET", "url": "{{base}}/" + path}} for path in paths]
+    return json.dumps({"name": name, "env": "local", "steps": steps, **more})
+
+
+def visit(page, ui, view=""):
+    page.goto(f"{ui.link}#/{view}")
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def run(page, ui, path):
+    visit(page, ui, f"flow?path={path}")
+    press(page, "Run")

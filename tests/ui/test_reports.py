@@ -42,6 +42,20 @@ def test_the_html_report_puts_failures_first_and_holds_no_secret(klaus, flows):
     assert "typed-" not in report and "plum-tree" not in report
 
 
+def test_a_run_in_which_no_step_passed_is_not_green(klaus, shop):
+    klaus.write("a.yaml", GOOD.replace("request:", "forEach: {in: [], as: item}, request:"))
+    assert klaus.run("run", "a.yaml", "--report", "html,github").statuses == ["skipped"]
+    page, summary = map(klaus.read, ("klaus-report.html", "klaus-report.md"))
+    assert "Every step was skipped" in page and "Every step was skipped" in summary
+    assert "✓" not in page and "verdict passed" not in page and "✅" not in summary
+
+
+def test_both_reports_tell_a_replay(klaus, flows):
+    klaus.run("run", "flows/a.yaml", "--record", "tape")
+    assert klaus.run("run", "flows/a.yaml", "--replay", "tape", "--report", "html,github").code == 0
+    assert all("replayed from a recording" in klaus.read(f"klaus-report.{end}") for end in ("html", "md"))
+
+
 def test_both_reports_show_coverage(klaus, flows):
     klaus.write("spec.yaml", SPEC)
     assert klaus.run("run", "flows/a.yaml", "--openapi", "spec.yaml", "--report", "html,github").code == 0

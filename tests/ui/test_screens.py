@@ -1,11 +1,10 @@
 """Every screen, in Chromium, against the zipapp."""
 
-import json
 import re
 
 import pytest
 from support.cli import REPO
-from support.ui import Ui, history_line
+from support.ui import Ui, flow, history_line, press, run, visit
 
 expect = pytest.importorskip("playwright.sync_api", reason="the browser tests need Playwright").expect
 
@@ -24,28 +23,10 @@ steps:
 """
 
 
-def flow(name, *paths, **more):
-    steps = [{"name": path, "request": {"method": "GET", "url": "{{base}}/" + path}} for path in paths]
-    return json.dumps({"name": name, "env": "local", "steps": steps, **more})
-
-
-def visit(page, ui, view=""):
-    page.goto(f"{ui.link}#/{view}")
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
 def send(page, url):
     page.get_by_label("Environment", exact=True).select_option("local")
     page.get_by_label("URL").fill(url)
     page.keyboard.press("Control+Enter")
-
-
-def run(page, ui, path):
-    visit(page, ui, f"flow?path={path}")
-    press(page, "Run")
 
 
 def clipboard(page):
@@ -132,10 +113,10 @@ def test_flows_are_searched_and_run_by_tag_and_a_broken_one_says_why(page, shop,
     klaus.write("broken.yaml", "name: b\nsteps:\n  - {name: s, reqest: {}}\n")
     visit(page, ui, "flows")
     press(page, "Run fast")
-    expect(page.locator("h1")).to_have_text("1 step passed")
+    expect(page.locator(".verdict")).to_contain_text("1 passed")
     press(page, "Run all")
     expect(page.locator(".group > summary .name")).to_have_text(["order", "quick"])
-    expect(page.locator(".advice")).to_have_text("Not part of this run: 1 file that cannot be loaded.")
+    expect(page.locator("main a.line")).to_contain_text('broken.yamlsteps.0: unknown key "reqest"')
     page.get_by_label("Search flows").fill("BROK")
     expect(page.locator(".flow-link")).to_have_count(1)
     page.keyboard.press("Enter")
@@ -213,6 +194,16 @@ def test_the_environment_editor_keeps_comments_and_guards_unsaved_work(page, sho
     assert klaus.read("environments/local.yaml") == expected
 
 
+def test_a_save_leaves_alone_what_was_not_edited(page, ui, klaus):
+    untouched = 'pem: "a\\r\\nb"\n" padded": x\n'
+    klaus.write("environments/local.yaml", untouched + "colour: red\n")
+    visit(page, ui, "environments?name=local")
+    page.get_by_label("Variable value").nth(2).fill("green")
+    press(page, "Save")
+    expect(page.locator(".toast")).to_be_visible()
+    assert klaus.read("environments/local.yaml") == untouched + "colour: green\n"
+
+
 def test_history_pages_filters_charts_and_never_shows_a_failed_run_as_green(page, ui, klaus):
     def line(number, run_id, name, status="passed"):
         moment = f"2024-03-01T10:{number // 60:02}:{number % 60:02}.000Z"
@@ -264,7 +255,7 @@ def test_a_lost_server_is_announced_and_the_page_recovers(page, shop, ui, klaus)
     expect(page.locator(".banner")).to_contain_text("needs its link")
     page.context.new_page().goto(again.link)
     expect(page.locator(".banner")).to_be_hidden()
-    expect(page.locator("h1")).to_have_text("1 step in history")
+    expect(page.locator("h1")).to_have_text("No failure so far")
 
 
 def test_every_screen_fits_a_phone_and_the_theme_is_kept(page, shop, ui, klaus):

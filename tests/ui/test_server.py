@@ -102,14 +102,42 @@ def test_a_save_does_not_undo_a_change_made_elsewhere(ui, shop, klaus):
 
 
 @pytest.mark.parametrize("name", ["../outside.txt", "link.txt", "{{up}}/outside.txt"])
-@pytest.mark.parametrize("key", ["bodyFile", "saveTo"])
-def test_a_request_touches_no_file_outside_the_project(ui, shop, klaus, key, name):
+def test_a_request_reads_no_file_outside_the_project(ui, shop, klaus, name):
     outside = klaus.write("../outside.txt", "private")
     (klaus.root / "link.txt").symlink_to(outside)
     klaus.write("environments/up.yaml", "up: ..\n")
-    request = {"method": "POST", "url": f"{shop.url}/echo", key: name}
-    assert "outside the project" in ui.fetch("POST", "/api/request", {"request": request, "env": "up"}).text
-    assert (shop.requests, outside.read_text()) == ([], "private")
+    for upload in ({"bodyFile": name}, {"multipart": {"part": {"file": name}}}):
+        request = {"method": "POST", "url": f"{shop.url}/echo", **upload}
+        assert "outside the project" in ui.fetch("POST", "/api/request", {"request": request, "env": "up"}).text
+    assert shop.requests == []
+
+
+@pytest.mark.parametrize("route", ["request", "runs/start", "flows"])
+def test_a_request_writes_no_file(ui, shop, klaus, route):
+    klaus.write("environments/prod.yaml", "$protected: true\n")
+    request = {**LOGIN, "saveTo": "environments/prod.yaml"}
+    ui.call("POST", route, {"request": request, "env": "local", "path": "new.yaml", "name": "n"}, 403)
+    assert (shop.requests, klaus.read("environments/prod.yaml")) == ([], "$protected: true\n")
+
+
+def test_the_editor_cannot_choose_a_certificate_or_a_socket(ui, klaus):
+    settings = '$tls: {cert: "{{file}}"}\n$unixSocket: "{{socket | default(\'a.sock\')}}"\n'
+    klaus.write("environments/tls.yaml", settings + 'file: "{{folder}}/a.pem"\nfolder: certs\n')
+    values = ui.call("GET", "environments/tls")["values"]
+    for name in ("file", "folder", "socket"):
+        ui.call("PUT", "environments/tls", {"values": {**values, name: ".."}}, 403)
+        ui.call("POST", "environments/tls/capture", {"key": name, "path": "$.a", "json": {"a": ".."}}, 403)
+    assert ui.call("PUT", "environments/tls", {"values": {**values, "a": "b"}})["values"] == {**values, "a": "b"}
+
+
+def test_on_every_address_the_host_needs_only_the_port_and_the_other_guards_stay(klaus):
+    ui = Ui(klaus, "--no-open", "--port", "0", "--host", "0.0.0.0")
+    host = f"box.test:{ui.port}"
+    good = {"Host": host, "Origin": f"http://{host}", "X-Klaus-Token": ui.token, "Cookie": f"klaus_token={ui.token}"}
+    changes = [{"Host": "box.test:1"}, {"Origin": "http://other.test"}, {"Cookie": ""}, {"X-Klaus-Token": ""}, {}]
+    statuses = [ui.fetch("POST", "/api/environments", {"name": "a"}, good | change).status for change in changes]
+    assert statuses == [403, 403, 403, 401, 200]
+    assert ui.token not in ui.fetch("GET", "/", headers={"Host": host}).text
 
 
 def test_links_and_history_lead_to_nothing_outside_the_project(ui, shop, klaus):
@@ -117,7 +145,9 @@ def test_links_and_history_lead_to_nothing_outside_the_project(ui, shop, klaus):
     (klaus.root / "environments/far.yaml").symlink_to(outside)
     ui.call("GET", "environments/far", status=403)
     assert [each["name"] for each in ui.call("GET", "environments")] == ["local"]
-    ui.call("POST", "flows", {"path": "../new.yaml", "name": "n", "request": LOGIN}, 403)
+    (klaus.root / "up").symlink_to(klaus.root.parent)
+    for path in ("../new.yaml", "up/new.yaml"):
+        ui.call("POST", "flows", {"path": path, "name": "n", "request": LOGIN}, 403)
     line = history_line("r", "f", "s", "2024-03-01T10:00:00.000Z", "error", location="../outside.yaml:1")
     klaus.write(".klaus/history/2024-03-01.jsonl", line)
     assert ui.call("GET", f"step?{urlencode(ui.call('GET', 'history?view=summary')['entries'][0])}")["excerpts"] == {}
@@ -125,8 +155,9 @@ def test_links_and_history_lead_to_nothing_outside_the_project(ui, shop, klaus):
 
 def test_a_saved_flow_holds_no_typed_credential_and_replaces_no_file(ui, klaus):
     request = {**LOGIN, "headers": {"Authorization": "Bearer fig-tree-1234"}, "body": {"password": "elm-tree-5678"}}
+    request["url"] += "?key=oak-tree-0123456789abcdef"
     flow = {"path": "flows/new.yaml", "name": "new", "request": request, "status": 200}
-    assert sorted(ui.call("POST", "flows", flow)["variables"]) == ["PASSWORD", "TOKEN"]
+    assert sorted(ui.call("POST", "flows", flow)["variables"]) == ["API_KEY", "PASSWORD", "TOKEN"]
     assert "-tree-" not in klaus.read("flows/new.yaml")
     assert klaus.run("validate", "flows/new.yaml").code == 0
     ui.call("POST", "flows", flow, 409)

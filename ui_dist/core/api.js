@@ -5,7 +5,7 @@ import { lasting } from "./storage.js";
 
 export const connection = Object.assign(new EventTarget(), { state: "connected" });
 
-export class ApiError extends Error {
+class ApiError extends Error {
   constructor(message, status, problems = []) {
     super(message);
     Object.assign(this, { status, problems, isDisconnection: status === 0 || status === 401 });

@@ -1,10 +1,14 @@
 // The only way in which elements are made. Strings always become text nodes, so no data is ever markup.
 
 const SVG = "http://www.w3.org/2000/svg";
+const TICK = "M3.5 8.5l3 3 6-7";
+const EXCLAMATION = "M8 3v6M8 12.5v.1";
 const ICONS = {
-  passed: "M3.5 8.5l3 3 6-7",
+  passed: TICK,
+  unconfirmed: TICK,
+  incomplete: EXCLAMATION,
   failed: "M4 4l8 8M12 4l-8 8",
-  error: "M8 3v6M8 12.5v.1",
+  error: EXCLAMATION,
   skipped: "M4 8h8",
   unknown: "M8 8v.1",
   running: "M8 2a6 6 0 1 1-6 6",
@@ -12,6 +16,11 @@ const ICONS = {
   edit: "M3 13l.7-3.2L11 2.5 13.5 5l-7.3 7.3z",
   theme: "M8 2a6 6 0 1 0 6 6 4.5 4.5 0 0 1-6-6z",
   keys: "M6 6a2 2 0 1 1 3 1.7c-.7.4-1 .8-1 1.8M8 12.5v.1",
+};
+const MEANINGS = {
+  unconfirmed: "no failure so far, but not known to have finished",
+  incomplete: "no failure, but some files could not be run",
+  unknown: "no verdict",
 };
 
 const isOptions = (value) => value?.constructor === Object;
@@ -49,7 +58,8 @@ export function icon(name) {
 
 export function statusMark(status) {
   const known = Object.hasOwn(ICONS, status) ? status : "unknown";
-  return h("span.mark", { "data-status": known, role: "img", "aria-label": known, title: known }, icon(known));
+  const title = MEANINGS[known] ?? known;
+  return h("span.mark", { "data-status": known, role: "img", "aria-label": title, title }, icon(known));
 }
 
 export function button(label, onclick, options = {}) {

@@ -9,9 +9,21 @@ export const project = Object.assign(new EventTarget(), {
   flowsError: null,
   environments: [],
   env: "",
-  // By file: how the flow did when this page last saw it run.
-  verdicts: new Map(),
 });
+
+// By environment and file: the latest run of the flow that this page saw.
+const verdicts = new Map();
+
+export function noteVerdict({ chosenEnv, startedAt }, file, status) {
+  const key = JSON.stringify([chosenEnv ?? "", file]);
+  if (!(verdicts.get(key)?.startedAt > startedAt)) verdicts.set(key, { status, startedAt });
+}
+
+/** A verdict holds for the environment that it was reached in, and until the file changes. */
+export function verdictOf({ path, changedAt }) {
+  const verdict = verdicts.get(JSON.stringify([project.env, path]));
+  return verdict?.startedAt >= changedAt ? verdict.status : "unknown";
+}
 
 export const announce = (what) => project.dispatchEvent(new Event(what));
 
@@ -56,7 +68,11 @@ export function chooseEnvironment(name) {
   announce("environments");
 }
 
-export async function runFlows(paths) {
-  const { runId } = await send("POST", "runs/start", { paths, env: project.env });
+/** The server looks for them anew, so that a file that this page has not heard of is not missed. */
+export const runAll = (tag) => runFlows(["."], tag);
+
+export async function runFlows(paths, tag) {
+  const { runId } = await send("POST", "runs/start", { paths, tag, env: project.env });
+  loadFlows();
   go("run", { id: runId });
 }

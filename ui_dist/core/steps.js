@@ -7,8 +7,10 @@ const STATUSES = ["passed", "failed", "error", "skipped"];
 const POLL_MS = 500;
 
 export const isFailure = (step) => step.status === "failed" || step.status === "error";
+/** A single request asserts nothing, so its colour follows the HTTP status. */
+export const isRefusal = (step) => step.source === "single" && step.httpStatus >= 400;
 export const keyOf = ({ runId, flow, file, iteration, step, startedAt }) => ({ runId, flow, file, iteration, step, startedAt });
-export const identity = (step) => JSON.stringify(keyOf(step));
+const identity = (step) => JSON.stringify(keyOf(step));
 
 export function entryOf(map, key, make) {
   if (!map.has(key)) map.set(key, make());
@@ -35,6 +37,11 @@ export class Tally {
     return ["error", "failed", "passed"].find((status) => this[status]) ?? "skipped";
   }
 
+  /** For steps that may be only the start of a run: a process can be killed, and history does not record an end. */
+  get statusSoFar() {
+    return this.status === "passed" ? "unconfirmed" : this.status;
+  }
+
   toString() {
     return STATUSES.filter((status) => this[status]).map((status) => `${number(this[status])} ${status}`).join(", ");
   }
@@ -50,7 +57,7 @@ export async function markHistory(signal) {
         if (!error.isDisconnection) throw error;
       });
       cursor = news?.cursor ?? cursor;
-      if (news) onSteps(news.entries.filter((step) => !seen.delete(identity(step))));
+      if (news) onSteps(news.entries.filter((step) => !seen.delete(identity(step))), news.ownRuns);
       await pause(news?.entries.length > 1000 ? 0 : POLL_MS);
     }
   };

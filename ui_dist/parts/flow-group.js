@@ -12,6 +12,7 @@ export class FlowGroup {
   tally = new Tally();
   #card = null;
   #current = undefined;
+  #mayBePartial = false;
   #isStale = true;
   #tail = h("div");
 
@@ -32,9 +33,13 @@ export class FlowGroup {
     return this.#card;
   }
 
-  update(current) {
-    if (!this.#isStale && current?.step === this.#current?.step) return;
-    [this.#current, this.#isStale] = [current, false];
+  get status() {
+    return this.#mayBePartial ? this.tally.statusSoFar : this.tally.status;
+  }
+
+  update(current, mayBePartial) {
+    if (!this.#isStale && current?.step === this.#current?.step && mayBePartial === this.#mayBePartial) return;
+    [this.#current, this.#mayBePartial, this.#isStale] = [current, mayBePartial, false];
     if (this.#card) this.#draw();
   }
 
@@ -43,7 +48,7 @@ export class FlowGroup {
     const isListed = project.flows?.some(({ path }) => path === file);
     fill(
       this.#card.firstChild,
-      statusMark(this.#current ? "running" : tally.status),
+      statusMark(this.#current ? "running" : this.status),
       h("span.name", flow, iteration && ` (iteration ${iteration})`),
       h("span.about", isListed ? h("a", { href: link("flow", { path: file }) }, file) : file !== flow && file),
       h("span.time", h("span.when-wide", tally.steps.length > 0 && `${tally} · `), duration(tally.durationMs)),

@@ -16,7 +16,7 @@ export function errorState(error) {
 }
 
 export function problemList(problems) {
-  return h("div.card.padded.stack", { role: "alert" }, problems.slice(0, 50).map(problem));
+  return h("div.card.padded.stack", { role: "alert" }, problems.map(problem));
 }
 
 function problem({ file, path, message, line, excerpt, hint }) {

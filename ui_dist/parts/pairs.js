@@ -5,7 +5,7 @@ import { button, h, icon, textInput } from "../core/dom.js";
 /** The values of the names in `concealed` show only while they are being edited. */
 export function pairsEditor(noun, pairs, onChange, concealed = []) {
   const element = h("div.pairs", { oninput: changed });
-  const all = () => [...element.children].map((row) => [row.children[0].value.trim(), row.children[1].value]);
+  const all = () => [...element.children].map((row) => row.read());
   const read = () => all().filter(([name, value]) => name || value);
 
   function changed() {
@@ -27,7 +27,11 @@ export function pairsEditor(noun, pairs, onChange, concealed = []) {
       /[\r\n]/.test(value) ? h("textarea", { ...options, rows: 3 }) : textInput(options),
       button(icon("failed"), remove, { className: "quiet square", "aria-label": `Remove ${name || noun}` }),
     );
-    row.children[1].classList.toggle("concealed", concealed.includes(name));
+    const [nameField, valueField] = row.children;
+    valueField.classList.toggle("concealed", concealed.includes(name));
+    // A textarea turns CR into LF, so what has not been edited is given back as it came.
+    const shown = valueField.value;
+    row.read = () => [nameField.value === name ? name : nameField.value.trim(), valueField.value === shown ? value : valueField.value];
     return row;
   }
 

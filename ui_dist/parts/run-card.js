@@ -4,7 +4,7 @@ import { get } from "../core/api.js";
 import { fill, folded, h, statusMark } from "../core/dom.js";
 import { moment, plural } from "../core/format.js";
 import { link } from "../core/router.js";
-import { isFailure, Tally } from "../core/steps.js";
+import { isFailure, isRefusal, Tally } from "../core/steps.js";
 import { pagedList } from "./paged.js";
 import { stepRow } from "./step-row.js";
 
@@ -14,12 +14,22 @@ export class RunCard {
   // "unknown" or "failed" while steps that are not loaded may have failed, or did.
   unseen = null;
   isActive = false;
+  // The status of the whole run, which the server knows only of those that it started.
+  verdict = undefined;
   #summary = null;
   #list = pagedList("div", (step) => stepRow(step, { withFlow: this.flows.size > 1 }), { size: 20, pinned: isFailure, fromEnd: true });
 
   add(step) {
     this.tally.add(step);
     this.flows.add(step.flow);
+  }
+
+  get status() {
+    const { tally, verdict } = this;
+    if (isFailure(tally)) return tally.status;
+    if (this.unseen === "failed" || isRefusal(tally.steps[0])) return "failed";
+    if (verdict) return verdict === "passed" ? tally.status : verdict;
+    return this.isActive ? "running" : (this.unseen ?? tally.statusSoFar);
   }
 
   element(open) {
@@ -37,14 +47,21 @@ export class RunCard {
     const title = first.source === "single" && first.url ? `${first.method} ${first.url}` : first.flow;
     fill(
       this.#summary,
-      statusMark(isFailure(tally) ? tally.status : this.isActive ? "running" : (this.unseen ?? tally.status)),
+      statusMark(this.status),
       h("span.name", flows.size > 1 ? plural(flows.size, "flow") : title),
       first.label && h("a.chip", { href: link("history", { label: first.label }) }, first.label),
-      h("span.about", String(tally), this.unseen === "failed" && !isFailure(tally) && "; a step that is not shown failed"),
+      first.replayed && h("span.chip", "replayed"),
+      h("span.about", String(tally), this.#caveat()),
       h("span.time", moment(first.startedAt)),
-      first.runId && h("a.open", { href: link("run", { id: first.runId }) }, "Open run"),
+      first.runId && first.source !== "single" && h("a.open", { href: link("run", { id: first.runId }) }, "Open run"),
     );
     if (this.#list.element.parentNode) this.#steps();
+  }
+
+  #caveat() {
+    if (isFailure(this.tally)) return "";
+    if (this.unseen === "failed") return "; a step that is not shown failed";
+    return { incomplete: "; some files could not be run", unconfirmed: "; end not recorded" }[this.status];
   }
 
   #sorted() {
@@ -57,7 +74,7 @@ export class RunCard {
   }
 }
 
-/** A page of history may hold only the passing part of a run, so no card is green until the server has said. */
+/** A page of history may hold only the passing part of a run, so the server is asked about the rest. */
 export async function judgeUnseen(cards, since, signal) {
   const undecided = [...cards].filter(([, card]) => card.unseen === "unknown");
   if (!undecided.length) return;

@@ -2,19 +2,20 @@
 
 import { button, fill, h, icon, statusMark, textInput } from "../core/dom.js";
 import { plural } from "../core/format.js";
-import { project, runFlows, watch } from "../core/project.js";
+import { project, runAll, runFlows, verdictOf, watch } from "../core/project.js";
 import { go, link, route } from "../core/router.js";
+import { faultOf } from "./broken.js";
 import { action } from "./notices.js";
 import { pagedList } from "./paged.js";
 
-export const runnable = (flows) => flows.filter((flow) => !flow.error).map((flow) => flow.path);
+export const runnable = (flows) => flows.filter((flow) => !flow.error);
 export const tagsOf = (flows) => [...new Set(flows.flatMap((flow) => flow.tags ?? []))].sort();
 
 export function sidebar() {
   let matching = [];
   const search = textInput({ type: "search", placeholder: "Search flows", "aria-label": "Search flows", oninput: draw, onkeydown });
   const tag = h("select", { "aria-label": "Tag", onchange: draw });
-  const run = button("", action(() => runFlows(runnable(matching))));
+  const run = button("", action(runMatching));
   const note = h("p.hint");
   const list = pagedList("div.flow-list", flowLink);
   const aside = h("aside", { "aria-label": "Flows" }, h("div.stack", search, h("div.row", tag, run)), note, list.element);
@@ -28,6 +29,12 @@ export function sidebar() {
     list.set(matching);
   }
 
+  function runMatching() {
+    if (!search.value) return runAll(tag.value);
+    // The tags of a file that does not load are unknown, so the server is told of it too.
+    return runFlows(project.flows.filter((flow) => matches(flow, search.value, "")).map((flow) => flow.path), tag.value);
+  }
+
   function onkeydown(event) {
     if (event.key === "Enter" && !event.ctrlKey && !event.metaKey && matching.length) go("flow", { path: matching[0].path });
     if (event.key === "ArrowDown") aside.querySelector(".flow-link")?.focus();
@@ -37,7 +44,7 @@ export function sidebar() {
   const focusSearch = () => (search.offsetParent ? search.focus() : go("flows"));
   aside.append(button("", focusSearch, { "data-key": "/", className: "unseen" }));
   route.addEventListener("change", update);
-  watch("verdicts", update);
+  watch("verdicts environments", update);
   watch("flows", () => {
     const [chosen, tags] = [tag.value, tagsOf(project.flows ?? [])];
     fill(tag, h("option", { value: "" }, "All tags"), tags.map((name) => h("option", { value: name }, name)));
@@ -53,13 +60,12 @@ function matches(flow, search, tag) {
 }
 
 function flowLink(flow) {
-  const reason = flow.error?.split("\n")[0].replace(`${flow.path}:`, "").replace(/^[\d:]*\s*/, "");
   const anchor = h(
     "a.flow-link",
     { href: link("flow", { path: flow.path }), title: flow.error ?? flow.path, flow },
     h("span"),
     h("span.name", flow.name ?? flow.path),
-    h(flow.error ? "small.bad" : "small", reason ?? flow.path),
+    h(flow.error ? "small.bad" : "small", flow.error ? faultOf(flow) : flow.path),
   );
   updateLink(anchor);
   return anchor;
@@ -67,6 +73,6 @@ function flowLink(flow) {
 
 function updateLink(anchor) {
   const { path, error } = anchor.flow;
-  anchor.firstChild.replaceWith(statusMark(error ? "error" : project.verdicts.get(path)));
+  anchor.firstChild.replaceWith(statusMark(error ? "error" : verdictOf(anchor.flow)));
   anchor.setAttribute("aria-current", route.view === "flow" && route.parameters.path === path ? "page" : "false");
 }

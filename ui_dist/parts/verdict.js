@@ -12,7 +12,7 @@ export function verdict(actions) {
 
   function update(run) {
     const { about, tally, outcome } = run;
-    const status = outcome ? (isFailure(outcome) ? outcome.status : tally.status) : "running";
+    const status = statusOf(run);
     const total = Math.max(outcome ? 0 : (about.planned ?? 0), tally.steps.length + run.running.length);
     const title = headline(run, total);
     element.dataset.status = isFailure(tally) ? "failed" : status;
@@ -25,14 +25,20 @@ export function verdict(actions) {
   return { element, update };
 }
 
+function statusOf({ about, tally, outcome }) {
+  if (!outcome) return "running";
+  if (about.stored) return tally.statusSoFar;
+  return outcome.status === "passed" ? tally.status : outcome.status;
+}
+
 function headline({ about, tally, outcome }, total) {
   const failures = tally.failed + tally.error;
   if (about.problems) return "Nothing was run";
   if (!outcome) return about.stored ? "Reading history…" : `Step ${number(Math.min(total, tally.steps.length + 1))} / ${number(total)}`;
   if (outcome.interrupted) return "Cancelled";
   if (failures) return `${number(failures)} of ${plural(total, "step")} failed`;
-  // History does not say whether a run came to its end.
-  if (about.stored) return `${plural(total, "step")} in history`;
+  if (about.stored) return "No failure so far";
+  if (about.leftOut?.length) return `${plural(about.leftOut.length, "file")} could not be run`;
   return tally.passed ? `${plural(tally.passed, "step")} passed` : "Every step was skipped";
 }
 
@@ -40,11 +46,14 @@ function facts({ about, tally, outcome, running, flowCount }) {
   if (about.problems) return ["Mend this, and run it again."];
   return [
     flowCount > 1 && plural(flowCount, "flow"),
-    (!outcome || about.stored || tally.passed < tally.steps.length) && String(tally),
+    (outcome?.status !== "passed" || tally.passed < tally.steps.length) && String(tally),
     outcome && duration(outcome.durationMs ?? tally.durationMs),
     about.env && `environment ${about.env}`,
+    about.tag && `tag ${about.tag}`,
+    about.replayed && "replayed from a recording",
     about.label,
     outcome ? moment(about.startedAt) : running[0] && `${running[0].flow} › ${running[0].step}`,
+    about.stored && "history does not record whether a run has finished",
   ];
 }
 

@@ -7,7 +7,7 @@ import { containerIn } from "../core/json.js";
 import { MAIN_ACTION } from "../core/keys.js";
 import { project } from "../core/project.js";
 import { remember, setTitle } from "../core/router.js";
-import { entryOf } from "../core/steps.js";
+import { entryOf, isRefusal } from "../core/steps.js";
 import { perTab } from "../core/storage.js";
 import { action, emptyState } from "../parts/notices.js";
 import { pairsEditor } from "../parts/pairs.js";
@@ -90,10 +90,9 @@ function byName(pairs, merge) {
   return Object.fromEntries([...groups].map(([name, values]) => [name, merge(values)]));
 }
 
-/** Nothing is asserted, so the colour follows the HTTP status. */
 function answer(step, draft) {
   const { httpStatus, durationMs } = step;
-  const status = step.status === "passed" && httpStatus >= 400 ? "failed" : step.status;
+  const status = isRefusal({ ...step, source: "single" }) ? "failed" : step.status;
   const lacksEnvironment = !httpStatus && !project.env && JSON.stringify(draft).includes("{{");
   const words = h("div.words", { role: "status" }, statusMark(status), h("h1", httpStatus ?? "No response"), httpStatus && h("p", duration(durationMs)));
   return [

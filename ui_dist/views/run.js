@@ -4,9 +4,9 @@ import { followRun, send } from "../core/api.js";
 import { button, fill, h, icon } from "../core/dom.js";
 import { plural } from "../core/format.js";
 import { MAIN_ACTION } from "../core/keys.js";
-import { announce, project, runFlows, watch } from "../core/project.js";
-import { link } from "../core/router.js";
+import { announce, noteVerdict, project, runFlows, watch } from "../core/project.js";
 import { entryOf, isFailure, markHistory, Tally } from "../core/steps.js";
+import { brokenList } from "../parts/broken.js";
 import { FlowGroup } from "../parts/flow-group.js";
 import { action, problemList } from "../parts/notices.js";
 import { pagedList } from "../parts/paged.js";
@@ -19,7 +19,7 @@ export async function runView(main, { id = "" }, signal) {
   const followHistory = await markHistory(signal);
   const board = new Board(id, signal);
   for await (const progress of followRun(id, signal)) {
-    if (progress.about) fill(main, board.element);
+    if (progress.about) fill(main, board.begin(progress.about));
     board.take(progress);
   }
   // Another process may still be adding to it.
@@ -30,10 +30,9 @@ export async function runView(main, { id = "" }, signal) {
   });
 }
 
-/** Green for "all flows" would be misleading without this. */
-function leftOut() {
-  const broken = (project.flows ?? []).filter((flow) => flow.error).length;
-  return broken > 0 && ["Not part of this run: ", h("a", { href: link("flows") }, plural(broken, "file")), " that cannot be loaded."];
+function faults({ problems = [], leftOut = [] }) {
+  if (problems.length) return problemList(problems);
+  return leftOut.length > 0 && [h("h2", `Not run: ${plural(leftOut.length, "file")} that cannot be loaded`), brokenList(leftOut)];
 }
 
 class Board {
@@ -51,18 +50,22 @@ class Board {
       fill(this.cancel, "Skip the clean-up too");
     });
     this.cancel = button("Cancel", cancel);
-    this.again = button("", action(() => runFlows(this.about.paths)), { className: "primary", ...MAIN_ACTION });
+    this.again = button("", action(() => runFlows(this.about.paths, this.about.tag)), { className: "primary", ...MAIN_ACTION });
     watch("environments", () => this.#labelAgain(), signal);
     this.verdict = verdict([this.cancel, this.again]);
-    this.element = h("div.page", this.verdict.element, this.#notes, this.#list.element);
+  }
+
+  begin(about) {
+    this.about = about;
+    return h("div.page", this.verdict.element, h("div.stack", faults(about)), this.#notes, this.#list.element);
   }
 
   get flowCount() {
     return [...this.#groups.values()].filter((group) => group.file !== "").length;
   }
 
-  take({ about = this.about, steps, running = [], warnings = [], outcome = this.outcome }) {
-    Object.assign(this, { about, running, outcome });
+  take({ steps, running = [], warnings = [], outcome = this.outcome }) {
+    const { about } = Object.assign(this, { running, outcome });
     for (const step of steps) {
       this.tally.add(step);
       if (isFailure(step) && this.#opened.size < FAILURES_OPENED) this.#opened.add(step);
@@ -70,10 +73,9 @@ class Board {
     }
     const current = new Map(running.map((step) => [this.#groupOf(step), step]));
     const groups = [...this.#groups.values()];
+    for (const group of groups) group.update(current.get(group), Boolean(about.stored || outcome?.interrupted));
     if (!about.problems?.length) this.#list.set(groups.sort((a, b) => isFailure(b.tally) - isFailure(a.tally)));
-    for (const group of groups) group.update(current.get(group));
-    const advice = [...warnings, about.paths?.length > 1 && leftOut()].filter(Boolean);
-    fill(this.#notes, about.problems?.length > 0 && problemList(about.problems), advice.map((text) => h("p.advice", text)));
+    fill(this.#notes, warnings.map((text) => h("p.advice", text)));
     this.verdict.update(this);
     this.cancel.hidden = Boolean(outcome || about.stored);
     // A stored run may have had variables, data or an environment that history does not record.
@@ -83,7 +85,7 @@ class Board {
   }
 
   #isFew() {
-    return (this.about.paths?.length ?? this.#groups.size) <= FLOWS_OPENED;
+    return (this.about.flows ?? this.#groups.size) <= FLOWS_OPENED;
   }
 
   #groupOf(step) {
@@ -96,7 +98,7 @@ class Board {
   }
 
   #rememberVerdicts() {
-    for (const { file, tally } of this.#groups.values()) project.verdicts.set(file, tally.status);
+    for (const { file, status } of this.#groups.values()) noteVerdict(this.about, file, status);
     announce("verdicts");
   }
 }
