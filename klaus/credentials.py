@@ -45,6 +45,7 @@ _STEMS = (
     "credential",
     "x-amz-",
 )
+_DESCRIPTIVE_KEYS = ("name", "ref", "pattern", "address", "type", "format")
 _COOKIE_HEADERS = ("cookie", "set-cookie")
 
 
@@ -102,7 +103,10 @@ def find_places(text: str) -> list[Place]:
 def _name_pattern(stem: str) -> re.Pattern[str]:
     already_masked = r'(?!":"(?:bearer |basic )?\*\*\*")'
     return re.compile(
-        stem + r"[\w-]{0,24}" + already_masked + r'(\\*"\s*:\s*|: ?(?=\\*")|(?:]|%5d)?=|"\r\n\r\n|]?\\*["\'][ />])'
+        stem
+        + r"[\w-]{0,24}"
+        + already_masked
+        + r'(\\*"\s*:\s*|: ?(?=\\*")|(?:]|%5d)?=|%(?:25)?3d|"\r\n\r\n|]?\\*["\'][ />])'
     )
 
 
@@ -113,7 +117,7 @@ def _name_ending_at(text: str, stem_start: int, end: int) -> str:
     before = text[max(0, stem_start - 60) : stem_start]
     outside = before.rstrip(_NAME_CHARACTERS)
     # The tail of an escape such as \n, \u0026 or %5B is not part of the name.
-    escape = 2 if outside.endswith("%") else 0
+    escape = (4 if before.startswith("25", len(outside)) else 2) if outside.endswith("%") else 0
     if outside.endswith("\\"):
         escape = 5 if before.startswith("u00", len(outside)) else 1
     return before[len(outside) + escape :] + text[stem_start:end]
@@ -123,11 +127,17 @@ def _values_after(text: str, name: str, match: re.Match[str]) -> list[Place]:
     separator, start = match[1], match.end()
     if separator.endswith("="):
         return _parameter(text, start)
+    if separator.endswith("3d"):
+        return _encoded_parameter(text, start)
     if separator[-1] in " />" and ":" not in separator:
         return _attribute(text, start)
     if ":" not in separator:
         end = text.find("\r\n--", start)
         return [(start, end, text[start:end])] if end > start else []
+    return _member(text, name, separator, start)
+
+
+def _member(text: str, name: str, separator: str, start: int) -> list[Place]:
     # A GraphQL argument has no quotes round its name.
     opening = separator if '"' in separator else text[start : start + 40]
     quote = opening[: opening.find('"') + 1] or '"'
@@ -138,7 +148,8 @@ def _values_after(text: str, name: str, match: re.Match[str]) -> list[Place]:
     if text.startswith(("[", "{"), start):
         return list(_tokens_inside(text, start, quote))
     number = re.compile(r"-?\d[\d.eE+-]*").match(text, start)
-    return [(start, number.end(), number[0])] if number else []
+    # A number under "pass" counts tests.
+    return [(start, number.end(), number[0])] if number and name.lower() != "pass" else []
 
 
 def _parameter(text: str, start: int) -> list[Place]:
@@ -146,6 +157,12 @@ def _parameter(text: str, start: int) -> list[Place]:
 
     value = re.compile(r"""(?:[^&\s"'<>;#,\\]|\\/|'(?=\w)|,(?![\w-]+=))+""").match(text, start)
     return [(start, value.end(), unquote_plus(value[0].replace("\\/", "/")))] if value else []
+
+
+def _encoded_parameter(text: str, start: int) -> list[Place]:
+    """In a URL that is itself the value of a parameter."""
+    value = re.compile(r"(?:[\w.~-]|%(?!(?:25)?2[36]))+").match(text, start)
+    return [(start, value.end(), value[0])] if value else []
 
 
 def _attribute(text: str, inside: int) -> list[Place]:
@@ -189,20 +206,26 @@ def _tokens_inside(text: str, start: int, quote: str) -> Iterator[Place]:
     """A list or object under a credential's name may hold prose or metadata, so only what looks like a token counts."""
     depth = 0
     position = start
+    key = ""
     punctuation = re.compile(r'[\[\]{}]|\\*"')
     while (found := punctuation.search(text, position, start + 20_000)) and found[0] in (quote, *"[]{}"):
         position = found.end()
         if found[0] == quote:
             end = _closing_quote(text, position, quote)
             value = _unescape(text[position:end], quote)
-            is_key = text.startswith(":", end + len(quote))
-            if not is_key and re.fullmatch(r"(?=.*\d)(?!\d{4}-\d\d-\d\d|https?:)\S{8,}", value):
+            if text.startswith(":", end + len(quote)):
+                key = value.lower()
+            elif value and (key == "value" or (_is_like_a_token(value) and not key.endswith(_DESCRIPTIVE_KEYS))):
                 yield position, end, value
             position = end + len(quote)
         else:
             depth += 1 if found[0] in "[{" else -1
             if not depth:
                 return
+
+
+def _is_like_a_token(value: str) -> bool:
+    return bool(re.fullmatch(r"(?=.*\d)(?!\d{4}-\d\d-\d\d|https?:)\S{8,}", value))
 
 
 def _userinfo(text: str) -> Iterator[Place]:

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from klaus.credentials import find_places, is_credential_name, secret_parts
 from klaus.spellings import anchor, any_escaping, spellings
-from klaus.values import parse_json
+from klaus.values import parse_json, scalars_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,6 +25,8 @@ SHORTEST_SECRET = 4
 SHORTEST_TO_FOLLOW = 8
 # Beyond this many, one pass over the text beats a search for each spelling.
 _MOST_TO_SEARCH_SINGLY = 300
+# A label such as "password": "Password" is no secret, and is part of many keys.
+_LABELS = ("password", "passphrase", "credentials", "authorization")
 _NUMBER_CHARACTERS = "0123456789.eE+-"
 # What a Cover is told about a number, which stays valid JSON in quotes.
 IN_NUMBER = "number"
@@ -49,8 +51,8 @@ class Secrets:
         self.names: dict[str, str | None] = {}
         self.by_name: dict[str, str] = {}
         self._spellings: dict[str, tuple[str, str]] = {}
-        # Those that are masked in their places only.
-        self.short_credentials: set[str] = set()
+        # One that is masked in its place only.
+        self.saw_short_credential = False
         # Those with characters that a server may escape, and a part of each that it will not.
         self._anchors: dict[str, str] = {}
         self._given = 0
@@ -63,10 +65,6 @@ class Secrets:
         self._spellings.update(other._spellings)
         self._anchors.update(other._anchors)
         self.by_name.update(other.by_name)
-        self.short_credentials |= other.short_credentials
-
-    def is_credential(self, text: str) -> bool:
-        return text in self.names or text in self.short_credentials
 
     def add(self, secret: str, *, name: str | None = None, given: bool = False) -> None:
         if name:
@@ -91,10 +89,10 @@ class Secrets:
 
     def follow(self, value: str, *, given: bool = False) -> None:
         """Takes note of a value that stood in a credential's place."""
-        if len(value) >= SHORTEST_TO_FOLLOW:
+        if len(value) >= SHORTEST_TO_FOLLOW and value.lower() not in _LABELS:
             self.add(value, given=given)
         else:
-            self.short_credentials.add(value)
+            self.saw_short_credential = True
 
     def learn(self, text: str, *, given: bool = False) -> list[Place]:
         places = find_places(text)
@@ -173,12 +171,11 @@ class Secrets:
 
 def _long_strings(text: str) -> list[str]:
     try:
-        pending = [parse_json(text)]
+        return [
+            each for each in scalars_in(parse_json(text)) if isinstance(each, str) and len(each) >= SHORTEST_TO_FOLLOW
+        ]
     except ValueError:
         return []
-    for value in pending:
-        pending += value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return [value for value in pending if isinstance(value, str) and len(value) >= SHORTEST_TO_FOLLOW]
 
 
 def _covered(text: str, found: list[Found], cover: Cover) -> str:

@@ -250,6 +250,14 @@ def encode(text: str) -> bytes:
     return text.encode("utf-8", "backslashreplace")
 
 
+def scalars_in(value: Json) -> list[Json]:
+    """Every value at any depth that is neither a list nor an object."""
+    pending = [value]
+    for item in pending:
+        pending += item.values() if isinstance(item, dict) else item if isinstance(item, list) else ()
+    return [item for item in pending if not isinstance(item, (dict, list))]
+
+
 def equal(left: Json, right: Json) -> bool:
     """Deep equality in which true is not 1."""
     return left == right and _same_booleans(left, right)

@@ -29,10 +29,13 @@ if TYPE_CHECKING:
             """The description tells the step's requests when their text does not."""
 
         def generated(self, name: str, fresh: Json) -> Json:
-            """The value of a built-in such as newUuid."""
+            """A value that must repeat: a built-in such as newUuid, or the outcome of a condition on a secret."""
 
-        def verdict(self, describe_check: Callable[[], str], ok: bool, *, on_secret: bool = False) -> bool:
-            """The outcome of a check on the last response or an earlier secret. Stand-ins must not change it."""
+        def note_used(self, captured: Json) -> None:
+            """The flow goes on with this value."""
+
+        def verdict(self, describe_check: Callable[[], str], ok: bool) -> bool:
+            """The outcome of a check on the last response, which a stand-in must not change."""
 
         def finish(self) -> None:
             """The flow has run to its end."""
@@ -115,6 +118,7 @@ class Request:
         "follow_redirects",
         "headers",
         "is_cleanup",
+        "is_for_token",
         "method",
         "protocol",
         "save_to",
@@ -148,6 +152,8 @@ class Request:
         self.follow_redirects = False
         # It outlives the first request to stop the run.
         self.is_cleanup = False
+        # It fetches an OAuth2 token, for whichever step is first to need one.
+        self.is_for_token = False
         self.save_to: str | None = None
 
     def header(self, lower_name: str) -> str | None:

@@ -81,6 +81,14 @@ def test_ordinary_names(name):
         ('{"body":"a=1\\npassword=xy\\nb=2"}', '{"body":"a=1\\npassword=***\\nb=2"}'),
         ('{"password":["This field is required."]}', '{"password":["This field is required."]}'),
         ('{"token":{"value":"a1b2c3d4e5","type":"bearer"}}', '{"token":{"value":"***","type":"bearer"}}'),
+        ('{"password":{"value":"horse"}}', '{"password":{"value":"***"}}'),
+        (
+            '{"secret":{"secretName":"web-v2-frontend"},"pass":97}',
+            '{"secret":{"secretName":"web-v2-frontend"},"pass":97}',
+        ),
+        ('{"password":"Password","PasswordHelp":"?"}', '{"password":"***","PasswordHelp":"?"}'),
+        ('"/x?to=%2Fcb%3Faccess_token%3Dabc%26n%3D1"', '"/x?to=%2Fcb%3Faccess_token%3D***%26n%3D1"'),
+        ('"/x?to=%252Fcb%253Ftoken%253Dabc%2526n"', '"/x?to=%252Fcb%253Ftoken%253D***%2526n"'),
         ('{"token":"a1b2c3d4e5","link":"/x/a1b2c3d4e5"}', '{"token":"***","link":"/x/***"}'),
     ],
 )

@@ -140,7 +140,9 @@ def _holds(checks: Bound, response: Response, exchange: Exchange, scope: Scope) 
 
 def _run_check(check: Check, operand: Any, response: Response, exchange: Exchange, scope: Scope) -> list[Assertion]:
     results = CHECKS[check.key](operand, response, exchange)
-    return as_recorded(results, check, operand, scope.tape, scope.secrets) if scope.tape else results
+    if scope.tape:
+        return as_recorded(results, check, operand, len(exchange.items or ()), scope.tape, scope.secrets)
+    return results
 
 
 def _fail_if_result(step: Step, fail_if: Bound) -> Assertion:

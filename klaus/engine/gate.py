@@ -70,7 +70,7 @@ def masked_result(
     result = StepResult(name, status, started_at, duration_ms, secrets.mask_json(to_json(detail), own_words=own_words))
     result.unmasked = unmasked
     # A short secret is only masked in its place, and an assertion on that place repeats it elsewhere.
-    if secrets.short_credentials or status != "passed":
+    if secrets.saw_short_credential or status != "passed":
         assertions = [_without_credential(each) for each in detail["assertions"]]
         if assertions != detail["assertions"]:
             result.detail_json = secrets.mask_json(to_json({**detail, "assertions": assertions}), own_words=own_words)

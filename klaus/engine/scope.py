@@ -54,21 +54,22 @@ class Scope:
         self._outer: Scope | None = None
         self._local: JsonObject = {}
         self._vars: JsonObject = {}
-        self._vars_yield_to_outer = False
+        self._is_included = False
         self._expanding: list[str] = []
         # What this scope's own steps captured last, even if a later miss has undefined the name.
         self._captured: JsonObject = {}
+        self._flowed_back: JsonObject = {}
         self.secrets = secrets
         self.secret_variables: Sequence[Placeholder] = ()
         self.captures: JsonObject = {}
         self.tape: Tape | None = None
 
-    def inner(self, local: JsonObject, own_vars: JsonObject, *, yields: bool = False) -> Scope:
-        """A scope with more variables, whose `vars` may yield to this one's. Captures are shared."""
+    def inner(self, local: JsonObject, own_vars: JsonObject, *, is_included: bool = False) -> Scope:
+        """A scope with more variables. Its `vars` yield to this one's, unless it is an included flow's."""
         scope = Scope.__new__(Scope)
         scope.__dict__.update(self.__dict__)
         scope._outer, scope._local, scope._captured = self, {**self._local, **local}, {}
-        scope._vars_yield_to_outer = yields
+        scope._flowed_back, scope._is_included = {}, is_included
         scope._evaluate_vars(own_vars)
         scope._note_secrets([each for each in self.secret_variables if each.root in local or each.root in own_vars])
         return scope
@@ -95,6 +96,8 @@ class Scope:
             return self.tape.generated(name, BUILT_INS[name]()) if self.tape else BUILT_INS[name]()
         for source in (self._local, self.captures, self._given):
             if name in source:
+                if self.tape and name in self.captures and all(each.name != name for each in self.secret_variables):
+                    self.tape.note_used(source[name])
                 return source[name]
         if name in self._environment:
             value = self._environment[name]
@@ -103,7 +106,7 @@ class Scope:
 
     def _from_vars(self, name: str) -> Json:
         """Each is evaluated in the scope that declares it, and so only once."""
-        if self._outer and (self._vars_yield_to_outer or name not in self._vars):
+        if self._outer and not (self._is_included and name in self._vars):
             value = self._outer._from_vars(name)
             if value is not MISSING:
                 return value
@@ -142,25 +145,44 @@ class Scope:
 
     def capture(self, name: str, value: Json, *, is_secret: bool = False) -> None:
         self.captures[name] = value
-        scope: Scope | None = self
-        while scope:
-            scope._captured[name] = value
+        is_own = True
+        for scope in self._chain() if self._outer else (self,):
+            (scope._captured if is_own else scope._flowed_back)[name] = value
             scope._local.pop(name, None)
-            scope = scope._outer
+            is_own = is_own and not scope._is_included
         if is_secret:
             self.hide(value)
         if self.secret_variables:
             self._note_secrets([each for each in self.secret_variables if name in (each.root, each.name)])
 
+    def _chain(self) -> list[Scope]:
+        return [self, *self._outer._chain()] if self._outer else [self]
+
+    def checkpoint(self) -> Callable[[], None]:
+        """Gives the function that makes every name mean again what it means now."""
+        saved = [(each, dict(each)) for each in (self.captures, *(scope._local for scope in self._chain()))]
+
+        def restore() -> None:
+            for variables, before in saved:
+                variables.clear()
+                variables.update(before)
+
+        return restore
+
     def pin_for_cleanup(self, declared: Iterable[str]) -> None:
         """Clean-up must remove what these steps made, and never something else that goes by the same name.
 
-        So captures keep their present values, and one that the steps declare but never made is undefined. Another's
-        credentials name no resource, and stay as fresh as they can be.
+        So later captures go unseen, and one that the steps declare but never made is undefined. Credentials name no
+        resource, so they are exempt.
         """
-        credentials = {each.name for each in self.secret_variables}
-        others = {**self.captures, **dict.fromkeys(declared, MISSING)}
-        self._local = {**{k: v for k, v in others.items() if k not in credentials}, **self._local, **self._captured}
+        never_made = set(declared).difference(each.name for each in self.secret_variables)
+        self._local = {**dict.fromkeys(never_made, MISSING), **self._local, **self._flowed_back, **self._captured}
+        if self._is_included:
+            self.captures = dict(self.captures)
+
+    def renew_credentials(self, latest: Scope) -> None:
+        names = latest.captures.keys() & {each.name for each in self.secret_variables}
+        self.captures.update({name: latest.captures[name] for name in names})
 
     def _note_secrets(self, variables: Iterable[Placeholder]) -> None:
         for variable in variables:

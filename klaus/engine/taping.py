@@ -6,10 +6,12 @@ recording. These descriptions read the same both times for as long as the flow a
 
 from __future__ import annotations
 
+from binascii import crc32
+
 from klaus.lang.matchers import as_written
 from klaus.lang.template import Dynamic, unrendered
 from klaus.masking import MASK
-from klaus.values import MISSING, to_json, to_text
+from klaus.values import MISSING, encode, to_json, to_text
 from klaus.wire import file_sha256
 
 TYPE_CHECKING = False
@@ -46,17 +48,21 @@ def brief(tape: Tape, step: Step, request: JsonObject, taken: list[Json], secret
     tape.timed = not tape.is_replay and any(check.key == "duration" for check in step.all_checks())
 
     def describe() -> str:
-        values = [MASK if secrets.is_credential(text) else secrets.mask(text) for text in map(to_text, taken)]
+        values = [MASK if to_text(value) in secrets.names else secrets.mask(to_json(value)) for value in taken]
         return to_json([step.name, as_written(unrendered(step.request or step.ws)), values])
 
     tape.begin_step(describe)
 
 
-def as_recorded(results: list[Assertion], check: Check, operand: Any, tape: Tape, secrets: Secrets) -> list[Assertion]:
+def as_recorded(
+    results: list[Assertion], check: Check, operand: Any, items: int, tape: Tape, secrets: Secrets
+) -> list[Assertion]:
+    """`items` is how many events or messages the step took."""
+
     def describe() -> str:
         rendered = secrets.mask(to_json(as_written(operand))) if isinstance(check.operand, Dynamic) else ""
         file = operand.get("equalsFile") if check.key == "bodyBytes" else None
-        return to_json([check.key, as_written(unrendered(check.operand)), rendered, file and file_sha256(file)])
+        return to_json([check.key, as_written(unrendered(check.operand)), rendered, items, file and file_sha256(file)])
 
     ok = all(each["ok"] for each in results)
     if tape.verdict(describe, ok) == ok:
@@ -69,6 +75,6 @@ def as_recorded(results: list[Assertion], check: Check, operand: Any, tape: Tape
 def holds_as_recorded(condition: Condition, statuses: Mapping[str, str], scope: Scope) -> bool:
     captures = scope.known_captures()
     holds = condition.holds(statuses, captures)
-    if scope.tape and condition.capture and scope.secrets.is_credential(to_text(captures[condition.capture])):
-        return scope.tape.verdict(lambda: condition.source, holds, on_secret=True)
+    if scope.tape and condition.capture and scope.secrets.occur_in(to_text(scope.lookup(condition.capture))):
+        return bool(scope.tape.generated(f"if {crc32(encode(condition.source)):x}", int(holds)))
     return holds

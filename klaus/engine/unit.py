@@ -72,6 +72,7 @@ class Unit:
         while self._cleanups:
             flow, frame = self._cleanups.pop()
             frame.is_cleanup = True
+            frame.scope.renew_credentials(self._frame.scope)
             self._run_steps(flow.cleanup, frame, self._blocked)
         self.result.duration_ms += (time.monotonic() - started) * 1000
         if self._frame.scope.tape and not self._settings.cancellation.requests:
@@ -153,7 +154,7 @@ class Unit:
         if step.parameters or step.vars or step.included:
             try:
                 own_vars = step.included.vars if step.included else step.vars
-                scope = scope.inner(render(step.parameters, scope), own_vars, yields=not step.included)
+                scope = scope.inner(render(step.parameters, scope), own_vars, is_included=bool(step.included))
             except StepError as error:
                 return self._fail_early(step, frame, name, error)
         if step.included:
@@ -205,7 +206,7 @@ class Unit:
             return refused
         if not step.retry:
             return self._reporter.note(attempt(step, frame, scope), frame)
-        before, interval = dict(scope.captures), step.retry["intervalMs"]
+        restore, interval = scope.checkpoint(), step.retry["intervalMs"]
         while True:
             exchange = self._reporter.note(attempt(step, frame, scope), frame)
             self._reporter.attempts += 1
@@ -217,21 +218,16 @@ class Unit:
                 return exchange
             interval = min(interval * step.retry["backoff"], LONGEST_INTERVAL_MS)
             # Each attempt sends the same request.
-            scope.captures.clear()
-            scope.captures.update(before)
+            restore()
 
     def _conclude(self, step: Step, frame: Frame, name: str, scope: Scope, exchange: Exchange) -> Outcome:
         if step.collect:
             collect(step, exchange, self._collected, scope)
         error = exchange.error
-        if (
-            frame.is_cleanup
-            and isinstance(error, UnresolvedError)
-            and (missing := self._never_captured(error.name, scope))
-        ):
-            self._reporter.publish(
-                name, SKIPPED, {"assertions": [], "error": f'skipped because "{missing}" was never captured'}
-            )
+        missing = frame.is_cleanup and isinstance(error, UnresolvedError) and self._never_captured(error.name, scope)
+        if missing:
+            reason = f'skipped because "{missing}" was never captured by this flow'
+            self._reporter.publish(name, SKIPPED, {"assertions": [], "error": reason})
             return SKIPPED, False
         status = self._reporter.finished(step, frame, name, scope, exchange)
         return status, status != PASSED

@@ -10,7 +10,7 @@ from klaus.flow.format import ENVIRONMENT_NAME
 from klaus.flow.kinds import Constant, File, Flag, ScalarVariable, Text
 from klaus.flow.reading import Reading, References
 from klaus.flow.shapes import Either, Field, ListOf, MapOf, Mapping, needs
-from klaus.lang.template import Dynamic
+from klaus.lang.template import Dynamic, compile_template
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from klaus.flow.project import Project
     from klaus.flow.reading import Path
     from klaus.flow.shapes import Fields
+    from klaus.lang.template import Variables
 
 FOLDER = "environments"
 
@@ -60,7 +61,28 @@ SETTINGS = Mapping(
         Field("$allowHosts", _TEXTS, "The only hosts that may be contacted.", '[localhost, "*.test"]'),
     ],
 )
-_VARIABLES = MapOf(ScalarVariable())
+
+
+class _Unusable(Dynamic):
+    def __init__(self, fault: ExpressionError) -> None:
+        self._message = str(fault)
+
+    def render(self, variables: Variables) -> Any:
+        raise ExpressionError(self._message)
+
+
+class _Value(ScalarVariable):
+    """Braces in a value may be meant for another program, so they are only a fault if a flow uses the value."""
+
+    def compile(self, value: Any, path: Path, reading: Reading) -> Any:
+        try:
+            compile_template(value if isinstance(value, str) else "")
+        except ExpressionError as fault:
+            return _Unusable(fault)
+        return super().compile(value, path, reading)
+
+
+_VARIABLES = MapOf(_Value())
 
 
 class Environment:

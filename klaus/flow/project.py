@@ -71,12 +71,13 @@ def _walk(folder: str, prefix: str) -> Iterator[str]:
         raise LoadError(Problem(folder, f"failed to read folder: {error.strerror}")) from None
     for entry in entries:
         if entry.is_dir(follow_symlinks=False):
-            if entry.name not in _SKIPPED_FOLDERS and not _is_foreign(entry):
+            # A Python environment holds other projects' files.
+            if entry.name in _SKIPPED_FOLDERS or os.path.exists(os.path.join(entry.path, "pyvenv.cfg")):
+                continue
+            if os.access(entry.path, os.R_OK | os.X_OK):
                 yield from _walk(entry.path, f"{prefix}{entry.name}/")
+            else:
+                # It may hold flows, so it is reported like a file that cannot be read.
+                yield prefix + entry.name
         elif entry.name.endswith((".yaml", ".yml")) and entry.is_file(follow_symlinks=False):
             yield prefix + entry.name
-
-
-def _is_foreign(folder: os.DirEntry[str]) -> bool:
-    """A Python environment holds other projects' files, and a closed folder such as a database's holds none of ours."""
-    return os.path.exists(os.path.join(folder.path, "pyvenv.cfg")) or not os.access(folder.path, os.R_OK | os.X_OK)

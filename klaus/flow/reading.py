@@ -72,7 +72,10 @@ class Reading:
         except ExpressionError as error:
             self.fail(path, str(error))
             return text
-        key = path[-1] if isinstance(path[-1], str) else path[-2]
+        # A list item, or the `value` of a multipart field, goes by the name above it.
+        key = path[-1]
+        if key == "value" or isinstance(key, int):
+            key = next((each for each in reversed(path) if isinstance(each, str) and each != "value"), key)
         if isinstance(template, Template) and (text, key) not in self._noted:
             self._noted.add((text, key))
             self._note(template, key)

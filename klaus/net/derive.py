@@ -12,6 +12,7 @@ def copy_request(request: Request) -> Request:
     copy.auth = request.auth
     copy.follow_redirects = request.follow_redirects
     copy.save_to = request.save_to
+    copy.is_for_token = request.is_for_token
     return copy
 
 

@@ -23,6 +23,7 @@ _MAX_QUOTED = 300
 def fetch_token(fields: dict[str, str], timeout_ms: float, send: Callable[[Request], Response]) -> tuple[str, float]:
     """The token, and for how many seconds to use it."""
     for request in _token_requests(fields, timeout_ms):
+        request.is_for_token = True
         response = send(request)
         answer = _answer(response)
         if not _refuses_the_client(response.status, answer.get("error")):

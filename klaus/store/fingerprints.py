@@ -43,15 +43,15 @@ class StepDigests:
 
     def __init__(self, describe_step: Callable[[], str]) -> None:
         self._describe_step = describe_step
-        self._sent: dict[str, int] = {}
+        self._sent = 0
 
     def count(self, request: Request) -> None:
-        self._sent[request.method] = self._sent.get(request.method, 0) + 1
+        self._sent += not request.is_for_token
 
     def of(self, request: Request, body: str) -> str:
-        """A description names the files of an upload, but not their content."""
+        """A description names the files of an upload, but not their content. A token request is no step's own."""
         upload = "" if isinstance(request.body, bytes) else body
-        return digest(f"{self._describe_step()} {request.method} {self._sent[request.method]} {upload}")
+        return "" if request.is_for_token else digest(f"{self._describe_step()} {self._sent} {upload}")
 
 
 def answer_digest(entry: JsonObject) -> str:

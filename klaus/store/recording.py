@@ -11,7 +11,7 @@ from klaus.files import write_atomically
 from klaus.store.cassette import VERSION, cassette_file, read_lines
 from klaus.store.fingerprints import StepDigests, UnitIds, answer_digest, body_digest, digest, unit_of
 from klaus.store.redaction import Redactor, StandIns
-from klaus.values import MISSING, encode, parse_json, to_json
+from klaus.values import MISSING, encode, parse_json, scalars_in, to_json, to_text
 from klaus.wire import is_json_type
 
 TYPE_CHECKING = False
@@ -91,7 +91,6 @@ class _Take:
     def __init__(self, entry: JsonObject) -> None:
         self.entry = entry
         self.verdicts: dict[str, bool] = {}
-        self.judges_a_secret = False
 
 
 class Recorder:
@@ -115,9 +114,10 @@ class Recorder:
         self._step.count(request)
         body = body_digest(request, self._secrets)
         entry = {"v": VERSION, "method": request.method, "url": self._secrets.mask(request.url)}
-        entry.update({"status": 0, "headers": {}, "bodyText": "", "stepHash": self._step.of(request, body)})
-        if body:
-            entry["bodyHash"] = body
+        entry.update({"status": 0, "headers": {}, "bodyText": ""})
+        entry.update(
+            {key: text for key, text in (("bodyHash", body), ("stepHash", self._step.of(request, body))) if text}
+        )
         self._takes.append(_Take(entry))
         try:
             response = self._transport.send(request)
@@ -135,10 +135,11 @@ class Recorder:
         self._generated.setdefault(name, []).append(fresh)
         return fresh
 
-    def verdict(self, describe_check: Callable[[], str], ok: bool, *, on_secret: bool = False) -> bool:
-        for take in self._takes[-1:]:
-            take.verdicts[describe_check()] = ok
-            take.judges_a_secret |= on_secret
+    def note_used(self, captured: Json) -> None:
+        self._recording.stand_ins.in_use.update(map(to_text, scalars_in(captured)))
+
+    def verdict(self, describe_check: Callable[[], str], ok: bool) -> bool:
+        self._takes[-1].verdicts[describe_check()] = ok
         return ok
 
     def finish(self) -> None:
@@ -162,7 +163,7 @@ class Recorder:
         redactor.redact(entry, is_json_type(media_type) and _is_json(entry["bodyText"]))
         entry.update({key: self._secrets.mask(entry[key]) for key in ("url", "error", "streamError") if key in entry})
         entry.update({key: value for key, value in zip(("flow", "iteration", "repeat"), self._unit) if value})
-        if take.verdicts and (redactor.used_stand_in or take.judges_a_secret):
+        if take.verdicts and redactor.used_stand_in:
             answer = answer_digest(entry)
             entry["verdicts"] = {digest(answer + check): ok for check, ok in take.verdicts.items()}
         return entry

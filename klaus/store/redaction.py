@@ -33,6 +33,8 @@ class StandIns:
         self._made: dict[str, str] = {}
         self._used: set[str] = set()
         self._counts: dict[str, int] = {}
+        # Captured values that a flow went on to use.
+        self.in_use: set[str] = set()
 
     def of(self, secret: str, unit: str) -> str:
         if secret not in self._made:
@@ -100,6 +102,9 @@ class Redactor:
         if name := self._secrets.names.get(secret):
             self._holes.append((name, form))
             return f'"{_HOLE}"' if form == IN_NUMBER else _HOLE
+        if secret in self._stand_ins.in_use and secret not in self._secrets.names:
+            # Too short to be followed as a secret, and the flow uses it as data: a currency called "token", say.
+            return secret
         self.used_stand_in = True
         return spell(self._stand_ins.of(secret, self._unit), form)
 

@@ -81,7 +81,8 @@ class Replayer:
         self._secrets = secrets
         self._own = playback.by_unit.get(unit, {})
         self._generated = {name: iter(values) for name, values in playback.generated.get(unit, {}).items()}
-        self._asked: dict[Key, int] = {}
+        self._unused: dict[int, Iterator[JsonObject]] = {}
+        self._used: set[int] = set()
         self._entry: JsonObject = {}
 
     def begin_step(self, describe_step: Callable[[], str]) -> None:
@@ -109,11 +110,16 @@ class Replayer:
         for answers in (self._own, self._playback.by_anyone):
             for key in self._keys(request, url, body):
                 if entries := answers.get(key):
-                    asked = self._asked.get(key, 0)
-                    self._asked[key] = asked + 1
-                    return entries[min(asked, len(entries) - 1)]
+                    return self._next_of(entries)
         wanted = f"{request.method} {url}"
         raise StepError(f'no recorded response for "{wanted}" in replay mode{self._nearest(wanted)}; --record it again')
+
+    def _next_of(self, entries: list[JsonObject]) -> JsonObject:
+        """A line stands under two keys, and is used up whichever of them finds it."""
+        unused = self._unused.setdefault(id(entries), iter(entries))
+        entry = next((each for each in unused if id(each) not in self._used), entries[-1])
+        self._used.add(id(entry))
+        return entry
 
     def _keys(self, request: Request, url: str, body: str) -> Iterator[Key]:
         yield request.method, url, body
@@ -157,7 +163,10 @@ class Replayer:
     def generated(self, name: str, fresh: Json) -> Json:
         return next(self._generated.get(name, iter(())), fresh)
 
-    def verdict(self, describe_check: Callable[[], str], ok: bool, *, on_secret: bool = False) -> bool:
+    def note_used(self, captured: Json) -> None:
+        pass
+
+    def verdict(self, describe_check: Callable[[], str], ok: bool) -> bool:
         if "verdicts" not in self._entry:
             return ok
         return bool(self._entry["verdicts"].get(digest(answer_digest(self._entry) + describe_check()), ok))

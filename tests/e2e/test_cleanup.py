@@ -53,3 +53,12 @@ def test_cleanup_keeps_a_token_that_was_never_renewed(klaus, store):
     write_flow(klaus, store.url, steps, head=drop)
     klaus.run("run", "flow.yaml", "--var", "token=first")
     assert store.requests[-1].headers["Authorization"] == "Bearer first"
+
+
+def test_later_and_included_captures_do_not_redirect_a_cleanup(klaus, store):
+    head = 'vars: {name: mine}\nfinally: [{name: drop, request: {method: DELETE, url: "$URL/{{name}}/{{id}}"}}]'
+    write_flow(klaus, store.url, MAKE % ("make", "$URL/new"), "lib.yaml", head)
+    later = "- {name: later, request: {method: POST, url: $URL/new}, capture: {name: $.id}}"
+    write_flow(klaus, store.url, MAKE % ("own", "$URL/new") + "- {name: lib, include: lib.yaml}\n" + later, head=DROP)
+    assert klaus.run("run", "flow.yaml").code == 0
+    assert store.deleted() == ["/1", "/mine/2"]

@@ -207,3 +207,15 @@ def test_a_report_never_replaces_what_klaus_reads(klaus, file):
         write_flow(klaus, "http://127.0.0.1:1", "- {name: s, request: {method: GET, url: $URL}}", name)
     result = klaus.run("run", "flow.yaml", "--record", "t", "--report", "junit", "--report-file", file)
     assert (result.code, "would overwrite" in result.stderr) == (1, True)
+
+
+@posix_only
+def test_a_folder_that_cannot_be_read_is_not_passed_over(klaus, serve):
+    if os.geteuid() == 0:
+        pytest.skip("root can read every folder")
+    for name in ("flow.yaml", "closed/flow.yaml"):
+        write_flow(klaus, serve(echo).url, "- {name: s, request: {method: GET, url: $URL}}", name)
+    (klaus.root / "closed").chmod(0)
+    result = klaus.run("run", ".")
+    (klaus.root / "closed").chmod(0o700)
+    assert (result.code, "closed" in result.stderr) == (2, True)

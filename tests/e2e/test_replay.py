@@ -299,3 +299,38 @@ def test_listening_past_what_was_recorded_is_a_miss(klaus, serve):
     assert record_and_replay(klaus) == (["passed"],) * 2
     klaus.write("flow.yaml", klaus.read("flow.yaml").replace("maxEvents: 2", "maxEvents: 9"))
     assert klaus.run("run", "flow.yaml", "--replay", "tape").code == 3
+
+
+def test_a_flow_replays_alone_although_another_fetched_their_token(klaus, serve):
+    server = serve(lambda request: (200, {}, {"access_token": "t-12345678"} if request.path == "/token" else {"n": 1}))
+    auth = "{oauth2: {tokenUrl: $URL/token, clientId: a, clientSecret: b}}"
+    for name in "ab":
+        step = f"- {{name: s, request: {{method: POST, url: $URL/{name}, auth: {auth}}}, capture: {{n: $.n}}}}"
+        write_flow(klaus, server.url, step, f"{name}.yaml")
+    assert klaus.run("run", "a.yaml", "b.yaml", "--record", "tape").code == 0
+    assert [klaus.run("run", *files, "--replay", "tape").code for files in (["b.yaml"], ["b.yaml", "a.yaml"])] == [0, 0]
+
+
+@pytest.mark.parametrize("changed", ['"1"', "0"])
+def test_a_changed_value_is_a_miss(klaus, serve, changed):
+    request = '{method: PUT, url: $URL, headers: {Cookie: "a=1; b=0"}, body: ["{{n | raw}}"]}'
+    write_flow(klaus, serve(echo).url, f"- {{name: s, request: {request}}}")
+    for row, mode, code in (("1", "--record", 0), (changed, "--replay", 3)):
+        klaus.write("rows.json", f'[{{"n": {row}}}]')
+        assert klaus.run("run", "flow.yaml", "--data", "rows.json", mode, "tape").code == code
+
+
+@pytest.mark.parametrize("token", ["USDC", "a-long-token-1"])
+def test_a_condition_on_a_needed_flows_token_repeats(klaus, serve, token):
+    server = serve(always({"token": token}))
+    write_flow(klaus, server.url, "- {name: s, request: {method: GET, url: $URL}, capture: {t: $.token}}", "lib.yaml")
+    steps = f"- {{name: s, if: captures.t == {token}, request: {{method: GET, url: $URL}}, assert: {{status: 500}}}}"
+    write_flow(klaus, server.url, steps, head="needs: [lib.yaml]")
+    assert record_and_replay(klaus) == (["passed", "failed"],) * 2
+
+
+def test_a_short_token_that_the_flow_does_not_use_stays_out_of_the_cassette(klaus, serve):
+    steps = "- {name: s, request: {method: GET, url: $URL}, capture: {t: $.token}}"
+    write_flow(klaus, serve(always({"token": "q7xz9"})).url, steps)
+    assert record_and_replay(klaus) == (["passed"],) * 2
+    assert "q7xz9" not in klaus.read("tape/cassette.jsonl")

@@ -325,3 +325,24 @@ def test_collecting_nothing_is_fine_unless_the_path_is_wrong(klaus, serve, path,
         klaus, serve(always({"items": []})).url, f"- {{name: s, request: {{method: GET, url: $URL}}, loop: {loop}}}"
     )
     assert klaus.run("run", "flow.yaml").code == code
+
+
+def test_a_retry_stays_with_its_own_item(klaus, serve):
+    server = serve(lambda request: (200 if request.path == "/good" else 500, {}, {"id": request.path[1:]}))
+    steps = """
+        - name: job
+          forEach: {in: [good, bad], as: id}
+          request: {method: GET, url: "$URL/{{id}}"}
+          capture: {id: $.id}
+          assert: {status: 200}
+          retry: {count: 1, intervalMs: 0}
+    """
+    write_flow(klaus, server.url, steps)
+    assert (klaus.run("run", "flow.yaml").code, targets(server)) == (4, ["/good", "/bad", "/bad"])
+
+
+def test_foreign_braces_in_an_environment_only_trouble_a_flow_that_uses_them(klaus, serve):
+    klaus.write("environments/e.yaml", "mail: 'Hi {{name | upper}}'")
+    steps = '- {name: a, request: {method: GET, url: $URL}}\n- {name: b, request: {method: GET, url: "$URL/{{mail}}"}}'
+    write_flow(klaus, serve(echo).url, steps, head="env: e")
+    assert klaus.run("run", "flow.yaml").statuses == ["passed", "error"]
