@@ -46,7 +46,7 @@ class Examples:
                 nearest = self._routes.nearest(request.method, path)
                 raise NoAnswerError(404, f"no operation matches {request.method} {path}", str(nearest))
             try:
-                return self._answer(best_fits(operations, request)[0], request)
+                return self._answer(next(best_fits(operations, request)), request)
             except (SchemaError, StepError) as error:
                 raise NoAnswerError(500, f"the document is at fault: {error}") from None
 

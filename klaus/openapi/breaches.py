@@ -48,7 +48,7 @@ def breaches(operation: Operation, response: Response) -> tuple[str | None, list
 
 def _status_breaches(operation: Operation, response: Response) -> list[JsonObject]:
     """Documents seldom list how they refuse a request that they forbid, or one without the right credentials."""
-    if not operation.statuses or (response.status == 401 and operation.security):
+    if not operation.statuses or (response.status == 401 and any(each.value for each in operation.security)):
         return []
     if 200 <= response.status < 300 and operation.omits_success:
         return []
@@ -87,7 +87,7 @@ def _content_breaches(operation: Operation, promised: Body, response: Response) 
             return [] if dialect.is_binary(schema) else [breach(message, schema.label)]
         violations = dialect.violations(schema, response.json)
     elif media_type == "text/plain" or (key == "*/*" and media_type in ("text/html", "")):
-        violations = text_violations(dialect, schema, response.text)
+        violations = text_violations(dialect, schema, response.text, may_be_joined=False)
     else:
         return []
     return [] if not violations or dialect.is_binary(schema) else [_from_violation("body", each) for each in violations]

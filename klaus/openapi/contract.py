@@ -5,7 +5,7 @@ from __future__ import annotations
 from _thread import allocate_lock
 from contextlib import suppress
 
-from klaus.net.url import parse_url
+from klaus.net.url import is_loopback, parse_url
 from klaus.openapi.breaches import breach, breaches
 from klaus.openapi.coverage import Coverage
 from klaus.openapi.document import Api
@@ -16,6 +16,7 @@ from klaus.openapi.routes import Routes
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from klaus.net.url import Url
+    from klaus.openapi.operations import Operation
     from klaus.values import JsonObject
     from klaus.wire import NetworkSettings, Response
 
@@ -34,7 +35,7 @@ class Contract:
         self._api = api
         self._routes = Routes(api)
         self._coverage = Coverage(api.operations)
-        self._origins = {url.origin.text for url in map(_url_or_none, self._routes.servers) if url}
+        self._sites = {_site(url) for url in map(_url_or_none, self._routes.servers) if url}
         self._lock = allocate_lock()
 
     @property
@@ -66,7 +67,9 @@ class Contract:
             return self._coverage.report()
 
     def _is_foreign(self, url: Url, home: Url | None) -> bool:
-        return home is not None and url.origin.text != home.origin.text and url.origin.text not in self._origins
+        if home is None or url.origin.text == home.origin.text:
+            return False
+        return _site(url) != _site(home) and _site(url) not in self._sites
 
     def _check(self, response: Response, home: Url | None) -> list[JsonObject] | None:
         """None when the request is for no operation."""
@@ -75,8 +78,7 @@ class Contract:
         operations = self._routes.find(request.method, url.path, home.path.rstrip("/") if home else "")
         if not operations or (request.protocol != "ws" and self._is_foreign(url, home)):
             return None
-        verdicts = [(operation, *breaches(operation, response)) for operation in best_fits(operations, request)]
-        operation, key, found = verdicts[0] if len(verdicts) == 1 else min(verdicts, key=lambda each: bool(each[2]))
+        operation, key, found = _verdict(operations, response)
         if operation.method == request.method:
             self._coverage.count(operation, key)
         return [] if request.protocol == "ws" else found
@@ -96,6 +98,22 @@ class Contract:
         nearest = self._routes.nearest(request.method, url.path, home.path.rstrip("/") if home else "")
         message = f"{request.method} {url.path} is not documented, yet it was answered with status {response.status}"
         return [breach(f"{message}; the nearest operation is {nearest}", f"{self._api.root.label}/paths")]
+
+
+def _verdict(operations: list[Operation], response: Response) -> tuple[Operation, str | None, list[JsonObject]]:
+    """For the first operation that both request and response fit, or else for the likeliest."""
+    verdicts = []
+    for operation in best_fits(operations, response.request) if len(operations) > 1 else operations:
+        key, found = breaches(operation, response)
+        if not found:
+            return operation, key, found
+        verdicts.append((operation, key, found))
+    return verdicts[0]
+
+
+def _site(url: Url) -> str:
+    """One spelling for all the names of this machine."""
+    return f"loopback:{url.origin.port}" if is_loopback(url.origin.host) else url.origin.text
 
 
 def _url_or_none(text: str) -> Url | None:

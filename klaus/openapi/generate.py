@@ -28,6 +28,7 @@ _SAFE_METHODS = ("GET", "HEAD", "OPTIONS", "TRACE")
 _RESERVED_VARIABLES = ("baseUrl", "newUuid", "newDate", "newTimestamp")
 _SET_BY_THE_REQUEST = ("content-type", "content-length", "accept", "host", "transfer-encoding", "connection")
 _PRINTABLE = "".join(map(chr, range(32, 127)))
+_PASSWORD = re.compile(r"^(\w+://[^/:@]*:)[^/]+(?=@)")
 _DEFAULT_ORIGIN = "http://localhost:3000"
 
 
@@ -40,7 +41,9 @@ def environment_text(api: Api) -> str:
 
     servers = (url if "://" in url else _DEFAULT_ORIGIN + url for url in api.servers)
     chosen, *others = sorted(dict.fromkeys(servers), key=rank)
-    lines = [dump_yaml({"baseUrl": literal(url)}) for url in (chosen, *others)]
+    lines = [
+        dump_yaml({"baseUrl": _PASSWORD.sub(r"\1{{env.API_PASSWORD}}", literal(url))}) for url in (chosen, *others)
+    ]
     return "# ".join(line for line in lines if line.count("\n") == 1)
 
 

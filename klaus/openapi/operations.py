@@ -192,16 +192,20 @@ class Operation:
         return read_content(self.api, place)
 
 
-def text_violations(dialect: Dialect, schema: Place, text: str) -> list[Violation]:
-    """Text has no type of its own, so it passes when any reading of it does: a string, JSON, a list or pairs."""
+def text_violations(dialect: Dialect, schema: Place, text: str, *, may_be_joined: bool = True) -> list[Violation]:
+    """Text has no type of its own, so it passes when any reading of it does: a string, JSON, or values with commas."""
     as_text = dialect.violations(schema, text)
     if not as_text:
         return []
-    items = [item.strip() for item in text.split(",")]
-    pairs = [item.partition("=")[::2] for item in items] if "=" in text else zip(items[::2], items[1::2])
-    readings = [_typed(text), items, list(map(_typed, items)), {key: _typed(item) for key, item in pairs}]
+    readings = [_typed(text), *(_unjoined(text) if may_be_joined else ())]
     found = [as_text, *(dialect.violations(schema, reading) for reading in readings)]
     return min(found, key=lambda violations: (bool(violations), any("type" in each.expected for each in violations)))
+
+
+def _unjoined(text: str) -> list[Json]:
+    items = [item.strip() for item in text.split(",")]
+    pairs = [item.partition("=")[::2] for item in items] if "=" in text else zip(items[::2], items[1::2])
+    return [items, list(map(_typed, items)), {key: _typed(item) for key, item in pairs}]
 
 
 def _typed(text: str) -> Json:

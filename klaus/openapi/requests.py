@@ -14,31 +14,51 @@ from klaus.wire import is_json_type
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
     from klaus.openapi.operations import Operation, Parameter
     from klaus.wire import Request
 
 
-def best_fits(operations: list[Operation], request: Request) -> list[Operation]:
-    """Of those that share a method and a path, the ones that the request may be meant for, the likeliest first."""
-    if len(operations) == 1:
-        return operations
+def best_fits(operations: list[Operation], request: Request) -> Iterator[Operation]:
+    """Of those that share a method and a path, the ones that the request may be meant for, the likeliest first.
+
+    Lazy, as judging a request is costly and the first is nearly always the one.
+    """
+    candidates = _best_marked(operations, request) if len(operations) > 1 else operations
+    ranked = sorted(candidates, key=_likelihood) if len(candidates) > 1 else candidates
+    has_valid = False
+    for operation in ranked if len(ranked) > 1 else ():
+        with suppress(SchemaError):
+            if not is_invalid(operation, request):
+                has_valid = True
+                yield operation
+    if not has_valid:
+        yield from ranked
+
+
+def _best_marked(operations: list[Operation], request: Request) -> list[Operation]:
+    """By the fragment and the query that a document adds to their path."""
     url = parse_url(request.url)
-    query = parse_qsl(url.query[1:], keep_blank_values=True)
+    if url.fragment:
+        operations = [each for each in operations if each.path.endswith(unquote(url.fragment))] or operations
 
-    def misfit(operation: Operation) -> tuple[tuple[int, ...], tuple[int, ...]]:
-        """What rules an operation out beside a better one, and what only makes it less likely."""
-        _, own_query, fragment = split_template(operation.path)
-        marks = [pair in query or "{" in pair[1] for pair in parse_qsl(own_query, keep_blank_values=True)]
-        is_named = bool(fragment) and unquote(url.fragment[1:]) == fragment
-        try:
-            grave = not is_named, not all(marks), -len(marks), is_invalid(operation, request)
-            return grave, (bool(fragment), -sum(parameter.required for parameter in operation.parameters))
-        except SchemaError:
-            return (not is_named, True), ()
+    def rank(operation: Operation) -> tuple[bool, int]:
+        if "?" not in operation.path:
+            return True, 0
+        own, given = (parse_qsl(text, True) for text in (split_template(operation.path)[1], url.query[1:]))
+        return all(pair in given or "{" in pair[1] for pair in own), len(own)
 
-    misfits = {operation: misfit(operation) for operation in operations}
-    ranked = sorted(operations, key=misfits.__getitem__)
-    return [operation for operation in ranked if misfits[operation][0] == misfits[ranked[0]][0]]
+    ranks = list(map(rank, operations))
+    best = max(ranks)
+    return [operation for operation, own in zip(operations, ranks) if own == best]
+
+
+def _likelihood(operation: Operation) -> tuple[int, int]:
+    try:
+        return "#" in operation.path, -sum(parameter.required for parameter in operation.parameters)
+    except SchemaError:
+        return 2, 0
 
 
 def is_invalid(operation: Operation, request: Request) -> bool:
@@ -58,9 +78,11 @@ def is_invalid(operation: Operation, request: Request) -> bool:
 def _is_wrong(operation: Operation, parameter: Parameter, given: dict[str, str]) -> bool:
     dialect, schema = operation.api.requests, parameter.schema
     text = given.get(parameter.name.lower() if parameter.location == "header" else parameter.name)
+    if text is None and not parameter.required:
+        return False
     types = [part.value.get("type") for part in dialect.parts(schema)] if schema else []
     if text is None:
-        return parameter.required and parameter.location != "path" and "object" not in types
+        return parameter.location != "path" and "object" not in types
     is_plain = parameter.style in ("simple", "form") and "object" not in types and "array" not in types
     return bool(schema and is_plain and text_violations(dialect, schema, text))
 

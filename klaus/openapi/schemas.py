@@ -70,6 +70,9 @@ class Dialect(Compiler):
         schema = _in_standard_keywords(schema)
         if type(schema.get("allOf")) is list:
             schema["allOf"] = [self._as_base_of(place, member) for member in listed(place, "allOf")]
+        if place.path[-2:-1] == ("properties",) and self.is_hidden(place):
+            # Also where the property has it from a `$ref` or from allOf.
+            schema[self._hidden] = True
         if "required" in schema or "allOf" in schema:
             self._release_hidden(place, schema)
         return schema

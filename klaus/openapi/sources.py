@@ -9,6 +9,7 @@ from klaus.errors import LoadError, Problem, StepError
 from klaus.files import is_inside
 from klaus.flow.document import parse_document, read_document
 from klaus.lang.jsonschema_places import Resolver, SchemaError, to_pointer
+from klaus.masking import Secrets
 from klaus.net.url import usable_url
 from klaus.wire import NetworkSettings, Request
 
@@ -47,10 +48,13 @@ class _Site:
         self.uri = self._url.anonymous
 
     def read(self, uri: str) -> Document:
+        # The query may hold a key.
+        secrets = Secrets()
+        name = secrets.mask(uri)
         try:
-            return parse_document(self._fetch(uri), uri)
+            return parse_document(self._fetch(uri), name)
         except StepError as error:
-            raise LoadError(Problem(uri, str(error))) from None
+            raise LoadError(Problem(name, secrets.mask(str(error)))) from None
 
     def _fetch(self, uri: str) -> str:
         from base64 import b64encode

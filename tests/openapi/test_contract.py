@@ -149,3 +149,43 @@ def test_an_operation_that_lists_only_failures_may_succeed(tmp_path):
     file.write_text("swagger: '2.0'\npaths: {/pet: {post: {responses: {405: {description: invalid}}}}}")
     contract = load_contract(str(file))
     assert [bool(contract.check(exchange("POST /pet", status))) for status in (200, 405, 500)] == [False, False, True]
+
+
+def contract_for(tmp_path, paths, **rest):
+    file = tmp_path / "api.json"
+    file.write_text(json.dumps({"openapi": "3.0.3", "paths": paths, **rest}))
+    return load_contract(str(file))
+
+
+@pytest.mark.parametrize("secret", [{"$ref": "#/secret"}, {"allOf": [{"$ref": "#/secret"}]}])
+def test_a_property_may_be_write_only_by_reference(tmp_path, secret):
+    paths = {"/a": operation({"properties": {"pin": secret}})}
+    contract = contract_for(tmp_path, paths, secret={"type": "string", "writeOnly": True})
+    (message,) = messages(contract, exchange("GET /a", 200, {"pin": "1"}))
+    assert message.startswith("body /pin is writeOnly")
+    assert messages(contract, exchange("GET /a", 200, {})) == []
+
+
+@pytest.mark.parametrize("schema", [{"type": "object"}, {"type": "array", "items": {"type": "string"}}])
+def test_an_error_page_is_no_object_or_list(tmp_path, schema):
+    contract = contract_for(tmp_path, {"/a": {"get": {"responses": {"200": {"content": {"*/*": {"schema": schema}}}}}}})
+    assert messages(contract, exchange("GET /a", 200, b"<p>Oops</p>", {"content-type": "text/html"}))
+
+
+def test_an_operation_without_credentials_may_not_refuse_for_them(tmp_path):
+    assert messages(contract_for(tmp_path, {"/a": operation({})}, security=[{}]), exchange("GET /a", 401))
+
+
+def test_another_name_of_this_machine_is_the_same_api(contract):
+    assert messages(contract, exchange("GET http://localhost:9/users/me", 200, {}), HOME)
+
+
+def test_operations_that_share_a_path_are_told_apart(tmp_path):
+    needs_q = {"parameters": [{"name": "q", "in": "query", "required": True}]}
+    paths = {"/a#text": {**operation({"type": "string"}), **needs_q}, "/a": operation({"type": "integer"})}
+    contract = contract_for(tmp_path, {**paths, "/a?as=list": operation({"type": "array"})})
+
+    def allowed(target):
+        return [body for body in (1, "x", []) if not contract.check(exchange(f"GET {target}", 200, body))]
+
+    assert list(map(allowed, ["/a", "/a?q=1", "/a#text", "/a?as=list"])) == [[1], [1, "x"], ["x"], [[]]]

@@ -149,3 +149,18 @@ def test_a_document_at_a_url_reads_nothing_outside_its_origin(klaus, serve):
     assert home.requests[0].headers["Authorization"] == "Basic a2ltOmh1bnRlcjIy"
     assert "hunter22" not in result.stdout
     assert klaus.read("environments/local.yaml") == f"baseUrl: {home.url}/v1\n"
+
+
+def test_a_key_in_the_address_of_the_document_is_not_printed(klaus, serve):
+    server = serve(lambda request: (200 if request.path == "/odd" else 403, {}, {}))
+    for path in ("odd", "refused"):
+        result = klaus.run("generate", f"{server.url}/{path}?api_key=key-123456")
+        assert (result.code, result.json["errors"][0]["path"]) == (2, f"{server.url}/{path}?api_key=***")
+        assert "key-123456" not in result.stdout + result.stderr
+    assert server.requests[0].target == "/odd?api_key=key-123456"
+
+
+def test_a_password_in_a_server_url_is_not_written(klaus):
+    text = "openapi: 3.1.0\nservers: [{url: 'https://kim:pw-123456@example.test'}]\npaths: {/a: {get: {}}}"
+    assert klaus.run("generate", klaus.write("api.yaml", text)).code == 0
+    assert "https://kim:{{env.API_PASSWORD}}@example.test" in klaus.read("environments/local.yaml")
