@@ -4,13 +4,18 @@ from __future__ import annotations
 
 import os
 import re
+from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from klaus.app.scaffold import Scaffold
 from klaus.errors import LoadError, Problem
 from klaus.files import create_file
+from klaus.flow.document import read_document
 from klaus.flow.environment import FOLDER as ENVIRONMENTS
+from klaus.flow.environment import environment_names, find_environment
+from klaus.flow.project import Project
 from klaus.flow.yaml_writer import dump_yaml
+from klaus.importers.fields import object_of
 from klaus.importers.model import Flow, Note, Step, variables_in
 from klaus.importers.rendering import render_environment, render_flow
 from klaus.importers.sources import Source, recognise, translate
@@ -43,7 +48,7 @@ class ImportReport:
 
 def import_texts(texts: Iterable[tuple[str, str]], out_dir: str) -> ImportReport:
     """Takes each file's name and text. Raises LoadError, before writing anything, if one is of no known kind."""
-    translation = translate([recognise(file, text) for file, text in texts])
+    translation = translate([recognise(file, text) for file, text in texts], _environment_variables())
     writer = _Writer(translation.origins)
     names = []
     for source, environment in translation.environments:
@@ -55,6 +60,15 @@ def import_texts(texts: Iterable[tuple[str, str]], out_dir: str) -> ImportReport
         flow.env = names[0] if len(names) == 1 else ""
         writer.write_flow(source, flow, out_dir)
     return writer.report
+
+
+def _environment_variables() -> dict[str, str]:
+    """The environment of each. One that cannot be read is for a run to report."""
+    project, owners = Project(), {}
+    for name in environment_names(project):
+        with suppress(LoadError):
+            owners.update(dict.fromkeys(object_of(read_document(find_environment(name, project)).value), name))
+    return owners
 
 
 class _Writer:

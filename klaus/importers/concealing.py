@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from klaus.importers.model import Environment, Flow, Note, Step
@@ -24,16 +25,19 @@ def conceal(flows: list[Flow], environments: list[Environment], secrets: Secrets
     # Only now are all of them known.
     for notes in all_notes:
         notes[:] = [Note(*map(secrets.wherever_known, note)) for note in notes]
+    for flow in flows:
+        flow.name, flow.description = map(secrets.wherever_known, (flow.name, flow.description))
     for step in steps:
-        parts = _replaced([step.name, step.description, step.request, step.asserts], secrets)
+        parts = _replaced([step.name, step.description, step.request, step.asserts], secrets.wherever_known)
         step.name, step.description, step.request, step.asserts = parts
     for values in (*(flow.vars for flow in flows), *(environment.values for environment in environments)):
-        values.update(_replaced(values, secrets))
+        values.update(_replaced(values, secrets.wherever_known))
 
 
 def _find_in_step(step: Step, secrets: Secrets) -> None:
     secrets.place = f"the checks of {step.place}"
     step.description = secrets.in_source(step.description)
+    step.asserts = _replaced(step.asserts, secrets.by_shape)
     for entry in (*step.asserts.get("body", ()), *step.asserts.get("headers", ()), *step.asserts.get("cookies", ())):
         _find_in_entry(entry, secrets)
 
@@ -47,9 +51,9 @@ def _find_in_entry(entry: JsonObject, secrets: Secrets) -> None:
         entry["equals"] = secrets.in_json(expected)
 
 
-def _replaced(value: Json, secrets: Secrets) -> Json:
+def _replaced(value: Json, change: Callable[[str], str]) -> Json:
     if isinstance(value, dict):
-        return {key: _replaced(item, secrets) for key, item in value.items()}
+        return {key: _replaced(item, change) for key, item in value.items()}
     if isinstance(value, list):
-        return [_replaced(item, secrets) for item in value]
-    return secrets.wherever_known(value) if isinstance(value, str) else value
+        return [_replaced(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value

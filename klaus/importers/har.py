@@ -13,7 +13,7 @@ from klaus.importers.fields import object_of, objects, text_of
 from klaus.importers.model import Flow, Names, Step, UntranslatableError, placeholder
 from klaus.importers.requests import Request, request_block, upload
 from klaus.importers.scripts.assertions import json_path
-from klaus.importers.secrets import Secrets, names_a_secret
+from klaus.importers.secrets import Secrets, holds_a_secret
 from klaus.importers.variables import klaus_name
 from klaus.lang.template import literal
 from klaus.values import parse_json
@@ -130,12 +130,12 @@ class _Session:
                 cookies = [line.partition(";")[0].strip() for line in value.split("\n")]
                 self._cookies.update(cookies)
                 found += [(value, name, {"cookie": name}) for name, _, value in (c.partition("=") for c in cookies)]
-            elif names_a_secret(name):
+            elif holds_a_secret(name, value):
                 found.append((value, name, {"header": name}))
         self._cookies.update(f"{name}={value}" for name, value in _pairs(response.get("cookies")))
         found += _tokens_in(_recorded_json(object_of(response.get("content"))), ())
         for value, name, source in found:
-            if len(value) >= _MIN_TOKEN_LENGTH and names_a_secret(name) and value not in self._captures:
+            if len(value) >= _MIN_TOKEN_LENGTH and holds_a_secret(name, value) and value not in self._captures:
                 self._tokens[value] = (step, name, source)
 
 
@@ -153,7 +153,7 @@ def _recorded_json(content: JsonObject) -> Json:
 
 def _tokens_in(value: Json, path: tuple[str, ...]) -> Iterator[tuple[str, str, Json]]:
     for key, member in object_of(value).items():
-        if isinstance(member, str) and names_a_secret(key):
+        if isinstance(member, str) and holds_a_secret(key, member):
             yield member, key, json_path((*path, key))
         else:
             yield from _tokens_in(member, (*path, key))

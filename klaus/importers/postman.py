@@ -34,14 +34,20 @@ class _Inherited(NamedTuple):
     behaviour: JsonObject | None = None
 
 
-def import_collection(collection: JsonObject, fallback_name: str, secrets: Secrets, provided: dict[str, str]) -> Flow:
-    """`provided` holds the variables of the environments that are imported with it."""
+class Surroundings(NamedTuple):
+    """The variables of the environments: values for those imported with a collection, owners for the project's own."""
+
+    provided: dict[str, str]
+    existing: dict[str, str]
+
+
+def import_collection(collection: JsonObject, fallback_name: str, secrets: Secrets, around: Surroundings) -> Flow:
     info = object_of(collection.get("info"))
     flow = Flow(text_of(info.get("name")).strip() or fallback_name, description_of(info))
     flow.cookies = flow.follows_redirects = True
     variables = Variables(flow, secrets)
-    variables.provided = provided
-    for name in provided:
+    variables.provided, variables.outranking = around
+    for name in around.provided:
         variables.scopes[name] = {"environment"}
     for variable in enabled(collection.get("variable")):
         _define(variable, variables)

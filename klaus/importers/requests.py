@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import parse_qsl
 
 from klaus.importers.model import Flow, UntranslatableError, placeholder, variables_in
-from klaus.importers.secrets import Secrets
+from klaus.importers.secrets import Secrets, looks_like_a_key
 from klaus.lang.template import literal
 from klaus.values import MISSING, parse_json, parse_number, to_json
 from klaus.wire import is_json_type
@@ -120,8 +120,9 @@ def _auth(auth: JsonObject, secrets: Secrets) -> JsonObject:
 
 
 def _auth_fields(fields: JsonObject, secrets: Secrets) -> JsonObject:
-    # An API key often goes as the user name, with no password.
-    hidden = _SECRET_AUTH_FIELDS | ({"username"} if fields.get("password") == "" else set())
+    # An API key often goes as the user name, with no password or a dummy one such as "X".
+    is_key = fields.get("password") == "" or looks_like_a_key(fields.get("username", ""))
+    hidden = _SECRET_AUTH_FIELDS | ({"username"} if is_key else set())
     return {name: secrets.hide(name, value) if name in hidden else value for name, value in fields.items()}
 
 
@@ -173,8 +174,15 @@ def _fields(pairs: Iterable[tuple[str, Json]], secrets: Secrets) -> JsonObject:
     for name, value in pairs:
         if "{{" in name:
             raise UntranslatableError("the name of a form field holds a variable")
-        grouped.setdefault(name, []).append(secrets.hide_if_named(name, value) if isinstance(value, str) else value)
+        grouped.setdefault(name, []).append(_field(name, value, secrets))
     return {name: values if values[1:] else values[0] for name, values in grouped.items()}
+
+
+def _field(name: str, value: Json, secrets: Secrets) -> Json:
+    """A part with a type or a file name of its own is a mapping."""
+    if isinstance(value, str):
+        return secrets.hide_if_named(name, value)
+    return {key: secrets.hide_if_named(name, item) if key == "value" else item for key, item in value.items()}
 
 
 def _form_in(request: Request) -> list[tuple[str, str]]:

@@ -15,9 +15,10 @@ from klaus.importers.har import import_har
 from klaus.importers.http_file import import_http_file
 from klaus.importers.http_syntax import parse_http_file
 from klaus.importers.model import Environment, Flow
-from klaus.importers.postman import environment_values, import_collection, import_environment
+from klaus.importers.postman import Surroundings, environment_values, import_collection, import_environment
 from klaus.importers.secrets import Secrets
 from klaus.importers.shell import UnclosedQuoteError
+from klaus.importers.variables import PROCESS_VARIABLE
 from klaus.values import parse_json
 
 if TYPE_CHECKING:
@@ -98,20 +99,32 @@ def _refusal(file: str, reason: str, hint: str = _KINDS) -> LoadError:
     return LoadError(Problem(file, f"cannot be imported: {reason}", hint=hint))
 
 
-def translate(sources: list[Source]) -> Translation:
-    """Flows come first, as they show which of an environment's variables are credentials."""
+def translate(sources: list[Source], existing: dict[str, str] | None = None) -> Translation:
+    """Flows come first, as they show which of an environment's variables are credentials.
+
+    `existing` names the environment of each variable that the project already has.
+    """
     secrets = Secrets()
     exported = [source for source in sources if source.kind == "environment"]
     provided = {name: value for source in exported for name, value in environment_values(source.content).items()}
-    flows = [(source, _flow(source, secrets, provided)) for source in sources if source.kind != "environment"]
+    around = Surroundings(provided, existing or {})
+    for source in sources:
+        secrets.reserve(_process_variables(source))
+    flows = [(source, _flow(source, secrets, around)) for source in sources if source.kind != "environment"]
     environments = [(source, import_environment(source.content, source.name, secrets)) for source in exported]
     conceal([flow for _, flow in flows], [environment for _, environment in environments], secrets)
     return Translation(flows, environments, secrets.origins)
 
 
-def _flow(source: Source, secrets: Secrets, provided: dict[str, str]) -> Flow:
+def _process_variables(source: Source) -> list[str]:
+    if source.kind == "curl":
+        return re.findall(r"(?:\$\{?|%(?=\w+%))(\w+)", source.content)
+    return PROCESS_VARIABLE.findall(source.content) if source.kind == "http" else []
+
+
+def _flow(source: Source, secrets: Secrets, around: Surroundings) -> Flow:
     if source.kind == "collection":
-        return import_collection(source.content, source.name, secrets, provided)
+        return import_collection(source.content, source.name, secrets, around)
     if source.kind == "har":
         return import_har(source.content, source.name, secrets)
     if source.kind == "http":

@@ -29,7 +29,7 @@ _STAND_INS = {
     **dict.fromkeys(("$randomEmail", "$randomExampleEmail", "$random.email"), "{{newUuid}}@example.com"),
     **dict.fromkeys(("$randomUserName", "$randomPassword"), "{{newUuid}}"),
 }
-_PROCESS_VARIABLE = re.compile(r"\$(?:processEnv |dotenv |env\.|processEnv\.|dotenv\.)\s*(\w+)")
+PROCESS_VARIABLE = re.compile(r"\$(?:processEnv |dotenv |env\.|processEnv\.|dotenv\.)\s*(\w+)")
 # Strongest first, as Postman looks a name up.
 SCOPES = ("local", "data", "environment", "collection", "global")
 
@@ -57,6 +57,8 @@ class Variables:
         self.definitions: dict[str, str] = {}
         self.provided: dict[str, str] = {}
         """By the environments that are imported with the flow."""
+        self.outranking: dict[str, str] = {}
+        """For each variable of the environments that the project already has, the environment's name."""
         self.assignments: dict[str, Assignment] = {}
         self.scopes: dict[str, set[str]] = {}
         self.numeric: set[str] = set()
@@ -181,7 +183,7 @@ class Variables:
     def _dynamic(self, name: str) -> str:
         if name in _BUILT_INS:
             return _BUILT_INS[name]
-        if match := _PROCESS_VARIABLE.fullmatch(name):
+        if match := PROCESS_VARIABLE.fullmatch(name):
             self.secrets.origins.setdefault(match[1], f"read by {self.secrets.place}")
             return placeholder(f"env.{match[1]}")
         template = _STAND_INS.get(name) or self.undefined(name)

@@ -33,6 +33,24 @@ def body(text, language="json"):
         f"curl h -H 'Authorization: Token {CANARY}'",
         f"curl h -d 'user[password]={CANARY}'",
         f"curl h -F client_secret={CANARY}",
+        f"curl h -F 'password={CANARY};type=text/plain'",
+        f"""curl h -F 'meta={{"password": "{CANARY}"}};type=application/json'""",
+        f"""curl h --json '[{{"name": "password", "value": "{CANARY}"}}]'""",
+        f"""curl h --json '{{"db": "Server=a;Password={CANARY};"}}'""",
+        f"""curl h --json '{{"pem": "-----BEGIN EC PRIVATE KEY-----\\n{CANARY}\\n-----END EC PRIVATE KEY-----"}}'""",
+        f"curl 'h/?next=http%3A%2F%2Fh%2F%3Ftoken%3D{CANARY}%26a%3D1'",
+        f"curl 'h/?next=/in?token={CANARY}'",
+        f"curl 'h/?session={CANARY}-0123456'",
+        f"curl 'h/?code={CANARY}-0123456'",
+        f"curl h -H 'X-Auth: {CANARY}-0123456'",
+        f"curl h -d apiKeyValue={CANARY}-0123456",
+        f"curl http://{CANARY}-0123456@h/",
+        f"curl h -u {CANARY}-0123456:X",
+        f"curl h/bot12345678:{CANARY}-0123456789-0123456789/getMe",
+        f"curl h\nhttp -a kim:{CANARY} h",
+        f"curl h | other --password {CANARY}",
+        collection(item("a", f"h?token={CANARY}"), info={"name": "a", "description": f"Log in with {CANARY}"}),
+        collection(item("a", "h", f"pm.expect(pm.response.text()).to.include('eyJhbGciOiJI.{CANARY}.x')")),
         f"curl h -x http://kim:{CANARY}@proxy",
         f"curl h | other --header 'Authorization: {CANARY}'",
         f"@adminToken = {CANARY}\nGET http://h/\nX-A: {{{{adminToken}}}}",
@@ -54,6 +72,35 @@ def body(text, language="json"):
 def test_a_credential_is_neither_written_nor_reported(text):
     result = Imported(text)
     assert CANARY not in result.text + json.dumps([result.notes, result.secrets])
+
+
+def test_a_number_in_json_text_is_a_credential_too():
+    request = Imported(collection(item("a", "h", **body('{"n": {{n}}, "password": 1234567}')))).request
+    assert request["body"] == '{"n": {{n}}, "password": {{env.PASSWORD}}}'
+
+
+def test_what_only_speaks_of_a_credential_stays():
+    query = "session=morning&pageToken=0123456789abcdefg&token_id=0123456789abcdefg&code=404"
+    assert Imported(f"curl 'h/?{query}'").request["url"].endswith(query)
+
+
+def test_a_variable_with_a_filter_is_left_whole():
+    request = Imported('curl h --data-urlencode "password=$PW"').request
+    assert request["body"] == "password={{env.PW | urlencode}}"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f'curl http://a/?token={CANARY}\ncurl "http://b/?token=$TOKEN"',
+        f"GET http://a/?token={CANARY}\n###\nGET http://b/?token={{{{$processEnv TOKEN}}}}",
+    ],
+)
+def test_a_credential_does_not_take_a_variable_that_the_source_reads(text):
+    assert [step["request"]["url"].partition("=")[2] for step in Imported(text).steps] == [
+        "{{env.TOKEN_2}}",
+        "{{env.TOKEN}}",
+    ]
 
 
 def test_the_text_report_lists_what_is_left_to_do(klaus):

@@ -134,6 +134,23 @@ def test_an_environment_is_imported_with_its_collection(klaus, serve):
     assert [(r.path, r.headers["Authorization"]) for r in server.requests] == [("/v1/2/1234", "Bearer abcd")]
 
 
+def test_an_earlier_environment_that_would_outrank_a_script_is_noted(klaus):
+    klaus.write("environments/stage.yaml", "id: 1\nother: 2")
+    klaus.write("environments/broken.yaml", "[")
+    script = "const r = pm.response.json(); pm.globals.set('id', r.id); pm.environment.set('other', r.id)"
+    (note,) = klaus.run("import", klaus.write("s.json", collection(item("a", "h", script)))).json["untranslated"]
+    assert note["reason"] == 'this sets "id", where Postman would keep that of the environment stage'
+
+
+@pytest.mark.parametrize(
+    "script", ["pm.response.to.have.status('OK')", "pm.expect(pm.response.status).to.be.oneOf(['Created', 'OK'])"]
+)
+def test_a_status_phrase_is_noted_once(script):
+    result = Imported(collection(item("a", "h", script), item("b", "h", script)))
+    assert [note.place for note in result.notes] == ["status phrases"]
+    assert all("status" in step["assert"] for step in result.steps)
+
+
 def test_a_file_is_named_by_a_variable(klaus, serve):
     server = serve(lambda request: (200, {}, {}))
     parts = [{"key": "doc", "type": "file", "src": "/home/kim/my a.txt"}, *rows(title="hi")]

@@ -94,6 +94,8 @@ IDIOMS = [
     (f"{V}.to.deep.include({{id: 1}})", "object wide", "rows ragged"),
     (f"{V}.to.have.members(['d', 'Abc'])", "words", ""),
     (f"{V}.to.match(/aB|5/i)", "word digit five half broken", "words"),
+    (f"{V}.to.match(/^[^5]+$/)", "word zero", "missing null true false words rows ragged bare object wide"),
+    (f"{V}.to.not.match(/object|5/)", "zero blank word", "missing null true false none words"),
     (f"{V}.to.have.property('id', 1)", "object wide", ""),
     (f"{V}.to.not.have.property('id')", json_but("missing null object wide"), ""),
     (f"{V}.to.have.property('name').that.is.a('string')", "wide", ""),
@@ -147,7 +149,7 @@ def surprises(verdicts, expected):
 
 def test_imported_idioms_pass_and_fail_as_listed(klaus, suite):
     report = klaus.run("import", klaus.write("suite.json", suite)).json
-    assert report["untranslated"] == []
+    assert [note["place"] for note in report["untranslated"]] == ["status phrases"]
     verdicts = [status == "passed" for status in klaus.run("run", "api", "--no-history").statuses]
     assert surprises(verdicts, {(script, name) for script, both, _ in IDIOMS for name in both.split()}) == []
 

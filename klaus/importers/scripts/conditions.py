@@ -34,6 +34,8 @@ if TYPE_CHECKING:
 
 STATUS = Subject("status")
 ALL_CODES = frozenset(range(100, 600))
+BY_PHRASE = "byPhrase"
+"""Marks a check of the status code that stands for one of the reason phrase."""
 FALSY = [None, False, 0, ""]
 MAX_CHECKS = 2000
 _TEXT_SOURCES = ("text", "header", "cookie")
@@ -41,6 +43,7 @@ _TYPES = ("string", "number", "integer", "boolean", "object", "array", "null")
 _ORDERS = {">": ("gt", "<="), ">=": ("gte", "<"), "<": ("lt", ">="), "<=": ("lte", ">")}
 _OPERATORS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
 _MIRRORED = str.maketrans("<>", "><")
+_STARTS_WITH_A_WORD = re.compile(r"\^(?:\w|\\[dw]|\[(?:a-[a-z]|A-[A-Z]|\d-\d|\w)+\])(?![*?]|\{0)[^|]*")
 _PLURAL = re.compile(r"(?<![siu])s$|[lL]ist$")
 
 
@@ -66,9 +69,11 @@ def _in_body(value: Value) -> Subject:
     return _subject(value)
 
 
-def status_in(codes: Iterable[int]) -> Condition:
+def status_in(codes: Iterable[int], *, by_phrase: bool = False) -> Condition:
     wanted = ALL_CODES.intersection(codes)
-    holds, fails = ((Check(STATUS, {"codes": some}),) if some else None for some in (wanted, ALL_CODES - wanted))
+    mark = {BY_PHRASE: True} if by_phrase else {}
+    sides = (wanted, ALL_CODES - wanted)
+    holds, fails = ((Check(STATUS, {"codes": some, **mark}),) if some else None for some in sides)
     return Condition(holds, fails)
 
 
@@ -96,7 +101,7 @@ def _alternatives(left: tuple[Check, ...] | None, right: tuple[Check, ...] | Non
         return None
     first, second = left[0].matchers, right[0].matchers
     if "codes" in first and "codes" in second:
-        return (Check(STATUS, {"codes": first["codes"] | second["codes"]}),)
+        return (Check(STATUS, {**first, **second, "codes": first["codes"] | second["codes"]}),)
     if any(list(matchers) not in (["equals"], ["oneOf"]) for matchers in (first, second)) or left[0].subject == STATUS:
         return None
     values = [value for matchers in (first, second) for value in matchers.get("oneOf") or [matchers["equals"]]]
@@ -151,7 +156,7 @@ def equals(left: Value, right: Value, *, loose: bool = False, deep: bool = False
 
 def _status_is(subject: Subject, value: Value, loose: bool) -> Condition:
     if subject.source == "reason" and (codes := [code.value for code in HTTPStatus if code.phrase == value]):
-        return status_in(codes)
+        return status_in(codes, by_phrase=True)
     if subject == STATUS and isinstance(value, Dynamic) and (loose or value.kind != "text"):
         return Condition((Check(STATUS, {"equals": value.template}),))
     if subject == STATUS and (type(value) is int or (loose and re.fullmatch(r"[0-9]{3}", str(value)))):
@@ -292,8 +297,9 @@ def matches(value: Value, regex: Value) -> Condition:
     subject = replace(_subject(value), view="" if value.view == "text" else value.view)
     matchers = {"regex": literal(regex.source)}
     # The matcher searches the JSON text of an object, where JavaScript sees "[object Object]".
-    is_open = subject.source == "body" and not regex.source.startswith("^")
-    return _either(subject, {"type": ["string", "number"], **matchers} if is_open else matchers, {"not": matchers})
+    typed: JsonObject = {"type": ["string", "number"]} if subject.source == "body" else {}
+    holds = matchers if _STARTS_WITH_A_WORD.fullmatch(regex.source) else {**typed, **matchers}
+    return _either(subject, holds, {**typed, "not": matchers})
 
 
 def pattern(source: str, flags: str) -> Pattern:

@@ -154,6 +154,8 @@ class StepScripts:
             raise unsupported("a check in a loop that is not about the loop's item")
         if not self._mode.captures_only and not self._mode.may_throw:
             self._assertions.add(checks)
+            if any(c.BY_PHRASE in check.matchers for check in checks):
+                self._variables.flow.note('a phrase such as "Not Found" is checked by its code', place="status phrases")
         self._values.implied = []
 
     def _perform(self, expression: Node) -> None:
@@ -290,6 +292,8 @@ class StepScripts:
             raise unsupported("a variable whose name is computed")
         if stronger := self._variables.scopes.get(name, set()).intersection(SCOPES[: SCOPES.index(scope)]):
             raise UntranslatableError(f'the {min(stronger)} variable "{name}" hides the value that it sets')
+        if scope in ("collection", "global") and (owner := self._variables.outranking.get(klaus_name(name))):
+            self._variables.flow.note(f'this sets "{name}", where Postman would keep that of the environment {owner}')
         value = library.as_text(value) if setter.startswith("postman.") and not isinstance(value, Wrapped) else value
         if isinstance(value, (Subject, Wrapped)):
             self._capture(name, value, scope)
