@@ -33,6 +33,8 @@ class Recorded:
         self._origins = {MASK}
         self._turns: dict[tuple[str, str | None], int] = {}
         self._lock = Lock()
+        # The stand-ins that answers hold. A client sends them back where the recording had masked the real ones.
+        self._handed_out = Secrets()
         for entry in read_entries(folder):
             if entry["status"] >= 200 and "error" not in entry:
                 self._add(entry)
@@ -43,7 +45,7 @@ class Recorded:
     def answer(self, request: Request) -> Response:
         """Raises NoAnswerError. Repeats get their answers in recorded order, and then the last one again."""
         asked = self._recorded_as(_asked(request.method, parse_url(request.url)))
-        body = _recorded_body(request, asked, self._entries[asked])
+        body = _recorded_body(request, asked, self._entries[asked], self._handed_out)
         entries = self._entries[asked][body]
         with self._lock:
             turn = self._turns.get((asked, body), 0)
@@ -60,6 +62,8 @@ class Recorded:
         except ValueError:
             # Where baseUrl came from {{env.X}}, the mask covers the origin.
             url = parse_url(re.sub(r"^(?:\w+://)?[^/?]*", "http://localhost", entry["url"]))
+        self._handed_out.learn(to_json([entry["headers"], entry.get("messages")]))
+        self._handed_out.learn(entry.get("bodyText", ""))
         body = entry.get("bodyHash", "") if "flow" in entry else None
         self._entries.setdefault(_asked(entry["method"], url), {}).setdefault(body, []).append(entry)
 
@@ -112,15 +116,22 @@ def _fits_part(given: str, wanted: str) -> bool:
     return given.startswith(wanted.partition(MASK)[0]) and given.endswith(wanted.rpartition(MASK)[2])
 
 
-def _recorded_body(request: Request, asked: str, by_body: dict[str | None, list[JsonObject]]) -> str | None:
+def _recorded_body(
+    request: Request, asked: str, by_body: dict[str | None, list[JsonObject]], handed_out: Secrets
+) -> str | None:
     """A page sends data of its own, so the only recorded body stands for any. In GraphQL the body is the question."""
     body = request.body if isinstance(request.body, bytes) else b""
     try:
         value = parse_json(body.decode("utf-8-sig"))
         spellings = [body, encode(to_json(value))]
     except ValueError:
-        value, spellings = None, [body]
-    digests = [body_digest(Request(request.method, request.url, {}, each), Secrets()) for each in spellings]
+        # A multipart body is recorded without its boundary.
+        boundary = (request.header("content-type") or "").partition("boundary=")[2]
+        value, spellings = None, [body.replace(encode(boundary), b"")]
+    # Masking learns from what it reads, so one request must not share its secrets with the next.
+    secrets = Secrets()
+    secrets.inherit(handed_out)
+    digests = [body_digest(Request(request.method, request.url, {}, each), secrets) for each in spellings]
     for digest in (*digests, None):
         if digest in by_body:
             return digest

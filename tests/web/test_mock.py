@@ -120,6 +120,34 @@ def test_a_recorded_flow_passes_against_its_cassette(klaus, serve, base_url):
     assert "Domain" not in redirect.getheader("set-cookie")
 
 
+def test_bodies_with_secrets_get_their_own_answers(klaus, serve):
+    bodies = [
+        {"body": {"user": "USER", "password": "{{env.PASSWORD}}"}},
+        {"body": {"user": "USER", "proof": "{{token}}"}},
+        {"multipart": {"user": "USER", "password": "{{env.PASSWORD}}"}},
+    ]
+    steps = [
+        {
+            "name": f"{user} {number}",
+            "request": {"method": "POST", "url": f"{{{{baseUrl}}}}/{number}"}
+            | json.loads(json.dumps(body).replace("USER", user)),
+            "capture": {"token": "$.token"},
+            "assert": {"body": [{"path": "$.isKim", "equals": user == "kim"}]},
+        }
+        for number, body in enumerate(bodies)
+        for user in ("kim", "lee")
+    ]
+    klaus.write("flow.yaml", json.dumps({"name": "secrets", "steps": steps}))
+    server = serve(lambda request: (200, {}, {"token": "issued-1234567", "isKim": b"kim" in request.body}))
+    live = klaus.run(
+        "run", "flow.yaml", "--var", f"baseUrl={server.url}", "--record", "tape", env={"PASSWORD": "one-pw"}
+    )
+    assert live.code == 0
+    mock = Mock(klaus, "--replay", "tape")
+    result = klaus.run("run", "flow.yaml", "--var", f"baseUrl={mock.url}", env={"PASSWORD": "another-pw"})
+    assert result.statuses == ["passed"] * 6
+
+
 def test_a_cassette_of_the_original_with_headers_that_cannot_be_sent_on(klaus):
     headers = {"content-type": "text/plain; charset=latin1", "content-encoding": "gzip", "content-length": "99"}
     headers |= {"x-note": "a\r\nx-forged: 1", "bad name": "1"}
