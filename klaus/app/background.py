@@ -18,6 +18,7 @@ from klaus.flow.document import parse_document
 from klaus.flow.loading import Loader, flows_or_raise
 from klaus.results import ERROR, PASSED, FlowResult, Listener, StepResult
 from klaus.store.history import entries_of_run
+from klaus.store.history_ends import ended_runs
 from klaus.values import to_json
 
 if TYPE_CHECKING:
@@ -36,6 +37,8 @@ INCOMPLETE = "incomplete"
 _STEPS_AT_ONCE = 2000
 _PAUSE_S = 0.04
 _HEARTBEAT_S = 10
+# A page that follows history asks often, so a run that has ended since it last did is among these.
+_LATEST_S, _LATEST_ENDS = 3600, 200
 
 
 class BackgroundRun(Listener):
@@ -130,6 +133,7 @@ class BackgroundRuns:
                 flows_or_raise(loaded)
             options.flows = _some(flows, paths)
             about["leftOut"] = [listed(file, flow) for file, flow in loaded if isinstance(flow, LoadError)]
+            options.leaves_flows_out = bool(about["leftOut"])
 
         return self._start(about, choose, ())
 
@@ -183,13 +187,17 @@ class BackgroundRuns:
                 if old.ended.is_set():
                     del self._runs[old.id]
 
-    def statuses(self) -> JsonObject:
-        """By id. These are the only runs whose end is known."""
+    def statuses(self, entries: Sequence[JsonObject]) -> JsonObject:
+        """By id: of this server's runs, and of ended ones among those of `entries` and the latest."""
+        recent = [iso_time(time.time() - seconds)[:10] for seconds in (0, _LATEST_S)]
+        ended = ended_runs([*recent, *(entry["startedAt"][:10] for entry in entries)])
+        wanted = {*list(ended)[-_LATEST_ENDS:], *(entry.get("runId") for entry in entries)}
         with self._lock:
-            return {run.id: run.status for run in self._runs.values()}
+            own = {run.id: run.status for run in self._runs.values()}
+        return {**{run_id: status for run_id, status in ended.items() if run_id in wanted}, **own}
 
     def follow(self, run_id: str) -> Iterator[JsonObject]:
-        """Any other run comes from history, which does not say whether it has ended."""
+        """Any other run comes from history."""
         if run := self._runs.get(run_id):
             return run.follow()
         entries = map(summary, entries_of_run(run_id))
@@ -222,10 +230,11 @@ def _some(flows: list[Flow], paths: list[str]) -> list[Flow]:
 
 def _stored(first: JsonObject, rest: Iterator[JsonObject]) -> Iterator[JsonObject]:
     about = {name: first.get(name) for name in ("startedAt", "label", "source", "replayed")}
+    status = ended_runs([first["startedAt"][:10]]).get(first.get("runId", ""))
     yield {"about": {**about, "stored": True}, "steps": [first]}
     while steps := list(islice(rest, _STEPS_AT_ONCE)):
         yield {"steps": steps}
-    yield {"steps": [], "outcome": {}}
+    yield {"steps": [], "outcome": {"status": status} if status else {}}
 
 
 def _execute(prepared: PreparedRun, run: BackgroundRun, watchers: Sequence[Listener]) -> None:

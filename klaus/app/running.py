@@ -42,6 +42,8 @@ class RunOptions:
         # Files and folders; or else flows that are already loaded.
         self.paths: Sequence[str] = ()
         self.flows: Sequence[Flow] = ()
+        # Some that were asked for do not load, so passing would not be the whole truth.
+        self.leaves_flows_out = False
         # Further files that the run must not overwrite.
         self.other_inputs: Sequence[str] = ()
         self.env: str | None = None
@@ -191,8 +193,10 @@ class PreparedRun:
             self._wait_until_up(run)
             result = run.execute()
             result.is_replay = marks["replayed"]
-            self._judge_coverage(run)
+            self._judge_coverage(run, warn)
             self._save_recording(run)
+            if history and not self._options.leaves_flows_out:
+                history.run_ended(result.status)
         finally:
             for transport in self._transports.values():
                 transport.close()
@@ -215,10 +219,12 @@ class PreparedRun:
             run.stop()
             run.add_verdict("wait-for", ERROR, {"assertions": [], "error": settings.secrets.mask(fault)})
 
-    def _judge_coverage(self, run: Run) -> None:
+    def _judge_coverage(self, run: Run, warn: Callable[[str], None]) -> None:
         if not self._contract:
             return
         coverage = run.result.coverage = self._contract.coverage()
+        if not coverage["operations"]["hit"] and run.result.flows:
+            warn(f"no request was for an operation of {self._options.openapi}; is baseUrl the API's address?")
         least, percent = self._options.min_coverage, coverage["percent"]
         if least is not None and 100 * coverage["operations"]["hit"] < least * coverage["operations"]["total"]:
             message = f"expected coverage >= {to_json(least)}% of operations but got {percent:g}%"

@@ -47,6 +47,7 @@ def safe_excerpt(problem: Problem) -> str | None:
         if is_credential_name(entry[1]) and entry.lastindex:
             offset = entry.start(entry.lastindex)
             spans += [(offset + start, offset + end) for start, end in secret_parts(entry[1], entry[entry.lastindex])]
+    spans += [found.span(1) for found in re.finditer(r"""\b(?:Bearer|Basic) +([^\s"',}]+)""", text)]
     for start, end in spans:
         if "{{" not in text[start : end + 2] and not text.startswith("$", start):
             text = text[:start] + "*" * (end - start) + text[end:]

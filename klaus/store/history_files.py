@@ -5,9 +5,11 @@ from __future__ import annotations
 import os
 import re
 import time
+from contextlib import suppress
 
 from klaus.clock import iso_time, parse_iso_time
 from klaus.results import FAILED, PASSED
+from klaus.store.history_ends import ends_file
 from klaus.store.history_writer import FOLDER, VERSION
 from klaus.values import is_number, parse_json
 
@@ -133,4 +135,6 @@ def prune(keep_days: int) -> list[tuple[str, int]]:
         if date < oldest_kept and parse_iso_time(date) is not None and not os.path.islink(path):
             removed.append((path, os.path.getsize(path)))
             os.remove(path)
+            with suppress(FileNotFoundError):
+                os.remove(ends_file(date))
     return removed

@@ -6,6 +6,7 @@ import os
 from _thread import allocate_lock
 
 from klaus.results import Listener
+from klaus.store.history_ends import note_end
 from klaus.store.home import HOME, make_home
 from klaus.values import encode, quoted, to_json
 
@@ -29,6 +30,8 @@ class HistoryWriter(Listener):
         self._marks = "".join(f',"{key}":{to_json(value)}' for key, value in marks.items() if value)
         self._warn: Callable[[str], None] | None = warn
         self._lock = allocate_lock()
+        self._run_id = run_id
+        self._dates: set[str] = set()
         self._date = ""
         self._descriptor = -1
         # Where our last line ended. If the file ends elsewhere, someone else has written to it.
@@ -65,6 +68,7 @@ class HistoryWriter(Listener):
             os.makedirs(FOLDER, 0o700, exist_ok=True)
             self._descriptor = os.open(os.path.join(FOLDER, f"{date}.jsonl"), _APPEND, 0o600)
             self._date, self._end = date, 0
+            self._dates.add(date)
         size = os.lseek(self._descriptor, 0, os.SEEK_END)
         if size and size != self._end and self._ends_mid_line():
             line = b"\n" + line
@@ -78,6 +82,9 @@ class HistoryWriter(Listener):
         """A writer that was killed may have left half a line, which must not take the next one with it."""
         os.lseek(self._descriptor, -1, os.SEEK_END)
         return os.read(self._descriptor, 1) != b"\n"
+
+    def run_ended(self, status: str) -> None:
+        note_end(self._dates, self._run_id, status)
 
     def close(self) -> None:
         if self._date:

@@ -162,9 +162,9 @@ class Api:
         )
         as_summaries = query.get("view") == "summary"
         found = page(entries, min(size or DEFAULT_PAGE, LARGEST_PAGE), as_summaries=as_summaries)
-        return {**found, "ownRuns": self.runs.statuses()} if as_summaries else found
+        return {**found, "verdicts": self.runs.statuses(found["entries"])} if as_summaries else found
 
     def _tail(self, call: Call) -> Json:
         tail = Tail(call.query.get("cursor"))
         entries = [summary(entry) for entry in islice(tail.read(), LARGEST_PAGE)]
-        return {"entries": entries, "cursor": tail.cursor, "ownRuns": self.runs.statuses()}
+        return {"entries": entries, "cursor": tail.cursor, "verdicts": self.runs.statuses(entries)}

@@ -90,7 +90,10 @@ def test_klauss_own_fields_survive_a_secret_that_spells_them(klaus, serve):
 
 
 def test_a_load_error_does_not_quote_a_credential(klaus):
-    klaus.write("flow.yaml", "name: a\nsteps: [{name: s, request: {url: 'http://h', body: {password: canary1}}}]")
+    klaus.write(
+        "flow.yaml",
+        "name: a\nsteps: [{name: s, request: {url: 'http://h', auth: Bearer canary3, body: {password: canary1}}}]",
+    )
     klaus.write("e.yaml", "anything: 'canary2\n")
     write_flow(klaus, "http://127.0.0.1:1", "- {name: s, request: {method: GET, url: $URL}}", "good.yaml")
     results = [klaus.run("run", "flow.yaml"), klaus.run("run", "good.yaml", "--env-file", "e.yaml")]

@@ -37,6 +37,15 @@ def test_a_run_that_leaves_out_a_file_is_not_green(page, shop, ui, klaus, button
     expect_everywhere(page, ui, "passed")
 
 
+def test_a_run_from_the_terminal_is_green_once_it_has_ended(page, shop, ui, klaus):
+    klaus.write("quick.yaml", flow("quick", "login"))
+    visit(page, ui, "live")
+    assert klaus.run("run", "quick.yaml").code == 0
+    expect_status(page, ".group > summary .mark", "passed")
+    expect_everywhere(page, ui, "passed")
+    expect(page.locator("h1")).to_have_text("1 step passed")
+
+
 def test_a_run_that_was_killed_is_not_green(page, shop, ui, klaus):
     klaus.write("slow.yaml", flow("slow", "login", "gate"))
     visit(page, ui, "live")

@@ -57,7 +57,7 @@ export async function markHistory(signal) {
         if (!error.isDisconnection) throw error;
       });
       cursor = news?.cursor ?? cursor;
-      if (news) onSteps(news.entries.filter((step) => !seen.delete(identity(step))), news.ownRuns);
+      if (news) onSteps(news.entries.filter((step) => !seen.delete(identity(step))), news.verdicts);
       await pause(news?.entries.length > 1000 ? 0 : POLL_MS);
     }
   };

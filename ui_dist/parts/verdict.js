@@ -25,9 +25,9 @@ export function verdict(actions) {
   return { element, update };
 }
 
-function statusOf({ about, tally, outcome }) {
+function statusOf({ tally, outcome }) {
   if (!outcome) return "running";
-  if (about.stored) return tally.statusSoFar;
+  if (!outcome.status) return tally.statusSoFar;
   return outcome.status === "passed" ? tally.status : outcome.status;
 }
 
@@ -37,7 +37,7 @@ function headline({ about, tally, outcome }, total) {
   if (!outcome) return about.stored ? "Reading history…" : `Step ${number(Math.min(total, tally.steps.length + 1))} / ${number(total)}`;
   if (outcome.interrupted) return "Cancelled";
   if (failures) return `${number(failures)} of ${plural(total, "step")} failed`;
-  if (about.stored) return "No failure so far";
+  if (!outcome.status) return "No failure so far";
   if (about.leftOut?.length) return `${plural(about.leftOut.length, "file")} could not be run`;
   return tally.passed ? `${plural(tally.passed, "step")} passed` : "Every step was skipped";
 }
@@ -53,7 +53,7 @@ function facts({ about, tally, outcome, running, flowCount }) {
     about.replayed && "replayed from a recording",
     about.label,
     outcome ? moment(about.startedAt) : running[0] && `${running[0].flow} › ${running[0].step}`,
-    about.stored && "history does not record whether a run has finished",
+    outcome && !outcome.status && "not known to have finished",
   ];
 }
 

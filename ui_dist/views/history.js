@@ -75,7 +75,7 @@ async function showEntries(results, { flow, label, failed, until }, suggest, sig
       const card = entryOf(cards, step.runId, () => Object.assign(new RunCard(), { unseen: isPartial && !failed ? "unknown" : null }));
       card.add({ ...step, order: --order });
     }
-    for (const id of new Set(page.entries.map((step) => step.runId))) Object.assign(cards.get(id), { verdict: page.ownRuns[id] }).update();
+    for (const id of new Set(page.entries.map((step) => step.runId))) Object.assign(cards.get(id), { verdict: page.verdicts[id] }).update();
     list.set([...cards.values()]);
     suggest(page.entries);
     [before, more.hidden] = [page.nextBefore, !page.nextBefore];

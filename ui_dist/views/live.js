@@ -21,9 +21,9 @@ export async function liveView(main, parameters, signal) {
   const feed = new Feed();
   const heading = h("div", h("h1", "Live", h("span.pulse")), h("p.dim", "Steps appear as they finish, whichever process runs them in this folder."));
   fill(main, h("div.page", h("header.heading", heading), feed.element));
-  feed.take(recent.entries.reverse(), recent.ownRuns, recent.nextBefore ? "unknown" : null);
+  feed.take(recent.entries.reverse(), recent.verdicts, recent.nextBefore ? "unknown" : null);
   judgeUnseen(feed.cards, recent.nextBefore, signal).catch(() => {});
-  await followHistory(recent.entries, (steps, ownRuns) => feed.take(steps, ownRuns, null));
+  await followHistory(recent.entries, (steps, verdicts) => feed.take(steps, verdicts, null));
 }
 
 class Feed {
@@ -39,7 +39,7 @@ class Feed {
   );
   element = h("div", this.#empty, this.#list.element);
 
-  take(steps, ownRuns, unseen) {
+  take(steps, verdicts, unseen) {
     const changed = new Set();
     for (const step of steps) {
       const card = entryOf(this.cards, step.runId, () => this.#begin(step.label ?? "", unseen));
@@ -49,7 +49,7 @@ class Feed {
     }
     for (const [id, card] of this.cards) {
       const before = card.status;
-      Object.assign(card, { isActive: Date.now() - card.lastEnd < ACTIVE_MS, verdict: ownRuns[id] });
+      Object.assign(card, { isActive: Date.now() - card.lastEnd < ACTIVE_MS, verdict: verdicts[id] });
       if (changed.has(card) || card.status !== before) card.update();
     }
     if (steps.length) this.#arrange();

@@ -73,7 +73,7 @@ class Board {
     }
     const current = new Map(running.map((step) => [this.#groupOf(step), step]));
     const groups = [...this.#groups.values()];
-    for (const group of groups) group.update(current.get(group), Boolean(about.stored || outcome?.interrupted));
+    for (const group of groups) group.update(current.get(group), Boolean((about.stored && !outcome?.status) || outcome?.interrupted));
     if (!about.problems?.length) this.#list.set(groups.sort((a, b) => isFailure(b.tally) - isFailure(a.tally)));
     fill(this.#notes, warnings.map((text) => h("p.advice", text)));
     this.verdict.update(this);
