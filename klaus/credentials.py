@@ -30,21 +30,12 @@ _NAMES = frozenset(
 _ENDINGS = ("password", "passwd", "passphrase", "secret", "apikey", "privatekey", "secretkey", "secretaccesskey")
 _ENDINGS_OF_HEADERS = ("token", "authorization", "subscriptionkey", "accesskey", "authkey")
 _CURSOR_WORDS = ("page", "next", "continuation", "cursor", "sync", "idempotency")
-# Every name above holds one of these, so a text without them needs no closer look.
-_STEMS = (
-    "pass",
-    "pwd",
-    "secret",
-    "token",
-    "key",
-    "authoriz",
-    "cookie",
-    "bearer",
-    "jwt",
-    "sess",
-    "credential",
-    "x-amz-",
-)
+# Every name above holds one of these: key, token or cookie; pwd or jwt; authorization or x-amz-; bearer; secret or
+# credential; pass or sess. Each starts with a literal, which `re` finds far faster than it tries alternatives.
+_CLUES = [
+    re.compile(clue).search
+    for clue in ("k(?:e[yn]|ie)", "w[dt]", "z(?:at|-)", "bearer(?! )", "cre[td]", "ss(?:(?<=pass)|(?<=sess))")
+]
 _DESCRIPTIVE_KEYS = ("name", "ref", "pattern", "address", "type", "format")
 _COOKIE_HEADERS = ("cookie", "set-cookie")
 
@@ -84,43 +75,41 @@ def find_places(text: str) -> list[Place]:
     lower = text.replace("\u0130", "i").lower()
     places = list(_userinfo(text)) if "@" in text else []
     seen = set()
-    for stem in _STEMS:
-        if stem not in lower:
-            continue
-        covered = 0
-        for match in _name_pattern(stem).finditer(lower):
-            start, end = match.start(), match.start(1)
-            if start >= covered and end not in seen:
+    for find_clue in _CLUES:
+        position = 0
+        while clue := find_clue(lower, position):
+            position = clue.end()
+            rest = _rest_of_name().match(lower, position)
+            if rest and (end := rest.start(1)) not in seen:
                 seen.add(end)
-                name = _name_ending_at(text, start, end)
-                if is_credential_name(name) and (found := _values_after(text, name, match)):
+                name = _name_ending_at(text, clue.start(), end)
+                if is_credential_name(name) and (found := _values_after(text, name, rest)):
                     places += found
-                    covered = found[-1][1] if len(found) == 1 and found[0][0] == match.end() else covered
+                    # A name inside a parameter's value is part of that value.
+                    position = found[0][1] if len(found) == 1 and found[0][0] == rest.end() else position
     return places
 
 
 @cache
-def _name_pattern(stem: str) -> re.Pattern[str]:
+def _rest_of_name() -> re.Pattern[str]:
+    """With the separator that leads to the value."""
     already_masked = r'(?!":"(?:bearer |basic )?\*\*\*")'
     return re.compile(
-        stem
-        + r"[\w-]{0,24}"
-        + already_masked
-        + r'(\\*"\s*:\s*|: ?(?=\\*")|(?:]|%5d)?=|%(?:25)?3d|"\r\n\r\n|]?\\*["\'][ />])'
+        r"[\w-]{0,24}" + already_masked + r'(\\*"\s*:\s*|: ?(?=\\*")|(?:]|%5d)?=|%(?:25)?3d|"\r\n\r\n|]?\\*["\'][ />])'
     )
 
 
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 
 
-def _name_ending_at(text: str, stem_start: int, end: int) -> str:
-    before = text[max(0, stem_start - 60) : stem_start]
+def _name_ending_at(text: str, clue: int, end: int) -> str:
+    before = text[max(0, clue - 60) : clue]
     outside = before.rstrip(_NAME_CHARACTERS)
     # The tail of an escape such as \n, \u0026 or %5B is not part of the name.
     escape = (4 if before.startswith("25", len(outside)) else 2) if outside.endswith("%") else 0
     if outside.endswith("\\"):
         escape = 5 if before.startswith("u00", len(outside)) else 1
-    return before[len(outside) + escape :] + text[stem_start:end]
+    return before[len(outside) + escape :] + text[clue:end]
 
 
 def _values_after(text: str, name: str, match: re.Match[str]) -> list[Place]:

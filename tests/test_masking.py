@@ -6,6 +6,7 @@ from urllib.parse import quote, quote_plus
 
 import pytest
 
+from klaus import credentials
 from klaus.credentials import is_credential_name
 from klaus.masking import Secrets
 from klaus.spellings import spell, spellings
@@ -43,6 +44,12 @@ def knowing(*values):
 )
 def test_credential_names(name):
     assert is_credential_name(name)
+    assert Secrets().mask(f"?{name}=abc") == f"?{name}=***"
+
+
+def test_the_search_has_a_clue_for_every_name():
+    names = {*credentials._NAMES, *credentials._ENDINGS, "X-Amz-Signature"} - {"xamzsignature"}
+    assert [name for name in names if not credentials.find_places(f'{{"{name}":"abc"}}')] == []
 
 
 @pytest.mark.parametrize(

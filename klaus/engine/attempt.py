@@ -49,14 +49,14 @@ def _carry_out(step: Step, frame: Frame, scope: Scope, exchange: Exchange) -> No
     session = frame.session
     block = step.request or step.ws or {}
     watched = Watched(scope) if scope.tape else None
-    block = _render_block(
-        with_defaults(block, frame.outer_defaults) if frame.outer_defaults else block, watched or scope
-    )
+    if frame.outer_defaults:
+        block = with_defaults(block, frame.outer_defaults)
+    block = _render_around_script(block, watched or scope) if "script" in block else render(block, watched or scope)
     # A mistake in an assertion should keep the request from being sent, but a script may capture what one needs.
     checks = None if "script" in block else _bind(step.checks, scope)
     fail_if = _bind(step.retry["failIf"], scope) if step.retry and "failIf" in step.retry else ()
     until = _bind(step.loop["until"], scope) if step.loop else ()
-    limits = block if step.ws else render(step.sse, scope)
+    limits = block if step.ws else step.sse and render(step.sse, scope)
     if step.ws:
         request, exchange.request = prepare_socket(block, scope.secrets)
     else:
@@ -84,10 +84,8 @@ def _carry_out(step: Step, frame: Frame, scope: Scope, exchange: Exchange) -> No
             exchange.error = exchange.error or miss
 
 
-def _render_block(block: Fields, scope: Variables) -> Fields:
+def _render_around_script(block: Fields, scope: Variables) -> Fields:
     """A script is rendered turn by turn, as it captures."""
-    if "script" not in block:
-        return render(block, scope)  # type: ignore[no-any-return]
     return {key: value if key == "script" else render(value, scope) for key, value in block.items()}
 
 
@@ -122,27 +120,23 @@ def _bind(checks: list[Check], scope: Scope) -> Bound:
     ]
 
 
-def _verify(checks: Bound, response: Response, exchange: Exchange, scope: Scope) -> list[Assertion]:
+def _verify(
+    checks: Bound, response: Response, exchange: Exchange, scope: Scope, locating: bool = True
+) -> list[Assertion]:
     assertions = []
     for check, operand in checks:
-        for each in _run_check(check, operand, response, exchange, scope):
-            if not each["ok"]:
+        results = CHECKS[check.key](operand, response, exchange)
+        if scope.tape:
+            results = as_recorded(results, check, operand, len(exchange.items or ()), scope.tape, scope.secrets)
+        for each in results:
+            if not each["ok"] and locating:
                 each["location"] = locate(check.document, (*check.path, each["kind"].rpartition(".")[2]))
             assertions.append(each)
     return assertions
 
 
 def _holds(checks: Bound, response: Response, exchange: Exchange, scope: Scope) -> bool:
-    return all(
-        each["ok"] for check, operand in checks for each in _run_check(check, operand, response, exchange, scope)
-    )
-
-
-def _run_check(check: Check, operand: Any, response: Response, exchange: Exchange, scope: Scope) -> list[Assertion]:
-    results = CHECKS[check.key](operand, response, exchange)
-    if scope.tape:
-        return as_recorded(results, check, operand, len(exchange.items or ()), scope.tape, scope.secrets)
-    return results
+    return all(each["ok"] for each in _verify(checks, response, exchange, scope, locating=False))
 
 
 def _fail_if_result(step: Step, fail_if: Bound) -> Assertion:

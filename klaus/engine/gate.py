@@ -26,24 +26,12 @@ _OWN_KEYS = (
 )
 _PLAIN_KINDS = "bodySchema duration graphqlErrors contract until expect failIf loop"
 _PREFIXES = "url header cookie body bodyText bodyBytes event message eventCount messageCount close duration"
-_SUFFIXES = (
-    *MATCHERS,
-    "min",
-    "max",
-    "code",
-    "reason",
-    "size",
-    "sha256",
-    "equalsFile",
-    "httpOnly",
-    "secure",
-    "sameSite",
-)
+_SUFFIXES = " ".join(MATCHERS) + " min max code reason size sha256 equalsFile httpOnly secure sameSite"
 _OWN_WORDS = frozenset(
     [
         *_OWN_KEYS.split(),
         *_PLAIN_KINDS.split(),
-        *(f"{prefix}.{end}" for prefix in _PREFIXES.split() for end in _SUFFIXES),
+        *(f"{prefix}.{end}" for prefix in _PREFIXES.split() for end in _SUFFIXES.split()),
     ]
 )
 # Below this, writing a parsed body out again is cheaper than splicing its text in.

@@ -23,13 +23,13 @@ def prepare_http(block: Fields, as_stream: bool, secrets: Secrets) -> tuple[Requ
     url = merge_query(block["url"], _pairs(block["query"])) if block.get("query") else block["url"]
     headers = _headers(block)
     request = Request(block.get("method", "POST"), url, headers, None, block.get("timeoutMs", DEFAULT_TIMEOUT_MS))
-    by_lower_name = {name.lower(): value for name, value in headers.items()}
-    if as_stream or _EVENT_STREAM in by_lower_name.get("accept", "").lower():
+    accept = request.header("accept")
+    if as_stream or (accept and _EVENT_STREAM in accept.lower()):
         request.protocol = "sse"
-        if "accept" not in by_lower_name:
+        if accept is None:
             headers["Accept"] = _EVENT_STREAM
     snapshot = {"method": request.method, "url": url, "headers": headers}
-    _add_body(block, request, snapshot, by_lower_name.get("content-type"))
+    _add_body(block, request, snapshot, request.header("content-type"))
     request.follow_redirects = block.get("followRedirects", False)
     request.save_to = block.get("saveTo")
     if block.get("auth"):
@@ -46,7 +46,10 @@ def prepare_socket(block: Fields, secrets: Secrets) -> tuple[Request, JsonObject
 
 
 def _headers(block: Fields) -> dict[str, str]:
-    return {name: value for name, value in block["headers"].items() if value is not None} if "headers" in block else {}
+    headers = dict(block.get("headers", ()))
+    return (
+        {name: value for name, value in headers.items() if value is not None} if None in headers.values() else headers
+    )
 
 
 def _each(value: Json) -> list[Json]:

@@ -75,7 +75,8 @@ class Scope:
         return scope
 
     def begin(self, own_vars: JsonObject) -> None:
-        self._evaluate_vars(own_vars)
+        if own_vars:
+            self._evaluate_vars(own_vars)
         self._note_secrets(self.secret_variables)
 
     def _evaluate_vars(self, own_vars: JsonObject) -> None:

@@ -67,7 +67,7 @@ def render(value: Any, variables: Variables) -> Any:
 class Placeholder:
     """What stands between the braces: a variable or a quoted literal, then filters."""
 
-    __slots__ = ("filters", "keeps_type", "literal", "name", "root")
+    __slots__ = ("_is_plain_name", "filters", "keeps_type", "literal", "name", "root")
 
     def __init__(self, source: str) -> None:
         self.literal: Json = MISSING
@@ -79,6 +79,7 @@ class Placeholder:
             self.literal, self.name, rest = quoted[0][1:-1], "", source[quoted.end() :].lstrip()
         # `user.name` and `ids[0]` reach into the variable `root`, unless a variable has the whole name.
         self.root = self.name if self.name.startswith("env.") else self.name.partition(".")[0].partition("[")[0]
+        self._is_plain_name = self.root == self.name != ""
         while rest:
             rest = self._read_filter(source, rest)
 
@@ -111,7 +112,7 @@ class Placeholder:
         return value
 
     def evaluate(self, variables: Variables) -> Json:
-        value = variables.lookup(self.name) if self.root == self.name != "" else self.find(variables)
+        value = variables.lookup(self.name) if self._is_plain_name else self.find(variables)
         for each, argument in self.filters:
             value = each.apply(value, argument, variables)
         if value is MISSING:

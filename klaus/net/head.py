@@ -25,13 +25,20 @@ def lower_token(text: str) -> str | None:
 
 
 def request_head(method: str, url: Url, headers: Mapping[str, str], size: int | None, forwarder: Proxy | None) -> bytes:
+    return _head(method, url, tuple(headers.items()), size, forwarder)
+
+
+@lru_cache(maxsize=256)
+def _head(
+    method: str, url: Url, headers: tuple[tuple[str, str], ...], size: int | None, forwarder: Proxy | None
+) -> bytes:
     if not lower_token(method):
         raise ExchangeError("the method is not a valid HTTP token")
     if size is None and method in _EXPECT_A_BODY:
         size = 0
     lines = ""
     given = {}
-    for name, value in headers.items():
+    for name, value in headers:
         lower = lower_token(name)
         if not (lower and value.isascii() and value.isprintable()):
             _check_header(name, value)
