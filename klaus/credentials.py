@@ -52,9 +52,6 @@ def is_credential_name(name: str) -> bool:
     return "-" in lower and bare.endswith(_ENDINGS_OF_HEADERS) and not any(word in bare for word in _CURSOR_WORDS)
 
 
-is_credential_header = is_credential_name
-
-
 def secret_parts(name: str, value: str) -> list[Span]:
     """The parts of a credential's value to hide: not the scheme of an Authorization, nor the names of cookies."""
     lower = name.lower()

@@ -15,8 +15,8 @@ _ABANDONED_SECONDS = 600
 _NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 
 
-def write_atomically(path: str, data: bytes | Iterable[bytes], *, mode: int | None = None) -> None:
-    """Readers see the old content or the new, never a part. `mode` is for a new file; an existing one keeps its own."""
+def write_atomically(path: str, data: bytes | Iterable[bytes]) -> None:
+    """Readers see the old content or the new, never a part. An existing file keeps its permissions."""
     chunks = (data,) if isinstance(data, bytes) else data
     try:
         existing = os.stat(path).st_mode
@@ -27,7 +27,7 @@ def write_atomically(path: str, data: bytes | Iterable[bytes], *, mode: int | No
             stream.writelines(chunks)
         return
     try:
-        _replace(os.path.realpath(path), chunks, mode if existing is None else stat.S_IMODE(existing))
+        _replace(os.path.realpath(path), chunks, None if existing is None else stat.S_IMODE(existing))
     except OSError as error:
         if error.filename is not None:
             error.filename = path  # The user knows nothing of the temporary file.

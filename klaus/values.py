@@ -250,6 +250,16 @@ def encode(text: str) -> bytes:
     return text.encode("utf-8", "backslashreplace")
 
 
+def base64_text(data: bytes) -> str:
+    from binascii import b2a_base64
+
+    return b2a_base64(data, newline=False).decode()
+
+
+def without_empty(mapping: JsonObject) -> JsonObject:
+    return {key: value for key, value in mapping.items() if value}
+
+
 def scalars_in(value: Json) -> list[Json]:
     """Every value at any depth that is neither a list nor an object."""
     pending = [value]

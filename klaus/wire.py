@@ -227,7 +227,7 @@ class Response:
 
     @property
     def media_type(self) -> str:
-        return self.headers.get("content-type", "").partition(";")[0].strip().lower()
+        return bare_type(self.headers.get("content-type", ""))
 
     @property
     def charset(self) -> str:
@@ -263,6 +263,11 @@ class Response:
             raise StepError(f"the response body was refused: {error}") from None
         except ValueError:
             return MISSING
+
+
+def bare_type(content_type: str) -> str:
+    """The media type in lower case, without its parameters."""
+    return content_type.partition(";")[0].strip().lower()
 
 
 def is_json_type(media_type: str) -> bool:

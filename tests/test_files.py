@@ -39,9 +39,10 @@ def test_an_error_names_the_file_that_was_asked_for(tmp_path):
 @posix_only
 def test_keeps_permissions_and_links(tmp_path):
     path, link = tmp_path / "a", tmp_path / "link"
-    write_atomically(str(path), b"old", mode=0o640)
+    path.write_bytes(b"old")
+    path.chmod(0o640)
     link.symlink_to(path)
-    write_atomically(str(link), b"new", mode=0o666)
+    write_atomically(str(link), b"new")
     assert (link.is_symlink(), path.read_bytes(), path.stat().st_mode & 0o777) == (True, b"new", 0o640)
 
 

@@ -15,6 +15,7 @@ from klaus.flow.project import Project
 from klaus.flow.yaml_writer import dump_yaml
 from klaus.lang.template import source_text
 from klaus.report.excerpts import Source, Sources
+from klaus.values import without_empty
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -74,7 +75,7 @@ def _problem_object(problem: Problem, sources: Sources) -> JsonObject:
     fields = {name: getattr(problem, name) for name in ("file", "path", "message", "line", "column", "hint")}
     if problem.excerpt and problem.line and (source := sources.source(problem.file)):
         fields["excerpt"] = "".join(source.lines(problem.line, problem.line))
-    return {key: value for key, value in fields.items() if value}
+    return without_empty(fields)
 
 
 def listed(file: str, flow: Flow | LoadError) -> JsonObject:

@@ -16,7 +16,6 @@ from klaus.openapi.generate import Draft, Generator, environment_text
 
 if TYPE_CHECKING:
     from klaus.openapi.operations import Operation
-    from klaus.wire import NetworkSettings
 
 ENVIRONMENT = "local"
 
@@ -35,11 +34,11 @@ class Generation:
         self.variables: set[str] = set()
 
 
-def generate(source: str, folder: str, settings: NetworkSettings | None = None) -> Generation:
+def generate(source: str, folder: str) -> Generation:
     """A bad operation costs its own flow only. OSError reaches the caller."""
     outcome = Generation()
     try:
-        api = Api(source, settings)
+        api = Api(source)
     except LoadError as error:
         outcome.errors += [(problem.file, problem) for problem in error.problems]
         return outcome

@@ -14,19 +14,23 @@ _WIDTH = 100
 _EXIT_CODES = "Exit codes: 0 passed, 1 bad usage, 2 bad definition file, 3 runtime error, 4 assertion failed"
 
 
-def _table(rows: Iterable[tuple[str, str]]) -> str:
+def two_columns(rows: Iterable[tuple[str, str]], width: int) -> str:
     listed = list(rows)
     indent = max(len(name) for name, _ in listed) + 4
     return "\n".join(
         textwrap.fill(
-            text.replace("`", ""),
-            _WIDTH,
+            text,
+            width,
             initial_indent=f"  {name}".ljust(indent),
             subsequent_indent=" " * indent,
             break_on_hyphens=False,
         )
         for name, text in listed
     )
+
+
+def _table(rows: Iterable[tuple[str, str]]) -> str:
+    return two_columns(((name, text.replace("`", "")) for name, text in rows), _WIDTH)
 
 
 def _footer(topic: str) -> str:

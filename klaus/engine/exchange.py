@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from klaus.errors import StepError
 from klaus.results import ERROR, FAILED, PASSED
-from klaus.values import MISSING, parse_json
+from klaus.values import MISSING, base64_text, parse_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,12 +40,6 @@ class Item:
             except ValueError:
                 self._json = (MISSING,)
         return MISSING if self._json[0] is MISSING else entry["path"].find(self._json[0])
-
-
-def base64_text(data: bytes) -> str:
-    from binascii import b2a_base64
-
-    return b2a_base64(data, newline=False).decode()
 
 
 class Exchange:

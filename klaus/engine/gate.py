@@ -5,12 +5,11 @@ from __future__ import annotations
 import re
 
 from klaus.credentials import is_credential_name
-from klaus.engine.exchange import base64_text
 from klaus.errors import StepError
 from klaus.lang.matchers import MATCHERS
 from klaus.masking import without_secret_parts
 from klaus.results import StepResult
-from klaus.values import MISSING, Verbatim, is_number, to_json, to_text
+from klaus.values import MISSING, Verbatim, base64_text, is_number, to_json, to_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from klaus.flow.yaml_writer import dump_yaml
 from klaus.importers.model import Environment, Flow, Names, Note, Step
-from klaus.values import parse_json, to_json
+from klaus.values import parse_json, to_json, without_empty
 
 if TYPE_CHECKING:
     from klaus.values import JsonObject
@@ -26,7 +26,7 @@ def render_flow(flow: Flow) -> str:
         "env": flow.env,
         "vars": flow.vars,
         "cookies": flow.cookies,
-        "defaults": _without_empty({"followRedirects": flow.follows_redirects, **shared}),
+        "defaults": without_empty({"followRedirects": flow.follows_redirects, **shared}),
     }
     names = Names(" ")
     blocks = []
@@ -36,7 +36,7 @@ def render_flow(flow: Flow) -> str:
             goes_on = flow.goes_on_after_failure and step is not steps[-1]
             lines += _lines(dump_yaml([_step_value(step, names.unique(step.name), shared, goes_on)]))
         blocks.append("".join(f"  {line}\n" if line else "\n" for line in lines))
-    return _commented(flow.notes, dump_yaml(_without_empty(head))) + "\nsteps:\n" + "\n".join(blocks)
+    return _commented(flow.notes, dump_yaml(without_empty(head))) + "\nsteps:\n" + "\n".join(blocks)
 
 
 def render_environment(environment: Environment) -> str:
@@ -51,10 +51,6 @@ def _lines(text: str) -> list[str]:
     return text.removesuffix("\n").split("\n")
 
 
-def _without_empty(mapping: JsonObject) -> JsonObject:
-    return {key: value for key, value in mapping.items() if value}
-
-
 def _shared_settings(steps: list[Step]) -> JsonObject:
     """The headers and the auth that most steps have."""
     enough = max(_MIN_STEPS_FOR_DEFAULTS, len(steps) * _SHARE_FOR_DEFAULTS)
@@ -62,7 +58,7 @@ def _shared_settings(steps: list[Step]) -> JsonObject:
     headers = {name: value for (name, value), count in counts.items() if count >= enough and _can_be_default(name)}
     auths = Counter(to_json(step.request["auth"]) for step in steps if "auth" in step.request)
     auth = next((parse_json(text) for text, count in auths.items() if count >= enough), None)
-    return _without_empty({"headers": headers, "auth": auth})
+    return without_empty({"headers": headers, "auth": auth})
 
 
 def _can_be_default(header: str) -> bool:
@@ -76,7 +72,7 @@ def _own_settings(request: JsonObject, shared: JsonObject) -> JsonObject:
     given = {name.lower() for name in headers}
     own = {name: value for name, value in headers.items() if defaults.get(name) != value}
     own.update({name: None for name in defaults if name.lower() not in given})
-    settings = {"method": request["method"], "url": request["url"], **_without_empty({"headers": own})}
+    settings = {"method": request["method"], "url": request["url"], **without_empty({"headers": own})}
     if request.get("auth") != shared.get("auth"):
         settings["auth"] = request.get("auth")
     return {**settings, **{key: value for key, value in request.items() if key not in ("headers", "auth")}}
@@ -85,7 +81,7 @@ def _own_settings(request: JsonObject, shared: JsonObject) -> JsonObject:
 def _step_value(step: Step, name: str, shared: JsonObject, goes_on: bool) -> JsonObject:
     request = _own_settings(step.request, shared)
     parts = {"name": name, "description": step.description, "request": request, "capture": step.capture}
-    return _without_empty({**parts, "assert": step.asserts, "continueOnError": goes_on})
+    return without_empty({**parts, "assert": step.asserts, "continueOnError": goes_on})
 
 
 def _comments(notes: Iterable[Note]) -> Iterator[str]:

@@ -14,7 +14,7 @@ from klaus.importers.model import Flow, UntranslatableError, placeholder, variab
 from klaus.importers.secrets import Secrets, looks_like_a_key
 from klaus.lang.template import literal
 from klaus.values import MISSING, parse_json, parse_number, to_json
-from klaus.wire import is_json_type
+from klaus.wire import bare_type, is_json_type
 
 if TYPE_CHECKING:
     from klaus.values import Json, JsonObject
@@ -52,7 +52,7 @@ class Request:
 
     @property
     def media_type(self) -> str:
-        return (self.header("content-type") or "").partition(";")[0].strip().lower()
+        return bare_type(self.header("content-type") or "")
 
 
 def with_scheme(url: str) -> str:

@@ -8,7 +8,7 @@ from klaus.clock import iso_time, parse_iso_time
 from klaus.errors import ExpressionError, StepError, did_you_mean
 from klaus.lang.numbers import as_number
 from klaus.lang.template import typed
-from klaus.values import MISSING, encode, to_json, to_text
+from klaus.values import MISSING, base64_text, encode, to_json, to_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -64,9 +64,7 @@ def _urlencode(value: Json) -> str:
 
 
 def _base64(value: Json) -> str:
-    import base64
-
-    return base64.b64encode(encode(to_text(value))).decode()
+    return base64_text(encode(to_text(value)))
 
 
 def _sha256(value: Json) -> str:

@@ -90,12 +90,6 @@ def usable_url(text: str) -> Url:
         raise StepError(f'invalid URL "{text}": {error}') from None
 
 
-def normalize_url(url: str) -> str:
-    """Without the fragment, which is never sent."""
-    parsed = usable_url(url)
-    return parsed.base + parsed.query
-
-
 def merge_query(url: str, pairs: list[tuple[str, str]]) -> str:
     """Rewrites the whole query as a form. A key's new values take the place of its first old one."""
     parsed = usable_url(url)

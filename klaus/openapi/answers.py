@@ -11,13 +11,13 @@ from klaus.lang.jsonschema_places import SchemaError
 from klaus.net.url import parse_url
 from klaus.openapi.document import Api
 from klaus.openapi.misses import NoAnswerError
-from klaus.openapi.operations import EVENT_STREAM, bare_type
+from klaus.openapi.operations import EVENT_STREAM
 from klaus.openapi.requests import best_fits
 from klaus.openapi.routes import Routes
 from klaus.openapi.samples import Sampler
 from klaus.openapi.wire_forms import body_text, concrete_type, parameter_text
 from klaus.values import encode, to_json, to_text
-from klaus.wire import Response
+from klaus.wire import Response, bare_type
 
 if TYPE_CHECKING:
     from klaus.openapi.operations import Body, Described, Operation

@@ -15,7 +15,7 @@ from klaus.openapi.routes import PARAMETER, Routes, split_template
 from klaus.openapi.samples import Sampler
 from klaus.openapi.security import Credentials
 from klaus.openapi.wire_forms import body_text, concrete_type, form_fields, parameter_text, query_fields
-from klaus.values import MISSING, to_text
+from klaus.values import MISSING, to_text, without_empty
 from klaus.wire import is_json_type
 
 if TYPE_CHECKING:
@@ -85,7 +85,7 @@ class Draft:
             "steps": [{"name": step_name, "request": self._request, **self._checks}],
         }
         comments = ["".join(filter(str.isprintable, f"# TODO: {note}")) + "\n" for note in self.notes]
-        return "".join(comments) + dump_yaml(_filled(flow))
+        return "".join(comments) + dump_yaml(without_empty(flow))
 
     def _build_request(self, credentials: Credentials) -> JsonObject:
         query, headers, cookies = (
@@ -97,7 +97,7 @@ class Draft:
         if content_type:
             headers["Content-Type"] = literal(content_type)
         parts = {"headers": headers, "query": query, "auth": credentials.auth}
-        return {"method": self._operation.method, "url": self._url(), **_filled(parts), **literal(body)}
+        return {"method": self._operation.method, "url": self._url(), **without_empty(parts), **literal(body)}
 
     def _build_checks(self) -> JsonObject:
         key = self._operation.success_key()
@@ -240,7 +240,3 @@ def _part(value: Json, content_type: str) -> Json:
 def _path_value(parameter: Parameter, value: Json) -> Json:
     is_plain = parameter.style == "simple" and value is not None and type(value) not in (dict, list)
     return value if is_plain else parameter_text(parameter, value)
-
-
-def _filled(mapping: JsonObject) -> JsonObject:
-    return {key: value for key, value in mapping.items() if value}

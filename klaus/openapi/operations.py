@@ -8,7 +8,7 @@ from functools import cached_property
 from klaus.lang.jsonschema_places import SchemaError
 from klaus.openapi.reading import elements, follow, follow_to_object, members, part, shaped, text
 from klaus.values import parse_json
-from klaus.wire import is_json_type
+from klaus.wire import bare_type, is_json_type
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -217,10 +217,6 @@ def _typed(text: str) -> Json:
 
 def schema_in(place: Place) -> Place | None:
     return None if place.value.get("schema") is None else place.child("schema")
-
-
-def bare_type(content_type: str) -> str:
-    return content_type.partition(";")[0].strip().lower()
 
 
 def _full_type(content_type: str) -> str:

@@ -57,16 +57,14 @@ class _Site:
             raise LoadError(Problem(name, secrets.mask(str(error)))) from None
 
     def _fetch(self, uri: str) -> str:
-        from base64 import b64encode
-
+        from klaus.net.basic import basic_from_userinfo
         from klaus.net.live import LiveTransport
 
         if urlsplit(uri).scheme not in ("http", "https") or usable_url(uri).origin.text != self.origin:
             raise StepError("it is outside the origin of the document")
         headers = {"Accept": "application/json, application/yaml, */*"}
         if self._url.userinfo:
-            user, _, password = map(unquote, self._url.userinfo.partition(":"))
-            headers["Authorization"] = f"Basic {b64encode(f'{user}:{password}'.encode()).decode()}"
+            headers["Authorization"] = basic_from_userinfo(self._url.userinfo)
         transport = LiveTransport(self._settings)
         try:
             response = transport.send(Request("GET", uri, headers))

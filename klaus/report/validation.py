@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from klaus.report.escape import visible
 from klaus.results import FAILED, PASSED
-from klaus.values import to_json
+from klaus.values import to_json, without_empty
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ def _problem_object(problem: Problem, file: str) -> JsonObject:
         "column": problem.column,
         "excerpt": cut(safe_excerpt(problem) or ""),
     }
-    return {"path": problem.path, "message": problem.message, **{k: v for k, v in optional.items() if v}}
+    return {"path": problem.path, "message": problem.message, **without_empty(optional)}
 
 
 def as_text(verdicts: Iterable[Verdict], *, colour: bool) -> Iterator[str]:

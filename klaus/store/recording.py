@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from binascii import b2a_base64
 from time import monotonic
 
 from klaus.errors import StepError, UsageError
@@ -11,8 +10,8 @@ from klaus.files import write_atomically
 from klaus.store.cassette import VERSION, cassette_file, read_lines
 from klaus.store.fingerprints import StepDigests, UnitIds, answer_digest, body_digest, digest, unit_of
 from klaus.store.redaction import Redactor, StandIns
-from klaus.values import MISSING, encode, parse_json, scalars_in, to_json, to_text
-from klaus.wire import is_json_type
+from klaus.values import MISSING, base64_text, encode, parse_json, scalars_in, to_json, to_text
+from klaus.wire import bare_type, is_json_type
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -159,7 +158,7 @@ class Recorder:
 
     def _finished(self, take: _Take, redactor: Redactor) -> JsonObject:
         entry = take.entry
-        media_type = entry["headers"].get("content-type", "").partition(";")[0].lower()
+        media_type = bare_type(entry["headers"].get("content-type", ""))
         redactor.redact(entry, is_json_type(media_type) and _is_json(entry["bodyText"]))
         entry.update({key: self._secrets.mask(entry[key]) for key in ("url", "error", "streamError") if key in entry})
         entry.update({key: value for key, value in zip(("flow", "iteration", "repeat"), self._unit) if value})
@@ -199,7 +198,7 @@ def _answer(response: Response) -> JsonObject:
         except (LookupError, ValueError):
             continue
     else:
-        answer["bodyBase64"] = b2a_base64(content, newline=False).decode()
+        answer["bodyBase64"] = base64_text(content)
     if len(response.set_cookies) > 1:
         answer["setCookies"] = list(response.set_cookies)
     return answer
@@ -232,7 +231,7 @@ class _TappedStream:
 
     def _describe(self, message: Message) -> JsonObject:
         data = message.data
-        content = {"data": data} if isinstance(data, str) else {"base64": b2a_base64(data, newline=False).decode()}
+        content = {"data": data} if isinstance(data, str) else {"base64": base64_text(data)}
         at_ms = round(message.at_ms, 2) if "elapsedMs" in self._entry else None
         optional = (("event", message.event), ("id", message.id), ("atMs", at_ms))
         return {**content, **{key: value for key, value in optional if value is not None}}

@@ -7,12 +7,12 @@ becomes a stand-in of the same length and shape.
 from __future__ import annotations
 
 import re
-from binascii import a2b_base64, b2a_base64
+from binascii import a2b_base64
 from hashlib import shake_128
 
 from klaus.masking import IN_NUMBER, MASK
 from klaus.spellings import spell
-from klaus.values import parse_json, to_json
+from klaus.values import base64_text, parse_json, to_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -156,7 +156,7 @@ def _map_texts(entry: JsonObject, change: Callable[[str, str], str]) -> None:
     for place, holder, key in _texts(entry):
         if key in ("bodyBase64", "base64"):
             changed = change(place, a2b_base64(holder[key]).decode("utf-8", "surrogateescape"))
-            holder[key] = b2a_base64(changed.encode("utf-8", "surrogateescape"), newline=False).decode()
+            holder[key] = base64_text(changed.encode("utf-8", "surrogateescape"))
         else:
             holder[key] = change(place, holder[key])
 

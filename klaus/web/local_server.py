@@ -1,15 +1,35 @@
-"""A threaded server for one developer's machine."""
+"""A threaded HTTP server for one developer's machine."""
 
 from __future__ import annotations
 
 import os
 import socket
 import sys
-from socketserver import BaseRequestHandler, TCPServer, ThreadingMixIn
+from collections.abc import Callable
+from http.server import BaseHTTPRequestHandler
+from socketserver import TCPServer, ThreadingMixIn
 from typing import Any
 
 from klaus.errors import UsageError
 from klaus.net.url import host_and_port
+
+
+class LocalHandler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+    timeout = 120
+
+    def serve(self) -> None:
+        """Answers one request, whatever its method."""
+        raise NotImplementedError
+
+    def __getattr__(self, name: str) -> Callable[[], None]:
+        if name.startswith("do_"):
+            return self.serve
+        raise AttributeError(name)
+
+    def log_message(self, format: str, *args: Any) -> None:
+        """A URL may hold a secret or the UI's token, and a log that nobody reads would fill its pipe."""
 
 
 class LocalServer(ThreadingMixIn, TCPServer):
@@ -19,7 +39,7 @@ class LocalServer(ThreadingMixIn, TCPServer):
     # On Windows this option would let two servers share a port.
     allow_reuse_address = os.name == "posix"
 
-    def __init__(self, host: str, port: int, handler: type[BaseRequestHandler]) -> None:
+    def __init__(self, host: str, port: int, handler: type[LocalHandler]) -> None:
         self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
         try:
             super().__init__((host, port), handler)

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from http.server import BaseHTTPRequestHandler
-from typing import Any
 
 from klaus.net.url import host_and_port, is_address, is_loopback, parse_url
 from klaus.openapi.misses import NoAnswerError
 from klaus.values import encode, to_json
-from klaus.web.local_server import LocalServer
+from klaus.web.local_server import LocalHandler, LocalServer
 from klaus.wire import Request, Response
 
 MAX_REQUEST_BYTES = 64 << 20
@@ -34,21 +32,10 @@ class MockServer(LocalServer):
         self.is_private = is_loopback(self.address)
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _Handler(LocalHandler):
     server: MockServer
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-    timeout = 120
 
-    def __getattr__(self, name: str) -> Callable[[], None]:
-        if not name.startswith("do_"):
-            raise AttributeError(name)
-        return self._serve
-
-    def log_message(self, format: str, *args: Any) -> None:
-        """A URL may hold a secret, and a log that nobody reads would fill its pipe."""
-
-    def _serve(self) -> None:
+    def serve(self) -> None:
         try:
             response = self._respond()
         except NoAnswerError as miss:

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from http.server import BaseHTTPRequestHandler
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 from urllib.parse import parse_qsl
 
 from klaus.app.catalogue import problem_objects
@@ -14,7 +13,7 @@ from klaus.errors import LoadError, StepError, UsageError
 from klaus.net.url import host_and_port
 from klaus.resources import list_resources, read_resource
 from klaus.values import encode, to_json
-from klaus.web.local_server import LocalServer
+from klaus.web.local_server import LocalHandler, LocalServer
 from klaus.web.ui_guard import Guard
 
 if TYPE_CHECKING:
@@ -56,21 +55,10 @@ class UiServer(LocalServer):
         return f"http://{host_and_port(host, self.port)}/?token={token}"
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _Handler(LocalHandler):
     server: UiServer
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-    timeout = 120
 
-    def __getattr__(self, name: str) -> Callable[[], None]:
-        if name.startswith("do_"):
-            return self._serve
-        raise AttributeError(name)
-
-    def log_message(self, format: str, *args: Any) -> None:
-        """The first URL holds the token."""
-
-    def _serve(self) -> None:
+    def serve(self) -> None:
         path, _, query_text = self.path.partition("?")
         query = dict(parse_qsl(query_text))
         is_api = path.startswith("/api/")

@@ -1,7 +1,12 @@
 import pytest
 from support.exchanges import failure
 
-from klaus.net.url import form_encode, is_loopback, merge_query, normalize_url
+from klaus.net.url import form_encode, is_loopback, merge_query, usable_url
+
+
+def normalize_url(url):
+    parsed = usable_url(url)
+    return parsed.base + parsed.query
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import textwrap
-
 from klaus.app.manual import INDEX, Page, find_page, search, topics
+from klaus.cli.help import two_columns
 from klaus.cli.options import Command, Option
 from klaus.errors import UsageError
 
@@ -39,14 +38,4 @@ def main(arguments: Arguments, console: Console) -> int:
 
 
 def _contents(pages: list[Page]) -> str:
-    indent = max(len(page.topic) for page in pages) + 4
-    return "\n".join(
-        textwrap.fill(
-            f"{page.title}. {page.first_sentence}",
-            _WIDTH,
-            initial_indent=f"  {page.topic}".ljust(indent),
-            subsequent_indent=" " * indent,
-            break_on_hyphens=False,
-        )
-        for page in pages
-    )
+    return two_columns(((page.topic, f"{page.title}. {page.first_sentence}") for page in pages), _WIDTH)
