@@ -46,6 +46,7 @@ def attempt(step: Step, frame: Frame, scope: Scope) -> Exchange:
 
 
 def _carry_out(step: Step, frame: Frame, scope: Scope, exchange: Exchange) -> None:
+    """Fills in the exchange as it goes, so that an error leaves what came before it."""
     session = frame.session
     block = step.request or step.ws or {}
     watched = Watched(scope) if scope.tape else None
@@ -57,6 +58,7 @@ def _carry_out(step: Step, frame: Frame, scope: Scope, exchange: Exchange) -> No
     fail_if = _bind(step.retry["failIf"], scope) if step.retry and "failIf" in step.retry else ()
     until = _bind(step.loop["until"], scope) if step.loop else ()
     limits = block if step.ws else step.sse and render(step.sse, scope)
+
     if step.ws:
         request, exchange.request = prepare_socket(block, scope.secrets)
     else:
@@ -70,18 +72,23 @@ def _carry_out(step: Step, frame: Frame, scope: Scope, exchange: Exchange) -> No
     response = exchange.response = session.send(request, block.get("cookies", frame.uses_cookies))
     if request.protocol != "http":
         _converse(step, scope, exchange, response, limits or {})
+
     exchange.assertions += _verify(_bind(step.checks, scope) if checks is None else checks, response, exchange, scope)
     if request.protocol != "http" or session.settings.check_contract:
-        _judge(step, frame, scope, response, exchange)
+        _check_unasserted(step, frame, scope, response, exchange)
     if fail_if and _holds(fail_if, response, exchange, scope):
         exchange.must_not_retry = True
         exchange.assertions.append(_fail_if_result(step, fail_if))
     exchange.loop_is_done = bool(until) and _holds(until, response, exchange, scope)
     if step.captures:
-        miss = take_captures(step.captures, response, exchange.items if response.stream else None, scope, step.name)
-        # The last page of a loop has no cursor to capture, and a state that failIf names has no result.
-        if miss and not (exchange.loop_is_done or exchange.must_not_retry):
-            exchange.error = exchange.error or miss
+        _capture(step, scope, exchange, response)
+
+
+def _capture(step: Step, scope: Scope, exchange: Exchange, response: Response) -> None:
+    miss = take_captures(step.captures, response, exchange.items if response.stream else None, scope, step.name)
+    # The last page of a loop has no cursor to capture, and a state that failIf names has no result.
+    if miss and not (exchange.loop_is_done or exchange.must_not_retry):
+        exchange.error = exchange.error or miss
 
 
 def _render_around_script(block: Fields, scope: Variables) -> Fields:
@@ -100,7 +107,7 @@ def _converse(step: Step, scope: Scope, exchange: Exchange, response: Response, 
         exchange.assertions.append(failure("until", message))
 
 
-def _judge(step: Step, frame: Frame, scope: Scope, response: Response, exchange: Exchange) -> None:
+def _check_unasserted(step: Step, frame: Frame, scope: Scope, response: Response, exchange: Exchange) -> None:
     """What counts against a step although it does not assert it."""
     if exchange.items is not None:
         from klaus.engine.streams import stream_fault

@@ -6,6 +6,7 @@ import time
 
 from klaus.clock import iso_time
 from klaus.engine import gate
+from klaus.engine.description import describe, timeline
 from klaus.errors import StepError
 from klaus.flow.model import locate
 from klaus.results import PASSED, SKIPPED
@@ -63,7 +64,7 @@ class Reporter:
         return result.status
 
     def _result_of(self, step: Step, frame: Frame, name: str, scope: Scope, exchange: Exchange) -> StepResult:
-        detail = gate.describe(exchange, self._secrets)
+        detail = describe(exchange, self._secrets)
         status, response = exchange.status, exchange.response
         if status != PASSED and response:
             from klaus.engine.hints import hints_for
@@ -78,7 +79,7 @@ class Reporter:
         if status != PASSED:
             result.location = locate(step.document, step.path)
         if exchange.items is not None:
-            result.timeline = gate.timeline(exchange)
+            result.timeline = timeline(exchange)
         if self._settings.keep_exchanges:
             result.exchanges = gate.mask_hops(self._hops, self._secrets)
         result.attempts = self.attempts or None
@@ -91,10 +92,8 @@ class Reporter:
         return int(elapsed_ms * 1000) / 1000
 
     def _masked(self, name: str, status: str, duration_ms: float, detail: JsonObject) -> StepResult:
-        keep_unmasked = self._settings.keep_unmasked
-        return gate.masked_result(
-            name, status, iso_time(self._started), duration_ms, detail, self._secrets, keep_unmasked
-        )
+        started_at, keep_unmasked = iso_time(self._started), self._settings.keep_unmasked
+        return gate.masked_result(name, status, started_at, duration_ms, detail, self._secrets, keep_unmasked)
 
     def _tell(self, result: StepResult) -> None:
         self._flow.steps.append(result)

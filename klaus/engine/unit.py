@@ -24,6 +24,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
+    from klaus.engine.assertions import Assertion
     from klaus.engine.frame import Settings
     from klaus.engine.plan import Target
     from klaus.flow.model import Flow, Step
@@ -95,7 +96,7 @@ class Unit:
             status, stops = self._skip(step, frame.prefix, skip_reason) if skip_reason else self._run_step(step, frame)
             frame.statuses[step.name] = status
             statuses.append(status)
-            if stops and not step.continue_on_error and not frame.is_cleanup:
+            if stops and _failure_stops(step, frame):
                 skip_reason = _AFTER_FAILURE
         return worst(statuses), skip_reason is not None
 
@@ -128,9 +129,7 @@ class Unit:
 
     def _fail_early(self, step: Step, frame: Frame, name: str, error: StepError) -> Outcome:
         self._reporter.begin(name)
-        exchange = Exchange()
-        exchange.error = error
-        return self._conclude(step, frame, name, frame.scope, exchange)
+        return self._conclude(step, frame, name, frame.scope, _unsent(error))
 
     def _run_for_each(self, step: Step, frame: Frame, variable: str, items: list[object]) -> Outcome:
         if not items:
@@ -139,10 +138,9 @@ class Unit:
             return self._skip(step, frame.prefix, "skipped because forEach has no items")
         statuses, stopped = [], False
         for number, item in enumerate(items, 1):
-            if frame.is_cancelled or (stopped and not step.continue_on_error and not frame.is_cleanup):
-                self._skip(
-                    step, frame.prefix, _AFTER_INTERRUPTION if frame.is_cancelled else _AFTER_FAILURE, f"[{number}]"
-                )
+            if frame.is_cancelled or (stopped and _failure_stops(step, frame)):
+                reason = _AFTER_INTERRUPTION if frame.is_cancelled else _AFTER_FAILURE
+                self._skip(step, frame.prefix, reason, f"[{number}]")
                 continue
             scope = frame.scope.inner({variable: item}, {})
             status, stops = self._run_turn(step, frame, f"{frame.prefix}{step.name}[{number}]", scope)
@@ -178,15 +176,13 @@ class Unit:
 
     def _run_loop(self, step: Step, loop: Fields, frame: Frame, name: str, scope: Scope) -> Outcome:
         number = 0
-        request = None
+        previous_request = None
         while True:
             number += 1
             exchange = self._try(step, frame, f"{name}[{number}]", scope)
             if number == loop["max"] and exchange.status == PASSED and not exchange.loop_is_done:
-                stuck = "; the last two sent the same request" if exchange.request == request else ""
-                unfinished = failure("loop", f"until did not hold within max: {number} turns{stuck}")
-                exchange.assertions.append({**unfinished, "location": locate(step.document, (*step.path, "loop"))})
-            request = exchange.request and dict(exchange.request)
+                exchange.assertions.append(_out_of_turns(step, number, exchange.request == previous_request))
+            previous_request = exchange.request and dict(exchange.request)
             outcome = self._conclude(step, frame, f"{name}[{number}]", scope, exchange)
             if outcome[0] != PASSED or exchange.loop_is_done:
                 return outcome
@@ -195,28 +191,28 @@ class Unit:
                 return self._skip(step, frame.prefix, _AFTER_INTERRUPTION, f"[{number + 1}]")
 
     def _try(self, step: Step, frame: Frame, name: str, scope: Scope) -> Exchange:
-        """The last attempt."""
+        """Makes as many attempts as the step allows, and gives the last."""
         self._reporter.begin(name)
         environment = self._target.environment
         if environment.settings and environment.protected and not self._settings.allow_protected:
-            refused = Exchange()
-            refused.error = StepError(
-                f'environment "{environment.name}" is protected; pass --allow-protected to use it'
-            )
-            return refused
-        if not step.retry:
-            return self._reporter.note(attempt(step, frame, scope), frame)
-        restore, interval = scope.checkpoint(), step.retry["intervalMs"]
+            refusal = f'environment "{environment.name}" is protected; pass --allow-protected to use it'
+            return _unsent(StepError(refusal))
+        if step.retry:
+            return self._retry(step, step.retry, frame, scope)
+        return self._reporter.note(attempt(step, frame, scope), frame)
+
+    def _retry(self, step: Step, retry: Fields, frame: Frame, scope: Scope) -> Exchange:
+        restore, interval = scope.checkpoint(), retry["intervalMs"]
         while True:
             exchange = self._reporter.note(attempt(step, frame, scope), frame)
             self._reporter.attempts += 1
-            is_last = self._reporter.attempts > step.retry["count"] or isinstance(exchange.error, UnresolvedError)
+            is_last = self._reporter.attempts > retry["count"] or isinstance(exchange.error, UnresolvedError)
             if is_last or exchange.must_not_retry or exchange.status == PASSED:
                 return exchange
             frame.wait(interval)
             if frame.is_cancelled:
                 return exchange
-            interval = min(interval * step.retry["backoff"], LONGEST_INTERVAL_MS)
+            interval = min(interval * retry["backoff"], LONGEST_INTERVAL_MS)
             # Each attempt sends the same request.
             restore()
 
@@ -236,3 +232,19 @@ class Unit:
         root = name.partition(".")[0].partition("[")[0]
         absent = self._target.flow.capture_names() - scope.known_captures().keys()
         return next((each for each in (name, root) if each in absent), None)
+
+
+def _failure_stops(step: Step, frame: Frame) -> bool:
+    return not step.continue_on_error and not frame.is_cleanup
+
+
+def _unsent(error: StepError) -> Exchange:
+    exchange = Exchange()
+    exchange.error = error
+    return exchange
+
+
+def _out_of_turns(step: Step, turns: int, is_stuck: bool) -> Assertion:
+    hint = "; the last two sent the same request" if is_stuck else ""
+    unfinished = failure("loop", f"until did not hold within max: {turns} turns{hint}")
+    return {**unfinished, "location": locate(step.document, (*step.path, "loop"))}

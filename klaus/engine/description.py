@@ -1,0 +1,115 @@
+"""An exchange as JSON values, ready for the gate. Only binary parts are masked here, before base64 hides them."""
+
+from __future__ import annotations
+
+from klaus.errors import StepError
+from klaus.values import MISSING, Verbatim, base64_text
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from klaus.engine.exchange import Exchange, Item
+    from klaus.masking import Secrets
+    from klaus.values import JsonObject
+    from klaus.wire import Response
+
+# Below this, writing a parsed body out again is cheaper than splicing its text in.
+_SHORTEST_VERBATIM = 2000
+_ADDED_BY_THE_CLIENT = ("Authorization", "Cookie")
+
+
+def describe(exchange: Exchange, secrets: Secrets) -> JsonObject:
+    """The exchange in the shape of a history line."""
+    detail: JsonObject = {}
+    request, response = exchange.request, exchange.response
+    if request:
+        detail["request"] = request
+    if request and response:
+        detail["response"] = _describe_response(response, secrets)
+        if response.request is not exchange.prepared:
+            _add_client_headers(request, response)
+        if request["method"] == "WS":
+            request["body"] = [message for _, message in exchange.sent]
+            detail["response"]["body"] = [_masked_text(item, secrets) for item in exchange.items or ()]
+        elif exchange.items is not None:
+            detail["events"] = [_describe_event(item) for item in exchange.items]
+    detail["assertions"] = exchange.assertions
+    if exchange.error:
+        detail["error"] = str(exchange.error)
+    return detail
+
+
+def timeline(exchange: Exchange) -> JsonObject:
+    items = exchange.items or []
+    times: JsonObject = {"received": [int(item.message.at_ms) for item in items]}
+    if exchange.sent:
+        # Fractions are slow to write out, but a conversation needs them to keep its order.
+        times["received"] = [round(item.message.at_ms, 3) for item in items]
+        times["sent"] = [round(at_ms, 3) for at_ms, _ in exchange.sent]
+    if binary := [index for index, item in enumerate(items) if isinstance(item.message.data, bytes)]:
+        times["binary"] = binary
+    return times
+
+
+def _describe_response(response: Response, secrets: Secrets) -> JsonObject:
+    described: JsonObject = {"status": response.status, "headers": response.headers}
+    if response.earlier:
+        redirects = [each for each in response.earlier if 300 <= each.status < 400]
+        if redirects:
+            described["url"] = response.url
+            described["redirects"] = [{"status": each.status, "url": each.url} for each in redirects]
+    if response.download:
+        described.update(savedTo=response.download.path, size=response.download.size)
+    if not response.stream:
+        _add_body(described, response, secrets)
+    return described
+
+
+def _add_body(described: JsonObject, response: Response, secrets: Secrets) -> None:
+    try:
+        value = response.json
+    except StepError:
+        value = MISSING
+    text = response.text
+    if value is not MISSING:
+        # Escapes that JSON leaves optional could hide a secret from the search; writing the value out removes them.
+        is_plain = len(text) >= _SHORTEST_VERBATIM and ("\\" not in text or not ("\\u" in text or "\\/" in text))
+        described["body"] = Verbatim(text.replace("\n", " ").replace("\r", " ")) if is_plain else value
+    elif "\ufffd" not in text and text.count("\0") * 8 <= len(text):
+        described["body"] = text
+    elif not response.download:
+        if response.media_type.startswith("text/"):
+            described["body"] = text
+        described["bodyBase64"] = base64_text(secrets.mask_bytes(response.content))
+
+
+def _add_client_headers(request: JsonObject, response: Response) -> None:
+    """From the first exchange with the step's own URL, or else the last."""
+    first = next((each for each in response.earlier if 300 <= each.status < 400), response)
+    added = {name: value for name in _ADDED_BY_THE_CLIENT if (value := first.request.header(name.lower()))}
+    if added:
+        own = {name: value for name, value in request["headers"].items() if name.title() not in added}
+        spelled = {name.title(): name for name in request["headers"]}
+        request["headers"] = {**own, **{spelled.get(name, name): value for name, value in added.items()}}
+
+
+def describe_hop(response: Response, secrets: Secrets) -> JsonObject:
+    sent = response.request
+    request: JsonObject = {"method": sent.method, "url": sent.url, "headers": sent.headers}
+    if isinstance(sent.body, bytes):
+        request["body"] = sent.body.decode(errors="replace")
+    timings = [round(each, 1) for each in (*response.timings, response.elapsed_ms)]
+    return {"request": request, "response": _describe_response(response, secrets), "timings": timings}
+
+
+def _describe_event(item: Item) -> JsonObject:
+    message = item.message
+    described = {} if message.event is None else {"event": message.event}
+    if message.id is not None:
+        described["id"] = message.id
+    described["data"] = item.text
+    return described
+
+
+def _masked_text(item: Item, secrets: Secrets) -> str:
+    data = item.message.data
+    return data if isinstance(data, str) else base64_text(secrets.mask_bytes(data))
