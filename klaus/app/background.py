@@ -24,7 +24,7 @@ from klaus.values import to_json
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator, Sequence
 
-    from klaus.app.running import RunOptions
+    from klaus.app.options import RunOptions
     from klaus.app.steps import Steps
     from klaus.flow.model import Flow
     from klaus.flow.project import Project

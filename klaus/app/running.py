@@ -19,9 +19,10 @@ from klaus.values import to_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping, Sequence
+    from collections.abc import Callable, Sequence
     from typing import TypeVar
 
+    from klaus.app.options import RunOptions
     from klaus.engine.frame import Cancellation
     from klaus.errors import Problem
     from klaus.flow.model import Flow
@@ -34,41 +35,6 @@ if TYPE_CHECKING:
     from klaus.wire import NetworkSettings
 
     T = TypeVar("T")
-
-
-class RunOptions:
-    def __init__(self, os_variables: Mapping[str, str]) -> None:
-        self.os_variables = os_variables
-        # Files and folders; or else flows that are already loaded.
-        self.paths: Sequence[str] = ()
-        self.flows: Sequence[Flow] = ()
-        # Some that were asked for do not load, so passing would not be the whole truth.
-        self.leaves_flows_out = False
-        # Further files that the run must not overwrite.
-        self.other_inputs: Sequence[str] = ()
-        self.env: str | None = None
-        self.env_file: str | None = None
-        self.variables: dict[str, str] = {}
-        self.data: str | None = None
-        self.tags: Sequence[str] = ()
-        self.exclude_tags: Sequence[str] = ()
-        self.shard = (1, 1)
-        self.jobs = 1
-        self.bail = False
-        self.allow_protected = False
-        self.history = True
-        # Further fields for each history line, such as `label`.
-        self.marks: JsonObject = {}
-        self.record: str | None = None
-        self.replay: str | None = None
-        self.openapi: str | None = None
-        self.min_coverage: float | None = None
-        # Overrides, keyed by the attributes of NetworkSettings.
-        self.network: JsonObject = {}
-        self.wait_for: str | None = None
-        self.wait_timeout_ms: float = 60_000
-        self.keep_unmasked = False
-        self.keep_exchanges = False
 
 
 class PreparedRun:
@@ -88,18 +54,25 @@ class PreparedRun:
         self._raise_problems()
         self._settings = self._make_settings(cancellation)
         self._contract = self._load_contract()
-        self.warnings = list(
-            {id(each): each for target in self._plan.targets for each in target.flow.warnings}.values()
-        )
+        self.warnings = self._distinct_warnings()
+        self.input_files = self._settings.input_files = InputFiles(self._files_read(flows))
+        self._recording = self._open_cassette()
+
+    def _distinct_warnings(self) -> list[Problem]:
+        by_identity = {id(each): each for target in self._plan.targets for each in target.flow.warnings}
+        return list(by_identity.values())
+
+    def _files_read(self, flows: list[Flow]) -> set[str]:
+        options = self._options
         files = {file for target in self._plan.targets for file in target.references.files}
         files.update(flow.file for flow in flows)
         files.update(options.other_inputs)
         files.update(filter(None, [options.data, *(self._contract.files if self._contract else ())]))
         files.update(filter(None, map(options.network.get, ("ca", "cert", "key"))))
-        self.input_files = self._settings.input_files = InputFiles(files)
-        self._recording = self._open_cassette()
+        return files
 
     def _gathering(self, load: Callable[[], T]) -> T | None:
+        """Keeps the problems for later, so that those of several files are reported together."""
         try:
             return load()
         except LoadError as error:

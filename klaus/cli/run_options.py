@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from klaus.app.running import RunOptions
+from klaus.app.options import RunOptions
 from klaus.cli.options import Option, comma_list, whole_number
 from klaus.errors import UsageError
 from klaus.flow.config import MAX_JOBS

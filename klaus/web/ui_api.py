@@ -21,7 +21,7 @@ from klaus.web.ui_events import FullResults, event
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
-    from klaus.app.running import RunOptions
+    from klaus.app.options import RunOptions
     from klaus.flow.project import Project
     from klaus.values import Json, JsonObject
 

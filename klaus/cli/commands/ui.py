@@ -22,7 +22,7 @@ from klaus.web.ui_api import Api
 from klaus.web.ui_guard import TICKET_SECONDS
 
 if TYPE_CHECKING:
-    from klaus.app.running import RunOptions
+    from klaus.app.options import RunOptions
     from klaus.cli.console import Console
     from klaus.cli.options import Arguments
 
