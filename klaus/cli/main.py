@@ -56,10 +56,10 @@ def report_error(error: UsageError | LoadError | OSError, console: Console) -> i
 
         console.stderr.write("".join(describe(problem, "parse error") for problem in error.problems))
         return EXIT_DEFINITION
-    is_about_a_file = isinstance(error, OSError) and error.filename
-    console.error(
-        f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and is_about_a_file else str(error)
-    )
+    if isinstance(error, OSError) and error.filename:
+        console.error(f"{error.filename}: {error.strerror}")
+    else:
+        console.error(str(error))
     return EXIT_USAGE
 
 

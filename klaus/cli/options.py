@@ -97,9 +97,8 @@ def parse_arguments(command: Command, words: Sequence[str]) -> Arguments | None:
     given, unknown = parser.parse_known_args(options)
     if unknown:
         flag = _flag_of(unknown[0])
-        raise UsageError(
-            f"unknown option {flag}{did_you_mean(flag, by_flag) or f' (see: klaus {command.name} --help)'}"
-        )
+        hint = did_you_mean(flag, by_flag) or f" (see: klaus {command.name} --help)"
+        raise UsageError(f"unknown option {flag}{hint}")
     _check_operands(command, operands)
     values = {option.name: _value(option, getattr(given, option.name, None)) for option in command.options}
     return Arguments(operands=operands, **values)

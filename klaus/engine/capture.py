@@ -40,9 +40,8 @@ def take_captures(
         scope.captures.pop(name, None)
         if source.get("optional"):
             continue
-        reason = (
-            f"; {why_not_json(response)}" if "path" in source and items is None and response.json is MISSING else ""
-        )
+        lacks_json = "path" in source and items is None and response.json is MISSING
+        reason = f"; {why_not_json(response)}" if lacks_json else ""
         miss = miss or StepError(f'capture "{name}": {_describe(source)} matched no value (step "{step_name}"){reason}')
     return miss
 

@@ -47,9 +47,9 @@ def prepare_socket(block: Fields, secrets: Secrets) -> tuple[Request, JsonObject
 
 def _headers(block: Fields) -> dict[str, str]:
     headers = dict(block.get("headers", ()))
-    return (
-        {name: value for name, value in headers.items() if value is not None} if None in headers.values() else headers
-    )
+    if None in headers.values():
+        return {name: value for name, value in headers.items() if value is not None}
+    return headers
 
 
 def _each(value: Json) -> list[Json]:
@@ -93,9 +93,8 @@ def _add_body(block: Fields, request: Request, snapshot: JsonObject, content_typ
 def _add_multipart(fields: Fields, request: Request, content_type: str | None) -> None:
     from klaus.net.multipart import encode_multipart
 
-    boundary, request.body = encode_multipart(
-        [_part(key, item) for key, value in fields.items() for item in _each(value)]
-    )
+    parts = [_part(key, item) for key, value in fields.items() for item in _each(value)]
+    boundary, request.body = encode_multipart(parts)
     # A boundary that the user wrote, or copied from a browser, is not the one in this body.
     kept = [piece.strip() for piece in (content_type or "multipart/form-data").split(";")]
     kept = [piece for piece in kept if piece and not piece.lower().startswith("boundary=")]

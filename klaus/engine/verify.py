@@ -133,9 +133,8 @@ def _body_bytes(entry: Entry, response: Response, _: Exchange) -> list[Assertion
     if response.stream:
         raise StepError(_why_unreadable(response))
     saved = response.download
-    size, digest = (
-        (saved.size, saved.sha256) if saved else (len(response.content), sha256(response.content).hexdigest())
-    )
+    size = saved.size if saved else len(response.content)
+    digest = saved.sha256 if saved else sha256(response.content).hexdigest()
     results = []
     if "size" in entry:
         results.append(compared("bodyBytes.size", "body size", entry["size"], size))

@@ -26,9 +26,8 @@ def _bounded(prefix: str, subject: str, bounds: Entry, count: int) -> list[Asser
         if name in bounds:
             limit = bounds[name]
             ok = count >= limit if name == "min" else count <= limit
-            message = (
-                f"{subject} {count} {sign} {limit}" if ok else f"expected {subject} {sign} {limit} but got {count}"
-            )
+            bound = f"{sign} {limit}"
+            message = f"{subject} {count} {bound}" if ok else f"expected {subject} {bound} but got {count}"
             results.append(result(ok, f"{prefix}.{name}", limit, count, message))
     return results
 
@@ -69,9 +68,8 @@ def check_items(noun: str, entry: Entry, items: list[Item]) -> list[Assertion]:
         if path and index >= len(of_type):
             message = f"{label}[{index}]{path}: there is no such {noun} ({len(of_type)} received)"
             return [{**each, "ok": False, "message": message} for each in match(noun, "", MISSING, entry)]
-        return match(
-            noun, f"{label}[{index}]{path}", of_type[index].select(entry) if index < len(of_type) else MISSING, entry
-        )
+        value = of_type[index].select(entry) if index < len(of_type) else MISSING
+        return match(noun, f"{label}[{index}]{path}", value, entry)
     return _any_item(noun, f"any {label}{path}", entry, items)
 
 

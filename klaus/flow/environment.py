@@ -134,9 +134,8 @@ def _load(file: str, project: Project, name: str) -> Environment:
 
     document = read_document(file)
     # A file from elsewhere may keep its certificates beside it.
-    reading = Reading(
-        document, project.root if is_inside(file, project.root) else os.path.dirname(os.path.abspath(file))
-    )
+    root = project.root if is_inside(file, project.root) else os.path.dirname(os.path.abspath(file))
+    reading = Reading(document, root)
     content = {} if document.value is None else document.value
     environment = Environment(name or file, file)
     if isinstance(content, dict):

@@ -226,9 +226,8 @@ def _add_assertion(line: Line, scripts: StepScripts, flow: Flow) -> None:
         "header": f"pm.response.headers.get({to_json(name.strip())})",
         "body": f"pm.response.json().{name.strip()}" if name else "pm.response.text()",
     }[source]
-    is_typed = (
-        source != "header" and (name or source != "body") and re.fullmatch(r"-?[0-9.]+|true|false", match[3] or "")
-    )
+    is_text = source == "header" or (source == "body" and not name)
+    is_typed = not is_text and re.fullmatch(r"-?[0-9.]+|true|false", match[3] or "")
     operand = match[3] if is_typed else to_json(match[3])
     chain = "ok" if match[2] == "exists" else _TYPE_CHAINS.get(match[2]) or f"{_CHAINS[match[2]]}({operand})"
     scripts.run(Script(f"pm.expect({subject}).to.{chain}", "assertion", line.number), has_response=True)

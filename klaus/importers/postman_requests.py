@@ -75,9 +75,9 @@ def _url_text(url: Json) -> str:
 
 def _joined_parts(url: JsonObject) -> str:
     def joined(parts: Json, separator: str) -> str:
-        return (
-            separator.join(map(text_of, parts)) if isinstance(parts, list) else text_of(parts).removeprefix(separator)
-        )
+        if isinstance(parts, list):
+            return separator.join(map(text_of, parts))
+        return text_of(parts).removeprefix(separator)
 
     user = object_of(url.get("auth"))
     text = f"{text_of(url['protocol'])}://" if url.get("protocol") else ""

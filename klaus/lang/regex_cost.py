@@ -84,9 +84,9 @@ def _overhead(node: Node) -> int:
 def _union(*sets: Ranges) -> Ranges:
     """A very ragged set is widened past ASCII, which keeps the analysis quick and the bound true."""
     ranges = merged(span for ranges in sets for span in ranges)
-    return (
-        ranges if len(ranges) <= _MAX_RANGES else (*ranges[: _MAX_RANGES - 1], (ranges[_MAX_RANGES - 1][0], LAST + 1))
-    )
+    if len(ranges) <= _MAX_RANGES:
+        return ranges
+    return (*ranges[: _MAX_RANGES - 1], (ranges[_MAX_RANGES - 1][0], LAST + 1))
 
 
 class _Estimate:

@@ -55,9 +55,8 @@ def _head(
         lines += f"content-length: {size}\r\n"
     if forwarder and forwarder.authorization and "proxy-authorization" not in given:
         lines += f"proxy-authorization: {forwarder.authorization}\r\n"
-    return f"{method} {url.origin.text if forwarder else ''}{url.path}{url.query} HTTP/1.1\r\n{lines}\r\n".encode(
-        "latin-1"
-    )
+    origin = url.origin.text if forwarder else ""
+    return f"{method} {origin}{url.path}{url.query} HTTP/1.1\r\n{lines}\r\n".encode("latin-1")
 
 
 def _check_header(name: str, value: str) -> None:

@@ -75,9 +75,8 @@ def _problem(status: int, answer: JsonObject) -> str | None:
     if not 200 <= status < 300 or (answer.get("error") and not token):
         # Long text is left out and not cut, as half a secret could no longer be masked.
         said = [answer.get("error"), answer.get("error_description")]
-        return ": ".join(
-            [f"status {status}", *(text for text in said if type(text) is str and len(text) < _MAX_QUOTED)]
-        )
+        quotable = [text for text in said if type(text) is str and len(text) < _MAX_QUOTED]
+        return ": ".join([f"status {status}", *quotable])
     if not token or not isinstance(token, str):
         return 'the answer is not JSON with an "access_token"'
     if str(answer.get("token_type") or "bearer").lower() != "bearer":

@@ -92,9 +92,8 @@ def _execute(prepared: PreparedRun, arguments: Arguments, unmasked: bool, consol
     if arguments.verbose:
         from klaus.report.verbose import VerboseOutput
 
-        listeners.append(
-            VerboseOutput(console.stderr.write, (lambda _: None) if arguments.replay else prepared.network_of)
-        )
+        network_of = (lambda _: None) if arguments.replay else prepared.network_of
+        listeners.append(VerboseOutput(console.stderr.write, network_of))
     if not console.wants_json(arguments.json, arguments.text):
         from klaus.report.text import TextOutput
 
