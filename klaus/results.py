@@ -1,4 +1,4 @@
-"""What a run produces. Everything here has been through the masking gate."""
+"""What a run produces. All but `StepResult.unmasked` has been through the masking gate."""
 
 from __future__ import annotations
 

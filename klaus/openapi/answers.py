@@ -10,7 +10,7 @@ from klaus.errors import StepError
 from klaus.lang.jsonschema_places import SchemaError
 from klaus.net.url import parse_url
 from klaus.openapi.document import Api
-from klaus.openapi.misses import NoAnswerError
+from klaus.openapi.misses import MissError
 from klaus.openapi.operations import EVENT_STREAM
 from klaus.openapi.requests import best_fits
 from klaus.openapi.routes import Routes
@@ -38,17 +38,17 @@ class Examples:
         self._lock = Lock()
 
     def answer(self, request: Request) -> Response:
-        """Raises NoAnswerError. `Prefer: code=404, example=NAME` picks another response."""
+        """Raises MissError. `Prefer: code=404, example=NAME` picks another response."""
         path = parse_url(request.url).path
         with self._lock:
             operations = self._routes.find(request.method, path)
             if not operations:
                 nearest = self._routes.nearest(request.method, path)
-                raise NoAnswerError(404, f"no operation matches {request.method} {path}", str(nearest))
+                raise MissError(404, f"no operation matches {request.method} {path}", str(nearest))
             try:
                 return self._answer(next(best_fits(operations, request)), request)
             except (SchemaError, StepError) as error:
-                raise NoAnswerError(500, f"the document is at fault: {error}") from None
+                raise MissError(500, f"the document is at fault: {error}") from None
 
     def _answer(self, operation: Operation, request: Request) -> Response:
         wishes = dict(re.findall(r'(code|example)="?([^",;]+)', request.header("prefer") or ""))
@@ -75,14 +75,14 @@ class Examples:
             return self._sampler.of(described, takes_text="json" not in media_type and "plain" not in media_type).value
         if name not in described.examples:
             known = ", ".join(filter(None, described.examples)) or "none"
-            raise NoAnswerError(404, f'this response has no example "{name}"; it has: {known}')
+            raise MissError(404, f'this response has no example "{name}"; it has: {known}')
         return described.examples[name]
 
 
 def _status(operation: Operation, wished: str) -> int:
     if wished:
         if not re.fullmatch(r"[2-5][0-9][0-9]", wished) or not operation.status_key(int(wished)):
-            raise NoAnswerError(404, f"{operation} has no status {wished}; it has: {', '.join(operation.statuses)}")
+            raise MissError(404, f"{operation} has no status {wished}; it has: {', '.join(operation.statuses)}")
         return int(wished)
     return int((operation.success_key() or "200").replace("X", "0"))
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 
-class NoAnswerError(Exception):
+class MissError(Exception):
     def __init__(self, status: int, message: str, nearest: str | None = None) -> None:
         super().__init__(message)
         self.status = status

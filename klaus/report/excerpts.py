@@ -7,13 +7,13 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from klaus.credentials import find_places, is_credential_name, secret_parts
-from klaus.errors import LoadError, Problem
+from klaus.errors import LoadError
 from klaus.files import is_inside
 from klaus.flow.document import read_document
 from klaus.flow.loading import Loader
 from klaus.flow.yaml_source import normalise, read_text
 from klaus.masking import SHORTEST_SECRET, SHORTEST_TO_FOLLOW
-from klaus.report.problems import safe_excerpt
+from klaus.report.problems import starred
 from klaus.values import is_number, to_text
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ class Source:
         return [self.hide(line, number)[:_LONGEST_LINE] for number, line in numbered]
 
     def hide(self, text: str, line: int = 0) -> str:
-        text = safe_excerpt(Problem("", "", excerpt=text)) or ""
+        text = starred(text)
         for value in sorted({*self._anywhere, *self._by_line.get(line, ())}, key=len, reverse=True):
             whole = re.escape(value) if len(value) >= SHORTEST_SECRET else rf"(?<!\w){re.escape(value)}(?!\w)"
             text = re.sub(whole, "*" * len(value), text) if value in text else text

@@ -24,8 +24,8 @@ def describe(problem: Problem, label: str) -> str:
 
 def excerpt_lines(problem: Problem) -> list[str]:
     """The source line, and a caret under the column."""
-    excerpt = safe_excerpt(problem)
-    if not excerpt or not excerpt.strip():
+    excerpt = starred(problem.excerpt or "")
+    if not excerpt.strip():
         return []
     column = (problem.column or 1) - 1
     start = max(0, min(column, len(excerpt)) - _WIDTH // 2) if len(excerpt) > _WIDTH else 0
@@ -37,11 +37,8 @@ def excerpt_lines(problem: Problem) -> list[str]:
     return lines
 
 
-def safe_excerpt(problem: Problem) -> str | None:
-    """With a credential that was typed into the file starred out, character for character."""
-    text = problem.excerpt
-    if not text:
-        return None
+def starred(text: str) -> str:
+    """A line of a file, with any credential that was typed into it starred out, character for character."""
     spans = [(start, end) for start, end, _ in find_places(text)]
     for entry in re.finditer(r"""([\w-]+)["']?:\s+(?=(?:"([^"]*)|'([^']*)|([^\s,{}\[\]][^,{}]*)))""", text):
         if is_credential_name(entry[1]) and entry.lastindex:

@@ -37,7 +37,7 @@ def _file_object(verdict: Verdict) -> JsonObject:
 
 
 def _problem_object(problem: Problem, file: str) -> JsonObject:
-    from klaus.report.problems import safe_excerpt
+    from klaus.report.problems import starred
     from klaus.report.shorten import cut
 
     optional = {
@@ -45,7 +45,7 @@ def _problem_object(problem: Problem, file: str) -> JsonObject:
         "file": problem.file != file and problem.file,
         "line": problem.line,
         "column": problem.column,
-        "excerpt": cut(safe_excerpt(problem) or ""),
+        "excerpt": cut(starred(problem.excerpt or "")),
     }
     return {"path": problem.path, "message": problem.message, **without_empty(optional)}
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 
 from klaus.net.url import host_and_port, is_address, is_loopback, parse_url
-from klaus.openapi.misses import NoAnswerError
+from klaus.openapi.misses import MissError
 from klaus.values import encode, to_json
 from klaus.web.local_server import LocalHandler, LocalServer
 from klaus.wire import Request, Response
@@ -23,7 +23,7 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]+")
 
 
 class MockServer(LocalServer):
-    """`answer` is called from many threads, and raises NoAnswerError for a miss."""
+    """`answer` is called from many threads, and raises MissError for a miss."""
 
     def __init__(self, answer: Callable[[Request], Response], host: str, port: int) -> None:
         super().__init__(host, port, _Handler)
@@ -38,7 +38,7 @@ class _Handler(LocalHandler):
     def serve(self) -> None:
         try:
             response = self._respond()
-        except NoAnswerError as miss:
+        except MissError as miss:
             body = {"error": f"klaus mock: {miss}", **({"nearest": miss.nearest} if miss.nearest else {})}
             headers = {"content-type": "application/json", "x-klaus-mock": "miss"}
             response = Response(Request(self.command, "", {}), miss.status, headers, encode(to_json(body)))
@@ -49,9 +49,9 @@ class _Handler(LocalHandler):
         wants_close, self.close_connection = self.close_connection, True
         host = _host_in(f"http://{self.headers.get('Host', 'localhost')}")
         if self.server.is_private and not (host and (is_loopback(host) or is_address(host))):
-            raise NoAnswerError(403, "the Host header must be localhost or an address")
+            raise MissError(403, "the Host header must be localhost or an address")
         if not self.path.startswith("/"):
-            raise NoAnswerError(400, "the request must name a path: this is not a proxy")
+            raise MissError(400, "the request must name a path: this is not a proxy")
         target = self.path.encode("latin-1").decode("utf-8", "surrogateescape")
         request = Request(self.command, f"http://localhost{target}", dict(self.headers), self._read_body() or None)
         self.close_connection = wants_close
@@ -112,7 +112,7 @@ def _host_in(url: str) -> str | None:
 
 def _size(text: str, base: int, read_so_far: int) -> int:
     if not re.fullmatch(r"[0-9]{1,18}" if base == 10 else r"[0-9a-fA-F]{1,16}", text.strip()):
-        raise NoAnswerError(400, "the length of the request's body is malformed")
+        raise MissError(400, "the length of the request's body is malformed")
     if read_so_far + int(text, base) > MAX_REQUEST_BYTES:
-        raise NoAnswerError(413, f"the request's body is beyond the limit of {MAX_REQUEST_BYTES >> 20} MiB")
+        raise MissError(413, f"the request's body is beyond the limit of {MAX_REQUEST_BYTES >> 20} MiB")
     return int(text, base)

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from klaus.errors import LoadError, Problem
 from klaus.masking import MASK, Secrets
 from klaus.net.url import Url, parse_url, query_pairs
-from klaus.openapi.misses import NoAnswerError
+from klaus.openapi.misses import MissError
 from klaus.store.cassette import body_of, cassette_file, messages_of, read_entries
 from klaus.store.fingerprints import body_digest
 from klaus.values import encode, parse_json, to_json, to_text
@@ -43,7 +43,7 @@ class Recorded:
         self._masked = [asked for asked in self._entries if MASK in asked]
 
     def answer(self, request: Request) -> Response:
-        """Raises NoAnswerError. Repeats get their answers in recorded order, and then the last one again."""
+        """Raises MissError. Repeats get their answers in recorded order, and then the last one again."""
         asked = self._recorded_as(_asked(request.method, parse_url(request.url)))
         body = _recorded_body(request, asked, self._entries[asked], self._handed_out)
         entries = self._entries[asked][body]
@@ -53,7 +53,7 @@ class Recorded:
         try:
             return self._respond(request, entries[min(turn, len(entries) - 1)])
         except (LookupError, TypeError, ValueError):
-            raise NoAnswerError(500, f"the cassette line for {asked} is damaged") from None
+            raise MissError(500, f"the cassette line for {asked} is damaged") from None
 
     def _add(self, entry: JsonObject) -> None:
         try:
@@ -72,7 +72,7 @@ class Recorded:
         if found:
             return found
         nearest = get_close_matches(asked[:300], list(self._entries)[:_MOST_COMPARED], n=1, cutoff=0)
-        raise NoAnswerError(404, f"no recorded response for {Secrets().mask(asked)}", nearest[0])
+        raise MissError(404, f"no recorded response for {Secrets().mask(asked)}", nearest[0])
 
     def _respond(self, request: Request, entry: JsonObject) -> Response:
         headers = {name.lower(): value for name, value in entry["headers"].items()}
@@ -137,7 +137,7 @@ def _recorded_body(
             return digest
     if len(by_body) == 1 and not (isinstance(value, dict) and "{" in to_text(value.get("query", ""))):
         return next(iter(by_body))
-    raise NoAnswerError(404, f"{asked} was recorded, but not with this body", asked)
+    raise MissError(404, f"{asked} was recorded, but not with this body", asked)
 
 
 def _event(message: Message) -> str:
