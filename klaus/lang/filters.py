@@ -124,7 +124,7 @@ def find_filter(name: str, argument: Placeholder | None) -> Filter:
     if argument and not found.argument:
         raise ExpressionError(f'filter "{name}" takes no argument')
     if argument and argument.name and (constant := _constant(argument.name)) is not MISSING:
-        argument.literal, argument.name = constant, ""
+        argument.become_literal(constant)
     if name == "shift" and argument and not argument.name:
         _offset_seconds(to_text(argument.literal))
     return found

@@ -96,6 +96,10 @@ class Placeholder:
             self.keeps_type = found.keeps_type
         return rest[call.end() :]
 
+    def become_literal(self, value: Json) -> None:
+        """For a filter's argument such as `3` or `true`, which reads like the name of a variable."""
+        self.literal, self.name, self._is_plain_name = value, "", False
+
     def references(self) -> Iterator[Placeholder]:
         """Itself and its filters' arguments, where they name a variable."""
         return (each for each in (self, *(argument for _, argument in self.filters)) if each and each.name)

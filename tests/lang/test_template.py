@@ -35,6 +35,7 @@ def rendered(source, variables=VARIABLES):
         ),
         ("{{gone | default('{}')}} {{none | default(n)}} {{n | default('x')}}", "{} 7 7"),
         ("{{gone | default(3) | raw}}", 3),
+        ("{{gone | default(true)}} {{gone | default(null)}} {{gone | default(-1.5)}}", "true null -1.5"),
         ("{{env.UNSET | urlencode | default('-')}}", "-"),
         ("{{day | shift('-1d')}}", "2026-02-28"),
         ("{{'2026-03-01T01:00:00.123+02:00' | shift('1h30m')}}", "2026-03-01T00:30:00.123Z"),
