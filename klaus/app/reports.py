@@ -93,6 +93,10 @@ class Reports:
 
 def _is_own_input(file: str) -> bool:
     """`--report-file flows/*.yaml` makes the first flow the report, so a flow need not be in this run to be at risk."""
-    if file.endswith("cassette.jsonl") or is_inside(file, HISTORY_FOLDER):
+    if (
+        file.endswith("cassette.jsonl")
+        or is_inside(file, HISTORY_FOLDER)
+        or ".git" in os.path.realpath(file).split(os.sep)
+    ):
         return True
     return file.endswith((".yaml", ".yml")) and os.path.isfile(file)

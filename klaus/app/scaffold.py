@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 import unicodedata
 from contextlib import suppress
 
@@ -38,7 +39,10 @@ class Scaffold:
 
     def claim(self, folder: str, title: str) -> str:
         """A portable path for a flow in `folder`, unlike any claimed before. It may exist on disk."""
-        stem = encode(kebab_case(title))[:_LONGEST_NAME].decode(errors="ignore").rstrip("-") or "flow"
+        encoding = sys.getfilesystemencoding()
+        stem = (
+            kebab_case(title).encode(encoding, "ignore")[:_LONGEST_NAME].decode(encoding, "ignore").strip("-") or "flow"
+        )
         if _RESERVED_ON_WINDOWS.fullmatch(stem):
             stem += "-flow"
         name, number = stem, 1

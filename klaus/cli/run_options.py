@@ -74,7 +74,7 @@ OPTIONS = [
     Option("--noproxy LIST", "Hosts to reach without a proxy; `*` for all."),
     Option("--unix-socket PATH", "Connect to this socket instead of the URL's host."),
     Option("--resolve HOST:PORT:ADDRESS", "Use this address instead of DNS. Repeatable.", repeats=True),
-    Option("--allow-host HOST", "Contact no other host. Repeatable.", comma_list("host"), repeats=True),
+    Option("--allow-host HOST", "Refuse a URL on any other host. Repeatable.", comma_list("host"), repeats=True),
 ]
 _CONFLICTS = (("json", "text"), ("env", "env_file"), ("record", "replay"))
 _NETWORK_FLAGS = {"cacert": "ca", "noproxy": "no_proxy"} | {

@@ -134,7 +134,7 @@ class Scope:
         available = "; ".join(f"{label}: {', '.join(names[:_MOST_NAMES_LISTED])}" for label, names in groups if names)
         advice = did_you_mean(name, [*variables, *self.known_captures(), *BUILT_INS])
         if not (advice or self._environment):
-            advice = "; no environment is in use: name one with `env:` in the flow, or with --env"
+            advice = "; give it with --var, in a data row, or in an environment that `env:` or --env names"
         message = f'template variable "{name}" could not be resolved (available: {available or "none"}){advice}'
         return UnresolvedError(message, name)
 

@@ -58,7 +58,7 @@ SETTINGS = Mapping(
             "Addresses to use instead of DNS, as HOST:PORT:ADDRESS.",
             '["api.test:443:127.0.0.1"]',
         ),
-        Field("$allowHosts", _TEXTS, "The only hosts that may be contacted.", '[localhost, "*.test"]'),
+        Field("$allowHosts", _TEXTS, "The only hosts that a URL may name.", '[localhost, "*.test"]'),
     ],
 )
 

@@ -294,7 +294,12 @@ FLOW = Mapping(
         DESCRIPTION,
         Field("env", ENVIRONMENT_NAME, "Reads variables from environments/NAME.yaml.", "local"),
         Field("tags", ListOf(Word()), "For `--tags` and `--exclude-tags`.", "[smoke]"),
-        Field("vars", MapOf(Variable()), "The weakest source of variables, evaluated once per run.", "{limit: 10}"),
+        Field(
+            "vars",
+            MapOf(Variable()),
+            "The weakest source of variables, evaluated once per run of the flow.",
+            "{limit: 10}",
+        ),
         Field("cookies", Flag(), "Keeps cookies in a jar, one per run of the flow.", "true"),
         Field("defaults", _DEFAULTS, "What every request starts from.", "{headers: {Accept: application/json}}"),
         Field(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 
-from klaus.errors import LoadError, Problem
+from klaus.errors import LoadError, Problem, nearest
 from klaus.flow.consistency import duplicate_names, inconsistencies
 from klaus.flow.defaults import with_defaults
 from klaus.flow.document import read_document, read_documents
@@ -126,14 +126,23 @@ def _files_at(path: str) -> list[str]:
 
 
 def _looks_like_flow(file: str, document: Document | LoadError) -> bool:
+    """A flow with a mistake in its `steps` line must be reported, not left out of a run that then passes."""
     if not isinstance(document, LoadError):
-        return isinstance(document.value, dict) and "steps" in document.value
+        top = document.value if isinstance(document.value, dict) else {}
+        return "steps" in top or any(_holds_steps(value) and nearest(key, ["steps"]) for key, value in top.items())
     try:
         with open(file, "rb") as stream:
             text = stream.read(1 << 20).replace(b"\0", b"")
     except OSError:
         return True
+    if re.search(rb"(?im)^\s*steps?\b", text) and re.search(rb"\b(?:request|ws|use|include):", text):
+        return True
     return bool(re.search(rb"""(?m)(?:^(?:\xef\xbb\xbf|\xff\xfe)?|\A\s*\{[^{]*?)["']?steps["']?\s*:""", text))
+
+
+def _holds_steps(value: object) -> bool:
+    steps = value if isinstance(value, list) else ()
+    return any(isinstance(step, dict) and {"request", "ws", "use", "include"} & step.keys() for step in steps)
 
 
 def _borrow(step: Step, used: Flow, reading: Reading) -> None:

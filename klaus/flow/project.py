@@ -79,5 +79,5 @@ def _walk(folder: str, prefix: str) -> Iterator[str]:
             else:
                 # It may hold flows, so it is reported like a file that cannot be read.
                 yield prefix + entry.name
-        elif entry.name.endswith((".yaml", ".yml")) and entry.is_file(follow_symlinks=False):
+        elif entry.name.lower().endswith((".yaml", ".yml")) and entry.is_file(follow_symlinks=False):
             yield prefix + entry.name

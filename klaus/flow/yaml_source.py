@@ -78,4 +78,8 @@ class Source:
         # The scanner often notices a line later that a no-break space has joined a key to its value.
         nearby = "".join(self.text.split("\n", line)[max(line - 2, 0) : line])
         hint = _NO_BREAK_HINT if ":\xa0" in nearby or "\xa0\xa0" in nearby else error.hint
+        if "```" in nearby:
+            hint = "remove the lines of the Markdown fence"
+        elif any(each.lstrip().startswith("//") for each in self.text.split("\n", line)[:line]):
+            hint = "remove the // comments: JSON has none, and YAML's start with #"
         return LoadError(self.problem(error.offset, message, hint=hint))

@@ -12,6 +12,7 @@ from klaus.files import is_inside
 from klaus.flow.document import read_document
 from klaus.flow.loading import Loader
 from klaus.flow.yaml_source import normalise, read_text
+from klaus.lang.matchers import MATCHERS
 from klaus.masking import SHORTEST_SECRET, SHORTEST_TO_FOLLOW
 from klaus.report.problems import starred
 from klaus.values import is_number, to_text
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 _LINES_BEFORE = 3
 _LONGEST_LINE = 400
 # The keys of an assertion entry that hold the value to compare with.
-_OPERANDS = frozenset(("equals", "notEquals", "contains", "startsWith", "endsWith", "oneOf", "includes", "not"))
+_OPERANDS = frozenset(name for name, each in MATCHERS.items() if each.operand in ("value", "values", "text", "entry"))
 
 
 class Source:

@@ -200,7 +200,9 @@ def test_verbose_shows_each_hop_with_timings_and_a_curl_line(klaus, serve):
     assert result.stderr.count("first byte") == 2
 
 
-@pytest.mark.parametrize("file", ["klaus.config.yaml", "other.yaml", "t/cassette.jsonl", ".klaus/history/a.jsonl"])
+@pytest.mark.parametrize(
+    "file", ["klaus.config.yaml", "other.yaml", "t/cassette.jsonl", ".klaus/history/a.jsonl", ".git/HEAD"]
+)
 def test_a_report_never_replaces_what_klaus_reads(klaus, file):
     klaus.write("klaus.config.yaml", "run: {}")
     for name in ("flow.yaml", "other.yaml"):
@@ -219,3 +221,21 @@ def test_a_folder_that_cannot_be_read_is_not_passed_over(klaus, serve):
     result = klaus.run("run", ".")
     (klaus.root / "closed").chmod(0o700)
     assert (result.code, "closed" in result.stderr) == (2, True)
+
+
+@posix_only
+def test_generate_names_its_files_in_what_the_file_system_can_spell(klaus):
+    paths = "{/a: {get: {operationId: créer東, responses: {200: {description: ok}}}}}"
+    klaus.write("api.yaml", f"{{openapi: 3.0.0, info: {{title: t, version: '1'}}, paths: {paths}}}")
+    klaus.command.remove("-I")
+    result = klaus.run("generate", "api.yaml", env={"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"})
+    assert result.json["generated"][0].startswith("api/creer")
+
+
+@pytest.mark.parametrize(
+    ("text", "hint"), [("```json\n[{}]\n```\n", "Markdown fence"), ('// ids\n[{"a": 1}]\n', "// comments")]
+)
+def test_a_pasted_data_file_is_refused_with_its_cause(klaus, text, hint):
+    klaus.write("rows.json", text)
+    write_flow(klaus, "http://127.0.0.1:1", "- {name: s, request: {method: GET, url: $URL}}")
+    assert hint in klaus.run("run", "flow.yaml", "--data", "rows.json").stderr

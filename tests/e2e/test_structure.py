@@ -346,3 +346,12 @@ def test_foreign_braces_in_an_environment_only_trouble_a_flow_that_uses_them(kla
     steps = '- {name: a, request: {method: GET, url: $URL}}\n- {name: b, request: {method: GET, url: "$URL/{{mail}}"}}'
     write_flow(klaus, serve(echo).url, steps, head="env: e")
     assert klaus.run("run", "flow.yaml").statuses == ["passed", "error"]
+
+
+@pytest.mark.parametrize("line", [" steps:", "steps", "step:", "Steps:"])
+def test_a_flow_with_a_mistyped_steps_line_is_not_left_out_of_a_folder(klaus, serve, line):
+    write_flow(klaus, serve(echo).url, "- {name: s, request: {method: GET, url: $URL}}", "d/good.yaml")
+    klaus.write("d/bad.YAML", klaus.read("d/good.yaml").replace("steps:", line))
+    klaus.write("d/collection.yaml", "item: [{name: a, request: {}}]")
+    result = klaus.run("run", "d")
+    assert (result.code, "bad.YAML" in result.stderr, "collection" in result.stderr) == (2, True, False)

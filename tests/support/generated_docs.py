@@ -101,7 +101,7 @@ def _section(mapping):
 
 def _filters():
     rows = [(f"`{name}({each.argument})`".replace("()", ""), each.summary) for name, each in FILTERS.items()]
-    intro = "Filters chain, as in `{{name | urlencode}}`. An argument is a quoted literal or a variable.\n"
+    intro = "Filters chain, as in `{{name | urlencode}}`. An argument is a quoted literal, a number or a variable.\n"
     return f"## Template filters\n\n{intro}\n{_table(('Filter', 'Meaning'), rows)}"
 
 

@@ -15,7 +15,7 @@ COMMAND = Command(
     "init",
     "",
     f"Writes {EXAMPLE_FILE}, {ENVIRONMENT_FILE} and AGENTS.md, each unless it exists. "
-    f"Every run renews {SCHEMA_FILE}, which gives editors completion.",
+    f"It always renews {SCHEMA_FILE}, which gives editors completion.",
     [],
     "quickstart",
 )
