@@ -18,6 +18,7 @@ from bundle.vendor import download_missing, vendored_files
 
 ROOT = Path(__file__).resolve().parent
 MAX_BYTES = 8_000_000
+MOST_PYTHONS = 6
 PROJECT_FILES = ("klaus/**/*", "ui_dist/**/*", "docs/*.md", "LICENSE")
 
 
@@ -54,6 +55,16 @@ def archive(stored: dict[str, bytes], deflated: dict[str, bytes]) -> bytes:
     return buffer.getvalue()
 
 
+def archive_within_limit(entry: dict[str, bytes], packs: dict[str, bytes], files: dict[str, bytes]) -> bytes:
+    """A compressed pack costs its Python a few milliseconds at each start, so only as many are as must be."""
+    for count in range(len(packs) + 1):
+        listed = list(packs.items())
+        content = archive({**entry, **dict(listed[count:])}, {**files, **dict(listed[:count])})
+        if len(content) <= MAX_BYTES:
+            return content
+    raise BuildError(f"{len(content):,} bytes is over the limit of {MAX_BYTES:,}; pick interpreters with --python")
+
+
 def unpack_for_checkout(vendored: dict[str, bytes], folder: Path) -> None:
     """Lets `python klaus.py` run without anything installed."""
     for name, content in vendored.items():
@@ -72,6 +83,11 @@ def chosen_interpreters(paths: list[str]) -> list[Interpreter]:
     return newest_of_each_tag(interpreters)
 
 
+def the_likeliest(found: list[Interpreter]) -> list[Interpreter]:
+    """No more fit in the limit. The oldest stays, as old CI images are where klaus is needed most."""
+    return found if len(found) <= MOST_PYTHONS else [found[0], *found[1 - MOST_PYTHONS :]]
+
+
 def build(output: Path, work: Path, wheels: Path | None, pythons: list[str]) -> str:
     if sys.version_info < OLDEST:
         raise BuildError("the build needs Python 3.9 or newer; name one with `make build PYTHON=...`")
@@ -81,11 +97,9 @@ def build(output: Path, work: Path, wheels: Path | None, pythons: list[str]) -> 
     vendored = vendored_files(wheels)
     unpack_for_checkout(vendored, work / "vendor")
     files = {**project_files(), **vendored}
-    interpreters = chosen_interpreters(pythons) or find_interpreters()
+    interpreters = chosen_interpreters(pythons) or the_likeliest(find_interpreters())
     packs = bytecode_packs(files, interpreters, work / "bytecode")
-    content = archive({**entry_point(interpreters), **packs}, files)
-    if len(content) > MAX_BYTES:
-        raise BuildError(f"{len(content):,} bytes is over the limit of {MAX_BYTES:,}; pick interpreters with --python")
+    content = archive_within_limit(entry_point(interpreters), packs, files)
     write_atomically(output, content, 0o755)
     write_atomically(Path(f"{output}.sha256"), f"{hashlib.sha256(content).hexdigest()}  {output.name}\n".encode())
     versions = ", ".join(".".join(map(str, interpreter.version[:2])) for interpreter in interpreters)

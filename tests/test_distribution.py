@@ -269,3 +269,16 @@ def test_an_altered_wheel_is_refused(checkout, tmp_path):
 def test_the_dependencies_are_pinned_alike_everywhere(name):
     text = (REPO / name).read_text()
     assert [pin for pin in PINS if f"{pin.name}=={pin.version}" not in text] == []
+
+
+def test_bytecode_is_compressed_when_many_pythons_would_not_fit():
+    import io
+
+    import build_zipapp
+
+    packs = {f"bytecode/{number}": bytes(1_500_000) for number in range(7)}
+    content = build_zipapp.archive_within_limit({}, packs, {})
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        kinds = [entry.compress_type for entry in archive.infolist()]
+    assert kinds == [zipfile.ZIP_DEFLATED] * 2 + [zipfile.ZIP_STORED] * 5
+    assert build_zipapp.the_likeliest(list(range(9, 17))) == [9, 12, 13, 14, 15, 16]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 
+from klaus.report.escape import plural
 from klaus.results import ERROR, FAILED, Listener
 
 TYPE_CHECKING = False
@@ -30,7 +31,7 @@ class Progress(Listener):
         if time.monotonic() >= self._due:
             self._due = time.monotonic() + _REFRESH_SECONDS
             self._is_shown = True
-            self._write(f"{_CLEAR_LINE}{self._steps} steps done, {self._failures} failed")
+            self._write(f"{_CLEAR_LINE}{plural(self._steps, 'step')} done, {self._failures} failed")
 
     def clear(self) -> None:
         if self._is_shown:

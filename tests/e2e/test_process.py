@@ -239,3 +239,19 @@ def test_a_pasted_data_file_is_refused_with_its_cause(klaus, text, hint):
     klaus.write("rows.json", text)
     write_flow(klaus, "http://127.0.0.1:1", "- {name: s, request: {method: GET, url: $URL}}")
     assert hint in klaus.run("run", "flow.yaml", "--data", "rows.json").stderr
+
+
+@posix_only
+def test_a_long_piped_run_shows_progress_on_a_terminal(klaus, serve):
+    import pty
+
+    count = iter([503, 200])
+    steps = "- {name: s, request: {method: GET, url: $URL}, assert: {status: 200}, retry: {count: 1, intervalMs: 1100}}"
+    write_flow(klaus, serve(lambda request: (next(count), {}, None)).url, steps)
+    screen, terminal = pty.openpty()
+    process = klaus.start("run", "flow.yaml", stderr=terminal)
+    assert json.loads(process.communicate(timeout=30)[0])["status"] == "passed"
+    shown = os.read(screen, 1000)
+    os.close(screen)
+    os.close(terminal)
+    assert b"1 step done, 0 failed" in shown
