@@ -62,6 +62,8 @@ class _Table:
         self._start = declared.end() if declared else 0
         self._skip_spaces = False
         self._separator = declared[1] if declared else self._detect_separator()
+        if self._separator == '"':
+            raise self._fault(1, "a quote cannot separate the cells", "name another separator, as in sep=;")
 
     def rows(self) -> list[JsonObject]:
         header_line, header = self._header()
