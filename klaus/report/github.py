@@ -10,7 +10,15 @@ from typing import TYPE_CHECKING
 from klaus.flow.project import Project
 from klaus.report.escape import plural, visible
 from klaus.report.excerpts import split_location
-from klaus.report.shorten import LIMIT, cut, cut_message, failed_assertions, failure_messages
+from klaus.report.shorten import (
+    LIMIT,
+    coverage_gaps,
+    cut,
+    cut_message,
+    exchange_line,
+    failed_assertions,
+    failure_messages,
+)
 from klaus.report.verdict import counts_line, failed_steps, failures_first, flow_status, headline, run_status
 from klaus.results import PASSED, SKIPPED
 
@@ -84,7 +92,7 @@ def _failure(flow: FlowResult, step: StepResult) -> str:
     if "error" in detail and step.location:
         lines.append(f"at {step.location}")
     if "response" in detail:
-        lines.append(cut("{method} {url}".format(**detail["request"]), 200) + f" -> {detail['response']['status']}")
+        lines.append(exchange_line(detail))
     text = cut("\n".join(map(visible, lines)), _LONGEST_FAILURE)
     fence = _ticks_for(text).ljust(3, "`")
     return f"### {_code(flow.title)} › {_code(step.name)}\n\n{fence}text\n{text}\n{fence}\n\n"
@@ -96,8 +104,7 @@ def _coverage(coverage: JsonObject) -> Iterator[str]:
     yield f"### OpenAPI coverage: {coverage['percent']:g}% ({called})\n\n"
     rows = [
         f"{_cell(each['method'] + ' ' + each['path'])} | {each['hits']} | {_cell(', '.join(each['statusesMissed']))}"
-        for each in sorted(coverage["details"], key=lambda each: bool(each["hits"]))
-        if not each["hits"] or each["statusesMissed"]
+        for each in coverage_gaps(coverage)
     ]
     if rows:
         yield from _folded_table(f"{plural(len(rows), 'operation')} with gaps", "Operation | Calls | Not seen", rows)

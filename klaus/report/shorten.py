@@ -1,7 +1,8 @@
-"""Bounds on what a report shows of a step. History has the rest."""
+"""What a report picks out of a result, and the bounds on it. History has the rest."""
 
 from __future__ import annotations
 
+from klaus.report.escape import plural
 from klaus.values import to_json, to_text
 
 TYPE_CHECKING = False
@@ -33,6 +34,21 @@ def failed_assertions(detail: JsonObject) -> tuple[list[JsonObject], int]:
     return failed[:_MOST_FAILURES], max(0, len(failed) - _MOST_FAILURES)
 
 
+def omitted_line(omitted: int) -> str:
+    return f"and {plural(omitted, 'more failed assertion')}"
+
+
+def exchange_line(detail: JsonObject) -> str:
+    request = detail["request"]
+    return cut(f"{request['method']} {request['url']}", 200) + f" -> {detail['response']['status']}"
+
+
+def coverage_gaps(coverage: JsonObject) -> list[JsonObject]:
+    """The operations that were never called, then those with a status that was never seen."""
+    gaps = (each for each in coverage["details"] if not each["hits"] or each["statusesMissed"])
+    return sorted(gaps, key=lambda each: bool(each["hits"]))
+
+
 def failure_messages(detail: JsonObject, *, with_location: bool) -> list[str]:
     """The error, each failed assertion and each hint."""
     failed, omitted = failed_assertions(detail)
@@ -41,7 +57,7 @@ def failure_messages(detail: JsonObject, *, with_location: bool) -> list[str]:
         location = f" ({each['location']})" if with_location and "location" in each else ""
         lines.append(cut_message(each["message"]) + location)
     if omitted:
-        lines.append(f"and {omitted} more failed assertions")
+        lines.append(omitted_line(omitted))
     return lines + [f"hint: {hint}" for hint in detail.get("hints", ())]
 
 
@@ -52,7 +68,7 @@ def what_came_back(detail: JsonObject, messages: list[str]) -> Iterator[str]:
     if any(message.endswith('expected "***" but got "***"') for message in messages):
         yield "these are two different secrets; --no-mask shows them"
     request, response = detail["request"], detail["response"]
-    yield cut(f"{request['method']} {request['url']}", 200) + f" -> {response['status']}"
+    yield exchange_line(detail)
     if detail.get("events"):
         yield f"events: {cut(to_json([event['data'] for event in detail['events'][:100]]))}"
     elif "body" in response:

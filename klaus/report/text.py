@@ -5,7 +5,7 @@ from __future__ import annotations
 from _thread import allocate_lock
 
 from klaus.report.escape import plural, visible
-from klaus.report.shorten import LIMIT, cut, cut_message, failed_assertions, what_came_back
+from klaus.report.shorten import LIMIT, coverage_gaps, cut, cut_message, failed_assertions, omitted_line, what_came_back
 from klaus.results import ERROR, FAILED, PASSED, SKIPPED, Listener
 from klaus.values import to_json
 
@@ -17,12 +17,12 @@ if TYPE_CHECKING:
     from klaus.values import JsonObject
 
 _LABELS = {PASSED: "PASS", FAILED: "FAIL", ERROR: "ERROR", SKIPPED: "SKIP"}
-COLOURS = {PASSED: 32, FAILED: 31, ERROR: 31, SKIPPED: 33}
+_COLOURS = {PASSED: 32, FAILED: 31, ERROR: 31, SKIPPED: 33}
 _MOST_MISSED_LISTED = 20
 
 
 def paint(text: str, status: str, colour: bool) -> str:
-    return f"\x1b[{COLOURS[status]}m{text}\x1b[0m" if colour else text
+    return f"\x1b[{_COLOURS[status]}m{text}\x1b[0m" if colour else text
 
 
 class TextOutput(Listener):
@@ -86,7 +86,7 @@ def _explanation(step: StepResult, detail: JsonObject) -> Iterator[str]:
             )
             yield f"  {difference['path']}: expected {expected} but got {actual}"
     if omitted:
-        yield f"and {omitted} more failed assertions"
+        yield omitted_line(omitted)
     locations = [each["location"] for each in failed if "location" in each] or [step.location]
     if any(locations):
         yield f"at {', '.join(dict.fromkeys(locations))}"
@@ -122,10 +122,7 @@ def _coverage_lines(coverage: JsonObject) -> Iterator[str]:
         f"OpenAPI coverage: {operations['hit']} of {plural(operations['total'], 'operation')} "
         f"({coverage['percent']:g}%), {statuses['hit']} of {statuses['total']} statuses"
     )
-    gaps = sorted(
-        (each for each in coverage["details"] if not each["hits"] or each["statusesMissed"]),
-        key=lambda each: bool(each["hits"]),
-    )
+    gaps = coverage_gaps(coverage)
     for each in gaps[:_MOST_MISSED_LISTED]:
         hit, missed = (", ".join(map(str, each[key])) or "none" for key in ("statusesHit", "statusesMissed"))
         yield f"  {each['method']} {each['path']}: " + (f"hit {hit}; missed {missed}" if each["hits"] else "missed")
