@@ -29,7 +29,7 @@ if TYPE_CHECKING:
             """The description tells the step's requests when their text does not."""
 
         def generated(self, name: str, fresh: Json) -> Json:
-            """A value that must repeat: a built-in such as newUuid, or the outcome of a condition on a secret."""
+            """A value that must repeat: a built-in such as newUuid, or 0 or 1 for a condition on a secret."""
 
         def note_used(self, captured: Json) -> None:
             """The flow goes on with this value."""

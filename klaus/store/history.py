@@ -122,7 +122,7 @@ def _candidates(selection: Selection, before: str | None) -> Iterator[tuple[byte
     """When each line's step started, and its place if it may be wanted."""
     days, limit = dates(), None
     if before is not None:
-        # One file more, for a step that ran past midnight and was filed under the day on which it ended.
+        # One file more, as another writer may file a step that ran past midnight under the day on which it ended.
         days, limit = days[: bisect_left(days, before[:10] + "~") + 1], encode(before)
     last_block, has_needle = b"", False
     for head, place, block in _scan(days):

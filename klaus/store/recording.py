@@ -10,7 +10,7 @@ from klaus.files import write_atomically
 from klaus.store.cassette import VERSION, cassette_file, read_lines
 from klaus.store.fingerprints import StepDigests, UnitIds, answer_digest, body_digest, digest, unit_of
 from klaus.store.redaction import Redactor, StandIns
-from klaus.values import MISSING, base64_text, encode, parse_json, scalars_in, to_json, to_text
+from klaus.values import base64_text, encode, parse_json, scalars_in, to_json, to_text
 from klaus.wire import bare_type, is_json_type
 
 TYPE_CHECKING = False
@@ -174,9 +174,10 @@ def _stand_in(value: Json, redactor: Redactor) -> Json:
 
 def _is_json(text: str) -> bool:
     try:
-        return parse_json(text.removeprefix("\ufeff")) is not MISSING
+        parse_json(text.removeprefix("\ufeff"))
     except ValueError:
         return False
+    return True
 
 
 def _answer(response: Response) -> JsonObject:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from klaus.cli.main import EXIT_DEFINITION
 from klaus.cli.options import Command, Option
 from klaus.report.escape import visible
 from klaus.values import to_json
@@ -43,7 +44,7 @@ def main(arguments: Arguments, console: Console) -> int:
         console.stderr.write("".join(describe(problem, "parse error") for _, problem in outcome.errors))
         for path, message in outcome.warnings:
             console.warn(f"{path}: {message}")
-    return 2 if outcome.errors else 0
+    return EXIT_DEFINITION if outcome.errors else 0
 
 
 def _report(outcome: Generation) -> JsonObject:

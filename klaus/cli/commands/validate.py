@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from klaus.cli.main import EXIT_DEFINITION
 from klaus.cli.options import Command, Option
 from klaus.errors import LoadError, UsageError
 from klaus.flow.loading import Loader
@@ -40,4 +41,4 @@ def main(arguments: Arguments, console: Console) -> int:
     if not verdicts:
         place = ", ".join(arguments.operands) or "the working folder"
         console.warn(f"no flow was found in {place}; a flow is a .yaml or .yml file with a top-level `steps` key")
-    return 2 if any(verdict.errors for verdict in verdicts) else 0
+    return EXIT_DEFINITION if any(verdict.errors for verdict in verdicts) else 0
