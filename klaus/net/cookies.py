@@ -29,7 +29,10 @@ def parse_set_cookie(header: str) -> JsonObject:
     cookie: JsonObject = {"name": name, "value": value, "httpOnly": False, "secure": False}
     for attribute in attributes:
         key, text = _split_pair(attribute)
-        cookie.update(_attribute(key.lower(), text))
+        key = key.lower()
+        # Of several Expires, the last that is a date counts.
+        if not (key == "expires" and key in cookie and _date(text) is None):
+            cookie.update(_attribute(key, text))
     return cookie
 
 
@@ -107,12 +110,14 @@ def _is_within(host: str, domain: str) -> bool:
 def _expiry(fields: JsonObject) -> float:
     if "maxAge" in fields:
         return time() + float(fields["maxAge"]) if fields["maxAge"] > 0 else 0
-    if "expires" not in fields:
-        return _NEVER
+    date = _date(fields["expires"]) if "expires" in fields else None
+    return _NEVER if date is None else date
+
+
+def _date(text: str) -> float | None:
     from klaus.net.cookie_dates import parse_cookie_date
 
-    date = parse_cookie_date(fields["expires"])
-    return _NEVER if date is None else date
+    return parse_cookie_date(text)
 
 
 class CookieJar:
@@ -138,9 +143,16 @@ class CookieJar:
             cookie = _Cookie(parse_set_cookie(header), source)
             overlays = any(secure.is_overlaid_by(cookie) for secure in guarded.get(cookie.name, ()))
             if cookie.may_come_from(source) and not overlays:
-                self._cookies[cookie.name, cookie.domain, cookie.host_only, cookie.path] = cookie
+                self._keep(cookie)
         if len(self._cookies) > limits.COOKIES:
             self._drop_excess()
+
+    def _keep(self, cookie: _Cookie) -> None:
+        """It takes the place in the order of a cookie that it replaces, unless that one has expired."""
+        key = cookie.name, cookie.domain, cookie.host_only, cookie.path
+        if key in self._cookies and not self._cookies[key].is_alive():
+            del self._cookies[key]
+        self._cookies[key] = cookie
 
     def _secure_by_name(self) -> dict[str, list[_Cookie]]:
         found: dict[str, list[_Cookie]] = {}

@@ -81,6 +81,8 @@ def test_cookies_that_browsers_refuse(source, header, target):
         "Expires=Thu Jan 01 1970 00:00:00 GMT+0000 (Coordinated Universal Time)",
         'Expires="Thu, 01 Jan 1970 00:00:00 GMT"',
         "Expires=00:00:00 1970/Jan/1",
+        "Expires=Thu, 01 Jan 1970 00:00:00 GMT; Expires=Session",
+        "Expires=Fri, 31 Dec 9999 00:00:00 GMT; Expires=Thu, 01 Jan 1970 00:00:00 GMT",
     ],
 )
 def test_a_logout_removes_the_cookie_also_through_a_merge(ending):
@@ -90,6 +92,11 @@ def test_a_logout_removes_the_cookie_also_through_a_merge(ending):
     assert (jar.header_for("http://h/"), copy.header_for("http://h/")) == ("a=1; b=2", "b=2")
     jar.merge(copy)
     assert jar.header_for("http://h/") == "b=2"
+
+
+def test_a_replaced_cookie_keeps_its_age_and_one_set_after_a_logout_is_new():
+    assert jar_with("http://h/", "a=1", "b=2", "a=3").header_for("http://h/") == "a=3; b=2"
+    assert jar_with("http://h/", "a=1", "b=2", "a=; Max-Age=0", "a=3").header_for("http://h/") == "b=2; a=3"
 
 
 def test_a_logout_that_forgets_the_domain_leaves_the_cookie_as_in_a_browser():
