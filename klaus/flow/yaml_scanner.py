@@ -21,6 +21,7 @@ TAB_HINT = "indent with spaces"
 
 _BLANKS = re.compile(r"[ \t\n]*").match
 _CONTROL_CHARACTERS = [chr(code) for code in range(32) if chr(code) not in "\t\n"]
+_MAX_VERSION_DIGITS = 9
 _BLANK = " \t\n"
 _ENDS_FLOW_TOKEN = " \t\n,[]{}"
 
@@ -119,6 +120,12 @@ class CoreScanner(Scanner):
         if not self.flow_level:
             raise YamlError(self.index, f"found a '{self.peek()}' that closes nothing", QUOTE_HINT)
         super().fetch_flow_collection_end(TokenClass)
+
+    def scan_yaml_directive_number(self, start_mark: Mark) -> Any:
+        # PyYAML gives the digits to int(), which refuses thousands of them.
+        if _end_of("[0-9]*", self.text, self.index) - self.index > _MAX_VERSION_DIGITS:
+            raise YamlError(self.index, "this is not a version of YAML", "write %YAML 1.2, or remove the line")
+        return super().scan_yaml_directive_number(start_mark)
 
     def scan_anchor(self, TokenClass: Any) -> Any:
         start = self.get_mark()

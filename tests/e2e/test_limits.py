@@ -229,3 +229,10 @@ def test_small_input_that_grows_ends_with_a_message(klaus, name):
 def test_standard_input_has_the_limit_of_a_file(klaus):
     result = klaus.run("import", "-", stdin=bytes(64 * MIB + 1))
     assert (result.code, "limit of 64 MiB" in result.stdout + result.stderr) == (2, True)
+
+
+def test_a_yaml_version_of_thousands_of_digits_is_a_load_error(klaus):
+    klaus.write("flow.yaml", f"%YAML 1.{'1' * 5000}\n---\nname: f\n")
+    result = klaus.run("run", "flow.yaml")
+    assert result.code == 2
+    assert "(line 1, column 9): this is not a version of YAML" in result.stderr
