@@ -97,4 +97,10 @@ def _events(value: Json) -> str:
     if type(value) is str and re.search(r"^data:", value, re.MULTILINE):
         return value.rstrip("\n") + "\n\n"
     texts = map(to_json, value) if type(value) is list else [to_text(value)]
-    return "".join("".join(f"data: {line}\n" for line in text.splitlines() or [""]) + "\n" for text in texts)
+    return "".join(map(_event, texts))
+
+
+def _event(text: str) -> str:
+    """SSE ends a line only at CR and LF, where `splitlines` would also cut at U+2028 and others."""
+    lines = re.sub(r"\r\n?", "\n", text).removesuffix("\n").split("\n")
+    return "".join(f"data: {line}\n" for line in lines) + "\n"

@@ -30,6 +30,13 @@ def test_answers_from_a_document(mock):
     assert mock.ask("GET", "/events").text == 'data: {"kind":"cat","lives":1}\n\n'
 
 
+def test_an_event_is_split_only_at_the_line_ends_of_sse(klaus):
+    content = {"text/event-stream": {"example": [{"text": "a\u2028b\x85c"}]}}
+    paths = {"/feed": {"get": {"responses": {"200": {"content": content}}}}}
+    klaus.write("api.json", json.dumps({"openapi": "3.1.0", "paths": paths}))
+    assert Mock(klaus, "--openapi", "api.json").ask("GET", "/feed").text == 'data: {"text":"a\u2028b\x85c"}\n\n'
+
+
 def test_a_miss_names_the_nearest_operation(mock):
     for method, path, nearest in [("POST", "/pet", "POST /pets"), ("PURGE", "/events", "GET /events")]:
         miss = mock.ask(method, path)
