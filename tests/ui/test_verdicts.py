@@ -57,6 +57,17 @@ def test_a_run_that_was_killed_is_not_green(page, shop, ui, klaus):
     expect_status(page, ".group > summary .mark", "unconfirmed")
 
 
+def test_an_open_run_of_another_process_gets_its_verdict_when_it_ends(page, shop, ui, klaus):
+    klaus.write("slow.yaml", flow("slow", "login", "gate"))
+    visit(page, ui, "live")
+    klaus.start("run", "slow.yaml")
+    page.get_by_role("link", name="Open run").click()
+    expect(page.locator("h1")).to_have_text("No failure so far")
+    shop.gate.set()
+    expect(page.locator("h1")).to_have_text("2 steps passed")
+    expect_status(page, ".group > summary .mark", "passed")
+
+
 def test_a_run_that_waits_on_a_slow_step_is_shown_as_running_until_it_ends(page, shop, ui, klaus):
     klaus.write("slow.yaml", flow("slow", "login", "gate"))
     run(page, ui, "slow.yaml")

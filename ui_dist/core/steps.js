@@ -37,7 +37,7 @@ export class Tally {
     return ["error", "failed", "passed"].find((status) => this[status]) ?? "skipped";
   }
 
-  /** For steps that may be only the start of a run: a process can be killed, and history does not record an end. */
+  /** For steps that may be only the start of a run: one that is still going, or was killed, has no recorded end. */
   get statusSoFar() {
     return this.status === "passed" ? "unconfirmed" : this.status;
   }

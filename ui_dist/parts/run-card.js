@@ -14,7 +14,7 @@ export class RunCard {
   // "unknown" or "failed" while steps that are not loaded may have failed, or did.
   unseen = null;
   isActive = false;
-  // The status of the whole run, which the server knows only of those that it started.
+  // The status of the whole run, which the server knows of those that it started and of those whose end is recorded.
   verdict = undefined;
   #summary = null;
   #list = pagedList("div", (step) => stepRow(step, { withFlow: this.flows.size > 1 }), { size: 20, pinned: isFailure, fromEnd: true });

@@ -11,7 +11,7 @@ import { judgeUnseen, RunCard } from "../parts/run-card.js";
 
 const RECENT_STEPS = 1000;
 const MOST_RUNS = 500;
-// History does not say when a run ends, so it counts as going on for this long after a step.
+// A run whose end is not recorded may have been killed, so it counts as going on only for this long after a step.
 const ACTIVE_MS = 2000;
 
 export async function liveView(main, parameters, signal) {

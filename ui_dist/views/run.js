@@ -24,9 +24,10 @@ export async function runView(main, { id = "" }, signal) {
   }
   // Another process may still be adding to it.
   if (!board.about.stored) return;
-  await followHistory(board.tally.steps, (steps) => {
+  await followHistory(board.tally.steps, (steps, verdicts) => {
     const own = steps.filter((step) => step.runId === id);
     if (own.length) board.take({ steps: own });
+    else if (verdicts[id] && !board.outcome.status) board.take({ steps: [], outcome: { status: verdicts[id] } });
   });
 }
 
