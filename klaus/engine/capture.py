@@ -9,6 +9,7 @@ from klaus.engine.verify import whole_text, why_not_json
 from klaus.errors import StepError
 from klaus.lang.jsonpath import compile_path
 from klaus.lang.template import render
+from klaus.masking import SHORTEST_TO_FOLLOW
 from klaus.results import PASSED
 from klaus.values import MISSING, to_text
 
@@ -33,7 +34,8 @@ def take_captures(
         value = _find(source, response, items)
         if value is not MISSING:
             # Part of a secret is a secret too.
-            is_part = "regex" in source and len(value) >= 8 and any(value in each for each in scope.secrets.names)
+            may_be_part = "regex" in source and len(value) >= SHORTEST_TO_FOLLOW
+            is_part = may_be_part and any(value in each for each in scope.secrets.names)
             scope.capture(name, value, is_secret=source.get("secret", False) or is_part)
             continue
         # Otherwise a later step would quietly use what an earlier one captured.

@@ -90,8 +90,7 @@ class _Session:
 
     def _add_body(self, request: Request, body: JsonObject) -> None:
         media_type, parameters = text_of(body.get("mimeType")), objects(body.get("params"))
-        has_files = any(parameter.get("fileName") or parameter.get("value") == "(binary)" for parameter in parameters)
-        if body.get("text") and not (media_type.startswith("multipart/") and parameters and has_files):
+        if body.get("text") and not (media_type.startswith("multipart/") and any(map(_is_file, parameters))):
             request.text = self._template(text_of(body["text"]))
         elif media_type.startswith("multipart/"):
             request.multipart = [(text_of(parameter.get("name")), self._part(parameter)) for parameter in parameters]
@@ -100,14 +99,12 @@ class _Session:
             request.form = [(unquote_plus(name), self._template(unquote_plus(value))) for name, value in pairs]
         if request.text and media_type:
             request.default_header("Content-Type", literal(media_type))
-        if not (request.text or request.form or request.multipart) and request.header("content-length") not in (
-            None,
-            "0",
-        ):
+        had_body = request.header("content-length") not in (None, "0")
+        if had_body and not (request.text or request.form or request.multipart):
             self._flow.note("its body was not recorded, so it is sent without")
 
     def _part(self, parameter: JsonObject) -> Json:
-        if parameter.get("fileName") or parameter.get("value") == "(binary)":
+        if _is_file(parameter):
             return {"file": upload(self._flow, text_of(parameter.get("fileName") or parameter.get("name")))}
         return self._template(text_of(parameter.get("value")))
 
@@ -137,6 +134,10 @@ class _Session:
         for value, name, source in found:
             if len(value) >= _MIN_TOKEN_LENGTH and holds_a_secret(name, value) and value not in self._captures:
                 self._tokens[value] = (step, name, source)
+
+
+def _is_file(parameter: JsonObject) -> bool:
+    return bool(parameter.get("fileName")) or parameter.get("value") == "(binary)"
 
 
 def _pairs(rows: Json) -> list[tuple[str, str]]:

@@ -19,7 +19,7 @@ MAX_EXPANSION = 1_000_000
 _MAX_NESTING = 20
 REFERENCE = re.compile(r"\{\{([^{}]+)\}\}")
 _CLOCKS = frozenset(("newDate", "newTimestamp"))
-_GENERATORS = _CLOCKS | {"newUuid"}
+GENERATORS = _CLOCKS | {"newUuid"}
 _BUILT_INS = {
     **dict.fromkeys(("$guid", "$uuid", "$randomUUID", "$random.uuid"), "{{newUuid}}"),
     **dict.fromkeys(("$isoTimestamp", "$datetime iso8601"), "{{newDate}}"),
@@ -36,7 +36,7 @@ SCOPES = ("local", "data", "environment", "collection", "global")
 
 def klaus_name(name: str) -> str:
     name = re.sub(r"[^\w.-]+", "_", name.strip().lstrip("$")) or "_"
-    return f"_{name}" if name in _GENERATORS or name.startswith("env.") else name
+    return f"_{name}" if name in GENERATORS or name.startswith("env.") else name
 
 
 @dataclass
@@ -149,7 +149,7 @@ class Variables:
         """A generated value gets a variable of its own, so that every use sees the same one."""
         assignment = self.assignments[name]
         used = set(variables_in(assignment.template))
-        if used.isdisjoint(_GENERATORS):
+        if used.isdisjoint(GENERATORS):
             return assignment.template
         if used & _CLOCKS and self._reads_clock:
             self.flow.note(f'"{name}" takes the time when the flow starts, so it may repeat an earlier value')
@@ -168,7 +168,7 @@ class Variables:
         finally:
             self._expanding.pop()
         # A flow's vars are evaluated once, before the first step; the source evaluates them at each use.
-        if any(used in _GENERATORS or used in self._captures for used in variables_in(template)):
+        if any(used in GENERATORS or used in self._captures for used in variables_in(template)):
             return template
         self.flow.vars[klaus_name(name)] = template
         return placeholder(klaus_name(name))

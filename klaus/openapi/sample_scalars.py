@@ -45,7 +45,7 @@ _FORMATS = {
 def strings(facets: Facets, *, blank: bool) -> Iterator[str]:
     """With `blank`, a string with no constraint at all starts out empty."""
     least = int(min(max(facets.each("minLength"), default=0), MAX_LENGTH))
-    most = int(min(*facets.each("maxLength"), MAX_LENGTH, MAX_LENGTH))
+    most = int(min([*facets.each("maxLength"), MAX_LENGTH]))
     patterns = facets.each("pattern")
     names = [*facets.each("format"), *map(str, facets.each("contentEncoding"))]
     shape = next((_FORMATS[name] for name in names if name in _FORMATS), None)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from klaus.importers.model import UntranslatableError, variables_in
+from klaus.importers.variables import GENERATORS
 from klaus.lang.template import literal
 from klaus.values import MISSING, is_number, to_text
 
@@ -96,13 +97,13 @@ class Condition:
 
 BODY = Subject("body")
 TEXT = Subject("text")
-# The path $ also selects the text of a body that is not JSON, so its existence would prove nothing.
+# The path $ can also select the text of a body that is not JSON, which these types rule out.
 IS_JSON = Check(BODY, {"type": ["object", "array"]})
 TRUE = Condition(())
 FALSE = TRUE.negated()
 
 
-def unsupported(what: str = "this expression") -> UntranslatableError:
+def unsupported(what: str) -> UntranslatableError:
     return UntranslatableError(f"a flow cannot express {what}")
 
 
@@ -139,7 +140,7 @@ def as_expected(value: Value) -> Json:
 
 
 def _typed(value: Dynamic) -> str:
-    if any(name in ("newUuid", "newDate", "newTimestamp") for name in variables_in(value.template)):
+    if not GENERATORS.isdisjoint(variables_in(value.template)):
         raise unsupported("a comparison with the time or a random value")
     if value.kind == "text":
         return value.template

@@ -14,7 +14,7 @@ MAX_NESTING = 60
 _CONSTANTS = {"true": True, "false": False, "null": None, "undefined": MISSING}
 _LEVELS = ("|| ??", "&&", "|", "^", "&", "== != === !==", "< > <= >= in instanceof", "<< >> >>>", "+ -", "* / %", "**")
 _PRECEDENCE = {sign: level for level, signs in enumerate(_LEVELS, 1) for sign in signs.split()}
-_PREFIXES = ("!", "-", "+", "~", "++", "--", "typeof", "void", "delete", "await", "new", "...")
+_PREFIXES = ("!", "-", "+", "~", "++", "--", "typeof", "void", "delete", "await", "...")
 _DECLARATIONS = ("var", "let", "const")
 
 
