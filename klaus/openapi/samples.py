@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, count, islice
+from itertools import chain, count, islice, takewhile
 from typing import TYPE_CHECKING, NamedTuple
 
 from klaus.openapi.facets import Facets
@@ -47,6 +47,7 @@ class Sampler:
         self._known: dict[object, tuple[Sample, Sequence[Place]]] = {}
         self._under_way: list[object] = []
         self._candidates_left = 0
+        self._searches_cut_short = 0
 
     def of(self, described: Described, *, takes_text: bool = False) -> Sample:
         """The first example that is valid, or else a value that is made to be.
@@ -96,8 +97,10 @@ class Sampler:
             return self._known[key, detail][0]
         # A value that holds one of its own kind is never the smallest.
         kind = [identity(follow(self._dialect.resolver, place)) for place in places]
-        if kind in self._under_way or len(self._under_way) >= _MAX_DEPTH:
+        if kind in self._under_way or len(self._under_way) >= _MAX_DEPTH or self._candidates_left < 0:
+            self._searches_cut_short += 1
             return _NONE
+        cut_short_before = self._searches_cut_short
         self._under_way.append(kind)
         try:
             misses: list[Json] = []
@@ -105,7 +108,10 @@ class Sampler:
         finally:
             self._under_way.pop()
         sample = Sample(misses[0], False) if value is MISSING and misses else Sample(value, value is not MISSING)
-        if sample.value is not MISSING:
+        # A search that was cut short may succeed from another place, so it is paid for instead of remembered.
+        if sample.value is MISSING and (self._searches_cut_short > cut_short_before or self._candidates_left < 0):
+            self._candidates_left -= 1
+        else:
             self._known[key, detail] = sample, places
         return sample
 
@@ -157,10 +163,16 @@ class Sampler:
         must_contain = int(max(facets.each("minContains"), default=1)) if contained else 0
         least = max([*facets.each("minItems"), must_contain])
         wished = max([least, 1 if detail or not self._blank else 0, *map(len, facets.each("prefixItems"))])
+        longest = wished + 1
         for length in dict.fromkeys((wished, least, wished + 1)) if wished <= _MAX_MEMBERS else ():
+            if length > longest:
+                continue
             wanted = [facets.item(index) + (contained if index < must_contain else []) for index in range(length)]
-            items = [self._sample(places, detail) for places in wanted]
-            if all(item.is_valid or (item.value is not MISSING and length == least) for item in items):
+            samples = (self._sample(places, detail) for places in wanted)
+            items = list(takewhile(lambda item: item.value is not MISSING, samples))
+            if len(items) < length:
+                longest = len(items)
+            elif length == least or all(item.is_valid for item in items):
                 values = [item.value for item in items]
                 yield self._distinct(values, wanted) if any(facets.each("uniqueItems")) else values
 

@@ -74,12 +74,29 @@ def reference(name):
     return {"$ref": f"#/components/schemas/{name}"}
 
 
+def nested_arrays(levels, length, innermost):
+    return {
+        "a" * depth: {
+            "type": "array",
+            "minItems": length,
+            "items": reference("a" * (depth + 1)) if depth < levels else innermost,
+        }
+        for depth in range(1, levels + 1)
+    }
+
+
 @pytest.mark.parametrize(
     "components",
     [
         {"a": {"type": "integer", "minimum": 2, "maximum": 1}},
         {"a": {"type": "object", "required": ["a"], "properties": {"a": reference("a")}}},
         {"a": {"type": "array", "minItems": 10**9}},
+        nested_arrays(3, 1000, {"type": "integer"}),
+        nested_arrays(30, 1000, {"type": "integer"}),
+        nested_arrays(30, 1, False),
+        nested_arrays(30, 1, reference("a")),
+        nested_arrays(30, 1000, reference("a")),
+        nested_arrays(60, 1, {"type": "integer"}),
         {"a": {"type": "string", "minLength": 10**12}},
         {"a": text("^((a{1000}){1000}){1000}$")},
         {
