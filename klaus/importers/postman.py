@@ -160,12 +160,14 @@ def import_environment(environment: JsonObject, fallback_name: str, secrets: Sec
 
 def _flattened(key: str, sources: dict[str, str], marked: set[str], secrets: Secrets) -> str:
     """An environment file expands only process variables, so the others are written out."""
-    remaining = MAX_REFERENCES
+    followed = 0
 
     def value(name: str) -> str:
-        nonlocal remaining
-        remaining -= 1
-        if name not in sources or remaining < 0:
+        nonlocal followed
+        if followed > MAX_REFERENCES:
+            raise UntranslatableError(f"its value takes more than {MAX_REFERENCES} references to write out")
+        followed += 1
+        if name not in sources:
             raise UntranslatableError(f'an environment cannot take its value from "{name}"')
         pieces = REFERENCE.split(sources[name])
         pieces[::2], pieces[1::2] = map(literal, pieces[::2]), [value(inner.strip()) for inner in pieces[1::2]]

@@ -134,6 +134,15 @@ def test_an_environment_is_imported_with_its_collection(klaus, serve):
     assert [(r.path, r.headers["Authorization"]) for r in server.requests] == [("/v1/2/1234", "Bearer abcd")]
 
 
+def test_an_environment_value_may_take_fifty_references(klaus):
+    values = rows(x="x", enough="{{x}}" * 50, many="{{x}}" * 51)
+    klaus.write("env.json", json.dumps({"name": "stage", "values": values}))
+    (note,) = klaus.run("import", "env.json").json["untranslated"]
+    assert note["place"] == "stage, many"
+    assert "more than 50 references" in note["reason"]
+    assert "x" * 50 in klaus.read("environments/stage.yaml")
+
+
 def test_an_earlier_environment_that_would_outrank_a_script_is_noted(klaus):
     klaus.write("environments/stage.yaml", "id: 1\nother: 2")
     klaus.write("environments/broken.yaml", "[")

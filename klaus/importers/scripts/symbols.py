@@ -126,7 +126,9 @@ def as_expected(value: Value) -> Json:
     def convert(item: Value) -> Json:
         nonlocal remaining
         remaining -= 1
-        if remaining < 0 or item is MISSING:
+        if remaining < 0:
+            raise unsupported(f"a value of more than {MAX_VALUES:,} parts")
+        if item is MISSING:
             raise unsupported("this value")
         if isinstance(item, dict):
             return {key: convert(member) for key, member in item.items()}
