@@ -42,7 +42,9 @@ def generate(source: str, folder: str) -> Generation:
     except LoadError as error:
         outcome.errors += [(problem.file, problem) for problem in error.problems]
         return outcome
-    faults = api.faults or ([] if api.operations else [SchemaError(api.root, "the document has no operations")])
+    faults = list(api.unread_paths.values())
+    if not faults and not api.operations:
+        faults = [SchemaError(api.root, "the document has no operations")]
     outcome.errors += [(problem.file, problem) for problem in api.load_error(*faults).problems]
     environments = environment_names(Project())
     writer = _Writer(api, folder, ENVIRONMENT if ENVIRONMENT in environments or not environments else None, outcome)

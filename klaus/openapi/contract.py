@@ -34,7 +34,7 @@ class Contract:
     def __init__(self, api: Api) -> None:
         self._api = api
         self._routes = Routes(api)
-        self._coverage = Coverage(api.operations)
+        self._coverage = Coverage(api.operations, list(api.unread_paths))
         self._sites = {_site(url) for url in map(_url_or_none, self._routes.servers) if url}
         self._lock = allocate_lock()
 

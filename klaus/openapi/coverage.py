@@ -11,7 +11,8 @@ if TYPE_CHECKING:
 
 
 class Coverage:
-    def __init__(self, operations: list[Operation]) -> None:
+    def __init__(self, operations: list[Operation], unread_paths: list[str]) -> None:
+        self._unread_paths = unread_paths
         self._hits = dict.fromkeys(operations, 0)
         self._statuses: set[tuple[Operation, str | None]] = set()
 
@@ -21,6 +22,11 @@ class Coverage:
 
     def report(self) -> JsonObject:
         details = [self._detail(operation) for operation in self._hits]
+        # Left out, they would let a run that never called them reach 100.
+        details += [
+            {"method": "*", "path": path, "hits": 0, "statusesHit": [], "statusesMissed": []}
+            for path in self._unread_paths
+        ]
         hit = sum(map(bool, self._hits.values()))
         statuses_hit, statuses_missed = (
             sum(len(detail[key]) for detail in details) for key in ("statusesHit", "statusesMissed")

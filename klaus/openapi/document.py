@@ -30,7 +30,7 @@ class Api:
         self.sources = Sources(source, settings)
         self.root = self.sources.root
         self.operations: list[Operation] = []
-        self.faults: list[SchemaError] = []
+        self.unread_paths: dict[str, SchemaError] = {}
         try:
             self.version = _version(self.root)
             self._read()
@@ -45,7 +45,7 @@ class Api:
 
     def require_a_usable_operation(self) -> None:
         """A bad operation costs only itself, but a document with no good one is broken."""
-        errors = list(self.faults)
+        errors = list(self.unread_paths.values())
         for operation in self.operations:
             try:
                 errors += (own := list(broken_references(self.sources, operation.place)))
@@ -90,6 +90,10 @@ class Api:
         for path, item in self._path_items(follow_to_object(self.sources, paths)) if paths else ():
             kind = SwaggerOperation if is_swagger else Operation
             self.operations += [kind(self, method, path, item) for method in METHODS if method in item.value]
+            for key in ("query", "additionalOperations") if self.version == "3.2" else ():
+                if key in item.value:
+                    cause = "the kinds of operation that OpenAPI 3.2 adds are not supported"
+                    self.unread_paths[path] = SchemaError(item.child(key), cause)
 
     def _path_items(self, paths: Place) -> list[tuple[str, Place]]:
         items = []
@@ -97,7 +101,7 @@ class Api:
             try:
                 items.append((path, follow_to_object(self.sources, paths.child(path))))
             except SchemaError as error:
-                self.faults.append(error)
+                self.unread_paths[path] = error
         return items
 
 

@@ -144,6 +144,22 @@ def test_a_bad_operation_fails_only_when_it_is_used(tmp_path, monkeypatch):
         load_contract("api.json")
 
 
+@pytest.mark.parametrize("item", [{"$ref": "gone.yaml"}, "text", {"query": {}}, {"additionalOperations": {"COPY": {}}}])
+def test_a_path_that_cannot_be_read_counts_as_missed(klaus, serve, item):
+    server = serve(lambda request: (200, {}, {}))
+    paths = {"/a": {"get": {"responses": {"200": {"description": "ok"}}}}, "/b": item}
+    klaus.write("spec.json", json.dumps({"openapi": "3.2.0", "paths": paths}))
+    klaus.write("a.yaml", f"name: a\nsteps:\n- name: a\n  request: {{method: GET, url: '{server.url}/a'}}\n")
+    result = klaus.run("run", "a.yaml", "--openapi", "spec.json", "--min-coverage", "100")
+    coverage = result.json["coverage"]
+    assert (result.code, coverage["percent"]) == (4, 50)
+    assert [(each["method"], each["path"], each["hits"]) for each in coverage["details"]] == [
+        ("GET", "/a", 1),
+        ("*", "/b", 0),
+    ]
+    assert "#/paths/~1b" in klaus.run("generate", "spec.json").json["errors"][0]["message"]
+
+
 def test_an_operation_that_lists_only_failures_may_succeed(tmp_path):
     file = tmp_path / "api.yaml"
     file.write_text("swagger: '2.0'\npaths: {/pet: {post: {responses: {405: {description: invalid}}}}}")
