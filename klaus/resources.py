@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+from functools import cache
 
 _PACKAGE = os.path.dirname(__file__)
 _ARCHIVE: str | None = getattr(__spec__.loader, "archive", None)
@@ -43,6 +44,7 @@ def _root() -> str:
     return _PACKAGE if os.path.isdir(os.path.join(_PACKAGE, "docs")) else os.path.dirname(_PACKAGE)
 
 
+@cache
 def _all_names() -> list[str]:
     if _ARCHIVE:
         import zipfile

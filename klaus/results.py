@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from klaus.values import parse_json
+from klaus.values import parse_json, without_empty
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -73,7 +73,7 @@ class StepResult:
         if detail.get("request", {}).get("method") == "WS" and "response" in detail:
             detail["wsMessages"] = [{"data": data} for data in detail.pop("response")["body"]]
         optional = {"attempts": self.attempts, "location": self.location, "timeline": self.timeline}
-        return {**result, "durationMs": self.duration_ms, **detail, **{k: v for k, v in optional.items() if v}}
+        return {**result, "durationMs": self.duration_ms, **detail, **without_empty(optional)}
 
 
 class FlowResult:

@@ -57,6 +57,11 @@ if TYPE_CHECKING:
             """Never raises, and hardly waits."""
 
 
+FORM = "application/x-www-form-urlencoded"
+MULTIPART = "multipart/form-data"
+EVENT_STREAM = "text/event-stream"
+
+
 class NetworkSettings:
     """How to reach servers. Paths are absolute."""
 
@@ -97,16 +102,21 @@ class Upload:
                     yield chunk
 
 
-def file_sha256(file: str) -> str:
-    from hashlib import sha256
+def hex_digest(algorithm: str, content: bytes | Upload | None) -> str:
+    import hashlib
 
-    digest = sha256()
-    try:
-        for chunk in Upload([file]).chunks():
-            digest.update(chunk)
-    except OSError as error:
-        raise StepError(f"cannot read {file}: {error.strerror}") from None
+    digest = hashlib.new(algorithm, usedforsecurity=False)
+    for part in content.parts if isinstance(content, Upload) else [content or b""]:
+        try:
+            for chunk in Upload([part]).chunks():
+                digest.update(chunk)
+        except OSError as error:
+            raise StepError(f"cannot read {part!s}: {error.strerror}") from None
     return digest.hexdigest()
+
+
+def file_sha256(file: str) -> str:
+    return hex_digest("sha256", Upload([file]))
 
 
 class Request:

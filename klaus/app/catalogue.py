@@ -43,7 +43,7 @@ class Catalogue:
         optional = {"env": flow.env, "description": flow.description}
         return {
             **listed(path, flow),
-            **{key: value for key, value in optional.items() if value},
+            **without_empty(optional),
             "steps": [_outline(step, source) for step in flow.steps],
             "finally": [_outline(step, source) for step in flow.cleanup],
             "warnings": problem_objects(flow.warnings),

@@ -19,7 +19,7 @@ from klaus.importers.fields import object_of
 from klaus.importers.model import Flow, Note, Step, variables_in
 from klaus.importers.rendering import render_environment, render_flow
 from klaus.importers.sources import Source, recognise, translate
-from klaus.values import to_json
+from klaus.values import to_json, without_empty
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -114,4 +114,4 @@ def _set_aside(problems: Iterable[Problem], steps: list[Step], source: Source) -
             step.notes.append(Note(step.place, f"these assertions are left out: {problem.message}", removed))
         elif place and step and step.request and not place[2]:
             parts = {"request": step.request, "capture": step.capture, "assert": step.asserts}
-            step.abandon(problem.message, dump_yaml({key: part for key, part in parts.items() if part}))
+            step.abandon(problem.message, dump_yaml(without_empty(parts)))

@@ -7,7 +7,7 @@ from importlib import import_module
 
 from klaus.errors import UsageError, did_you_mean
 from klaus.files import is_inside, write_atomically
-from klaus.store.history_writer import FOLDER as HISTORY_FOLDER
+from klaus.store.home import HISTORY_FOLDER
 from klaus.values import encode
 
 TYPE_CHECKING = False

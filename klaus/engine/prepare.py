@@ -6,7 +6,7 @@ from klaus.credentials import is_credential_name, is_secret_username
 from klaus.flow.format import DEFAULT_TIMEOUT_MS
 from klaus.net.url import form_encode, merge_query
 from klaus.values import encode, to_json, to_text
-from klaus.wire import Request, Upload
+from klaus.wire import EVENT_STREAM, FORM, MULTIPART, Request, Upload
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,19 +15,16 @@ if TYPE_CHECKING:
     from klaus.net.multipart import Part
     from klaus.values import Json, JsonObject
 
-_FORM = "application/x-www-form-urlencoded"
-_EVENT_STREAM = "text/event-stream"
-
 
 def prepare_http(block: Fields, as_stream: bool, secrets: Secrets) -> tuple[Request, JsonObject]:
     url = merge_query(block["url"], _pairs(block["query"])) if block.get("query") else block["url"]
     headers = _headers(block)
     request = Request(block.get("method", "POST"), url, headers, None, block.get("timeoutMs", DEFAULT_TIMEOUT_MS))
     accept = request.header("accept")
-    if as_stream or (accept and _EVENT_STREAM in accept.lower()):
+    if as_stream or (accept and EVENT_STREAM in accept.lower()):
         request.protocol = "sse"
         if accept is None:
-            headers["Accept"] = _EVENT_STREAM
+            headers["Accept"] = EVENT_STREAM
     snapshot = {"method": request.method, "url": url, "headers": headers}
     _add_body(block, request, snapshot, request.header("content-type"))
     request.follow_redirects = block.get("followRedirects", False)
@@ -65,7 +62,7 @@ def _add_body(block: Fields, request: Request, snapshot: JsonObject, content_typ
         body = snapshot["body"] = block["body"] if "body" in block else block["graphql"]
         if isinstance(body, str):
             request.body = encode(body)
-        elif content_type and isinstance(body, dict) and content_type.lower().startswith(_FORM):
+        elif content_type and isinstance(body, dict) and content_type.lower().startswith(FORM):
             snapshot["body"] = form_encode(_pairs(body))
             request.body = encode(snapshot["body"])
         else:
@@ -77,7 +74,7 @@ def _add_body(block: Fields, request: Request, snapshot: JsonObject, content_typ
         snapshot["body"] = form_encode(_pairs(block["form"]))
         request.body = encode(snapshot["body"])
         if content_type is None:
-            request.headers["Content-Type"] = _FORM
+            request.headers["Content-Type"] = FORM
     elif "multipart" in block:
         snapshot["multipart"] = block["multipart"]
         _add_multipart(block["multipart"], request, content_type)
@@ -96,7 +93,7 @@ def _add_multipart(fields: Fields, request: Request, content_type: str | None) -
     parts = [_part(key, item) for key, value in fields.items() for item in _each(value)]
     boundary, request.body = encode_multipart(parts)
     # A boundary that the user wrote, or copied from a browser, is not the one in this body.
-    kept = [piece.strip() for piece in (content_type or "multipart/form-data").split(";")]
+    kept = [piece.strip() for piece in (content_type or MULTIPART).split(";")]
     kept = [piece for piece in kept if piece and not piece.lower().startswith("boundary=")]
     request.headers = {name: value for name, value in request.headers.items() if name.lower() != "content-type"}
     request.headers["Content-Type"] = "; ".join([*kept, f"boundary={boundary}"])

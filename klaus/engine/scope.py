@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import time
-
-from klaus.clock import iso_time, new_uuid
+from klaus.clock import BUILT_INS
 from klaus.errors import StepError, did_you_mean
 from klaus.lang.template import Dynamic, typed
 from klaus.values import MISSING, to_text
@@ -18,11 +16,6 @@ if TYPE_CHECKING:
     from klaus.values import Json, JsonObject
     from klaus.wire import Tape
 
-BUILT_INS: dict[str, Callable[[], Json]] = {
-    "newUuid": new_uuid,
-    "newDate": lambda: iso_time(time.time()),
-    "newTimestamp": lambda: int(time.time() * 1000),
-}
 _MOST_NAMES_LISTED = 30
 _LONGEST_EXPANSION = 10_000_000
 

@@ -112,10 +112,9 @@ def _body_schema(schema: BodySchema, response: Response, _: Exchange) -> list[As
         violations = compiled.violations(whole_text(response) if body is MISSING else body)
     except SchemaError as error:
         return [failure("bodySchema", f"invalid JSON Schema: {error}")]
-    return [
-        result(False, "bodySchema", each.expected, MISSING, f"{each.pointer or '(root)'} {each.message}")
-        for each in violations
-    ] or [{"ok": True, "kind": "bodySchema", "message": "body matches JSON Schema"}]
+    return [result(False, "bodySchema", each.expected, MISSING, str(each)) for each in violations] or [
+        {"ok": True, "kind": "bodySchema", "message": "body matches JSON Schema"}
+    ]
 
 
 def _allows_string(schema: Json) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from klaus.lang.template import Dynamic, source_text
+from klaus.wire import EVENT_STREAM
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -72,7 +73,7 @@ def _kinds_of(step: Step) -> tuple[str, ...]:
     accept = ""
     for name, value in step.request.get("headers", {}).items():
         accept = value if name.lower() == "accept" else accept
-    if step.sse is None and "text/event-stream" not in source_text(accept).lower():
+    if step.sse is None and EVENT_STREAM not in source_text(accept).lower():
         return (_HTTP, _SSE) if isinstance(accept, Dynamic) else (_HTTP,)
     # A stream that is refused has an ordinary body, and so may an answer to an Accept that offers a choice.
     expects_refusal = any(check.key == "status" and check.operand not in (200, "2xx") for check in step.checks)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from klaus.errors import nearest
 from klaus.flow.kinds import Kind
 from klaus.lang.template import dynamic_dict, dynamic_list
+from klaus.values import without_empty
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -235,7 +236,7 @@ class Mapping(Kind):
             "patternProperties": {f"^{self.ignored_prefix}": True} if self.ignored_prefix else None,
             "allOf": [rule.schema for rule in self.rules],
         }
-        return {**{key: item for key, item in schema.items() if item}, "additionalProperties": False}
+        return {**without_empty(schema), "additionalProperties": False}
 
     def document_schema(self) -> JsonObject:
         """The JSON Schema of a file that holds this mapping."""

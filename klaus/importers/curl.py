@@ -9,10 +9,11 @@ from urllib.parse import quote_plus
 
 from klaus.importers.browser import name_for, share_origins, without_browser_headers
 from klaus.importers.model import PLACEHOLDER, Flow, Step, UntranslatableError, variables_in
-from klaus.importers.requests import FORM_TYPE, Request, add_query, basic_auth, request_block, upload, with_scheme
+from klaus.importers.requests import Request, add_query, basic_auth, request_block, upload, with_scheme
 from klaus.importers.secrets import Secrets
 from klaus.importers.shell import Command, split_commands
 from klaus.values import encode
+from klaus.wire import FORM
 
 if TYPE_CHECKING:
     from klaus.values import Json
@@ -184,7 +185,7 @@ def _add_data(request: Request, options: Options, flow: Flow) -> None:
     else:
         request.text = ("" if "json" in given else "&").join(pieces)
     request.method = "POST"
-    request.default_header("Content-Type", "application/json" if "json" in given else FORM_TYPE)
+    request.default_header("Content-Type", "application/json" if "json" in given else FORM)
     if "json" in given:
         request.default_header("Accept", "application/json")
 

@@ -9,13 +9,14 @@ from klaus.errors import ExpressionError
 from klaus.importers.browser import name_for
 from klaus.importers.http_syntax import Block, Line, parse_http_file
 from klaus.importers.model import Flow, Names, Step, UntranslatableError, placeholder
-from klaus.importers.requests import FORM_TYPE, Request, basic_auth, graphql_body, request_block, upload
+from klaus.importers.requests import Request, basic_auth, graphql_body, request_block, upload
 from klaus.importers.scripts.script import Script
 from klaus.importers.scripts.statements import StepScripts
 from klaus.importers.secrets import Secrets
 from klaus.importers.variables import Assignment, Variables, klaus_name
 from klaus.lang.jsonpath import compile_path
 from klaus.values import to_json
+from klaus.wire import FORM, MULTIPART
 
 if TYPE_CHECKING:
     from klaus.values import Json
@@ -174,11 +175,11 @@ def _add_body(request: Request, block: Block, variables: Variables) -> None:
         request.drop_header("x-request-type")
         query, arguments = re.split(r'\n\s*\n(?=\{\s*["}])|\Z', block.body, maxsplit=1)
         graphql_body(request, variables.template(query), variables.template(arguments))
-    elif boundary and request.media_type == "multipart/form-data":
+    elif boundary and request.media_type == MULTIPART:
         request.multipart = [
             _part(text, variables) for text in block.body.split(f"--{boundary[1]}")[1:] if text.strip("-\n ")
         ]
-    elif request.media_type == FORM_TYPE:
+    elif request.media_type == FORM:
         request.text = variables.template(
             "&".join("=".join(side.strip() for side in field.split("=")) for field in block.body.split("&"))
         )

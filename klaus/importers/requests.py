@@ -13,14 +13,13 @@ from urllib.parse import parse_qsl
 from klaus.importers.model import Flow, UntranslatableError, placeholder, variables_in
 from klaus.importers.secrets import Secrets, looks_like_a_key
 from klaus.lang.template import literal
-from klaus.values import MISSING, parse_json, parse_number, to_json
-from klaus.wire import bare_type, is_json_type
+from klaus.net.head import lower_token
+from klaus.values import MISSING, parse_json, parse_number, to_json, without_empty
+from klaus.wire import FORM, bare_type, is_json_type
 
 if TYPE_CHECKING:
     from klaus.values import Json, JsonObject
 
-FORM_TYPE = "application/x-www-form-urlencoded"
-_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
 _SECRET_AUTH_FIELDS = frozenset(("password", "clientSecret", "accessKey", "secretKey", "sessionToken"))
 
@@ -73,7 +72,7 @@ def upload(flow: Flow, path: str) -> str:
 def request_block(request: Request, flow: Flow, secrets: Secrets) -> JsonObject:
     if not request.url.strip():
         raise UntranslatableError("it has no URL")
-    if not _HEADER_NAME.fullmatch(request.method):
+    if not lower_token(request.method):
         raise UntranslatableError("its method is not a plain word")
     _lift_authorization(request)
     body = _body(request, secrets)
@@ -83,7 +82,7 @@ def request_block(request: Request, flow: Flow, secrets: Secrets) -> JsonObject:
         "headers": _headers(request, flow, secrets),
         "auth": _auth(request.auth, secrets),
     }
-    return {**{key: value for key, value in block.items() if value}, **body, **request.options}
+    return {**without_empty(block), **body, **request.options}
 
 
 def basic_auth(user_and_password: str, kind: str = "basic") -> JsonObject:
@@ -130,7 +129,7 @@ def _headers(request: Request, flow: Flow, secrets: Secrets) -> dict[str, str]:
     spellings: dict[str, str] = {}
     headers: dict[str, str] = {}
     for name, value in request.headers:
-        if not _HEADER_NAME.fullmatch(name):
+        if not lower_token(name):
             flow.note("a header with a variable or an illegal character in its name is left out", f"{name}: {value}")
         elif name.lower() == "accept-encoding":
             headers[name] = ", ".join(re.findall("gzip|deflate", value)) or "identity"
@@ -150,7 +149,7 @@ def _body(request: Request, secrets: Secrets) -> JsonObject:
     if request.file:
         return {"bodyFile": request.file}
     if form := request.form or _form_in(request):
-        _drop_implied_type(request, FORM_TYPE)
+        _drop_implied_type(request, FORM)
         return {"form": _fields(form, secrets)}
     if is_json_type(request.media_type) and isinstance(value := json_in(request.text), (dict, list)):
         _drop_implied_type(request, "application/json")
@@ -187,7 +186,7 @@ def _field(name: str, value: Json, secrets: Secrets) -> Json:
 
 def _form_in(request: Request) -> list[tuple[str, str]]:
     """The fields of an encoded form, unless writing them as fields would send something else."""
-    if request.media_type != FORM_TYPE or "{{" in request.text:
+    if request.media_type != FORM or "{{" in request.text:
         return []
     try:
         pairs = parse_qsl(request.text, keep_blank_values=True, strict_parsing=True, errors="strict")

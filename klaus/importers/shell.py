@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass, field
 
 from klaus.importers.model import placeholder
+from klaus.lang.regex_chars import from_code_units
 from klaus.lang.template import literal
 
 _BASH = re.compile(
@@ -100,7 +101,7 @@ def _ansi_text(text: str) -> str:
             return chr(min(int(match[3] or match[4], 16), 0x10FFFF))
         return _ANSI_LETTERS.get(match[5], match[0])
 
-    text = _ANSI_ESCAPE.sub(character, text).encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+    text = from_code_units(_ANSI_ESCAPE.sub(character, text))
     return re.sub("[\udc80-\udcff]+", _escaped_bytes, text)
 
 

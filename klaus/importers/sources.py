@@ -8,6 +8,7 @@ import re
 from typing import TYPE_CHECKING, NamedTuple
 
 from klaus.errors import LoadError, Problem
+from klaus.flow.yaml_source import normalise
 from klaus.importers.concealing import conceal
 from klaus.importers.curl import import_curl
 from klaus.importers.fields import object_of
@@ -50,7 +51,7 @@ class Translation(NamedTuple):
 
 
 def recognise(file: str, text: str) -> Source:
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    text = normalise(text)
     if re.match(r"\s*(?:\[|\{(?!\{))", text):
         return _recognise_json(file, _parsed(file, text))
     if re.match(r"(?:#.*\n|\s|---)*(?:openapi|swagger):", text):

@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from klaus.clock import BUILT_INS
 from klaus.importers.model import Flow, Names, UntranslatableError, placeholder, variables_in
 from klaus.importers.requests import with_scheme
 from klaus.importers.secrets import Secrets, names_a_secret
@@ -19,7 +20,7 @@ MAX_EXPANSION = 1_000_000
 _MAX_NESTING = 20
 REFERENCE = re.compile(r"\{\{([^{}]+)\}\}")
 _CLOCKS = frozenset(("newDate", "newTimestamp"))
-GENERATORS = _CLOCKS | {"newUuid"}
+GENERATORS = frozenset(BUILT_INS)
 _BUILT_INS = {
     **dict.fromkeys(("$guid", "$uuid", "$randomUUID", "$random.uuid"), "{{newUuid}}"),
     **dict.fromkeys(("$isoTimestamp", "$datetime iso8601"), "{{newDate}}"),

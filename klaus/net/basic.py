@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from binascii import b2a_base64
+from klaus.values import base64_text
 
 
 def basic(user_and_password: bytes) -> str:
-    return f"Basic {b2a_base64(user_and_password, newline=False).decode()}"
+    return f"Basic {base64_text(user_and_password)}"
 
 
 def basic_from_userinfo(userinfo: str) -> str:

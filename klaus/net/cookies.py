@@ -127,11 +127,6 @@ class CookieJar:
         # Expired cookies stay, so that merging a jar carries its logouts over as well as its logins.
         self._cookies: dict[tuple[str, str, bool, str], _Cookie] = {}
 
-    def copy(self) -> CookieJar:
-        jar = CookieJar()
-        jar.merge(self)
-        return jar
-
     def merge(self, other: CookieJar) -> None:
         """Where both have a cookie, the other's wins."""
         self._cookies.update(other._cookies)

@@ -8,9 +8,9 @@ import re
 from urllib.parse import quote
 
 from klaus.errors import StepError
-from klaus.net.hashing import hex_digest
 from klaus.net.url import parse_url
 from klaus.values import encode
+from klaus.wire import hex_digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

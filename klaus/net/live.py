@@ -15,7 +15,7 @@ from klaus.net.head import request_head
 from klaus.net.reply import has_token
 from klaus.net.routes import Router
 from klaus.net.url import parse_url
-from klaus.wire import Response
+from klaus.wire import EVENT_STREAM, Response
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -183,7 +183,7 @@ def _url_of(request: Request) -> Url:
 def _is_event_stream(response: Response, reply: Reply, budget: Budget) -> bool:
     if not 200 <= response.status < 300:
         return False
-    if response.media_type == "text/event-stream":
+    if response.media_type == EVENT_STREAM:
         return True
     from klaus.net.sse_opening import opens_like_a_stream
 

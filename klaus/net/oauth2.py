@@ -6,7 +6,7 @@ from klaus.errors import StepError
 from klaus.net.basic import basic
 from klaus.net.url import form_encode
 from klaus.values import is_number, parse_json
-from klaus.wire import Request
+from klaus.wire import FORM, Request
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ def _token_requests(fields: dict[str, str], timeout_ms: float) -> list[Request]:
     """First with Basic authentication, which every server must take; then in the form, as some insist."""
 
     def token_request(form: list[tuple[str, str]], **headers: str) -> Request:
-        headers = {"Accept": "application/json", "Content-Type": "application/x-www-form-urlencoded", **headers}
+        headers = {"Accept": "application/json", "Content-Type": FORM, **headers}
         return Request("POST", fields["tokenUrl"], headers, form_encode(form).encode(), timeout_ms)
 
     grant = _grant(fields)

@@ -7,9 +7,9 @@ import time
 from urllib.parse import quote, unquote_to_bytes
 
 from klaus.net.derive import with_headers
-from klaus.net.hashing import hex_digest
 from klaus.net.url import parse_url, query_pairs
 from klaus.values import encode
+from klaus.wire import hex_digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

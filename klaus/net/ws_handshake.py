@@ -8,11 +8,11 @@ from __future__ import annotations
 
 import hashlib
 import os
-from base64 import b64encode
 
 from klaus.net.failures import ExchangeError
 from klaus.net.head import lower_token
 from klaus.net.reply import has_token
+from klaus.values import base64_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ _KEY_SUFFIX = "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
 
 class Handshake:
     def __init__(self, request: Request) -> None:
-        self._key = b64encode(os.urandom(16)).decode()
+        self._key = base64_text(os.urandom(16))
         offered = request.header("sec-websocket-protocol") or ""
         self._subprotocols = list(dict.fromkeys(request.subprotocols or offered.replace(",", " ").split()))
         if not all(map(lower_token, self._subprotocols)):
@@ -46,7 +46,7 @@ class Handshake:
             raise ExchangeError(f"the handshake was refused with status {reply.status}")
         if fields.get("upgrade", "").lower() != "websocket" or not has_token(fields.get("connection", ""), "upgrade"):
             raise ExchangeError("the server switched to something other than WebSocket")
-        proof = b64encode(hashlib.sha1((self._key + _KEY_SUFFIX).encode(), usedforsecurity=False).digest()).decode()
+        proof = base64_text(hashlib.sha1((self._key + _KEY_SUFFIX).encode(), usedforsecurity=False).digest())
         if fields.get("sec-websocket-accept") != proof:
             raise ExchangeError("the server's Sec-WebSocket-Accept does not match the key")
         if fields.get("sec-websocket-extensions"):

@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING
 
 from klaus.errors import StepError
 from klaus.lang.jsonschema_places import SchemaError
+from klaus.net.sse_writing import event_text
 from klaus.net.url import parse_url
 from klaus.openapi.document import Api
 from klaus.openapi.misses import MissError
-from klaus.openapi.operations import EVENT_STREAM
 from klaus.openapi.requests import best_fits
 from klaus.openapi.routes import Routes
 from klaus.openapi.samples import Sampler
 from klaus.openapi.wire_forms import body_text, concrete_type, parameter_text
 from klaus.values import encode, to_json, to_text
-from klaus.wire import Response, bare_type
+from klaus.wire import EVENT_STREAM, Response, bare_type
 
 if TYPE_CHECKING:
     from klaus.openapi.operations import Body, Described, Operation
@@ -97,10 +97,4 @@ def _events(value: Json) -> str:
     if type(value) is str and re.search(r"^data:", value, re.MULTILINE):
         return value.rstrip("\n") + "\n\n"
     texts = map(to_json, value) if type(value) is list else [to_text(value)]
-    return "".join(map(_event, texts))
-
-
-def _event(text: str) -> str:
-    """SSE ends a line only at CR and LF, where `splitlines` would also cut at U+2028 and others."""
-    lines = re.sub(r"\r\n?", "\n", text).removesuffix("\n").split("\n")
-    return "".join(f"data: {line}\n" for line in lines) + "\n"
+    return "".join(event_text(re.sub(r"\r\n?", "\n", text).removesuffix("\n")) for text in texts)

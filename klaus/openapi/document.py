@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 class Api:
-    """Raises LoadError. A path that cannot be read is noted in `faults`; an operation is read when it is used.
+    """Raises LoadError. A path that cannot be read is in `unread_paths`; an operation is read when it is used.
 
     Not for use by several threads at once.
     """

@@ -7,16 +7,17 @@ from itertools import islice
 from typing import TYPE_CHECKING
 from urllib.parse import quote, urlsplit
 
+from klaus.clock import BUILT_INS
 from klaus.flow.yaml_writer import dump_yaml
 from klaus.lang.template import literal
-from klaus.openapi.operations import EVENT_STREAM, FORM, MULTIPART, Parameter
+from klaus.openapi.operations import Parameter
 from klaus.openapi.reading import elements, text
 from klaus.openapi.routes import PARAMETER, Routes, split_template
 from klaus.openapi.samples import Sampler
 from klaus.openapi.security import Credentials
 from klaus.openapi.wire_forms import body_text, concrete_type, form_fields, parameter_text, query_fields
 from klaus.values import MISSING, to_text, without_empty
-from klaus.wire import is_json_type
+from klaus.wire import EVENT_STREAM, FORM, MULTIPART, is_json_type
 
 if TYPE_CHECKING:
     from klaus.lang.jsonschema_places import Place
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
     from klaus.values import Json, JsonObject
 
 _SAFE_METHODS = ("GET", "HEAD", "OPTIONS", "TRACE")
-_RESERVED_VARIABLES = ("baseUrl", "newUuid", "newDate", "newTimestamp")
+_RESERVED_VARIABLES = ("baseUrl", *BUILT_INS)
 _SET_BY_THE_REQUEST = ("content-type", "content-length", "accept", "host", "transfer-encoding", "connection")
 _PRINTABLE = "".join(map(chr, range(32, 127)))
 _PASSWORD = re.compile(r"^(\w+://[^/:@]*:)[^/]+(?=@)")

@@ -8,7 +8,7 @@ from functools import cached_property
 from klaus.lang.jsonschema_places import SchemaError
 from klaus.openapi.reading import elements, follow, follow_to_object, members, part, shaped, text
 from klaus.values import parse_json
-from klaus.wire import bare_type, is_json_type
+from klaus.wire import FORM, MULTIPART, bare_type, is_json_type
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,9 +21,6 @@ if TYPE_CHECKING:
     from klaus.values import Json
 
 METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace")
-FORM = "application/x-www-form-urlencoded"
-MULTIPART = "multipart/form-data"
-EVENT_STREAM = "text/event-stream"
 _LOCATIONS = ("path", "query", "header", "cookie")
 
 

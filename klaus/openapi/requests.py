@@ -7,10 +7,10 @@ from urllib.parse import parse_qsl, unquote
 
 from klaus.lang.jsonschema_places import SchemaError
 from klaus.net.url import parse_url
-from klaus.openapi.operations import FORM, text_violations
+from klaus.openapi.operations import text_violations
 from klaus.openapi.routes import PARAMETER, split_template
 from klaus.values import parse_json
-from klaus.wire import bare_type, is_json_type
+from klaus.wire import FORM, bare_type, is_json_type
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -116,7 +116,7 @@ class Sampler:
         return sample
 
     def _valid_values(self, places: Sequence[Place], detail: int, misses: list[Json]) -> Iterator[Json]:
-        self._meets(places, None)
+        allows_null = self._meets(places, None)  # It also compiles the schemas, as Facets needs.
         whole = Facets(self._dialect, places)
         for facets in islice(whole.alternatives(), _MAX_ALTERNATIVES):
             offered = [each for value in facets.suggestions() for each in _readings(value)]
@@ -131,7 +131,7 @@ class Sampler:
                 else:
                     patience -= 1
                     misses.append(value)
-        if self._meets(places, None):
+        if allows_null:
             yield None
 
     def _candidates(self, facets: Facets, detail: int) -> Iterator[Json]:

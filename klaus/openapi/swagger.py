@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from functools import cached_property
 
-from klaus.openapi.operations import FORM, MULTIPART, Body, Described, Operation, Parameter, schema_in
+from klaus.openapi.operations import Body, Described, Operation, Parameter, schema_in
 from klaus.openapi.reading import elements, members, shaped, text
-from klaus.wire import bare_type
+from klaus.wire import FORM, MULTIPART, bare_type
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from hashlib import sha256
 
 from klaus.values import encode, to_json
@@ -11,6 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from klaus.flow.project import Project
     from klaus.masking import Secrets
     from klaus.values import JsonObject
     from klaus.wire import Request
@@ -67,10 +69,12 @@ def unit_of(entry: JsonObject) -> UnitId:
 
 
 class UnitIds:
-    def __init__(self) -> None:
+    def __init__(self, project: Project) -> None:
+        # Naming a file resolves its links, which is too slow to do for every row.
+        self._name_of = cache(project.name_of)
         self._runs: dict[tuple[str, int], int] = {}
 
-    def next(self, flow: str, iteration: int | None) -> UnitId:
-        key = (flow, iteration or 0)
+    def next(self, file: str, iteration: int | None) -> UnitId:
+        key = (self._name_of(file), iteration or 0)
         self._runs[key] = self._runs.get(key, -1) + 1
         return (*key, self._runs[key])

@@ -9,7 +9,7 @@ import os
 from contextlib import suppress
 
 from klaus.results import STATUSES
-from klaus.store.home import HOME
+from klaus.store.home import HISTORY_FOLDER
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def ends_file(date: str) -> str:
-    return os.path.join(HOME, "history", f"{date}.ends")
+    return os.path.join(HISTORY_FOLDER, f"{date}.ends")
 
 
 def note_end(dates: Iterable[str], run_id: str, status: str) -> None:

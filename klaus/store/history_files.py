@@ -10,7 +10,8 @@ from contextlib import suppress
 from klaus.clock import iso_time, parse_iso_time
 from klaus.results import FAILED, PASSED
 from klaus.store.history_ends import ends_file
-from klaus.store.history_writer import FOLDER, VERSION
+from klaus.store.history_writer import VERSION
+from klaus.store.home import HISTORY_FOLDER
 from klaus.values import is_number, parse_json
 
 TYPE_CHECKING = False
@@ -36,7 +37,7 @@ _TYPES = {
 def dates() -> list[str]:
     """The days that have a history file, oldest first."""
     try:
-        with os.scandir(FOLDER) as found:
+        with os.scandir(HISTORY_FOLDER) as found:
             names = [each.name for each in found if each.is_file()]
     except (FileNotFoundError, NotADirectoryError):
         return []
@@ -44,7 +45,7 @@ def dates() -> list[str]:
 
 
 def path_of(date: str) -> str:
-    return os.path.join(FOLDER, f"{date}.jsonl")
+    return os.path.join(HISTORY_FOLDER, f"{date}.jsonl")
 
 
 def open_day(date: str) -> BinaryIO:

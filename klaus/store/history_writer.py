@@ -7,7 +7,7 @@ from _thread import allocate_lock
 
 from klaus.results import Listener
 from klaus.store.history_ends import note_end
-from klaus.store.home import HOME, make_home
+from klaus.store.home import HISTORY_FOLDER, make_home
 from klaus.values import encode, quoted, to_json
 
 TYPE_CHECKING = False
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from klaus.results import FlowResult, StepResult
     from klaus.values import JsonObject
 
-FOLDER = os.path.join(HOME, "history")
 VERSION = 1
 _APPEND = os.O_RDWR | os.O_APPEND | os.O_CREAT | getattr(os, "O_BINARY", 0)
 
@@ -46,7 +45,7 @@ class HistoryWriter(Listener):
         except (OSError, MemoryError) as error:
             warn, self._warn = self._warn, None
             if warn:
-                warn(f"failed to write history to {FOLDER}: {getattr(error, 'strerror', 'out of memory')}")
+                warn(f"failed to write history to {HISTORY_FOLDER}: {getattr(error, 'strerror', 'out of memory')}")
 
     def _line(self, flow: FlowResult, step: StepResult) -> bytes:
         optional = self._marks
@@ -65,8 +64,8 @@ class HistoryWriter(Listener):
         if date != self._date:
             self.close()
             make_home()
-            os.makedirs(FOLDER, 0o700, exist_ok=True)
-            self._descriptor = os.open(os.path.join(FOLDER, f"{date}.jsonl"), _APPEND, 0o600)
+            os.makedirs(HISTORY_FOLDER, 0o700, exist_ok=True)
+            self._descriptor = os.open(os.path.join(HISTORY_FOLDER, f"{date}.jsonl"), _APPEND, 0o600)
             self._date, self._end = date, 0
             self._dates.add(date)
         size = os.lseek(self._descriptor, 0, os.SEEK_END)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 HOME = ".klaus"
+HISTORY_FOLDER = os.path.join(HOME, "history")
 
 
 def make_home() -> None:

@@ -32,8 +32,7 @@ class Recording:
 
     def __init__(self, folder: str, project: Project) -> None:
         self._folder = folder
-        self._project = project
-        self._ids = UnitIds()
+        self._ids = UnitIds(project)
         self.stand_ins = StandIns()
         # None for a run of a flow that sent nothing or was interrupted, which keeps what it recorded before.
         self.units: dict[UnitId, list[JsonObject] | None] = {}
@@ -46,7 +45,7 @@ class Recording:
             raise UsageError(f"--record {folder}: the folder is read-only")
 
     def open_tape(self, flow: Flow, iteration: int | None, transport: Transport, secrets: Secrets) -> Recorder:
-        unit = self._ids.next(self._project.name_of(flow.file), iteration)
+        unit = self._ids.next(flow.file, iteration)
         self.units[unit] = None
         return Recorder(self, unit, transport, secrets)
 

@@ -32,9 +32,7 @@ class Playback:
     """A missing cassette is each step's error, as in the original; a damaged one is a LoadError."""
 
     def __init__(self, folder: str, project: Project) -> None:
-        self._project = project
-        self._ids = UnitIds()
-        self._names: dict[str, str] = {}
+        self._ids = UnitIds(project)
         self.fault: str | None = None
         self.by_unit: dict[UnitId, Answers] = {}
         self.generated: dict[UnitId, JsonObject] = {}
@@ -65,9 +63,7 @@ class Playback:
             self.generated[unit] = entry["generated"]
 
     def open_tape(self, flow: Flow, iteration: int | None, secrets: Secrets) -> Replayer:
-        if flow.file not in self._names:
-            self._names[flow.file] = self._project.name_of(flow.file)
-        unit = self._ids.next(self._names[flow.file], iteration)
+        unit = self._ids.next(flow.file, iteration)
         return Replayer(self, unit if unit in self.by_unit else (unit[0], unit[1], 0), secrets)
 
 

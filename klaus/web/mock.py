@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
+from klaus.net.head import lower_token
 from klaus.net.url import host_and_port, is_address, is_loopback, parse_url
 from klaus.openapi.misses import MissError
 from klaus.values import encode, to_json
@@ -18,7 +19,6 @@ _NOT_PASSED_ON = (
     *("connection", "keep-alive", "transfer-encoding", "content-length", "content-encoding", "trailer", "upgrade"),
     *("access-control-", "strict-transport-security", "alt-svc"),
 )
-_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _CONTROLS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]+")
 
 
@@ -75,7 +75,7 @@ class _Handler(LocalHandler):
         if response.set_cookies:
             headers = [pair for pair in headers if pair[0] != "set-cookie"]
             headers += [("set-cookie", cookie) for cookie in response.set_cookies]
-        headers = [pair for pair in headers if _HEADER_NAME.fullmatch(pair[0])]
+        headers = [pair for pair in headers if lower_token(pair[0])]
         headers += self._permissions([name for name, _ in headers])
         has_body = response.status not in (204, 304)
         headers += [("content-length", str(len(response.content)))] if has_body else []

@@ -10,6 +10,7 @@ from urllib.parse import unquote
 
 from klaus.errors import LoadError, Problem
 from klaus.masking import MASK, Secrets
+from klaus.net.sse_writing import event_text
 from klaus.net.url import Url, parse_url, query_pairs
 from klaus.openapi.misses import MissError
 from klaus.store.cassette import body_of, cassette_file, messages_of, read_entries
@@ -141,6 +142,4 @@ def _recorded_body(
 
 
 def _event(message: Message) -> str:
-    named = [(name, value) for name, value in (("event", message.event), ("id", message.id)) if value is not None]
-    fields = [*named, *(("data", line) for line in str(message.data).split("\n"))]
-    return "".join(f"{name}: {value}\n" for name, value in fields) + "\n"
+    return event_text(str(message.data), message.event, message.id)

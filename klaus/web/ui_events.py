@@ -6,6 +6,7 @@ import os
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING
 
+from klaus.net.sse_writing import event_text
 from klaus.results import Listener
 from klaus.values import Verbatim, to_json
 
@@ -20,7 +21,7 @@ _POLL_S = 0.02
 
 
 def event(name: str, payload: JsonObject) -> str:
-    return f"event: {name}\ndata: {to_json(payload)}\n\n"
+    return event_text(to_json(payload), name)
 
 
 class FullResults(Listener):

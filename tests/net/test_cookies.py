@@ -87,7 +87,8 @@ def test_cookies_that_browsers_refuse(source, header, target):
 )
 def test_a_logout_removes_the_cookie_also_through_a_merge(ending):
     jar = jar_with("http://h/", "a=1", "b=2")
-    copy = jar.copy()
+    copy = CookieJar()
+    copy.merge(jar)
     copy.store("http://h/", [f"a=; {ending}"])
     assert (jar.header_for("http://h/"), copy.header_for("http://h/")) == ("a=1; b=2", "b=2")
     jar.merge(copy)

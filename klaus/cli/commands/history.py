@@ -11,7 +11,7 @@ from klaus.report.escape import plural
 from klaus.report.history import Table, curl_lines, json_array, only_fields
 from klaus.store import history
 from klaus.store.history_files import prune
-from klaus.store.history_writer import FOLDER
+from klaus.store.home import HISTORY_FOLDER
 from klaus.values import to_json
 
 TYPE_CHECKING = False
@@ -108,7 +108,7 @@ def _list(arguments: Arguments, console: Console) -> None:
     elif lines := Table(fields).lines(_latest(arguments)):
         console.print_pieces(lines)
     else:
-        console.error(f"no entries were found in {FOLDER}")
+        console.error(f"no entries were found in {HISTORY_FOLDER}")
 
 
 def _follow(arguments: Arguments, console: Console) -> None:
@@ -151,10 +151,10 @@ def _find_run(arguments: Arguments) -> str:
         for entry in history.newest_first(flow=arguments.flow, label=arguments.label):
             if "runId" in entry:
                 return str(entry["runId"])
-        raise UsageError(f"no such run was found in {FOLDER}")
+        raise UsageError(f"no such run was found in {HISTORY_FOLDER}")
     found = history.run_ids(reference)
     if not found:
-        raise UsageError(f'run "{reference}" was not found in {FOLDER}; `klaus history` lists the latest')
+        raise UsageError(f'run "{reference}" was not found in {HISTORY_FOLDER}; `klaus history` lists the latest')
     if len(found) > 1 and reference not in found:
         raise UsageError(f'"{reference}" is the start of {len(found)} run ids: {_some(found)}')
     return reference if reference in found else found[0]

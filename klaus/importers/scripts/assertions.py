@@ -11,7 +11,7 @@ from klaus.importers.scripts.conditions import ALL_CODES, FALSY, MAX_CHECKS, STA
 from klaus.importers.scripts.symbols import BODY, EACH, IS_JSON, Check, Subject, unsupported
 from klaus.lang.jsonschema import SchemaError, compile_schema
 from klaus.lang.template import literal
-from klaus.values import MISSING, to_json
+from klaus.values import MISSING, to_json, without_empty
 
 if TYPE_CHECKING:
     from klaus.values import Json, JsonObject
@@ -94,7 +94,7 @@ class Assertions:
             "bodyText": _body_text(checks),
             "duration": times and {"maxMs": min(times)},
         }
-        return {key: value for key, value in block.items() if value}
+        return without_empty(block)
 
     def _without_redundant(self) -> list[Check]:
         found = [check.subject for check in self._checks if _needs_a_value(check)] + self._captured
