@@ -24,7 +24,7 @@ _IMPORTER = "bundle/importer.py"
 # Inflating takes time, so these modules, and those that they import as they load, are stored as they are.
 _PLAIN_RUN = (
     *("klaus.__main__", "klaus.cli.main", "klaus.cli.commands.run"),
-    *("klaus.files", "klaus.flow.cache", "klaus.flow.yaml_builder", "klaus.net.live", "klaus.report.run_json"),
+    *("klaus.core.files", "klaus.yaml.cache", "klaus.yaml.builder", "klaus.net.live", "klaus.report.run_json"),
 )
 _TOP_LEVEL_IMPORT = re.compile(r"^from (\S+) import (\([^)]*|.*)", re.MULTILINE)
 

@@ -7,10 +7,11 @@ import subprocess
 import pytest
 from support.cli import PYTHON, REPO, Klaus
 
-VOCABULARY = "vocabulary"
 LAYERS = [
-    {VOCABULARY},
+    {"core"},
+    {"secrets"},
     {"lang"},
+    {"yaml"},
     {"flow", "net"},
     {"engine", "report", "store", "openapi", "importers"},
     {"app"},
@@ -31,7 +32,7 @@ def package_of(module):
     name = [*module.split("."), ""][1]
     if name == "__main__":
         return "cli"
-    return name if name and (REPO / "klaus" / name).is_dir() else VOCABULARY
+    return name if name and (REPO / "klaus" / name).is_dir() else "core"
 
 
 @pytest.fixture(scope="module")

@@ -6,11 +6,11 @@ import os
 from typing import TYPE_CHECKING
 
 from klaus.app.scaffold import Scaffold, kebab_case
-from klaus.errors import LoadError, Problem, StepError
-from klaus.files import create_file
+from klaus.core.errors import LoadError, Problem, StepError
+from klaus.core.files import create_file
 from klaus.flow.environment import FOLDER, environment_names
 from klaus.flow.project import Project
-from klaus.lang.jsonschema import SchemaError
+from klaus.lang.jsonschema.schema import SchemaError
 from klaus.openapi.document import Api
 from klaus.openapi.generate import Draft, Generator, environment_text
 

@@ -8,23 +8,23 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from klaus.app.scaffold import Scaffold
-from klaus.errors import LoadError, Problem
-from klaus.files import create_file
-from klaus.flow.document import read_document
+from klaus.core.errors import LoadError, Problem
+from klaus.core.files import create_file
+from klaus.core.values import to_json, without_empty
 from klaus.flow.environment import FOLDER as ENVIRONMENTS
 from klaus.flow.environment import environment_names, find_environment
 from klaus.flow.project import Project
-from klaus.flow.yaml_writer import dump_yaml
 from klaus.importers.fields import object_of
 from klaus.importers.model import Flow, Note, Step, variables_in
 from klaus.importers.rendering import render_environment, render_flow
 from klaus.importers.sources import Source, recognise, translate
-from klaus.values import to_json, without_empty
+from klaus.yaml.document import read_document
+from klaus.yaml.writer import dump_yaml
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from klaus.values import Json
+    from klaus.core.values import Json
 
 
 class Untranslated(NamedTuple):

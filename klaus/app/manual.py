@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from klaus.errors import UsageError, did_you_mean
-from klaus.resources import list_resources, read_resource
+from klaus.core.errors import UsageError, did_you_mean
+from klaus.core.resources import list_resources, read_resource
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,18 +5,18 @@ from __future__ import annotations
 import os
 import time
 
+from klaus.core.errors import LoadError, Problem, StepError, UsageError
+from klaus.core.wire import NetworkSettings, Request
 from klaus.engine.scope import Scope
-from klaus.errors import LoadError, Problem, StepError, UsageError
 from klaus.lang.template import render
-from klaus.wire import NetworkSettings, Request
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from klaus.core.values import JsonObject
+    from klaus.core.wire import Transport
     from klaus.engine.frame import Settings
     from klaus.flow.environment import Environment
     from klaus.net.live import LiveTransport
-    from klaus.values import JsonObject
-    from klaus.wire import Transport
 
 _POLL_SECONDS = 0.1
 _LONGEST_PROBE_MS = 5000

@@ -6,8 +6,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
 
+    from klaus.core.values import JsonObject
     from klaus.flow.model import Flow
-    from klaus.values import JsonObject
 
 
 class RunOptions:

@@ -5,16 +5,16 @@ from __future__ import annotations
 import os
 from importlib import import_module
 
-from klaus.errors import UsageError, did_you_mean
-from klaus.files import is_inside, write_atomically
+from klaus.core.errors import UsageError, did_you_mean
+from klaus.core.files import is_inside, write_atomically
+from klaus.core.values import encode
 from klaus.store.home import HISTORY_FOLDER
-from klaus.values import encode
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Container, Iterable, Sequence
 
-    from klaus.results import RunResult
+    from klaus.core.results import RunResult
 
 # Each format is a module of klaus.report with `render(run)`.
 DEFAULT_FILES = {
@@ -23,6 +23,7 @@ DEFAULT_FILES = {
     "html": "klaus-report.html",
     "github": "klaus-report.md",
 }
+_MODULES = {"html": "html.page"}
 
 
 class Reports:
@@ -65,7 +66,7 @@ class Reports:
         failures = []
         for name, file in self._files.items():
             try:
-                self._save(file, map(encode, import_module(f"klaus.report.{name}").render(run)))
+                self._save(file, map(encode, import_module(f"klaus.report.{_MODULES.get(name, name)}").render(run)))
             except OSError as error:
                 failures.append(f"failed to write the {name} report to {file}: {error.strerror}")
         return failures

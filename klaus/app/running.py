@@ -5,17 +5,17 @@ from __future__ import annotations
 import os
 
 from klaus.app.network import environment_scope, network_settings, open_transport, wait_for
-from klaus.clock import new_uuid
+from klaus.core.clock import new_uuid
+from klaus.core.errors import LoadError, StepError, UsageError
+from klaus.core.results import ERROR, FAILED
+from klaus.core.values import to_json
 from klaus.engine.frame import Settings
 from klaus.engine.plan import Plan
 from klaus.engine.run import Run
-from klaus.errors import LoadError, StepError, UsageError
 from klaus.flow.environment import Environment, find_environment, load_environment
 from klaus.flow.loading import Loader, flows_or_raise
 from klaus.lang.template import compile_template, render
-from klaus.results import ERROR, FAILED
-from klaus.store.history_writer import HistoryWriter
-from klaus.values import to_json
+from klaus.store.history.writer import HistoryWriter
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,16 +23,16 @@ if TYPE_CHECKING:
     from typing import TypeVar
 
     from klaus.app.options import RunOptions
+    from klaus.core.errors import Problem
+    from klaus.core.results import Listener, RunResult
+    from klaus.core.values import JsonObject
+    from klaus.core.wire import NetworkSettings
     from klaus.engine.frame import Cancellation
-    from klaus.errors import Problem
     from klaus.flow.model import Flow
     from klaus.flow.project import Project
     from klaus.net.live import LiveTransport
     from klaus.openapi.contract import Contract
-    from klaus.results import Listener, RunResult
-    from klaus.store.recording import Recording
-    from klaus.values import JsonObject
-    from klaus.wire import NetworkSettings
+    from klaus.store.cassette.recording import Recording
 
     T = TypeVar("T")
 
@@ -141,13 +141,13 @@ class PreparedRun:
 
     def _open_cassette(self) -> Recording | None:
         if self._options.replay:
-            from klaus.store.replay import Playback
+            from klaus.store.cassette.replay import Playback
 
             playback = Playback(self._options.replay, self._project)
             self._settings.open_tape = lambda target, row, secrets: playback.open_tape(target.flow, row, secrets)
         if not self._options.record:
             return None
-        from klaus.store.recording import Recording
+        from klaus.store.cassette.recording import Recording
 
         recording = Recording(self._options.record, self._project)
         self._settings.open_tape = lambda target, row, secrets: recording.open_tape(

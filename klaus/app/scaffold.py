@@ -8,13 +8,13 @@ import sys
 import unicodedata
 from contextlib import suppress
 
-from klaus.files import create_file, write_atomically
-from klaus.flow.document import parse_document
-from klaus.flow.format import FLOW
+from klaus.core.files import create_file, write_atomically
+from klaus.core.values import encode, to_json
+from klaus.flow.format.flow import FLOW
 from klaus.flow.loading import Loader
 from klaus.flow.project import Project
 from klaus.store.home import HOME, make_home
-from klaus.values import encode, to_json
+from klaus.yaml.document import parse_document
 
 SCHEMA_FILE = f"{HOME}/flow.schema.json"
 _LONGEST_NAME = 80

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from klaus.app.manual import Page
 from klaus.app.scaffold import Scaffold
-from klaus.files import create_file
+from klaus.core.files import create_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ import os
 import sys
 from _thread import RLock
 
-from klaus.values import encode
+from klaus.core.values import encode
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -80,8 +80,8 @@ class Console:
         self.error(f"warning: {message}")
 
     def read_input(self) -> bytes:
-        from klaus.errors import LoadError, Problem
-        from klaus.flow.yaml_source import MAX_FILE_SIZE
+        from klaus.core.errors import LoadError, Problem
+        from klaus.yaml.source import MAX_FILE_SIZE
 
         data = sys.stdin.buffer.read(MAX_FILE_SIZE + 1) if sys.stdin else b""
         if len(data) > MAX_FILE_SIZE:

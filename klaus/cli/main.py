@@ -8,8 +8,8 @@ import sys
 from klaus import __version__
 from klaus.cli.console import Console
 from klaus.cli.options import parse_arguments
-from klaus.errors import LoadError, UsageError, did_you_mean
-from klaus.values import MAX_DEPTH, to_json
+from klaus.core.errors import LoadError, UsageError, did_you_mean
+from klaus.core.values import MAX_DEPTH, to_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -106,7 +106,7 @@ def _without_command(words: list[str], console: Console) -> int:
     if words[0] in ("-h", "--help"):
         console.print(overview(COMMANDS))
     elif {"-V", "--version"}.intersection(words) and "--json" in words:
-        from klaus.resources import vendored
+        from klaus.core.resources import vendored
 
         console.print(to_json({"version": __version__, "python": sys.version.split()[0], "vendored": vendored()}))
     elif words[0] in ("-V", "--version"):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from klaus.errors import UsageError, did_you_mean
+from klaus.core.errors import UsageError, did_you_mean
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -6,17 +6,17 @@ import os
 
 from klaus.app.options import RunOptions
 from klaus.cli.options import Option, comma_list, whole_number
-from klaus.errors import UsageError
+from klaus.core.errors import UsageError
+from klaus.core.values import parse_number
 from klaus.flow.config import MAX_JOBS
-from klaus.values import parse_number
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
     from klaus.cli.options import Arguments
+    from klaus.core.values import Json
     from klaus.flow.config import Config
-    from klaus.values import Json
 
 
 def _variable(text: str) -> tuple[str, str]:

@@ -7,7 +7,7 @@ import time
 from contextlib import suppress
 
 from klaus.cli.main import report_error
-from klaus.errors import LoadError, UsageError
+from klaus.core.errors import LoadError, UsageError
 from klaus.flow.project import yaml_files
 
 TYPE_CHECKING = False

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from klaus.engine.assertions import failure, written
+from klaus.core.errors import StepError
 from klaus.engine.capture import take_captures
+from klaus.engine.checks.assertions import failure, written
+from klaus.engine.checks.verify import CHECKS
 from klaus.engine.exchange import Exchange
 from klaus.engine.prepare import prepare_http, prepare_socket
-from klaus.engine.taping import Watched, as_recorded, brief
-from klaus.engine.verify import CHECKS
-from klaus.errors import StepError
+from klaus.engine.replay_notes import Watched, as_recorded, brief
 from klaus.flow.defaults import with_defaults
 from klaus.flow.model import locate
 from klaus.lang.template import Dynamic, render
@@ -18,13 +18,13 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any
 
-    from klaus.engine.assertions import Assertion
+    from klaus.core.wire import Response
+    from klaus.engine.checks.assertions import Assertion
     from klaus.engine.frame import Frame
     from klaus.engine.scope import Scope
+    from klaus.flow.format.shapes import Fields
     from klaus.flow.model import Check, Step
-    from klaus.flow.shapes import Fields
     from klaus.lang.template import Variables
-    from klaus.wire import Response
 
     # Checks, each with its rendered operand.
     Bound = Sequence[tuple[Check, Any]]

@@ -4,24 +4,24 @@ from __future__ import annotations
 
 import re
 
+from klaus.core.errors import StepError
+from klaus.core.results import PASSED
+from klaus.core.values import MISSING, to_text
+from klaus.engine.checks.verify import whole_text, why_not_json
 from klaus.engine.exchange import cookies_set, selected
-from klaus.engine.verify import whole_text, why_not_json
-from klaus.errors import StepError
-from klaus.lang.jsonpath import compile_path
+from klaus.lang.jsonpath.path import compile_path
 from klaus.lang.template import render
-from klaus.masking import SHORTEST_TO_FOLLOW
-from klaus.results import PASSED
-from klaus.values import MISSING, to_text
+from klaus.secrets.masking import SHORTEST_TO_FOLLOW
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from klaus.core.values import Json
+    from klaus.core.wire import Response
     from klaus.engine.exchange import Exchange, Item
     from klaus.engine.scope import Scope
+    from klaus.flow.format.shapes import Fields
     from klaus.flow.model import Step
-    from klaus.flow.shapes import Fields
-    from klaus.lang.jsonpath import JsonPath
-    from klaus.values import Json
-    from klaus.wire import Response
+    from klaus.lang.jsonpath.path import JsonPath
 
 
 def take_captures(

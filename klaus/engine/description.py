@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from klaus.errors import StepError
-from klaus.values import MISSING, Verbatim, base64_text
+from klaus.core.errors import StepError
+from klaus.core.values import MISSING, Verbatim, base64_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from klaus.core.values import JsonObject
+    from klaus.core.wire import Response
     from klaus.engine.exchange import Exchange, Item
-    from klaus.masking import Secrets
-    from klaus.values import JsonObject
-    from klaus.wire import Response
+    from klaus.secrets.masking import Secrets
 
 # Below this, writing a parsed body out again is cheaper than splicing its text in.
 _SHORTEST_VERBATIM = 2000

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from klaus.errors import StepError
-from klaus.results import ERROR, FAILED, PASSED
-from klaus.values import MISSING, base64_text, parse_json
+from klaus.core.errors import StepError
+from klaus.core.results import ERROR, FAILED, PASSED
+from klaus.core.values import MISSING, base64_text, parse_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from klaus.engine.assertions import Assertion
+    from klaus.core.values import Json, JsonObject
+    from klaus.core.wire import Message, Request, Response
+    from klaus.engine.checks.assertions import Assertion
     from klaus.lang.matchers import Entry
-    from klaus.values import Json, JsonObject
-    from klaus.wire import Message, Request, Response
 
 
 class Item:
@@ -76,7 +76,7 @@ class Exchange:
 
 def cookies_set(response: Response) -> dict[str, JsonObject]:
     """By name, with those that redirects set on the way."""
-    from klaus.net.cookies import parse_set_cookie
+    from klaus.net.cookies.jar import parse_set_cookie
 
     headers = (header for each in (*response.earlier, response) for header in each.set_cookies)
     return {cookie["name"]: cookie for cookie in map(parse_set_cookie, headers)}

@@ -4,21 +4,21 @@ from __future__ import annotations
 
 import time
 
-from klaus.masking import Secrets
 from klaus.net.client import Client, TokenCache
+from klaus.secrets.masking import Secrets
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Container, Mapping, Sequence
 
-    from klaus.engine.assertions import Assertion
+    from klaus.core.results import Listener
+    from klaus.core.wire import Request, Response, Tape, Transport
+    from klaus.engine.checks.assertions import Assertion
     from klaus.engine.plan import Target
     from klaus.engine.scope import Scope
     from klaus.flow.environment import Environment
-    from klaus.flow.shapes import Fields
-    from klaus.net.cookies import CookieJar
-    from klaus.results import Listener
-    from klaus.wire import Request, Response, Tape, Transport
+    from klaus.flow.format.shapes import Fields
+    from klaus.net.cookies.jar import CookieJar
 
 
 class Cancellation:
@@ -70,7 +70,7 @@ class Session:
 
     def open_jar(self) -> CookieJar:
         if self.jar is None:
-            from klaus.net.cookies import CookieJar
+            from klaus.net.cookies.jar import CookieJar
 
             self.jar = CookieJar()
         return self.jar

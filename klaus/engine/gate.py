@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import re
 
-from klaus.credentials import is_credential_name
+from klaus.core.results import PASSED, StepResult
+from klaus.core.values import is_number, to_json, to_text
 from klaus.engine.description import describe_hop
 from klaus.lang.matchers import MATCHERS
-from klaus.masking import without_secret_parts
-from klaus.results import PASSED, StepResult
-from klaus.values import is_number, to_json, to_text
+from klaus.secrets.credentials import is_credential_name
+from klaus.secrets.masking import without_secret_parts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from klaus.engine.assertions import Assertion
-    from klaus.masking import Secrets
-    from klaus.values import Json, JsonObject
-    from klaus.wire import Response
+    from klaus.core.values import Json, JsonObject
+    from klaus.core.wire import Response
+    from klaus.engine.checks.assertions import Assertion
+    from klaus.secrets.masking import Secrets
 
 # The words that klaus itself puts in a result. They stay readable even if a secret is spelt like one.
 _OWN_KEYS = (

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
+from klaus.core.values import is_number
 from klaus.lang.template import templates_in
-from klaus.values import is_number
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
+    from klaus.core.wire import Response
     from klaus.engine.frame import Frame
     from klaus.engine.scope import Scope
     from klaus.flow.model import Step
-    from klaus.wire import Response
 
 
 def hints_for(step: Step, response: Response, frame: Frame, scope: Scope) -> Iterator[str]:

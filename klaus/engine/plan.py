@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
+from klaus.flow.format.context import References
 from klaus.flow.loading import spread_secrets
-from klaus.flow.reading import References
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator, Sequence
 
+    from klaus.core.values import JsonObject
     from klaus.flow.environment import Environment
     from klaus.flow.model import Flow
     from klaus.lang.template import Placeholder
-    from klaus.values import JsonObject
 
     # A target, its row's number (None without --data) and the row.
     Entry = tuple["Target", "int | None", JsonObject]

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from klaus.credentials import is_credential_name, is_secret_username
-from klaus.flow.format import DEFAULT_TIMEOUT_MS
+from klaus.core.values import encode, to_json, to_text
+from klaus.core.wire import EVENT_STREAM, FORM, MULTIPART, Request, Upload
+from klaus.flow.format.flow import DEFAULT_TIMEOUT_MS
 from klaus.net.url import form_encode, merge_query
-from klaus.values import encode, to_json, to_text
-from klaus.wire import EVENT_STREAM, FORM, MULTIPART, Request, Upload
+from klaus.secrets.credentials import is_credential_name, is_secret_username
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from klaus.flow.shapes import Fields
-    from klaus.masking import Secrets
-    from klaus.net.multipart import Part
-    from klaus.values import Json, JsonObject
+    from klaus.core.values import Json, JsonObject
+    from klaus.flow.format.shapes import Fields
+    from klaus.net.http.multipart import Part
+    from klaus.secrets.masking import Secrets
 
 
 def prepare_http(block: Fields, as_stream: bool, secrets: Secrets) -> tuple[Request, JsonObject]:
@@ -79,7 +79,7 @@ def _add_body(block: Fields, request: Request, snapshot: JsonObject, content_typ
         snapshot["multipart"] = block["multipart"]
         _add_multipart(block["multipart"], request, content_type)
     elif "bodyFile" in block:
-        from klaus.net.multipart import guess_type
+        from klaus.net.http.multipart import guess_type
 
         snapshot["bodyFile"] = block["bodyFile"]
         request.body = Upload([block["bodyFile"]])
@@ -88,7 +88,7 @@ def _add_body(block: Fields, request: Request, snapshot: JsonObject, content_typ
 
 
 def _add_multipart(fields: Fields, request: Request, content_type: str | None) -> None:
-    from klaus.net.multipart import encode_multipart
+    from klaus.net.http.multipart import encode_multipart
 
     parts = [_part(key, item) for key, value in fields.items() for item in _each(value)]
     boundary, request.body = encode_multipart(parts)
@@ -100,7 +100,7 @@ def _add_multipart(fields: Fields, request: Request, content_type: str | None) -
 
 
 def _part(name: str, part: Json) -> Part:
-    from klaus.net.multipart import Part
+    from klaus.net.http.multipart import Part
 
     if isinstance(part, str):
         return Part(name, encode(part))

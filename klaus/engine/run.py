@@ -5,18 +5,18 @@ from __future__ import annotations
 import time
 from _thread import allocate_lock
 
-from klaus.clock import iso_time
-from klaus.engine.unit import Unit
-from klaus.results import ERROR, PASSED, FlowResult, RunResult, StepResult
-from klaus.values import to_json
+from klaus.core.clock import iso_time
+from klaus.core.results import ERROR, PASSED, FlowResult, RunResult, StepResult
+from klaus.core.values import to_json
+from klaus.engine.flow_run import Unit
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from _thread import LockType
 
+    from klaus.core.values import JsonObject
     from klaus.engine.frame import Settings
     from klaus.engine.plan import Plan, Target
-    from klaus.values import JsonObject
 
 
 class Run:

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from klaus.clock import BUILT_INS
-from klaus.errors import StepError, did_you_mean
+from klaus.core.clock import BUILT_INS
+from klaus.core.errors import StepError, did_you_mean
+from klaus.core.values import MISSING, to_text
 from klaus.lang.template import Dynamic, typed
-from klaus.values import MISSING, to_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Mapping, Sequence
 
+    from klaus.core.values import Json, JsonObject
+    from klaus.core.wire import Tape
     from klaus.lang.template import Placeholder
-    from klaus.masking import Secrets
-    from klaus.values import Json, JsonObject
-    from klaus.wire import Tape
+    from klaus.secrets.masking import Secrets
 
 _MOST_NAMES_LISTED = 30
 _LONGEST_EXPANSION = 10_000_000

@@ -4,26 +4,26 @@ from __future__ import annotations
 
 from time import monotonic
 
-from klaus.engine.assertions import failure, written
+from klaus.core.errors import StepError
+from klaus.core.values import to_json, to_text
 from klaus.engine.capture import take_captures
+from klaus.engine.checks.assertions import failure, written
+from klaus.engine.checks.verify_items import item_test
 from klaus.engine.exchange import Item
-from klaus.engine.verify_items import item_test
-from klaus.errors import StepError
-from klaus.flow.format import DEFAULT_MAX_ITEMS, DEFAULT_STREAM_MS
+from klaus.flow.format.flow import DEFAULT_MAX_ITEMS, DEFAULT_STREAM_MS
 from klaus.flow.model import locate
 from klaus.lang.template import render
-from klaus.values import to_json, to_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from klaus.core.values import Json
+    from klaus.core.wire import Response, Stream
     from klaus.engine.exchange import Exchange
     from klaus.engine.scope import Scope
+    from klaus.flow.format.context import Path
+    from klaus.flow.format.shapes import Fields
     from klaus.flow.model import Step
-    from klaus.flow.reading import Path
-    from klaus.flow.shapes import Fields
     from klaus.lang.matchers import Entry
-    from klaus.values import Json
-    from klaus.wire import Response, Stream
 
 _CLEAN_CLOSE_CODES = (1000, 1001, 1005)
 _NO_LIMIT = float("inf")

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from klaus.errors import LoadError
-from klaus.flow.document import read_document
-from klaus.flow.kinds import Flag, Number, Word
-from klaus.flow.reading import Reading
-from klaus.flow.shapes import Either, Field, ListOf, Mapping
+from klaus.core.errors import LoadError
+from klaus.flow.format.context import Reading
+from klaus.flow.format.kinds import Flag, Number, Word
+from klaus.flow.format.shapes import Either, Field, ListOf, Mapping
+from klaus.yaml.document import read_document
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from klaus.flow.format.shapes import Fields
     from klaus.flow.project import Project
-    from klaus.flow.shapes import Fields
 
 FILE = "klaus.config.yaml"
 MAX_JOBS = 32

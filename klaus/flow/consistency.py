@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+from klaus.core.wire import EVENT_STREAM
 from klaus.lang.template import Dynamic, source_text
-from klaus.wire import EVENT_STREAM
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from klaus.errors import Problem
-    from klaus.flow.document import Document
+    from klaus.core.errors import Problem
     from klaus.flow.model import Check, Flow, Step
+    from klaus.yaml.document import Document
 
 _HTTP, _SSE, _WS = "a plain HTTP step", "an SSE step", "a WebSocket step"
 _BODY_KEYS = ("body", "bodySchema", "bodySchemaFile", "bodyText", "bodyBytes", "graphqlErrors")

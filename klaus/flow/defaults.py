@@ -6,7 +6,7 @@ from klaus.lang.template import dynamic_dict
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from klaus.flow.shapes import Fields
+    from klaus.flow.format.shapes import Fields
 
 
 def with_defaults(own: Fields, defaults: Fields) -> Fields:

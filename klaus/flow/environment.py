@@ -4,21 +4,21 @@ from __future__ import annotations
 
 import os
 
-from klaus.errors import ExpressionError, LoadError, Problem, did_you_mean
-from klaus.flow.document import read_document
-from klaus.flow.format import ENVIRONMENT_NAME
-from klaus.flow.kinds import Constant, File, Flag, ScalarVariable, Text
-from klaus.flow.reading import Reading, References
-from klaus.flow.shapes import Either, Field, ListOf, MapOf, Mapping, needs
+from klaus.core.errors import ExpressionError, LoadError, Problem, did_you_mean
+from klaus.flow.format.context import Reading, References
+from klaus.flow.format.flow import ENVIRONMENT_NAME
+from klaus.flow.format.kinds import Constant, File, Flag, ScalarVariable, Text
+from klaus.flow.format.shapes import Either, Field, ListOf, MapOf, Mapping, needs
 from klaus.lang.template import Dynamic, compile_template
+from klaus.yaml.document import read_document
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from klaus.flow.format.context import Path
+    from klaus.flow.format.shapes import Fields
     from klaus.flow.project import Project
-    from klaus.flow.reading import Path
-    from klaus.flow.shapes import Fields
     from klaus.lang.template import Variables
 
 FOLDER = "environments"
@@ -130,7 +130,7 @@ def load_environment(file: str, project: Project, name: str = "") -> Environment
 
 
 def _load(file: str, project: Project, name: str) -> Environment:
-    from klaus.files import is_inside
+    from klaus.core.files import is_inside
 
     document = read_document(file)
     # A file from elsewhere may keep its certificates beside it.

@@ -5,25 +5,25 @@ from __future__ import annotations
 import os
 import re
 
-from klaus.errors import LoadError, Problem, nearest
+from klaus.core.errors import LoadError, Problem, nearest
 from klaus.flow.consistency import duplicate_names, inconsistencies
 from klaus.flow.defaults import with_defaults
-from klaus.flow.document import read_document, read_documents
-from klaus.flow.format import FLOW
-from klaus.flow.format_assertions import ASSERT, LISTS_OF_CHECKS
+from klaus.flow.format.assertions import ASSERT, LISTS_OF_CHECKS
+from klaus.flow.format.context import Reading
+from klaus.flow.format.flow import FLOW
 from klaus.flow.project import yaml_files
-from klaus.flow.reading import Reading
 from klaus.lang.template import Deferred, Placeholder, Template, templates_in
+from klaus.yaml.document import read_document, read_documents
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from klaus.flow.document import Document
+    from klaus.flow.format.context import Path, References, Schemas
+    from klaus.flow.format.shapes import Fields
     from klaus.flow.model import Flow, Step
     from klaus.flow.project import Project
-    from klaus.flow.reading import Path, References, Schemas
-    from klaus.flow.shapes import Fields
+    from klaus.yaml.document import Document
 
 MAX_NESTING = 32
 MAX_INCLUDED_STEPS = 100_000

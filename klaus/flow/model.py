@@ -6,10 +6,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from klaus.flow.document import Document
-    from klaus.flow.reading import Path, Reading, References
-    from klaus.flow.shapes import Fields
+    from klaus.flow.format.context import Path, Reading, References
+    from klaus.flow.format.shapes import Fields
     from klaus.lang.condition import Condition
+    from klaus.yaml.document import Document
 
 
 class Check:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from klaus.errors import LoadError, Problem
+from klaus.core.errors import LoadError, Problem
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -7,10 +7,10 @@ import re
 from collections import Counter
 from itertools import islice
 
-from klaus.errors import LoadError, Problem
-from klaus.flow.document import read_document
-from klaus.flow.yaml_source import MAX_FILE_SIZE, normalise, read_text
-from klaus.values import type_name
+from klaus.core.errors import LoadError, Problem
+from klaus.core.values import type_name
+from klaus.yaml.document import read_document
+from klaus.yaml.source import MAX_FILE_SIZE, normalise, read_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
     from typing_extensions import TypeAlias
 
-    from klaus.values import JsonObject
+    from klaus.core.values import JsonObject
 
     Record: TypeAlias = tuple[int, list[str]]
     """The line on which a record starts, and its cells."""

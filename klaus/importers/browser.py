@@ -10,7 +10,7 @@ from klaus.importers.model import Flow, placeholder
 from klaus.importers.requests import Request
 
 if TYPE_CHECKING:
-    from klaus.values import JsonObject
+    from klaus.core.values import JsonObject
 
 _ORIGIN = re.compile(r"https?://[^/?#@{]+(?=[/?#]|\Z)")
 _ABOUT_THE_BROWSER = re.compile(r"sec-(?:ch|fetch)-.*|sec-gpc|dnt|priority|upgrade-insecure-requests|te", re.IGNORECASE)

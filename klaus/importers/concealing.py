@@ -10,7 +10,7 @@ from klaus.importers.model import Environment, Flow, Note, Step
 from klaus.importers.secrets import Secrets, names_a_secret
 
 if TYPE_CHECKING:
-    from klaus.values import Json, JsonObject
+    from klaus.core.values import Json, JsonObject
 
 
 def conceal(flows: list[Flow], environments: list[Environment], secrets: Secrets) -> None:

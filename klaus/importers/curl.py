@@ -7,16 +7,16 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 from urllib.parse import quote_plus
 
+from klaus.core.values import encode
+from klaus.core.wire import FORM
 from klaus.importers.browser import name_for, share_origins, without_browser_headers
 from klaus.importers.model import PLACEHOLDER, Flow, Step, UntranslatableError, variables_in
 from klaus.importers.requests import Request, add_query, basic_auth, request_block, upload, with_scheme
 from klaus.importers.secrets import Secrets
 from klaus.importers.shell import Command, split_commands
-from klaus.values import encode
-from klaus.wire import FORM
 
 if TYPE_CHECKING:
-    from klaus.values import Json
+    from klaus.core.values import Json
 
     Options = list[tuple[str, str]]
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from klaus.values import to_text
+from klaus.core.values import to_text
 
 if TYPE_CHECKING:
-    from klaus.values import Json, JsonObject
+    from klaus.core.values import Json, JsonObject
 
 
 def text_of(value: Json) -> str:

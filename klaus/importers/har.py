@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 from urllib.parse import unquote_plus
 
+from klaus.core.values import parse_json
 from klaus.importers.browser import name_for, share_origins, without_browser_headers
 from klaus.importers.fields import object_of, objects, text_of
 from klaus.importers.model import Flow, Names, Step, UntranslatableError, placeholder
@@ -16,10 +17,9 @@ from klaus.importers.scripts.assertions import json_path
 from klaus.importers.secrets import Secrets, holds_a_secret
 from klaus.importers.variables import klaus_name
 from klaus.lang.template import literal
-from klaus.values import parse_json
 
 if TYPE_CHECKING:
-    from klaus.values import Json, JsonObject
+    from klaus.core.values import Json, JsonObject
 
 _ASSET_KINDS = ("image", "stylesheet", "script", "font", "media", "manifest")
 _ASSET_TYPE = re.compile(r"(?:image|font|audio|video)/|text/css|\w+/(?:x-)?(?:javascript|font)")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from klaus.lang.template import LITERAL_BRACES
 
 if TYPE_CHECKING:
-    from klaus.values import JsonObject
+    from klaus.core.values import JsonObject
 
 PLACEHOLDER = re.compile(r"(\{\{ '\{\{' \}\}|\{\{[^{}]+\}\})")
 

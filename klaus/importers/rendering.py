@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from klaus.flow.yaml_writer import dump_yaml
+from klaus.core.values import parse_json, to_json, without_empty
 from klaus.importers.model import Environment, Flow, Names, Note, Step
-from klaus.values import parse_json, to_json, without_empty
+from klaus.yaml.writer import dump_yaml
 
 if TYPE_CHECKING:
-    from klaus.values import JsonObject
+    from klaus.core.values import JsonObject
 
 _MIN_STEPS_FOR_DEFAULTS = 2
 _SHARE_FOR_DEFAULTS = 2 / 3

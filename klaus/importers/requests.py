@@ -10,15 +10,15 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 from urllib.parse import parse_qsl
 
+from klaus.core.values import MISSING, parse_json, parse_number, to_json, without_empty
+from klaus.core.wire import FORM, bare_type, is_json_type
 from klaus.importers.model import Flow, UntranslatableError, placeholder, variables_in
 from klaus.importers.secrets import Secrets, looks_like_a_key
 from klaus.lang.template import literal
-from klaus.net.head import lower_token
-from klaus.values import MISSING, parse_json, parse_number, to_json, without_empty
-from klaus.wire import FORM, bare_type, is_json_type
+from klaus.net.http.head import lower_token
 
 if TYPE_CHECKING:
-    from klaus.values import Json, JsonObject
+    from klaus.core.values import Json, JsonObject
 
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
 _SECRET_AUTH_FIELDS = frozenset(("password", "clientSecret", "accessKey", "secretKey", "sessionToken"))

@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 from urllib.parse import unquote_plus
 
-from klaus.credentials import is_credential_name
+from klaus.core.values import is_number, to_text
 from klaus.importers.model import PLACEHOLDER, Names, placeholder, variables_in
-from klaus.values import is_number, to_text
+from klaus.secrets.credentials import is_credential_name
 
 if TYPE_CHECKING:
-    from klaus.values import Json
+    from klaus.core.values import Json
 
 # A shorter value, such as "admin", recurs by chance too often to be replaced wherever it stands.
 _MIN_RECURRING = 8

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field
 
 from klaus.importers.model import placeholder
-from klaus.lang.regex_chars import from_code_units
+from klaus.lang.regex.chars import from_code_units
 from klaus.lang.template import literal
 
 _BASH = re.compile(

@@ -7,23 +7,23 @@ import os
 import re
 from typing import TYPE_CHECKING, NamedTuple
 
-from klaus.errors import LoadError, Problem
-from klaus.flow.yaml_source import normalise
+from klaus.core.errors import LoadError, Problem
+from klaus.core.values import parse_json
 from klaus.importers.concealing import conceal
 from klaus.importers.curl import import_curl
 from klaus.importers.fields import object_of
 from klaus.importers.har import import_har
-from klaus.importers.http_file import import_http_file
-from klaus.importers.http_syntax import parse_http_file
+from klaus.importers.http_file.flow import import_http_file
+from klaus.importers.http_file.syntax import parse_http_file
 from klaus.importers.model import Environment, Flow
-from klaus.importers.postman import Surroundings, environment_values, import_collection, import_environment
+from klaus.importers.postman.collection import Surroundings, environment_values, import_collection, import_environment
 from klaus.importers.secrets import Secrets
 from klaus.importers.shell import UnclosedQuoteError
 from klaus.importers.variables import PROCESS_VARIABLE
-from klaus.values import parse_json
+from klaus.yaml.source import normalise
 
 if TYPE_CHECKING:
-    from klaus.values import Json
+    from klaus.core.values import Json
 
 STANDARD_INPUT = "stdin"
 _KINDS = "import reads a Postman 2.0 or 2.1 collection or environment, a HAR, a .http file or a curl command"

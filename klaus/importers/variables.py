@@ -6,15 +6,15 @@ import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from klaus.clock import BUILT_INS
+from klaus.core.clock import BUILT_INS
+from klaus.core.values import MISSING
 from klaus.importers.model import Flow, Names, UntranslatableError, placeholder, variables_in
 from klaus.importers.requests import with_scheme
 from klaus.importers.secrets import Secrets, names_a_secret
 from klaus.lang.template import literal
-from klaus.values import MISSING
 
 if TYPE_CHECKING:
-    from klaus.values import Json
+    from klaus.core.values import Json
 
 MAX_EXPANSION = 1_000_000
 _MAX_NESTING = 20

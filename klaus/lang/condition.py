@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import re
 
-from klaus.errors import ExpressionError, StepError, did_you_mean
-from klaus.results import STATUSES
-from klaus.values import to_text
+from klaus.core.errors import ExpressionError, StepError, did_you_mean
+from klaus.core.results import STATUSES
+from klaus.core.values import to_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-    from klaus.values import Json
+    from klaus.core.values import Json
 
 _FORM = "expected steps.NAME.status or captures.NAME, then == or !=, then a value"
 

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import re
 
-from klaus.clock import iso_time, parse_iso_time
-from klaus.errors import ExpressionError, StepError, did_you_mean
+from klaus.core.clock import iso_time, parse_iso_time
+from klaus.core.errors import ExpressionError, StepError, did_you_mean
+from klaus.core.values import MISSING, base64_text, encode, to_json, to_text
 from klaus.lang.numbers import as_number
 from klaus.lang.template import typed
-from klaus.values import MISSING, base64_text, encode, to_json, to_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from klaus.core.values import Json
     from klaus.lang.template import Placeholder, Variables
-    from klaus.values import Json
 
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 # As milliseconds, a smaller timestamp would lie before 1974.

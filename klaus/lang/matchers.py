@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import operator
 
+from klaus.core.values import MISSING, is_integer, to_json, to_text, type_name
 from klaus.lang.template import Spelled, typed
-from klaus.values import MISSING, is_integer, to_json, to_text, type_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
     from typing import Any
 
-    from klaus.values import Json
+    from klaus.core.values import Json
 
     Entry = dict[str, Any]
 
@@ -59,7 +59,7 @@ def _ordered(compare: Callable[[Any, Any], bool]) -> Callable[[Json, Json], bool
     def test(actual: Json, expected: Json) -> bool:
         if type(actual) is int and type(expected) is int:
             return compare(actual, expected)
-        from klaus.clock import parse_iso_time
+        from klaus.core.clock import parse_iso_time
         from klaus.lang.numbers import as_number
 
         left, right = as_number(actual), as_number(expected)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 
-from klaus.values import is_number, parse_number
+from klaus.core.values import is_number, parse_number
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from klaus.values import Json, Number
+    from klaus.core.values import Json, Number
 
 
 def as_number(value: Json) -> Number | None:

@@ -5,16 +5,16 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from klaus.errors import ExpressionError
-from klaus.values import MISSING, to_text
+from klaus.core.errors import ExpressionError
+from klaus.core.values import MISSING, to_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
     from typing import Any, Protocol, TypeVar
 
+    from klaus.core.values import Json
     from klaus.lang.filters import Filter
-    from klaus.values import Json
 
     _T = TypeVar("_T")
 
@@ -110,7 +110,7 @@ class Placeholder:
             return self.literal
         value = variables.lookup(self.name)
         if value is MISSING and self.root != self.name and (root := variables.lookup(self.root)) is not MISSING:
-            from klaus.lang.jsonpath import compile_path
+            from klaus.lang.jsonpath.path import compile_path
 
             return compile_path("$" + self.name[len(self.root) :]).find(typed(root))
         return value

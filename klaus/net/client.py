@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from klaus.net.tokens import TokenCache
+from klaus.net.auth.tokens import TokenCache
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from klaus.net.cookies import CookieJar
-    from klaus.wire import Request, Response, Transport
+    from klaus.core.wire import Request, Response, Transport
+    from klaus.net.cookies.jar import CookieJar
 
 __all__ = ["Client", "TokenCache"]
 
@@ -20,6 +20,6 @@ class Client:
     def send(self, request: Request, jar: CookieJar | None) -> Response:
         if jar is None and request.auth is None and not request.follow_redirects and "@" not in request.url:
             return self._transport.send(request)
-        from klaus.net.journey import Journey
+        from klaus.net.round_trips import Journey
 
         return Journey(self._transport, self._tokens, jar, request).run()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from klaus.wire import Request
+from klaus.core.wire import Request
 
 
 def copy_request(request: Request) -> Request:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from klaus.errors import StepError
+from klaus.core.errors import StepError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from klaus.wire import Request
+    from klaus.core.wire import Request
 
 
 class ExchangeError(Exception):
@@ -38,7 +38,7 @@ def step_error(request: Request, error: Exception) -> StepError:
 def cause(error: Exception) -> str:
     # By name, since ssl is only imported for TLS.
     if isinstance(error, OSError) and type(error).__module__ == "ssl":
-        from klaus.net.tls import explain
+        from klaus.net.connect.tls import explain
 
         return explain(error)  # type: ignore[arg-type]
     if isinstance(error, OSError) and error.strerror:

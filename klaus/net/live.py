@@ -6,26 +6,26 @@ import os
 from _thread import allocate_lock
 from time import monotonic
 
-from klaus.errors import UsageError
-from klaus.net.body import read_body
-from klaus.net.channel import AbortFlag, Budget
-from klaus.net.connection import Connection
+from klaus.core.errors import UsageError
+from klaus.core.wire import EVENT_STREAM, Response
+from klaus.net.connect.channel import AbortFlag, Budget
+from klaus.net.connect.routes import Router
 from klaus.net.failures import FAILURES, ExchangeError, NoAnswerError, step_error
-from klaus.net.head import request_head
-from klaus.net.reply import has_token
-from klaus.net.routes import Router
+from klaus.net.http.body import read_body
+from klaus.net.http.connection import Connection
+from klaus.net.http.head import request_head
+from klaus.net.http.reply import has_token
 from klaus.net.url import parse_url
-from klaus.wire import EVENT_STREAM, Response
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
     from ssl import SSLContext
 
-    from klaus.net.reply import Reply
-    from klaus.net.routes import Route
+    from klaus.core.wire import NetworkSettings, Request
+    from klaus.net.connect.routes import Route
+    from klaus.net.http.reply import Reply
     from klaus.net.url import Origin, Url
-    from klaus.wire import NetworkSettings, Request
 
 # PUT and DELETE are left out: a second DELETE gets another answer, and a test would report that one.
 _REPEATABLE_METHODS = ("GET", "HEAD", "OPTIONS", "TRACE")
@@ -81,7 +81,7 @@ class LiveTransport:
         try:
             response = _response(request, connection, reply, started)
             if request.protocol == "sse" and _is_event_stream(response, reply, budget):
-                from klaus.net.sse import EventStream
+                from klaus.net.streams.sse import EventStream
 
                 response.stream = EventStream(request, connection, started, reply)
                 return response
@@ -118,8 +118,8 @@ class LiveTransport:
             connection = self._connect(route, budget)
 
     def _open_websocket(self, request: Request, url: Url, route: Route, budget: Budget, started: float) -> Response:
-        from klaus.net.ws import WebSocketStream
-        from klaus.net.ws_handshake import Handshake
+        from klaus.net.streams.websocket.connection import WebSocketStream
+        from klaus.net.streams.websocket.handshake import Handshake
 
         handshake = Handshake(request)
         head = request_head("GET", url, handshake.headers, None, None)
@@ -144,7 +144,7 @@ class LiveTransport:
         return connection
 
     def _prepare_tls(self) -> None:
-        from klaus.net.tls import build_context
+        from klaus.net.connect.tls import build_context
 
         with self._context_lock:
             try:
@@ -185,7 +185,7 @@ def _is_event_stream(response: Response, reply: Reply, budget: Budget) -> bool:
         return False
     if response.media_type == EVENT_STREAM:
         return True
-    from klaus.net.sse_opening import opens_like_a_stream
+    from klaus.net.streams.sse_opening import opens_like_a_stream
 
     return opens_like_a_stream(reply, response.media_type, budget)
 

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from urllib.parse import quote, urljoin
 
-from klaus.errors import StepError
+from klaus.core.errors import StepError
 from klaus.net.derive import copy_request
 from klaus.net.url import parse_url
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from klaus.core.wire import Request, Response
     from klaus.net.url import Url
-    from klaus.wire import Request, Response
 
 MAX_REDIRECTS = 20
 _REDIRECTS = (301, 302, 303, 307, 308)

@@ -6,7 +6,7 @@ import re
 import socket
 from functools import lru_cache
 
-from klaus.errors import StepError
+from klaus.core.errors import StepError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

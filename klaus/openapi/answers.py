@@ -6,23 +6,23 @@ import re
 from threading import Lock
 from typing import TYPE_CHECKING
 
-from klaus.errors import StepError
-from klaus.lang.jsonschema_places import SchemaError
-from klaus.net.sse_writing import event_text
+from klaus.core.errors import StepError
+from klaus.core.values import encode, to_json, to_text
+from klaus.core.wire import EVENT_STREAM, Response, bare_type
+from klaus.lang.jsonschema.places import SchemaError
+from klaus.net.streams.sse_writing import event_text
 from klaus.net.url import parse_url
 from klaus.openapi.document import Api
 from klaus.openapi.misses import MissError
 from klaus.openapi.requests import best_fits
 from klaus.openapi.routes import Routes
-from klaus.openapi.samples import Sampler
+from klaus.openapi.samples.sampler import Sampler
 from klaus.openapi.wire_forms import body_text, concrete_type, parameter_text
-from klaus.values import encode, to_json, to_text
-from klaus.wire import EVENT_STREAM, Response, bare_type
 
 if TYPE_CHECKING:
+    from klaus.core.values import Json
+    from klaus.core.wire import Request
     from klaus.openapi.operations import Body, Described, Operation
-    from klaus.values import Json
-    from klaus.wire import Request
 
 _LEVELS_IN_FULL = 3
 

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from klaus.errors import StepError
-from klaus.lang.jsonschema_places import SchemaError
+from klaus.core.errors import StepError
+from klaus.core.values import MISSING
+from klaus.core.wire import is_json_type
+from klaus.lang.jsonschema.places import SchemaError
 from klaus.openapi.operations import text_violations
 from klaus.openapi.requests import is_invalid
-from klaus.values import MISSING
-from klaus.wire import is_json_type
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from klaus.lang.jsonschema_nodes import Violation
+    from klaus.core.values import Json, JsonObject
+    from klaus.core.wire import Response
+    from klaus.lang.jsonschema.nodes import Violation
     from klaus.openapi.operations import Body, Operation
-    from klaus.values import Json, JsonObject
-    from klaus.wire import Response
 
 # More than these would bury the first, and the same fault tends to recur in every item of a list.
 MAX_BREACHES = 10

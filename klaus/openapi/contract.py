@@ -9,16 +9,16 @@ from klaus.net.url import is_loopback, parse_url
 from klaus.openapi.breaches import breach, breaches
 from klaus.openapi.coverage import Coverage
 from klaus.openapi.document import Api
-from klaus.openapi.reading import broken_references, names_other_documents
+from klaus.openapi.navigation import broken_references, names_other_documents
 from klaus.openapi.requests import best_fits
 from klaus.openapi.routes import Routes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from klaus.core.values import JsonObject
+    from klaus.core.wire import NetworkSettings, Response
     from klaus.net.url import Url
     from klaus.openapi.operations import Operation
-    from klaus.values import JsonObject
-    from klaus.wire import NetworkSettings, Response
 
 
 def load_contract(source: str, settings: NetworkSettings | None = None) -> Contract:

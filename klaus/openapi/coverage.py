@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from klaus.lang.jsonschema_places import SchemaError
+from klaus.lang.jsonschema.places import SchemaError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from klaus.core.values import JsonObject
     from klaus.openapi.operations import Operation
-    from klaus.values import JsonObject
 
 
 class Coverage:

@@ -5,19 +5,19 @@ from __future__ import annotations
 import re
 from urllib.parse import urljoin
 
-from klaus.errors import LoadError
-from klaus.lang.jsonschema_places import SchemaError
+from klaus.core.errors import LoadError
+from klaus.core.values import to_json
+from klaus.lang.jsonschema.places import SchemaError
+from klaus.openapi.navigation import broken_references, elements, follow_to_object, members, part, shaped, text
 from klaus.openapi.operations import METHODS, Operation
-from klaus.openapi.reading import broken_references, elements, follow_to_object, members, part, shaped, text
 from klaus.openapi.schemas import Dialect
 from klaus.openapi.sources import Sources
 from klaus.openapi.swagger import SwaggerOperation, swagger_servers
-from klaus.values import to_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from klaus.lang.jsonschema_places import Place
-    from klaus.wire import NetworkSettings
+    from klaus.core.wire import NetworkSettings
+    from klaus.lang.jsonschema.places import Place
 
 
 class Api:

@@ -7,23 +7,23 @@ from itertools import islice
 from typing import TYPE_CHECKING
 from urllib.parse import quote, urlsplit
 
-from klaus.clock import BUILT_INS
-from klaus.flow.yaml_writer import dump_yaml
+from klaus.core.clock import BUILT_INS
+from klaus.core.values import MISSING, to_text, without_empty
+from klaus.core.wire import EVENT_STREAM, FORM, MULTIPART, is_json_type
 from klaus.lang.template import literal
+from klaus.openapi.navigation import elements, text
 from klaus.openapi.operations import Parameter
-from klaus.openapi.reading import elements, text
 from klaus.openapi.routes import PARAMETER, Routes, split_template
-from klaus.openapi.samples import Sampler
+from klaus.openapi.samples.sampler import Sampler
 from klaus.openapi.security import Credentials
 from klaus.openapi.wire_forms import body_text, concrete_type, form_fields, parameter_text, query_fields
-from klaus.values import MISSING, to_text, without_empty
-from klaus.wire import EVENT_STREAM, FORM, MULTIPART, is_json_type
+from klaus.yaml.writer import dump_yaml
 
 if TYPE_CHECKING:
-    from klaus.lang.jsonschema_places import Place
+    from klaus.core.values import Json, JsonObject
+    from klaus.lang.jsonschema.places import Place
     from klaus.openapi.document import Api
     from klaus.openapi.operations import Described, Operation
-    from klaus.values import Json, JsonObject
 
 _SAFE_METHODS = ("GET", "HEAD", "OPTIONS", "TRACE")
 _RESERVED_VARIABLES = ("baseUrl", *BUILT_INS)

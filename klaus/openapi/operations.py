@@ -5,20 +5,20 @@ from __future__ import annotations
 import re
 from functools import cached_property
 
-from klaus.lang.jsonschema_places import SchemaError
-from klaus.openapi.reading import elements, follow, follow_to_object, members, part, shaped, text
-from klaus.values import parse_json
-from klaus.wire import FORM, MULTIPART, bare_type, is_json_type
+from klaus.core.values import parse_json
+from klaus.core.wire import FORM, MULTIPART, bare_type, is_json_type
+from klaus.lang.jsonschema.places import SchemaError
+from klaus.openapi.navigation import elements, follow, follow_to_object, members, part, shaped, text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from klaus.lang.jsonschema_nodes import Violation
-    from klaus.lang.jsonschema_places import Place
+    from klaus.core.values import Json
+    from klaus.lang.jsonschema.nodes import Violation
+    from klaus.lang.jsonschema.places import Place
     from klaus.openapi.document import Api
     from klaus.openapi.schemas import Dialect
-    from klaus.values import Json
 
 METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace")
 _LOCATIONS = ("path", "query", "header", "cookie")

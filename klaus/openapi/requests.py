@@ -5,19 +5,19 @@ from __future__ import annotations
 from contextlib import suppress
 from urllib.parse import parse_qsl, unquote
 
-from klaus.lang.jsonschema_places import SchemaError
+from klaus.core.values import parse_json
+from klaus.core.wire import FORM, bare_type, is_json_type
+from klaus.lang.jsonschema.places import SchemaError
 from klaus.net.url import parse_url
 from klaus.openapi.operations import text_violations
 from klaus.openapi.routes import PARAMETER, split_template
-from klaus.values import parse_json
-from klaus.wire import FORM, bare_type, is_json_type
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
+    from klaus.core.wire import Request
     from klaus.openapi.operations import Operation, Parameter
-    from klaus.wire import Request
 
 
 def best_fits(operations: list[Operation], request: Request) -> Iterator[Operation]:

@@ -6,7 +6,7 @@ import re
 from contextlib import suppress
 from urllib.parse import unquote, urlsplit
 
-from klaus.lang.jsonschema_places import SchemaError
+from klaus.lang.jsonschema.places import SchemaError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-from klaus.lang.jsonschema_applicators import choice
-from klaus.lang.jsonschema_compiler import KEYWORDS, Compiler
-from klaus.lang.jsonschema_nodes import ALL_TYPES, Rule, reject
-from klaus.lang.jsonschema_places import SchemaError
-from klaus.openapi.reading import follow, identity, reference_in
-from klaus.values import is_number
+from klaus.core.values import is_number
+from klaus.lang.jsonschema.applicators import choice
+from klaus.lang.jsonschema.compiler import KEYWORDS, Compiler
+from klaus.lang.jsonschema.nodes import ALL_TYPES, Rule, reject
+from klaus.lang.jsonschema.places import SchemaError
+from klaus.openapi.navigation import follow, identity, reference_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from klaus.lang.jsonschema_compiler import Site
-    from klaus.lang.jsonschema_nodes import Node, Schema, Violation
-    from klaus.lang.jsonschema_places import Place, Resolver
-    from klaus.values import Json, JsonObject
+    from klaus.core.values import Json, JsonObject
+    from klaus.lang.jsonschema.compiler import Site
+    from klaus.lang.jsonschema.nodes import Node, Schema, Violation
+    from klaus.lang.jsonschema.places import Place, Resolver
 
 CHOICES = ("oneOf", "anyOf")
 # Before 3.1 the keywords beside a `$ref` do not count, but whoever writes these there means them.

@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from klaus.openapi.reading import text
+from klaus.openapi.navigation import text
 
 if TYPE_CHECKING:
-    from klaus.lang.jsonschema_places import Place
+    from klaus.core.values import JsonObject
+    from klaus.lang.jsonschema.places import Place
     from klaus.openapi.operations import Operation
-    from klaus.values import JsonObject
 
 
 class Credentials:

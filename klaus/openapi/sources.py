@@ -5,19 +5,19 @@ from __future__ import annotations
 import os
 from urllib.parse import quote, unquote, urlsplit
 
-from klaus.errors import LoadError, Problem, StepError
-from klaus.files import is_inside
-from klaus.flow.document import parse_document, read_document
-from klaus.lang.jsonschema_places import Resolver, SchemaError, to_pointer
-from klaus.masking import Secrets
+from klaus.core.errors import LoadError, Problem, StepError
+from klaus.core.files import is_inside
+from klaus.core.wire import NetworkSettings, Request
+from klaus.lang.jsonschema.places import Resolver, SchemaError, to_pointer
 from klaus.net.url import usable_url
-from klaus.wire import NetworkSettings, Request
+from klaus.secrets.masking import Secrets
+from klaus.yaml.document import parse_document, read_document
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from klaus.flow.document import Document
-    from klaus.lang.jsonschema_places import Place
-    from klaus.values import Json
+    from klaus.core.values import Json
+    from klaus.lang.jsonschema.places import Place
+    from klaus.yaml.document import Document
 
 
 class _Folder:
@@ -57,7 +57,7 @@ class _Site:
             raise LoadError(Problem(name, secrets.mask(str(error)))) from None
 
     def _fetch(self, uri: str) -> str:
-        from klaus.net.basic import basic_from_userinfo
+        from klaus.net.auth.basic import basic_from_userinfo
         from klaus.net.live import LiveTransport
 
         if urlsplit(uri).scheme not in ("http", "https") or usable_url(uri).origin.text != self.origin:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from functools import cached_property
 
+from klaus.core.wire import FORM, MULTIPART, bare_type
+from klaus.openapi.navigation import elements, members, shaped, text
 from klaus.openapi.operations import Body, Described, Operation, Parameter, schema_in
-from klaus.openapi.reading import elements, members, shaped, text
-from klaus.wire import FORM, MULTIPART, bare_type
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from klaus.lang.jsonschema_places import Place
+    from klaus.lang.jsonschema.places import Place
 
 _STYLES = {"ssv": "spaceDelimited", "pipes": "pipeDelimited", "tsv": "tabDelimited"}
 _NOT_OF_THE_SCHEMA = ("name", "in", "required", "schema")

@@ -7,15 +7,15 @@ from collections.abc import Iterator
 from html import escape
 from typing import TYPE_CHECKING
 
-from klaus.flow.yaml_writer import dump_yaml
-from klaus.values import to_json, to_text
-from klaus.wire import is_json_type
+from klaus.core.values import to_json, to_text
+from klaus.core.wire import is_json_type
+from klaus.yaml.writer import dump_yaml
 
 if TYPE_CHECKING:
-    from klaus.lang.jsonschema_places import Place
+    from klaus.core.values import Json, JsonObject
+    from klaus.lang.jsonschema.places import Place
     from klaus.openapi.operations import Described, Parameter
-    from klaus.openapi.samples import Sampler
-    from klaus.values import Json, JsonObject
+    from klaus.openapi.samples.sampler import Sampler
 
 _SEPARATORS = {"spaceDelimited": " ", "pipeDelimited": "|", "tabDelimited": "\t"}
 _CONCRETE_TYPES = {

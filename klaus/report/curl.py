@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 import shlex
 
-from klaus.values import to_text
+from klaus.core.values import to_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from klaus.values import Json, JsonObject
-    from klaus.wire import NetworkSettings
+    from klaus.core.values import Json, JsonObject
+    from klaus.core.wire import NetworkSettings
 
 
 def curl_command(request: JsonObject, network: NetworkSettings | None = None) -> str:

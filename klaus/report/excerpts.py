@@ -6,24 +6,24 @@ import re
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from klaus.credentials import find_places, is_credential_name, secret_parts
-from klaus.errors import LoadError
-from klaus.files import is_inside
-from klaus.flow.document import read_document
+from klaus.core.errors import LoadError
+from klaus.core.files import is_inside
+from klaus.core.values import is_number, to_text
 from klaus.flow.loading import Loader
-from klaus.flow.yaml_source import normalise, read_text
 from klaus.lang.matchers import MATCHERS
-from klaus.masking import SHORTEST_SECRET, SHORTEST_TO_FOLLOW
 from klaus.report.problems import starred
-from klaus.values import is_number, to_text
+from klaus.secrets.credentials import find_places, is_credential_name, secret_parts
+from klaus.secrets.masking import SHORTEST_SECRET, SHORTEST_TO_FOLLOW
+from klaus.yaml.document import read_document
+from klaus.yaml.source import normalise, read_text
 
 if TYPE_CHECKING:
     from collections.abc import Container, Iterator
 
-    from klaus.flow.document import Document
+    from klaus.core.values import Json, JsonObject
+    from klaus.flow.format.context import Path
     from klaus.flow.project import Project
-    from klaus.flow.reading import Path
-    from klaus.values import Json, JsonObject
+    from klaus.yaml.document import Document
 
 _LINES_BEFORE = 3
 _LONGEST_LINE = 400

@@ -7,6 +7,7 @@ import re
 from itertools import islice
 from typing import TYPE_CHECKING
 
+from klaus.core.results import PASSED, SKIPPED
 from klaus.flow.project import Project
 from klaus.report.escape import plural, visible
 from klaus.report.excerpts import split_location
@@ -20,13 +21,12 @@ from klaus.report.shorten import (
     failure_messages,
 )
 from klaus.report.verdict import counts_line, failed_steps, failures_first, flow_status, headline, run_status
-from klaus.results import PASSED, SKIPPED
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from klaus.results import FlowResult, RunResult, StepResult
-    from klaus.values import JsonObject
+    from klaus.core.results import FlowResult, RunResult, StepResult
+    from klaus.core.values import JsonObject
 
 # GitHub shows ten errors for a step, and drops a summary above 1 MiB.
 MOST_ANNOTATIONS = 10

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+from klaus.core.values import to_text
 from klaus.report.escape import visible
 from klaus.report.shorten import cut
-from klaus.values import to_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator, Sequence
 
-    from klaus.values import JsonObject
+    from klaus.core.values import JsonObject
 
 _WIDEST_CELL = 200
 

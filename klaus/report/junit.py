@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+from klaus.core.results import ERROR, FAILED, PASSED, SKIPPED
 from klaus.report.escape import xml_attribute, xml_text
 from klaus.report.shorten import failure_messages, what_came_back
-from klaus.results import ERROR, FAILED, PASSED, SKIPPED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from klaus.results import RunResult, StepResult
+    from klaus.core.results import RunResult, StepResult
 
 
 def render(run: RunResult) -> Iterator[str]:

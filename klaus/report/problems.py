@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 
-from klaus.credentials import find_places, is_credential_name, secret_parts
 from klaus.report.escape import visible
+from klaus.secrets.credentials import find_places, is_credential_name, secret_parts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from klaus.errors import Problem
+    from klaus.core.errors import Problem
 
 _WIDTH = 120
 

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import time
 
+from klaus.core.results import ERROR, FAILED, Listener
 from klaus.report.escape import plural
-from klaus.results import ERROR, FAILED, Listener
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from klaus.results import FlowResult, StepResult
+    from klaus.core.results import FlowResult, StepResult
 
 _QUIET_SECONDS = 1.0
 _REFRESH_SECONDS = 0.2

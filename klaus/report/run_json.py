@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from klaus.results import PASSED
-from klaus.values import quoted, to_json
+from klaus.core.results import PASSED
+from klaus.core.values import quoted, to_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from klaus.results import RunResult, StepResult
+    from klaus.core.results import RunResult, StepResult
 
 VERSION = 2
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+from klaus.core.results import ERROR, FAILED, PASSED, STATUSES
 from klaus.report.run_json import VERSION
 from klaus.report.shorten import CUT_MARK, LIMIT
-from klaus.results import ERROR, FAILED, PASSED, STATUSES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from klaus.values import JsonObject
+    from klaus.core.values import JsonObject
 
 
 def _object(description: str, required: JsonObject, **optional: JsonObject) -> JsonObject:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+from klaus.core.values import to_json, to_text
 from klaus.report.escape import plural
-from klaus.values import to_json, to_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
-    from klaus.values import Json, JsonObject
+    from klaus.core.values import Json, JsonObject
 
 LIMIT = 500
 CUT_MARK = "...(truncated)"

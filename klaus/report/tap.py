@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import re
 
+from klaus.core.results import PASSED, SKIPPED
 from klaus.report.escape import visible
 from klaus.report.shorten import failure_messages
-from klaus.results import PASSED, SKIPPED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from klaus.results import RunResult
+    from klaus.core.results import RunResult
 
 
 def render(run: RunResult) -> Iterator[str]:

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from _thread import allocate_lock
 
+from klaus.core.results import ERROR, FAILED, PASSED, SKIPPED, Listener
+from klaus.core.values import to_json
 from klaus.report.escape import plural, visible
 from klaus.report.shorten import LIMIT, coverage_gaps, cut, cut_message, failed_assertions, omitted_line, what_came_back
-from klaus.results import ERROR, FAILED, PASSED, SKIPPED, Listener
-from klaus.values import to_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
-    from klaus.results import FlowResult, RunResult, StepResult
-    from klaus.values import JsonObject
+    from klaus.core.results import FlowResult, RunResult, StepResult
+    from klaus.core.values import JsonObject
 
 _LABELS = {PASSED: "PASS", FAILED: "FAIL", ERROR: "ERROR", SKIPPED: "SKIP"}
 _COLOURS = {PASSED: 32, FAILED: 31, ERROR: 31, SKIPPED: 33}

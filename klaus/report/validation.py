@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+from klaus.core.results import FAILED, PASSED
+from klaus.core.values import to_json, without_empty
 from klaus.report.escape import visible
-from klaus.results import FAILED, PASSED
-from klaus.values import to_json, without_empty
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator, Sequence
 
-    from klaus.errors import Problem
-    from klaus.values import JsonObject
+    from klaus.core.errors import Problem
+    from klaus.core.values import JsonObject
 
 VERSION = 1
 

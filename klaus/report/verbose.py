@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
+from klaus.core.results import Listener
+from klaus.core.values import parse_json, to_text
 from klaus.report.curl import curl_command
 from klaus.report.escape import visible
 from klaus.report.shorten import cut
-from klaus.results import Listener
-from klaus.values import parse_json, to_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
-    from klaus.results import FlowResult, StepResult
-    from klaus.values import JsonObject
-    from klaus.wire import NetworkSettings
+    from klaus.core.results import FlowResult, StepResult
+    from klaus.core.values import JsonObject
+    from klaus.core.wire import NetworkSettings
 
 _LONGEST_BODY = 4000
 

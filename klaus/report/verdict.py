@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from klaus.core.results import ERROR, FAILED, PASSED, SKIPPED, STATUSES
 from klaus.report.escape import plural
-from klaus.results import ERROR, FAILED, PASSED, SKIPPED, STATUSES
 
 if TYPE_CHECKING:
-    from klaus.results import FlowResult, RunResult, StepResult
+    from klaus.core.results import FlowResult, RunResult, StepResult
 
 
 def flow_status(flow: FlowResult) -> str:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 
-from klaus.errors import LoadError, Problem
-from klaus.flow.document import parse_document
-from klaus.flow.yaml_source import normalise
-from klaus.flow.yaml_tokens import BLOCK_END, BLOCK_LIST, BLOCK_MAP, NAME, scan
-from klaus.flow.yaml_writer import quoted_text, scalar_text
-from klaus.values import equal, is_number
+from klaus.core.errors import LoadError, Problem
+from klaus.core.values import equal, is_number
+from klaus.yaml.document import parse_document
+from klaus.yaml.source import normalise
+from klaus.yaml.tokens import BLOCK_END, BLOCK_LIST, BLOCK_MAP, NAME, scan
+from klaus.yaml.writer import quoted_text, scalar_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,9 +17,9 @@ if TYPE_CHECKING:
 
     from typing_extensions import TypeAlias
 
-    from klaus.flow.document import Document
-    from klaus.flow.yaml_tokens import Token
-    from klaus.values import Json, JsonObject
+    from klaus.core.values import Json, JsonObject
+    from klaus.yaml.document import Document
+    from klaus.yaml.tokens import Token
 
     Edit: TypeAlias = tuple[int, int, str]
     """Start and end in the normalised text, and what goes there."""

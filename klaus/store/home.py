@@ -12,7 +12,7 @@ def make_home() -> None:
     """It is private to its user, and ignores itself in git before anything else is in it."""
     ignore = os.path.join(HOME, ".gitignore")
     if not os.path.exists(ignore):
-        from klaus.files import write_atomically
+        from klaus.core.files import write_atomically
 
         os.makedirs(HOME, 0o700, exist_ok=True)
         write_atomically(ignore, b"*\n")

@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler
 from socketserver import TCPServer, ThreadingMixIn
 from typing import Any
 
-from klaus.errors import UsageError
+from klaus.core.errors import UsageError
 from klaus.net.url import host_and_port
 
 

@@ -8,12 +8,12 @@ import pytest
 from support.cli import REPO
 from support.generated_docs import PAGES, commands
 
-from klaus.errors import LoadError
+from klaus.core.errors import LoadError
 from klaus.flow.config import load_config
-from klaus.flow.document import parse_document
 from klaus.flow.environment import load_environment
 from klaus.flow.loading import Loader
 from klaus.flow.project import Project
+from klaus.yaml.document import parse_document
 
 DOCS = REPO / "docs"
 TOPICS = sorted(path.stem for path in DOCS.glob("*.md"))

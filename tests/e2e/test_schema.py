@@ -11,13 +11,13 @@ from jsonschema import Draft202012Validator
 from support.cli import REPO
 from support.generated_docs import mappings_below
 
-from klaus.errors import LoadError
+from klaus.core.errors import LoadError
 from klaus.flow.config import CONFIG
-from klaus.flow.document import parse_document
-from klaus.flow.format import FLOW
+from klaus.flow.format.context import Reading
+from klaus.flow.format.flow import FLOW
 from klaus.flow.loading import Loader
 from klaus.flow.project import Project
-from klaus.flow.reading import Reading
+from klaus.yaml.document import parse_document
 
 FLOW_SCHEMA = Draft202012Validator(FLOW.document_schema())
 GET = "request: {method: GET, url: x}"

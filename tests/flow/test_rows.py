@@ -1,6 +1,6 @@
 import pytest
 
-from klaus.errors import LoadError
+from klaus.core.errors import LoadError
 from klaus.flow.rows import read_rows
 
 CLEAN = [{"id": "007", "name": "Zoë"}, {"id": "2", "name": "a,b"}]

@@ -2,7 +2,7 @@ import random
 
 from support.importing import Imported
 
-from klaus.importers.http_syntax import parse_http_file
+from klaus.importers.http_file.syntax import parse_http_file
 
 FILE = """@host = HOST
 @bearer = {{login.response.body.$.token}}

@@ -3,11 +3,11 @@ import re
 
 import pytest
 
+from klaus.core.errors import ExpressionError, StepError
 from klaus.engine.scope import Scope
-from klaus.errors import ExpressionError, StepError
 from klaus.lang.condition import Condition
 from klaus.lang.template import ValueTemplate, compile_template, render
-from klaus.masking import Secrets
+from klaus.secrets.masking import Secrets
 
 VARIABLES = {"n": 7, "s": "a b/é", "o": {"ids": [4, 5]}, "a.b": "dotted", "none": None, "day": "2026-03-01", "t": "12"}
 

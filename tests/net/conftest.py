@@ -5,9 +5,9 @@ import pytest
 from support.certificates import Certificates
 from support.raw_server import RawServer
 
+from klaus.core.wire import NetworkSettings
 from klaus.net.client import Client, TokenCache
 from klaus.net.live import LiveTransport
-from klaus.wire import NetworkSettings
 
 
 @pytest.fixture

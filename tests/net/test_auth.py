@@ -12,11 +12,11 @@ from support.exchanges import failure, request
 from support.oauth_server import CLIENT, USER, OAuthServer
 from support.raw_server import answer
 
+from klaus.core.wire import Upload
+from klaus.net.auth.digest import answer_challenge
+from klaus.net.auth.sigv4 import signed
 from klaus.net.client import Client, TokenCache
-from klaus.net.cookies import CookieJar
-from klaus.net.digest import answer_challenge
-from klaus.net.sigv4 import signed
-from klaus.wire import Upload
+from klaus.net.cookies.jar import CookieJar
 
 KIM = {"username": "kim", "password": "pw"}
 

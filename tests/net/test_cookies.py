@@ -3,7 +3,7 @@ from support.exchanges import request
 from support.raw_server import answer
 
 from klaus.net import limits
-from klaus.net.cookies import CookieJar, parse_set_cookie
+from klaus.net.cookies.jar import CookieJar, parse_set_cookie
 
 
 def jar_with(url, *set_cookies):

@@ -10,10 +10,10 @@ import pytest
 from support.exchanges import failure, request
 from support.raw_server import answer
 
+from klaus.core.wire import Upload
 from klaus.net import limits
-from klaus.net.download import save_download
-from klaus.net.multipart import Part, encode_multipart
-from klaus.wire import Upload
+from klaus.net.http.download import save_download
+from klaus.net.http.multipart import Part, encode_multipart
 
 
 def encoded(*parts):
@@ -102,8 +102,8 @@ def test_200_mb_go_each_way_in_under_100_mb_of_memory(serve, tmp_path):
     script = """
 import sys
 from klaus.net.live import LiveTransport
-from klaus.net.multipart import Part, encode_multipart
-from klaus.wire import NetworkSettings, Request
+from klaus.net.http.multipart import Part, encode_multipart
+from klaus.core.wire import NetworkSettings, Request
 request = Request("POST", sys.argv[1], {}, encode_multipart([Part("a", sys.argv[2])])[1], 120000)
 request.save_to = sys.argv[2]
 print(LiveTransport(NetworkSettings()).send(request).download.size)

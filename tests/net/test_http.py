@@ -163,13 +163,14 @@ import sys, http.client
 before = set(sys.modules)
 from klaus.net.client import Client, TokenCache
 from klaus.net.live import LiveTransport
-from klaus.wire import NetworkSettings, Request
+from klaus.core.wire import NetworkSettings, Request
 Client(LiveTransport(NetworkSettings(), {{}}), TokenCache()).send(Request("GET", "{serve(answer()).url}", {{}}), None)
 print(*set(sys.modules) - before)
 """
     root = Path(__file__).parents[2]
     loaded = subprocess.check_output([sys.executable, "-S", "-c", script], cwd=root, text=True).split()
-    features = {f"klaus.net.{name}" for name in ("journey", "cookies", "tls", "proxy", "sse", "download", "inflate")}
+    names = ("round_trips", "cookies", "connect.tls", "connect.proxy", "streams.sse", "http.download", "http.inflate")
+    features = {f"klaus.net.{name}" for name in names}
     assert "klaus.net.live" in loaded
     assert set(loaded).isdisjoint({*features, "websocket", "threading", "typing", "encodings.idna"})
 

@@ -5,7 +5,7 @@ from support.exchanges import failure, request
 from support.raw_server import answer
 
 from klaus.net.client import Client, TokenCache
-from klaus.net.cookies import CookieJar
+from klaus.net.cookies.jar import CookieJar
 
 
 def moved(location, status=302, *headers):

@@ -7,10 +7,10 @@ import pytest
 from support.exchanges import failure, request
 from support.raw_server import answer, dead_port, proxy
 
-from klaus.errors import UsageError
-from klaus.masking import Secrets
-from klaus.net.proxy import ambient_proxy, is_exempt
+from klaus.core.errors import UsageError
+from klaus.net.connect.proxy import ambient_proxy, is_exempt
 from klaus.net.url import parse_url
+from klaus.secrets.masking import Secrets
 
 KIM = "Basic a2ltOnBAc3M="
 

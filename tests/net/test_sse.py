@@ -8,8 +8,9 @@ import pytest
 from support.exchanges import drain, failure, request, soon
 from support.raw_server import answer, chunk, chunked_head
 
-from klaus.net import limits, sse_opening
-from klaus.net.sse import EventParser
+from klaus.net import limits
+from klaus.net.streams import sse_opening
+from klaus.net.streams.sse import EventParser
 
 EVENTS = "Content-Type: Text/Event-Stream; charset=utf-8"
 FRAGMENTS = [

@@ -9,7 +9,7 @@ from support.certificates import Certificates
 from support.exchanges import failure, request
 from support.raw_server import answer
 
-from klaus.errors import UsageError
+from klaus.core.errors import UsageError
 
 
 @pytest.fixture

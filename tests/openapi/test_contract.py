@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from klaus.errors import LoadError
+from klaus.core.errors import LoadError
+from klaus.core.wire import Request, Response
 from klaus.openapi.contract import load_contract
-from klaus.wire import Request, Response
 
 HOME = "http://127.0.0.1:9"
 USER = {"id": 1, "name": "kim", "boss": None}

@@ -6,10 +6,10 @@ import random
 import jsonschema
 import pytest
 
-from klaus.lang.jsonschema import compile_schema
+from klaus.core.values import to_json
+from klaus.lang.jsonschema.schema import compile_schema
 from klaus.openapi.document import Api
-from klaus.openapi.samples import Sampler
-from klaus.values import to_json
+from klaus.openapi.samples.sampler import Sampler
 
 
 def sample(tmp_path, schema, components=None, **options):

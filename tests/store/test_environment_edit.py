@@ -2,9 +2,9 @@ import random
 
 import pytest
 
-from klaus.errors import LoadError
-from klaus.flow.document import parse_document
+from klaus.core.errors import LoadError
 from klaus.store.environment_edit import edit_environment
+from klaus.yaml.document import parse_document
 
 
 @pytest.mark.parametrize(

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from klaus.clock import iso_time
-from klaus.store import history_files
-from klaus.store.history import MOST_STEPS_AT_ONCE, Tail, entries_of_run, newest_first, run_ids, stored_run
-from klaus.store.history_files import prune
-from klaus.values import to_json
+from klaus.core.clock import iso_time
+from klaus.core.values import to_json
+from klaus.store.history import files as history_files
+from klaus.store.history.files import prune
+from klaus.store.history.reader import MOST_STEPS_AT_ONCE, Tail, entries_of_run, newest_first, run_ids, stored_run
 
 STORED = Path(__file__).with_name("history")
 NOON = 1_750_075_200

@@ -4,8 +4,8 @@ import time
 
 import pytest
 
-from klaus.errors import StepError
-from klaus.wire import Request
+from klaus.core.errors import StepError
+from klaus.core.wire import Request
 
 
 def request(url, method="GET", headers=None, body=None, timeout_ms=10000, **fields):

@@ -5,15 +5,15 @@ import re
 from support.cli import REPO
 
 from klaus.cli.main import COMMANDS, command_module
+from klaus.core.values import to_json
 from klaus.flow.config import CONFIG
 from klaus.flow.environment import SETTINGS
-from klaus.flow.format import FLOW
-from klaus.flow.format_assertions import NESTED
-from klaus.flow.kinds import Number
-from klaus.flow.shapes import Either, ListOf, MapOf, Mapping
+from klaus.flow.format.assertions import NESTED
+from klaus.flow.format.flow import FLOW
+from klaus.flow.format.kinds import Number
+from klaus.flow.format.shapes import Either, ListOf, MapOf, Mapping
 from klaus.lang.filters import FILTERS
 from klaus.lang.matchers import MATCHERS
-from klaus.values import to_json
 
 _FORMAT_HEAD = """\
 # Format reference

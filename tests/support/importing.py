@@ -5,9 +5,9 @@ import os
 import shutil
 import subprocess
 
-from klaus.flow.document import parse_document
 from klaus.importers.rendering import render_flow
 from klaus.importers.sources import recognise, translate
+from klaus.yaml.document import parse_document
 
 NEWMAN = os.environ.get("NEWMAN") or shutil.which("newman")
 _RUN_NEWMAN = """

@@ -7,7 +7,7 @@ from support.canaries import GIVEN, assert_no_canary, handler, plant
 from support.ui import Ui
 
 from klaus.flow.project import Project
-from klaus.web.ui_api import Api
+from klaus.web.ui.api import Api
 
 # The page has no --var or --data, so these come from an environment.
 STAND_INS = {"from_row": "canary-6", "in_body": "canary-7", "from_flag": "canary-8", "from_vars": "canary-9"}

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from klaus.app.reports import Reports
-from klaus.results import FlowResult, RunResult, StepResult
+from klaus.core.results import FlowResult, RunResult, StepResult
 
 JENKINS_POLICY = "sandbox; default-src 'none'; img-src 'self'; style-src 'self';"
 GOOD = "name: good\nenv: local\nsteps: [{name: fine, request: {method: GET, url: '{{base}}/order'}}]\n"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from klaus.app.manual import INDEX, Page, find_page, search, topics
 from klaus.cli.help import two_columns
 from klaus.cli.options import Command, Option
-from klaus.errors import UsageError
+from klaus.core.errors import UsageError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from klaus.cli.main import EXIT_DEFINITION
 from klaus.cli.options import Command, Option
+from klaus.core.values import to_json
 from klaus.report.escape import visible
-from klaus.values import to_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from klaus.app.generate import Generation
     from klaus.cli.console import Console
     from klaus.cli.options import Arguments
-    from klaus.values import JsonObject
+    from klaus.core.values import JsonObject
 
 _FOLDER = "api"
 

@@ -6,13 +6,13 @@ import time
 from itertools import chain, islice
 
 from klaus.cli.options import Command, Option, comma_list, whole_number
-from klaus.errors import UsageError, did_you_mean
+from klaus.core.errors import UsageError, did_you_mean
+from klaus.core.values import to_json
 from klaus.report.escape import plural
 from klaus.report.history import Table, curl_lines, json_array, only_fields
-from klaus.store import history
-from klaus.store.history_files import prune
+from klaus.store.history import reader as history
+from klaus.store.history.files import prune
 from klaus.store.home import HISTORY_FOLDER
-from klaus.values import to_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
     from klaus.cli.console import Console
     from klaus.cli.options import Arguments
-    from klaus.values import JsonObject
+    from klaus.core.values import JsonObject
 
 _LAST = 20
 _FIELDS = ["startedAt", "runId", "flow", "step", "status", "durationMs"]

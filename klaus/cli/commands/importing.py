@@ -7,18 +7,18 @@ from typing import TYPE_CHECKING
 from klaus.app.importing import ImportReport, import_texts
 from klaus.cli.main import EXIT_DEFINITION, report_error
 from klaus.cli.options import Command, Option
-from klaus.errors import LoadError, Problem
-from klaus.flow.yaml_source import read_text
+from klaus.core.errors import LoadError, Problem
+from klaus.core.values import to_json
 from klaus.importers.sources import STANDARD_INPUT
 from klaus.report.escape import plural, visible
-from klaus.values import to_json
+from klaus.yaml.source import read_text
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from klaus.cli.console import Console
     from klaus.cli.options import Arguments
-    from klaus.values import JsonObject
+    from klaus.core.values import JsonObject
 
 COMMAND = Command(
     "import",

@@ -6,14 +6,14 @@ import signal
 from contextlib import suppress
 
 from klaus.cli.options import Command, Option, whole_number
-from klaus.errors import UsageError
+from klaus.core.errors import UsageError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from klaus.cli.console import Console
     from klaus.cli.options import Arguments
     from klaus.openapi.answers import Examples
-    from klaus.web.mock_cassette import Recorded
+    from klaus.web.mock.cassette import Recorded
 
 _PORT, _HOST = 4885, "127.0.0.1"
 
@@ -32,7 +32,7 @@ COMMAND = Command(
 
 
 def main(arguments: Arguments, console: Console) -> int:
-    from klaus.web.mock import MockServer
+    from klaus.web.mock.server import MockServer
 
     answers = _answers(arguments)
     with MockServer(
@@ -55,6 +55,6 @@ def _answers(arguments: Arguments) -> Examples | Recorded:
         from klaus.openapi.answers import Examples
 
         return Examples(arguments.openapi)
-    from klaus.web.mock_cassette import Recorded
+    from klaus.web.mock.cassette import Recorded
 
     return Recorded(arguments.replay)

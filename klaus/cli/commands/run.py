@@ -7,18 +7,18 @@ import signal
 from klaus.app.running import PreparedRun
 from klaus.cli.options import Command
 from klaus.cli.run_options import OPTIONS, report_choices, run_options
+from klaus.core.results import ERROR, FAILED, PASSED
 from klaus.engine.frame import Cancellation
 from klaus.flow.config import load_config
 from klaus.flow.project import Project
-from klaus.results import ERROR, FAILED, PASSED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from klaus.app.reports import Reports
     from klaus.cli.console import Console
     from klaus.cli.options import Arguments
+    from klaus.core.results import Listener, RunResult
     from klaus.flow.config import Config
-    from klaus.results import Listener, RunResult
 
 COMMAND = Command("run", "FILE...", "Runs flows. A folder stands for the flows below it.", OPTIONS, "running")
 _EXIT_CODES = {PASSED: 0, ERROR: 3, FAILED: 4}

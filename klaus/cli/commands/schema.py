@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from klaus.cli.options import Command, Option
-from klaus.errors import did_you_mean
+from klaus.core.errors import did_you_mean
+from klaus.core.values import to_json
 from klaus.flow.config import CONFIG
-from klaus.flow.format import FLOW
+from klaus.flow.format.flow import FLOW
 from klaus.report.run_json_schema import run_report_schema
-from klaus.values import to_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from klaus.cli.console import Console
     from klaus.cli.options import Arguments
-    from klaus.values import JsonObject
+    from klaus.core.values import JsonObject
 
 
 def _config_schema() -> JsonObject:

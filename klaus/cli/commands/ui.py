@@ -14,12 +14,12 @@ from typing import TYPE_CHECKING
 from klaus.cli.commands import run
 from klaus.cli.options import Command, Option, parse_arguments, whole_number
 from klaus.cli.run_options import run_options
-from klaus.errors import LoadError
+from klaus.core.errors import LoadError
 from klaus.flow.config import load_config
 from klaus.flow.project import Project
-from klaus.web.ui import UiServer
-from klaus.web.ui_api import Api
-from klaus.web.ui_guard import TICKET_SECONDS
+from klaus.web.ui.api import Api
+from klaus.web.ui.guard import TICKET_SECONDS
+from klaus.web.ui.server import UiServer
 
 if TYPE_CHECKING:
     from klaus.app.options import RunOptions

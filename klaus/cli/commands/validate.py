@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from klaus.cli.main import EXIT_DEFINITION
 from klaus.cli.options import Command, Option
-from klaus.errors import LoadError, UsageError
+from klaus.core.errors import LoadError, UsageError
 from klaus.flow.loading import Loader
 from klaus.flow.project import Project
 from klaus.report.validation import Verdict, as_json, as_text

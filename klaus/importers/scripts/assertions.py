@@ -6,15 +6,15 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Union
 
+from klaus.core.values import MISSING, to_json, without_empty
 from klaus.importers.model import UntranslatableError
 from klaus.importers.scripts.conditions import ALL_CODES, FALSY, MAX_CHECKS, STATUS, escape_regex
 from klaus.importers.scripts.symbols import BODY, EACH, IS_JSON, Check, Subject, unsupported
-from klaus.lang.jsonschema import SchemaError, compile_schema
+from klaus.lang.jsonschema.schema import SchemaError, compile_schema
 from klaus.lang.template import literal
-from klaus.values import MISSING, to_json, without_empty
 
 if TYPE_CHECKING:
-    from klaus.values import Json, JsonObject
+    from klaus.core.values import Json, JsonObject
 
     Path = Sequence[Union[str, int, None]]
 

@@ -6,9 +6,9 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from klaus.core.values import MISSING
 from klaus.importers.scripts import conditions as c
 from klaus.importers.scripts.symbols import BODY, IS_JSON, TEXT, Condition, Global, Pattern, Subject, Value, unsupported
-from klaus.values import MISSING
 
 RESPONSE = Global("pm.response")
 

@@ -9,7 +9,8 @@ from dataclasses import replace
 from http import HTTPStatus
 from typing import TYPE_CHECKING
 
-from klaus.errors import ExpressionError
+from klaus.core.errors import ExpressionError
+from klaus.core.values import MISSING, equal, is_number
 from klaus.importers.model import PLACEHOLDER, UntranslatableError
 from klaus.importers.scripts.symbols import (
     FALSE,
@@ -25,12 +26,11 @@ from klaus.importers.scripts.symbols import (
     is_scalar,
     unsupported,
 )
-from klaus.lang.regex import compile_regex
+from klaus.lang.regex.pattern import compile_regex
 from klaus.lang.template import literal
-from klaus.values import MISSING, equal, is_number
 
 if TYPE_CHECKING:
-    from klaus.values import JsonObject
+    from klaus.core.values import JsonObject
 
 STATUS = Subject("status")
 ALL_CODES = frozenset(range(100, 600))

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
+from klaus.core.values import MISSING, is_number, parse_number, to_json
 from klaus.importers.model import UntranslatableError
 from klaus.importers.scripts import conditions as c
 from klaus.importers.scripts import library
@@ -33,7 +34,6 @@ from klaus.importers.scripts.symbols import (
 from klaus.importers.scripts.syntax import Node
 from klaus.importers.variables import MAX_EXPANSION, Variables
 from klaus.lang.template import literal
-from klaus.values import MISSING, is_number, parse_number, to_json
 
 UNKNOWN = object()
 """The value of a name that something untranslated has assigned."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from klaus.core.values import MISSING, is_number, to_text
 from klaus.importers.model import PLACEHOLDER, UntranslatableError
 from klaus.importers.scripts import conditions as c
 from klaus.importers.scripts.chai import Expectation
@@ -20,7 +21,6 @@ from klaus.importers.scripts.symbols import (
     is_scalar,
     unsupported,
 )
-from klaus.values import MISSING, is_number, to_text
 
 _STORES = {
     "pm.environment": "environment",

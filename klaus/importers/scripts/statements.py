@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from klaus.core.values import MISSING
 from klaus.importers.model import PLACEHOLDER, Step, UntranslatableError, placeholder
 from klaus.importers.scripts import conditions as c
 from klaus.importers.scripts import library
@@ -29,7 +30,6 @@ from klaus.importers.scripts.symbols import (
 from klaus.importers.scripts.syntax import Node
 from klaus.importers.variables import SCOPES, Assignment, Variables, klaus_name
 from klaus.lang.template import literal
-from klaus.values import MISSING
 
 MAX_STATEMENTS = 20_000
 

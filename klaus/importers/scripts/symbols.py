@@ -5,15 +5,15 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+from klaus.core.values import MISSING, is_number, to_text
 from klaus.importers.model import UntranslatableError, variables_in
 from klaus.importers.variables import GENERATORS
 from klaus.lang.template import literal
-from klaus.values import MISSING, is_number, to_text
 
 if TYPE_CHECKING:
     from typing_extensions import TypeAlias
 
-    from klaus.values import Json, JsonObject
+    from klaus.core.values import Json, JsonObject
 
 Value: TypeAlias = Any
 MAX_VALUES = 100_000

@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from klaus.core.values import MISSING, parse_number
 from klaus.importers.scripts.tokens import ScriptSyntaxError, Token, closing_brackets, tokenize, unescape
-from klaus.values import MISSING, parse_number
 
 MAX_NESTING = 60
 

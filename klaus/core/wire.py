@@ -1,0 +1,284 @@
+"""The seam to the network: a request goes in, a response comes out. Live and replay both stand behind it."""
+
+from __future__ import annotations
+
+import os
+
+from klaus.core.errors import StepError
+from klaus.core.values import MISSING, TooDeepError, parse_json
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator, Sequence
+    from typing import Literal, Protocol
+
+    from klaus.core.values import Json
+
+    class Transport(Protocol):
+        def send(self, request: Request) -> Response:
+            """One exchange, with no redirects, cookies or auth. Every failure is a StepError."""
+
+    class Tape(Transport, Protocol):
+        """A transport that records or replays one run of a flow, along with what else must repeat."""
+
+        is_replay: bool
+        timed: bool
+        """The current step asserts on time."""
+
+        def begin_step(self, describe_step: Callable[[], str]) -> None:
+            """The description tells the step's requests when their text does not."""
+
+        def generated(self, name: str, fresh: Json) -> Json:
+            """A value that must repeat: a built-in such as newUuid, or 0 or 1 for a condition on a secret."""
+
+        def note_used(self, captured: Json) -> None:
+            """The flow goes on with this value."""
+
+        def verdict(self, describe_check: Callable[[], str], ok: bool) -> bool:
+            """The outcome of a check on the last response, which a stand-in must not change."""
+
+        def finish(self) -> None:
+            """The flow has run to its end."""
+
+    class Stream(Protocol):
+        """An open SSE response or WebSocket. Every failure is a StepError."""
+
+        ended: bool
+        """The peer has finished the stream."""
+        close_frame: tuple[int, str] | None
+        """The code and reason with which a WebSocket peer closed first."""
+
+        def receive(self, deadline: float) -> Message | None:
+            """The next message; None once the stream has ended or `time.monotonic()` passes the deadline."""
+
+        def send(self, text: str, deadline: float) -> None: ...
+
+        def close(self) -> None:
+            """Never raises, and hardly waits."""
+
+
+FORM = "application/x-www-form-urlencoded"
+MULTIPART = "multipart/form-data"
+EVENT_STREAM = "text/event-stream"
+
+
+class NetworkSettings:
+    """How to reach servers. Paths are absolute."""
+
+    def __init__(self) -> None:
+        self.ca: str | None = None
+        self.cert: str | None = None
+        self.key: str | None = None
+        self.insecure = False
+        # A URL; False for no proxy at all; None to follow the process environment.
+        self.proxy: str | Literal[False] | None = None
+        # In the syntax of NO_PROXY, which it replaces.
+        self.no_proxy: str | None = None
+        self.unix_socket: str | None = None
+        # Entries as curl writes them: HOST:PORT:ADDRESS[,ADDRESS].
+        self.resolve: Sequence[str] = ()
+        # HOST, HOST:PORT or *.DOMAIN. None allows every host.
+        self.allow_hosts: Sequence[str] | None = None
+
+
+class Upload:
+    """A request body that is read from disk as it is sent. A `str` part is the path of a file."""
+
+    __slots__ = ("parts",)
+
+    def __init__(self, parts: Sequence[bytes | str]) -> None:
+        self.parts = parts
+
+    def size(self) -> int:
+        return sum(len(part) if isinstance(part, bytes) else os.path.getsize(part) for part in self.parts)
+
+    def chunks(self) -> Iterator[bytes]:
+        for part in self.parts:
+            if isinstance(part, bytes):
+                yield part
+                continue
+            with open(part, "rb") as file:
+                while chunk := file.read(1 << 18):
+                    yield chunk
+
+
+def hex_digest(algorithm: str, content: bytes | Upload | None) -> str:
+    import hashlib
+
+    digest = hashlib.new(algorithm, usedforsecurity=False)
+    for part in content.parts if isinstance(content, Upload) else [content or b""]:
+        try:
+            for chunk in Upload([part]).chunks():
+                digest.update(chunk)
+        except OSError as error:
+            raise StepError(f"cannot read {part!s}: {error.strerror}") from None
+    return digest.hexdigest()
+
+
+def file_sha256(file: str) -> str:
+    return hex_digest("sha256", Upload([file]))
+
+
+class Request:
+    """`url` is as the user wrote it; the transport normalises it. Header names keep their letter case."""
+
+    __slots__ = (
+        "auth",
+        "body",
+        "follow_redirects",
+        "headers",
+        "is_cleanup",
+        "is_for_token",
+        "method",
+        "protocol",
+        "save_to",
+        "spent_ms",
+        "subprotocols",
+        "timeout_ms",
+        "url",
+    )
+
+    def __init__(
+        self,
+        method: str,
+        url: str,
+        headers: dict[str, str],
+        body: bytes | Upload | None = None,
+        timeout_ms: float = 30000,
+        protocol: Literal["http", "sse", "ws"] = "http",
+    ) -> None:
+        self.method = method
+        self.url = url
+        self.headers = headers
+        self.body = body
+        # For the whole exchange; for a stream, until it is open.
+        self.timeout_ms = timeout_ms
+        # The part of the timeout that token requests, challenges and redirects have already used.
+        self.spent_ms = 0.0
+        self.protocol = protocol
+        self.subprotocols: Sequence[str] = ()
+        # The kind as a flow names it and its rendered fields; bearer's only field is "token".
+        self.auth: tuple[str, dict[str, str]] | None = None
+        self.follow_redirects = False
+        # It outlives the first request to stop the run.
+        self.is_cleanup = False
+        # It fetches an OAuth2 token, for whichever step is first to need one.
+        self.is_for_token = False
+        self.save_to: str | None = None
+
+    def header(self, lower_name: str) -> str | None:
+        for name, value in self.headers.items():
+            if name.lower() == lower_name:
+                return value
+        return None
+
+
+class Message:
+    """An SSE event or a WebSocket message. Only a binary frame has bytes for data."""
+
+    __slots__ = ("at_ms", "data", "event", "id")
+
+    def __init__(self, data: str | bytes, at_ms: float, event: str | None = None, id: str | None = None) -> None:
+        self.data = data
+        # Since the request was started.
+        self.at_ms = at_ms
+        self.event = event
+        self.id = id
+
+
+class Download:
+    """A body that went to a file."""
+
+    __slots__ = ("path", "sha256", "size")
+
+    def __init__(self, path: str, size: int, sha256: str) -> None:
+        self.path = path
+        self.size = size
+        self.sha256 = sha256
+
+
+class Response:
+    __slots__ = (
+        "_json",
+        "_text",
+        "content",
+        "download",
+        "earlier",
+        "elapsed_ms",
+        "headers",
+        "request",
+        "set_cookies",
+        "status",
+        "stream",
+        "timings",
+        "url",
+    )
+
+    def __init__(self, request: Request, status: int, headers: dict[str, str], content: bytes = b"") -> None:
+        # As the transport got it, so with the headers that auth and cookies added.
+        self.request = request
+        self.url = request.url
+        self.status = status
+        # Names are in lower case, and repeats are joined with ", ".
+        self.headers = headers
+        # Each Set-Cookie header alone, as they cannot be split once joined.
+        self.set_cookies: Sequence[str] = ()
+        # Decompressed. Empty for a stream, and for a download that is too large to hold.
+        self.content = content
+        self.download: Download | None = None
+        self.stream: Stream | None = None
+        self.elapsed_ms = 0.0
+        # Milliseconds for connecting, for TLS, and from the start to the first byte.
+        self.timings = (0.0, 0.0, 0.0)
+        # The exchanges that led here, oldest first: token requests, challenges and redirects.
+        self.earlier: Sequence[Response] = ()
+        self._text: str | None = None
+        self._json: tuple[Json] | None = None
+
+    @property
+    def media_type(self) -> str:
+        return bare_type(self.headers.get("content-type", ""))
+
+    @property
+    def charset(self) -> str:
+        declared = self.headers.get("content-type", "").lower().partition("charset=")[2].partition(";")[0]
+        return declared.strip(" \"'") or "utf-8"
+
+    @property
+    def text(self) -> str:
+        if self._text is None:
+            try:
+                text = self.content.decode(self.charset, "replace")
+            except (LookupError, ValueError):
+                text = self.content.decode("utf-8", "replace")
+            self._text = text.removeprefix("\ufeff")
+        return self._text
+
+    @text.setter
+    def text(self, text: str) -> None:
+        self._text = text
+
+    @property
+    def json(self) -> Json:
+        """The parsed body; MISSING unless it is declared as JSON and is JSON."""
+        if self._json is None:
+            self._json = (self._parse() if is_json_type(self.media_type) else MISSING,)
+        return self._json[0]
+
+    def _parse(self) -> Json:
+        try:
+            return parse_json(self.text)
+        except TooDeepError as error:
+            self._json = (MISSING,)
+            raise StepError(f"the response body was refused: {error}") from None
+        except ValueError:
+            return MISSING
+
+
+def bare_type(content_type: str) -> str:
+    """The media type in lower case, without its parameters."""
+    return content_type.partition(";")[0].strip().lower()
+
+
+def is_json_type(media_type: str) -> bool:
+    return "application/json" in media_type or media_type.endswith(("+json", "/json"))

@@ -1,0 +1,1 @@
+"""The kinds of check, and what they select from an exchange."""

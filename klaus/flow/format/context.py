@@ -1,0 +1,112 @@
+"""The state of reading one file: what is wrong with it, and what it refers to."""
+
+from __future__ import annotations
+
+import os
+
+from klaus.core.errors import ExpressionError, StepError
+from klaus.core.values import to_json
+from klaus.lang.template import Template, compile_template
+from klaus.secrets.credentials import find_places, is_credential_name
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Union
+
+    from klaus.core.errors import Problem
+    from klaus.flow.format.schemas import BodySchema
+    from klaus.lang.template import Placeholder
+    from klaus.yaml.document import Document
+
+    Path = tuple[Union[str, int], ...]
+    # Schema files that have been compiled, with the files that each one read.
+    Schemas = dict[str, tuple[BodySchema, list[str]]]
+
+
+class References:
+    """What a file, and the files that it pulls in, need from outside."""
+
+    def __init__(self) -> None:
+        # The X of every {{env.X}}.
+        self.os_variables: set[str] = set()
+        # The variables that stand where credentials stand.
+        self.secrets: dict[str, Placeholder] = {}
+        self.files: set[str] = set()
+
+    def update(self, other: References) -> None:
+        self.os_variables |= other.os_variables
+        self.secrets.update(other.secrets)
+        self.files |= other.files
+
+    def add_secrets(self, placeholders: list[Placeholder]) -> None:
+        for placeholder in placeholders:
+            for reference in placeholder.references():
+                if not reference.name.startswith("env."):
+                    self.secrets.setdefault(reference.name, reference)
+
+
+class Reading:
+    def __init__(self, document: Document, project_root: str, schemas: Schemas | None = None) -> None:
+        self.document = document
+        self.project_root = project_root
+        self.schemas = {} if schemas is None else schemas
+        self.problems: list[Problem] = []
+        self.warnings: list[Problem] = []
+        self.references = References()
+        self.references.files.add(document.file)
+        # A file to be read need not exist yet if a step saves it.
+        self.absent_files: list[tuple[str, Path]] = []
+        self.saved_files: set[str] = set()
+        self._noted: set[tuple[str, str | int]] = set()
+
+    def fail(self, path: Path, message: str, hint: str | None = None, *, cause: str | None = None) -> None:
+        self.problems.append(self.document.problem(path, message, hint=hint))
+        self.problems[-1].cause = cause
+
+    def template(self, text: str, path: Path, kind: Callable[..., Template] = Template) -> Template | str:
+        if "{{" not in text:
+            return text
+        try:
+            template = compile_template(text, kind)
+        except ExpressionError as error:
+            self.fail(path, str(error))
+            return text
+        # A list item, or the `value` of a multipart field, goes by the name above it.
+        key = path[-1]
+        if key == "value" or isinstance(key, int):
+            key = next((each for each in reversed(path) if isinstance(each, str) and each != "value"), key)
+        if isinstance(template, Template) and (text, key) not in self._noted:
+            self._noted.add((text, key))
+            self._note(template, key)
+        return template
+
+    def _note(self, template: Template, key: str | int) -> None:
+        if "env." in template.source:
+            names = (each.name for placeholder in template.placeholders for each in placeholder.references())
+            self.references.os_variables.update(name[4:] for name in names if name.startswith("env."))
+        if isinstance(key, str) and is_credential_name(key):
+            self.references.add_secrets(template.placeholders)
+        elif "=" in template.source or "@" in template.source or '"' in template.source:
+            self.references.add_secrets(_in_credential_places(template))
+
+    def locate(self, name: str) -> str:
+        """The path, from the working folder, of a file that this one names. StepError if it may not be used."""
+        from klaus.core.files import is_inside
+
+        if os.path.isabs(name):
+            raise StepError(f'"{name}" is an absolute path; write it relative to this file')
+        path = os.path.normpath(os.path.join(os.path.dirname(self.document.file), name))
+        if any(character < " " or "\ud800" <= character <= "\udfff" for character in name):
+            raise StepError(f"{to_json(name)} has a character that no file name may have")
+        if not is_inside(path, self.project_root):
+            raise StepError(f'"{name}" is outside the project ({self.project_root})')
+        return path
+
+
+def _in_credential_places(template: Template) -> list[Placeholder]:
+    """For places inside the text itself, as in `?token={{t}}` or a JSON body written as a string."""
+    markers = [f"9{index:07}9" for index in range(len(template.placeholders))]
+    text = "".join(part + marker for part, marker in zip(template.parts[::2], [*markers, ""]))
+    hidden = " ".join(text[start:end] for start, end, _ in find_places(text))
+    return [placeholder for placeholder, marker in zip(template.placeholders, markers) if marker in hidden]

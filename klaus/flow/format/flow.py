@@ -1,0 +1,313 @@
+"""The one declaration of the flow format. Validation, the model, `klaus schema` and the reference come from it."""
+
+from __future__ import annotations
+
+from klaus.core.errors import ExpressionError
+from klaus.flow.format.assertions import ASSERT, AWAITED, CAPTURE_PATH, CAPTURES, DESCRIPTION
+from klaus.flow.format.kinds import (
+    Constant,
+    Expression,
+    File,
+    Flag,
+    ListTemplate,
+    Message,
+    Number,
+    Text,
+    Url,
+    Value,
+    Variable,
+    Word,
+)
+from klaus.flow.format.shapes import Either, Field, ListOf, MapOf, Mapping, any_of, excludes, exclusive, needs
+from klaus.flow.model import Flow, Step
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from klaus.core.values import JsonObject
+    from klaus.flow.format.context import Path, Reading
+    from klaus.flow.format.kinds import Definitions
+    from klaus.lang.condition import Condition
+
+DEFAULT_TIMEOUT_MS = 30_000
+DEFAULT_MAX_ITEMS = 100
+DEFAULT_STREAM_MS = 10_000
+LONGEST_INTERVAL_MS = 600_000
+
+
+def _condition(source: str) -> Condition:
+    from klaus.lang.condition import Condition
+
+    return Condition(source)
+
+
+def _environment_name(name: str) -> str:
+    if "/" in name or "\\" in name or "\0" in name or name.startswith("."):
+        raise ExpressionError(f'invalid environment name "{name}": it names a file in environments/, not a path')
+    return name
+
+
+class _SocketUrl(Url):
+    def compile(self, value: str, path: Path, reading: Reading) -> Any:
+        if value.lower().startswith(("http://", "https://")):
+            return reading.fail(path, "ws.url must start with ws:// or wss://")
+        return super().compile(value, path, reading)
+
+    def schema(self, definitions: Definitions) -> JsonObject:
+        return {**super().schema(definitions), "not": {"pattern": "^[hH][tT][tT][pP][sS]?://"}}
+
+
+def _text(name: str, summary: str, example: str, *, required: bool = True) -> Field:
+    return Field(name, Text(), summary, example, required=required)
+
+
+ENVIRONMENT_NAME = Expression("text", _environment_name, templated=False)
+_TEXT, _NULL, _POSITIVE = Text(), Constant(None), Number(above=0)
+_TEXTS = Either(_TEXT, ListOf(_TEXT))
+_FIXED_FILE = File(templated=False)
+_INTERVAL = Number(whole=True, least=0, most=LONGEST_INTERVAL_MS, templated=False)
+
+_LOGIN = Mapping(
+    "login",
+    "A user name and a password.",
+    [_text("username", "The user.", "kim"), _text("password", "The password.", '"{{env.PASSWORD}}"')],
+)
+_OAUTH2 = Mapping(
+    "oauth2",
+    "Fetches a token once per run, and again when it expires: by client credentials, or by password.",
+    [
+        _text("tokenUrl", "The token endpoint.", '"{{baseUrl}}/oauth/token"'),
+        _text("clientId", "The client.", "ci"),
+        _text("clientSecret", "The client's secret.", '"{{env.CLIENT_SECRET}}"'),
+        _text("scope", "Scopes, separated by spaces.", "read write", required=False),
+        _text("username", "Chooses the password grant.", "kim", required=False),
+        _text("password", "That user's password.", '"{{env.PASSWORD}}"', required=False),
+    ],
+    [needs("username", "password"), needs("password", "username")],
+)
+_SIGV4 = Mapping(
+    "awsSigV4",
+    "Signs the request with AWS Signature Version 4.",
+    [
+        _text("accessKey", "The access key id.", '"{{env.AWS_ACCESS_KEY_ID}}"'),
+        _text("secretKey", "The secret access key.", '"{{env.AWS_SECRET_ACCESS_KEY}}"'),
+        _text("region", "The region.", "eu-west-1"),
+        _text("service", "The service.", "s3"),
+        _text("sessionToken", "For temporary credentials.", '"{{env.AWS_SESSION_TOKEN}}"', required=False),
+    ],
+)
+_AUTH_KINDS = [
+    Field("basic", _LOGIN, "Basic authentication.", '{username: kim, password: "{{env.PASSWORD}}"}'),
+    Field("bearer", _TEXT, "A bearer token.", '"{{token}}"'),
+    Field("digest", _LOGIN, "Digest authentication.", '{username: kim, password: "{{env.PASSWORD}}"}'),
+    Field("oauth2", _OAUTH2, "OAuth 2.", '{tokenUrl: "{{idp}}/token", clientId: ci, clientSecret: "{{env.SECRET}}"}'),
+    Field("awsSigV4", _SIGV4, "AWS SigV4.", '{accessKey: "{{id}}", secretKey: "{{key}}", region: x, service: s3}'),
+]
+_AUTH_NAMES = [field.name for field in _AUTH_KINDS]
+_AUTH = Field(
+    "auth",
+    Either(
+        Mapping("auth", "One kind of authentication.", _AUTH_KINDS, [any_of(*_AUTH_NAMES), exclusive(*_AUTH_NAMES)]),
+        _NULL,
+    ),
+    "How to authenticate; null removes a default.",
+    '{bearer: "{{token}}"}',
+)
+_HEADERS = Field(
+    "headers", MapOf(Either(_TEXT, _NULL)), "Headers; null removes a default.", "{Accept: application/json}"
+)
+_TIMEOUT = Field(
+    "timeoutMs",
+    _POSITIVE,
+    f"The deadline for the whole exchange, or for the headers of a stream: {DEFAULT_TIMEOUT_MS} unless set.",
+    "5000",
+)
+_REDIRECTS = Field("followRedirects", Flag(), "Follows redirects, which klaus otherwise does not.", "true")
+_OWN_COOKIES = Field("cookies", Flag(), "Whether this step uses the flow's cookie jar.", "false")
+
+_GRAPHQL = Mapping(
+    "graphql",
+    "A GraphQL operation, sent as JSON.",
+    [
+        _text("query", "The query or mutation.", '"{ me { id } }"'),
+        Field("variables", MapOf(Value()), "Its variables.", '{id: "{{id}}"}'),
+        _text("operationName", "Which operation of the query to run.", "Me", required=False),
+    ],
+)
+_PART = Mapping(
+    "part",
+    "A file, or a text with a content type of its own, in a multipart body.",
+    [
+        Field("file", File(), "The file to upload.", "fixtures/logo.png"),
+        Field("value", Value(), "Content in place of a file; anything but text goes as JSON.", "{title: hi}"),
+        _text("contentType", "Guessed from the file's name unless set.", "image/png", required=False),
+        _text("filename", "The name to send, if not the file's own.", "logo.png", required=False),
+    ],
+    [any_of("file", "value"), exclusive("file", "value")],
+)
+_ONE_PART = Either(_TEXT, _PART)
+REQUEST = Mapping(
+    "request",
+    "An HTTP request.",
+    [
+        Field("method", Expression("text", str.upper, templated=False), "Any method, in any letter case.", "GET"),
+        Field("url", Url(), "An http:// or https:// URL.", '"{{baseUrl}}/orders"', required=True),
+        _HEADERS,
+        Field("query", MapOf(_TEXTS), "Merged into the URL; a list repeats its key.", "{page: 1, tag: [a, b]}"),
+        Field(
+            "body", Value(), "Text goes as it is; anything else as JSON, or as a form under that type.", "{sku: A-17}"
+        ),
+        Field("form", MapOf(_TEXTS), "A URL-encoded form; a list repeats its key.", "{user: kim}"),
+        Field("multipart", MapOf(Either(_ONE_PART, ListOf(_ONE_PART))), "A multipart form.", "{doc: {file: a.png}}"),
+        Field("bodyFile", File(), "A file to send as the body.", "payload.bin"),
+        Field("graphql", _GRAPHQL, "A GraphQL operation; the method is then POST.", '{query: "{ me { id } }"}'),
+        _AUTH,
+        _TIMEOUT,
+        _REDIRECTS,
+        _OWN_COOKIES,
+        Field("saveTo", File(written=True), "A file to write the response body to.", "out/receipt.pdf"),
+    ],
+    [
+        exclusive("body", "form", "multipart", "bodyFile", "graphql"),
+        any_of("method", "graphql", message="request.method is required unless request.graphql is set", at="method"),
+    ],
+)
+_STREAM_MS = Field("maxDurationMs", _POSITIVE, "Stops listening after this long.", "5000", default=DEFAULT_STREAM_MS)
+_SSE = Mapping(
+    "sse",
+    "Reads the response as server-sent events, as `Accept: text/event-stream` also does.",
+    [
+        Field("maxEvents", _POSITIVE, f"Stops after this many: {DEFAULT_MAX_ITEMS} unless `until` is set.", "10"),
+        _STREAM_MS,
+        Field("until", AWAITED, "Stops at this event. Ending without it is a failure.", '{equals: "[DONE]"}'),
+    ],
+)
+_ACTION = Mapping(
+    "action",
+    "One turn of a WebSocket conversation.",
+    [
+        Field("send", Message(), "Sends text as it is, and anything else as JSON.", "{type: hello}"),
+        Field("expect", AWAITED, "Waits for this, passing over other messages.", "{path: $.type, equals: ready}"),
+        Field("capture", CAPTURES, "Captures from the expected message.", "{nonce: $.nonce}"),
+        Field("timeoutMs", _POSITIVE, "How long to wait for it, within `maxDurationMs`.", "2000"),
+        DESCRIPTION,
+    ],
+    [any_of("send", "expect"), exclusive("send", "expect"), needs("capture", "expect"), needs("timeoutMs", "expect")],
+)
+_WS = Mapping(
+    "ws",
+    "A WebSocket session.",
+    [
+        Field("url", _SocketUrl(), "A ws:// or wss:// URL.", '"ws://localhost:3000/live"', required=True),
+        _HEADERS,
+        _AUTH,
+        _OWN_COOKIES,
+        Field("subprotocols", ListOf(_TEXT), "Subprotocols to offer.", "[graphql-transport-ws]"),
+        Field("send", ListOf(Message()), "Messages to send at once, before listening.", "[ping, {type: hello}]"),
+        Field("script", ListOf(_ACTION, at_least_one=True), "A conversation; the step ends with it.", "[{send: ping}]"),
+        Field("maxMessages", _POSITIVE, f"Stops after this many: {DEFAULT_MAX_ITEMS} unless there is a script.", "1"),
+        _STREAM_MS,
+    ],
+    [exclusive("send", "script")],
+)
+_RETRY = Mapping(
+    "retry",
+    "Repeats a step that fails or has an error. Only the last attempt is reported.",
+    [
+        Field("count", Number(whole=True, least=1, most=100, templated=False), "Extra attempts.", "3", required=True),
+        Field("intervalMs", _INTERVAL, "The wait before the next attempt.", "200", default=1000),
+        Field("backoff", Number(least=1, most=10, templated=False), "Multiplies each wait.", "1.5", default=1),
+        Field("failIf", ASSERT, "Fails at once when all of this holds.", "{body: [{path: $.state, equals: failed}]}"),
+    ],
+)
+_COLLECT = Field("collect", MapOf(CAPTURE_PATH), "Gathers every turn's matches into a list.", '{ids: "$.items[*].id"}')
+_LOOP = Mapping(
+    "loop",
+    "Repeats a step that passes, as for paging. Turns are reported as name[1], name[2] and so on.",
+    [
+        Field("until", ASSERT, "Ends once all of this holds.", "{body: [{path: $.next, equals: null}]}", required=True),
+        Field(
+            "max",
+            Number(whole=True, least=1, most=100_000, templated=False),
+            "Fails if this many turns do not end it.",
+            "50",
+            default=100,
+        ),
+        Field("intervalMs", _INTERVAL, "The wait between turns.", "100", default=0),
+        _COLLECT,
+    ],
+)
+_FOR_EACH = Mapping(
+    "forEach",
+    "Runs the step once for each item. Turns are reported as name[1], name[2] and so on.",
+    [
+        Field("in", Either(ListOf(Variable()), ListTemplate()), "The items.", '"{{ids}}"', required=True),
+        Field("as", Word(), "The variable that holds the item.", "id", default="item"),
+        _COLLECT,
+    ],
+)
+_STEP = Mapping(
+    "step",
+    "One request, WebSocket session or included flow.",
+    [
+        Field("name", Word(), "Must be unique in its flow.", "login", required=True),
+        DESCRIPTION,
+        Field("request", REQUEST, "An HTTP, GraphQL or SSE request.", '{method: GET, url: "{{baseUrl}}/me"}'),
+        Field("sse", _SSE, "Makes the request a stream.", "{maxEvents: 10}"),
+        Field("ws", _WS, "A WebSocket session.", '{url: "ws://localhost:3000/live", send: [ping]}'),
+        Field("use", _FIXED_FILE, "Borrows request, sse and assert from a flow of one HTTP step.", "../api/login.yaml"),
+        Field("include", _FIXED_FILE, "Runs another flow's steps here; its captures flow back.", "../lib/repo.yaml"),
+        Field(
+            "with", MapOf(Variable()), "Variables for this step, or for the flow that it includes.", "{private: true}"
+        ),
+        Field("capture", CAPTURES, "Values for later steps, by name.", "{token: $.token}"),
+        Field("assert", ASSERT, "What must be true of the response.", "{status: 200}"),
+        Field(
+            "if",
+            Expression("a condition", _condition, templated=False),
+            "Skips this step alone unless `steps.NAME.status` or `captures.NAME` is `==` or `!=` a text.",
+            "steps.login.status == passed",
+        ),
+        Field("retry", _RETRY, "Tries again after a failure or an error.", "{count: 3, intervalMs: 200}"),
+        Field("loop", _LOOP, "Repeats until a condition holds.", "{until: {body: [{path: $.next, equals: null}]}}"),
+        Field("forEach", _FOR_EACH, "Repeats for each item of a list.", '{in: "{{ids}}", as: id}'),
+        Field("continueOnError", Flag(), "Lets the flow go on after this step fails. The run still fails.", "true"),
+    ],
+    [
+        exclusive("request", "ws", "use", "include"),
+        any_of("request", "ws", "use", "include", at="request"),
+        excludes("use", "sse"),
+        excludes("ws", "sse"),
+        excludes("include", "sse", "capture", "assert", "retry", "loop"),
+        exclusive("loop", "forEach"),
+    ],
+    build=Step,
+)
+_DEFAULTS = Mapping("defaults", "What every request of the flow starts from.", [_HEADERS, _AUTH, _TIMEOUT, _REDIRECTS])
+_ONE_STEP = '[{name: health, request: {method: GET, url: "{{baseUrl}}/health"}}]'
+FLOW = Mapping(
+    "flow",
+    "A sequence of steps. Top-level keys that start with `x-` are ignored, so that YAML anchors have a home.",
+    [
+        Field("name", Word(), "The flow's name in output and history.", "checkout", required=True),
+        DESCRIPTION,
+        Field("env", ENVIRONMENT_NAME, "Reads variables from environments/NAME.yaml.", "local"),
+        Field("tags", ListOf(Word()), "For `--tags` and `--exclude-tags`.", "[smoke]"),
+        Field(
+            "vars",
+            MapOf(Variable()),
+            "The weakest source of variables, evaluated once per run of the flow.",
+            "{limit: 10}",
+        ),
+        Field("cookies", Flag(), "Keeps cookies in a jar, one per run of the flow.", "true"),
+        Field("defaults", _DEFAULTS, "What every request starts from.", "{headers: {Accept: application/json}}"),
+        Field(
+            "needs", ListOf(_FIXED_FILE), "Flows that run first, once per run and environment.", "[../lib/login.yaml]"
+        ),
+        Field("steps", ListOf(_STEP, at_least_one=True), "The steps, with unique names.", _ONE_STEP, required=True),
+        Field("finally", ListOf(_STEP), "Clean-up steps that run whatever happened.", _ONE_STEP),
+    ],
+    build=Flow,
+    ignored_prefix="x-",
+)

@@ -1,0 +1,327 @@
+"""The kinds of single value that a declaration is made of. Each checks, compiles and describes its values."""
+
+from __future__ import annotations
+
+import os
+
+from klaus.core.errors import ExpressionError, StepError, did_you_mean
+from klaus.core.values import Exact, is_number, to_json, type_name
+from klaus.lang.template import (
+    Deferred,
+    Dynamic,
+    LooseTemplate,
+    Spelled,
+    Template,
+    ValueTemplate,
+    dynamic_dict,
+    dynamic_list,
+    typed,
+)
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+    from typing import Any
+
+    from klaus.core.values import Json, JsonObject
+    from klaus.flow.format.context import Path, Reading
+
+    # The schemas of the named mappings that have been met, by name.
+    Definitions = dict[str, JsonObject]
+
+NUMBER_TYPES = (int, float, Exact)
+SCALAR_TYPES = (str, bool, *NUMBER_TYPES)
+ANY_TYPE = (*SCALAR_TYPES, type(None), list, dict)
+_A_TEMPLATE = {"type": "string", "pattern": r"\{\{[^}]+\}\}"}
+_FOUND = {"null": "nothing", "array": "a list", "object": "a mapping"}
+
+
+class Kind:
+    label = ""
+    types: tuple[type, ...] = ()
+
+    def load(self, value: Json, path: Path, reading: Reading) -> Any:
+        """The compiled value. What it returns after reporting a problem is of no use."""
+        if type(value) in self.types:
+            return self.compile(value, path, reading)
+        found = type_name(value)
+        return reading.fail(path, f"expected {self.label}, found {_FOUND.get(found) or 'a ' + found}")
+
+    def compile(self, value: Any, path: Path, reading: Reading) -> Any:
+        return value
+
+    def schema(self, definitions: Definitions) -> JsonObject:
+        raise NotImplementedError
+
+
+class Flag(Kind):
+    label = "true or false"
+    types = (bool,)
+
+    def schema(self, definitions: Definitions) -> JsonObject:
+        return {"type": "boolean"}
+
+
+class Constant(Kind):
+    def __init__(self, value: bool | None) -> None:
+        self.value = value
+        self.label = to_json(value)
+        self.types = (type(value),)
+
+    def compile(self, value: Json, path: Path, reading: Reading) -> Any:
+        return value if value is self.value else reading.fail(path, f"expected {self.label}")
+
+    def schema(self, definitions: Definitions) -> JsonObject:
+        return {"const": self.value}
+
+
+class Word(Kind):
+    """Text that is taken as it stands."""
+
+    label = "text"
+    types = (str,)
+
+    def __init__(self, *, may_be_empty: bool = False) -> None:
+        self.may_be_empty = may_be_empty
+
+    def compile(self, value: str, path: Path, reading: Reading) -> Any:
+        return value if value or self.may_be_empty else reading.fail(path, "must not be empty")
+
+    def schema(self, definitions: Definitions) -> JsonObject:
+        return {"type": "string"} if self.may_be_empty else {"type": "string", "minLength": 1}
+
+
+class Choice(Kind):
+    types = (str,)
+
+    def __init__(self, words: Sequence[str]) -> None:
+        self.words = words
+        self.label = "one of " + ", ".join(words)
+
+    def compile(self, value: str, path: Path, reading: Reading) -> Any:
+        if value not in self.words:
+            reading.fail(path, f"expected {self.label}{did_you_mean(value, self.words)}")
+        return value
+
+    def schema(self, definitions: Definitions) -> JsonObject:
+        return {"enum": list(self.words)}
+
+
+class Text(Kind):
+    """A template. A number or boolean counts as the text that was typed."""
+
+    label = "text"
+    types = SCALAR_TYPES
+
+    def compile(self, value: Json, path: Path, reading: Reading) -> Any:
+        return reading.template(value, path) if type(value) is str else reading.document.spelling(path, value)
+
+    def schema(self, definitions: Definitions) -> JsonObject:
+        return {"type": ["string", "number", "boolean"]}
+
+
+class Substring(Text):
+    """Text to look for. Every text holds the empty one, so a template must not render to that."""
+
+    def compile(self, value: Json, path: Path, reading: Reading) -> Any:
+        text = super().compile(value, path, reading)
+        return Deferred(text, lambda rendered: not_empty(rendered, value)) if isinstance(text, Dynamic) else text
+
+
+def not_empty(rendered: str, source: str) -> str:
+    if not rendered:
+        raise StepError(f'"{source}" rendered as empty text, which anything would match')
+    return rendered
+
+
+class Expression(Word):
+    """Text in one of the small languages: compiled at load or, if it holds a placeholder, once it is rendered."""
+
+    def __init__(
+        self, label: str, parse: Callable[[str], Any], *, templated: bool = True, may_be_empty: bool = False
+    ) -> None:
+        super().__init__(may_be_empty=may_be_empty)
+        self.label = label
+        self.parse = parse
+        self.templated = templated
+
+    def compile(self, value: str, path: Path, reading: Reading) -> Any:
+        if not value and not self.may_be_empty:
+            return super().compile(value, path, reading)
+        if self.templated and "{{" in value and isinstance(template := reading.template(value, path), Dynamic):
+            return Deferred(template, lambda rendered: self.parse(not_empty(rendered, value)))
+        try:
+            return self.parse(value)
+        except ExpressionError as error:
+            return reading.fail(path, str(error))
+
+
+class Url(Word):
+    label = "a URL"
+
+    def compile(self, value: str, path: Path, reading: Reading) -> Any:
+        return reading.template(value, path) if value else super().compile(value, path, reading)
+
+
+class Number(Kind):
+    """`above` excludes its bound; `least` and `most` include theirs."""
+
+    def __init__(
+        self,
+        *,
+        whole: bool = False,
+        above: int | None = None,
+        least: int | None = None,
+        most: int = 2**53,
+        templated: bool = True,
+    ) -> None:
+        self.whole, self.above, self.least, self.most = whole, above, least, most
+        self.types = (*NUMBER_TYPES, str) if templated else NUMBER_TYPES
+        noun = "a whole number" if whole else "a number"
+        lower = f" above {above}" if above is not None else f" from {least}" if least is not None else ""
+        self.label = noun + lower + (f" up to {most}" if most < 2**53 else "")
+
+    def compile(self, value: Json, path: Path, reading: Reading) -> Any:
+        if isinstance(value, str) and isinstance(template := reading.template(value, path), Dynamic):
+            return Deferred(template, self._from_text)
+        if not self._allows(value):
+            return reading.fail(path, f"expected {self.label}, found {to_json(value)}")
+        return float(value) if isinstance(value, Exact) else value
+
+    def _from_text(self, text: str) -> float:
+        from klaus.lang.numbers import as_number
+
+        number = as_number(text)
+        if number is None or not self._allows(number):
+            raise StepError(f"expected {self.label}, but a template gave {to_json(text)}")
+        return float(number) if isinstance(number, Exact) else number
+
+    def _allows(self, value: Json) -> bool:
+        if not (type(value) is int if self.whole else is_number(value)) or value > self.most:
+            return False
+        return (self.above is None or value > self.above) and (self.least is None or value >= self.least)
+
+    def schema(self, definitions: Definitions) -> JsonObject:
+        bounds = {"exclusiveMinimum": self.above, "minimum": self.least, "maximum": self.most}
+        number = {"type": "integer" if self.whole else "number", **{k: v for k, v in bounds.items() if v is not None}}
+        return {"anyOf": [number, _A_TEMPLATE]} if str in self.types else number
+
+
+class Value(Kind):
+    """Any JSON value, with templates in its strings."""
+
+    label = "any value"
+    types: tuple[type, ...] = ANY_TYPE
+    template: type[Template] = ValueTemplate
+
+    def compile(self, value: Json, path: Path, reading: Reading) -> Any:
+        kind = type(value)
+        if kind is str:
+            return reading.template(value, path, self.template)
+        if kind is dict:
+            return dynamic_dict({key: self._nested(item, path, key, reading) for key, item in value.items()})
+        if kind is list:
+            return dynamic_list([self._nested(item, path, index, reading) for index, item in enumerate(value)])
+        return value
+
+    def _nested(self, value: Json, path: Path, key: str | int, reading: Reading) -> Any:
+        kind = type(value)
+        if kind is dict or kind is list or (kind is str and "{{" in value):
+            return Value.compile(self, value, (*path, key), reading)
+        return value
+
+    def schema(self, definitions: Definitions) -> JsonObject:
+        return {}
+
+
+class Expected(Value):
+    template = LooseTemplate
+
+
+class Variable(Value):
+    """A number or boolean keeps both its type and the text that was typed."""
+
+    def compile(self, value: Json, path: Path, reading: Reading) -> Any:
+        if type(value) is str:
+            return reading.template(value, path, LooseTemplate)
+        if type(value) in SCALAR_TYPES:
+            return Spelled.of(value, reading.document.spelling(path, value))
+        return super().compile(value, path, reading)
+
+
+class ScalarVariable(Variable):
+    label = "text, a number or a boolean"
+    types = SCALAR_TYPES
+
+    def schema(self, definitions: Definitions) -> JsonObject:
+        return Text().schema(definitions)
+
+
+class Message(Value):
+    label = "text or a mapping"
+    types = (str, dict, list)
+
+    def schema(self, definitions: Definitions) -> JsonObject:
+        return {"type": ["string", "object", "array"]}
+
+
+class ListTemplate(Kind):
+    """A placeholder that gives a list."""
+
+    label = 'a template such as "{{ids}}"'
+    types = (str,)
+
+    def compile(self, value: str, path: Path, reading: Reading) -> Any:
+        template = reading.template(value, path, LooseTemplate)
+        if not isinstance(template, Dynamic):
+            return reading.fail(path, f"expected a list, or {self.label}")
+
+        def as_list(rendered: Json) -> Json:
+            if type(typed(rendered)) is not list:
+                raise StepError(f'"{value}" must be a list, but is of type {type_name(typed(rendered))}')
+            return typed(rendered)
+
+        return Deferred(template, as_list)
+
+    def schema(self, definitions: Definitions) -> JsonObject:
+        return _A_TEMPLATE
+
+
+class File(Word):
+    """A path relative to the file that names it, inside the project."""
+
+    label = "a file path"
+
+    def __init__(self, *, written: bool = False, templated: bool = True) -> None:
+        super().__init__()
+        self.written = written
+        self.templated = templated
+
+    def compile(self, value: str, path: Path, reading: Reading) -> Any:
+        if not value:
+            return super().compile(value, path, reading)
+        if self.templated and isinstance(template := reading.template(value, path), Dynamic):
+            return Deferred(template, lambda name: self._locate_existing(name, reading))
+        try:
+            file = self._locate(value, reading)
+        except StepError as error:
+            return reading.fail(path, str(error))
+        if self.written:
+            reading.saved_files.add(file)
+        elif os.path.isfile(file):
+            reading.references.files.add(file)
+        else:
+            reading.absent_files.append((file, path))
+        return file
+
+    def _locate(self, name: str, reading: Reading) -> str:
+        file = reading.locate(name)
+        if self.written and {".git", ".klaus"} & set(os.path.realpath(file).lower().split(os.sep)):
+            raise StepError(f'"{name}" lies in a folder that belongs to git or klaus')
+        return file
+
+    def _locate_existing(self, name: str, reading: Reading) -> str:
+        file = self._locate(name, reading)
+        if not self.written and not os.path.isfile(file):
+            raise StepError(f"file not found: {file}")
+        return file

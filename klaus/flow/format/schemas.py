@@ -1,0 +1,106 @@
+"""JSON Schemas in flows: written inline, or in files that may refer to their neighbours."""
+
+from __future__ import annotations
+
+import os
+
+from klaus.core.errors import LoadError, StepError
+from klaus.flow.format.kinds import File, Value
+from klaus.lang.template import Deferred, Dynamic
+from klaus.yaml.document import read_document
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from klaus.core.values import Json, JsonObject
+    from klaus.flow.format.context import Path, Reading
+    from klaus.flow.format.kinds import Definitions
+    from klaus.lang.jsonschema.schema import Schema
+    from klaus.yaml.document import Document
+
+
+class BodySchema:
+    """A schema that is compiled when it is first used."""
+
+    def __init__(self, root: Json, compiled: Schema | None = None, documents: list[Json] | None = None) -> None:
+        self.root = root
+        # With every document that it refers to.
+        self.source = documents or root
+        self._compiled = compiled
+
+    def compiled(self) -> Schema:
+        from klaus.lang.jsonschema.schema import compile_schema
+
+        self._compiled = self._compiled or compile_schema(self.root)
+        return self._compiled
+
+
+class InlineSchema(Value):
+    label = "a JSON Schema"
+    types = (dict, bool)
+
+    def compile(self, value: Json, path: Path, reading: Reading) -> Any:
+        _warn_of_misspellings(value, reading.document, path, reading)
+        source = super().compile(value, path, reading)
+        return Deferred(source, BodySchema) if isinstance(source, Dynamic) else BodySchema(source)
+
+    def schema(self, definitions: Definitions) -> JsonObject:
+        return {"type": ["object", "boolean"]}
+
+
+class SchemaFile(File):
+    def __init__(self) -> None:
+        super().__init__(templated=False)
+
+    def compile(self, value: str, path: Path, reading: Reading) -> Any:
+        from klaus.lang.jsonschema.schema import SchemaError
+
+        file = super().compile(value, path, reading)
+        if not file or not os.path.isfile(file):
+            return None
+        try:
+            if file not in reading.schemas:
+                reading.schemas[file] = _compile_file(file, reading)
+            schema, files = reading.schemas[file]
+        except LoadError as error:
+            return reading.problems.extend(error.problems)
+        except (SchemaError, StepError) as error:
+            return reading.fail(path, f"invalid JSON Schema in {file}: {error}")
+        reading.references.files.update(files)
+        return schema
+
+
+def _compile_file(file: str, reading: Reading) -> tuple[BodySchema, list[str]]:
+    from urllib.parse import quote, unquote
+
+    from klaus.core.files import is_inside
+    from klaus.lang.jsonschema.schema import compile_schema
+
+    files, documents = [], []
+
+    def load(uri: str) -> Json:
+        if not uri.startswith("file:///"):
+            raise StepError(f'$ref "{uri}" is not a neighbouring file; klaus does not fetch schemas')
+        neighbour = os.path.relpath(os.path.join(reading.project_root, unquote(uri.removeprefix("file:///_/"))))
+        if not uri.startswith("file:///_/") or not is_inside(neighbour, reading.project_root):
+            raise StepError("a $ref leads outside the project")
+        files.append(neighbour)
+        document = read_document(neighbour, cache=True)
+        _warn_of_misspellings(document.value, document, (), reading)
+        documents.append(document.value)
+        return document.value
+
+    # The project is the folder "_" of these URIs, which keeps drive letters out of them and shows a step outside.
+    base = "file:///_/" + quote(os.path.relpath(file, reading.project_root).replace(os.sep, "/"))
+    source = load(base)
+    compiled = compile_schema(source, base_uri=base, load=load)
+    return BodySchema(source, compiled, documents), files
+
+
+def _warn_of_misspellings(schema: Json, document: Document, path: Path, reading: Reading) -> None:
+    from klaus.lang.jsonschema.schema import misspelt_keywords
+
+    for place, word, keyword in misspelt_keywords(schema):
+        message = f'unknown JSON Schema keyword "{word}" is ignored; did you mean "{keyword}"?'
+        reading.warnings.append(document.problem((*path, *place, word), message, at_key=True))

@@ -1,0 +1,1 @@
+"""JavaScript regular expressions, run by `re` where it answers alike."""

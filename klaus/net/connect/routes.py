@@ -1,0 +1,115 @@
+"""Whether an origin may be reached, and by which way."""
+
+from __future__ import annotations
+
+import socket
+
+from klaus.core.errors import UsageError
+from klaus.net.failures import ExchangeError
+from klaus.net.url import host_and_port, is_loopback, parse_host, split_port
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping, Sequence
+
+    from klaus.core.wire import NetworkSettings
+    from klaus.net.connect.proxy import Proxy
+    from klaus.net.http.connection import Connection
+    from klaus.net.url import Origin
+
+
+class Route:
+    """The way to one origin, with the connections that are idle on it. `hosts` and `port` are the first hop."""
+
+    __slots__ = ("forwarder", "hosts", "idle", "origin", "port", "proxy", "unix_socket")
+
+    def __init__(
+        self, origin: Origin, hosts: Sequence[str], port: int, proxy: Proxy | None, unix_socket: str | None
+    ) -> None:
+        self.origin = origin
+        self.hosts = hosts
+        self.port = port
+        self.proxy = proxy
+        # Only plain HTTP is handed to the proxy as it is. The rest goes through a tunnel.
+        self.forwarder = proxy if origin.scheme == "http" else None
+        self.unix_socket = unix_socket
+        self.idle: list[Connection] = []
+
+    def pop_idle(self) -> Connection | None:
+        try:
+            return self.idle.pop()
+        except IndexError:
+            return None
+
+
+class Router:
+    def __init__(self, settings: NetworkSettings, environ: Mapping[str, str]) -> None:
+        if settings.unix_socket and not hasattr(socket, "AF_UNIX"):
+            raise UsageError("this system has no Unix sockets")
+        self._settings = settings
+        self._environ = environ
+        self._addresses = dict(map(_parse_resolve, settings.resolve))
+        self._allowed = None if settings.allow_hosts is None else list(map(_parse_allowed, settings.allow_hosts))
+        self._proxy: Proxy | None = None
+        if settings.proxy:
+            from klaus.net.connect.proxy import configured_proxy
+
+            self._proxy = configured_proxy(settings.proxy)
+
+    def route(self, origin: Origin) -> Route:
+        if not self._is_allowed(origin):
+            raise ExchangeError(
+                f"the host {host_and_port(origin.host, origin.port)} is not allowed"
+                f" (allowed: {', '.join(self._settings.allow_hosts or ['none'])}); see $allowHosts and --allow-host"
+            )
+        proxy = self._proxy_for(origin)
+        hop = proxy or origin
+        hosts = self._pinned(hop.host, hop.port) or [hop.host]
+        return Route(origin, hosts, hop.port, proxy, self._settings.unix_socket)
+
+    def _pinned(self, host: str, port: int) -> list[str] | None:
+        return self._addresses.get((host, port)) or self._addresses.get(("*", port))
+
+    def _is_allowed(self, origin: Origin) -> bool:
+        name = origin.host.removesuffix(".")
+        return self._allowed is None or any(
+            port in (None, origin.port) and (name.endswith(host[1:]) if host.startswith("*.") else name == host)
+            for host, port in self._allowed
+        )
+
+    def _proxy_for(self, origin: Origin) -> Proxy | None:
+        settings = self._settings
+        if settings.unix_socket or settings.proxy is False:
+            return None
+        if not self._proxy and (is_loopback(origin.host) or self._pinned(origin.host, origin.port)):
+            return None
+        from klaus.net.connect.proxy import ambient_proxy, is_exempt
+
+        if self._proxy:
+            return None if is_exempt(origin, settings.no_proxy or "") else self._proxy
+        return ambient_proxy(origin, self._environ, settings.no_proxy)
+
+
+def _parse_resolve(entry: str) -> tuple[tuple[str, int], list[str]]:
+    try:
+        host, port, addresses = entry.split(":", 2)
+        number = split_port(f":{port}")[1]
+        if number is not None:
+            return (parse_host(host), number), [_parse_address(text.strip()) for text in addresses.split(",")]
+    except ValueError:
+        pass
+    raise UsageError(f'the resolve entry "{entry}" must be HOST:PORT:ADDRESS[,ADDRESS], as in api.test:443:127.0.0.1')
+
+
+def _parse_address(text: str) -> str:
+    return parse_host(f"[{text.strip('[]')}]" if ":" in text else text)
+
+
+def _parse_allowed(entry: str) -> tuple[str, int | None]:
+    try:
+        host, port = (entry, None) if entry.count(":") > 1 and "]" not in entry else split_port(entry)
+        if "*" not in host.removeprefix("*."):
+            return _parse_address(host).removesuffix("."), port
+    except ValueError:
+        pass
+    raise UsageError(f'the allowed host "{entry}" must be HOST, HOST:PORT or *.DOMAIN')

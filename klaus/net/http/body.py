@@ -1,0 +1,58 @@
+"""Reading a response's body: decompressed, within the limits, into memory or into a file."""
+
+from __future__ import annotations
+
+from klaus.net import limits
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+
+    from klaus.core.wire import Response
+    from klaus.net.http.inflate import Inflater
+    from klaus.net.http.reply import Reply
+
+
+def read_body(reply: Reply, response: Response) -> None:
+    if path := download_path(response):
+        from klaus.net.http.download import save_download
+
+        response.download, response.content = save_download(_pieces(reply, limits.DOWNLOAD_BYTES, ""), path)
+    elif "content-encoding" not in reply.fields and (content := reply.take_if_whole()) is not None:
+        response.content = content
+    else:
+        response.content = b"".join(_pieces(reply, limits.BODY_BYTES, "; saveTo writes a larger one to a file"))
+
+
+def download_path(response: Response) -> str | None:
+    """Only a success is saved: a redirect, a challenge or an error page must not take the place of a good file."""
+    return response.request.save_to if 200 <= response.status < 300 else None
+
+
+def _pieces(reply: Reply, limit: int, advice: str) -> Iterator[bytes]:
+    if (reply.length or 0) > limit:
+        raise limits.too_large("the response body", limit, advice)
+    inflater = inflater_for(reply)
+    size = 0
+    while not reply.complete:
+        for piece in next_pieces(reply, inflater):
+            size += len(piece)
+            if size > limit:
+                raise limits.too_large("the response body", limit, advice)
+            yield piece
+
+
+def inflater_for(reply: Reply) -> Inflater | None:
+    """With any other coding, the body stays as it came."""
+    coding = reply.fields.get("content-encoding", "").lower()
+    if coding not in ("gzip", "x-gzip", "deflate"):
+        return None
+    from klaus.net.http.inflate import Inflater
+
+    return Inflater(coding)
+
+
+def next_pieces(reply: Reply, inflater: Inflater | None) -> Iterable[bytes]:
+    """What one read adds to the decompressed body."""
+    piece = reply.read_piece()
+    return inflater.inflate(piece, reply.complete) if inflater else (piece,)

@@ -1,0 +1,1 @@
+"""Answers that arrive as a series of messages."""

@@ -1,0 +1,1 @@
+"""WebSocket, with websocket-client for the frames."""

@@ -1,0 +1,107 @@
+"""A run as one HTML file. It has no script, and reads well where its styles are blocked too, as under Jenkins."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from klaus import __version__
+from klaus.core.results import PASSED, SKIPPED
+from klaus.flow.project import Project
+from klaus.report.escape import plural, xml_text
+from klaus.report.excerpts import Sources
+from klaus.report.html.failure import explanation
+from klaus.report.html.parts import STYLE, mark, milliseconds, table
+from klaus.report.shorten import cut, failure_messages
+from klaus.report.verdict import counts_line, failed_steps, failures_first, flow_status, headline, run_status
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from klaus.core.results import FlowResult, RunResult, StepResult
+    from klaus.core.values import JsonObject
+
+# Beyond these, a failure gets its messages only, and a passed flow starts folded.
+MOST_EXPLAINED = 200
+_MOST_UNFOLDED = 20
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
+
+
+def render(run: RunResult) -> Iterator[str]:
+    status = run_status(run)
+    yield (
+        '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
+        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">\n'
+        f"<title>{headline(run)} · klaus</title>\n<style>{STYLE}</style>\n</head>\n<body>\n"
+        f'<header class="verdict {status}"><h1>{mark(status, headline(run))}</h1>\n'
+        f"<p>{counts_line(run)} · {milliseconds(run.duration_ms)} · {_started(run)}</p></header>\n<main>\n"
+    )
+    yield from _failures(run)
+    if run.coverage:
+        yield from _coverage(run.coverage)
+    yield "<h2>Flows</h2>\n"
+    for flow in failures_first(run):
+        yield from _flow(flow, len(run.flows) <= _MOST_UNFOLDED)
+    yield f"</main>\n<footer><p>klaus {__version__} · run {run.run_id}</p></footer>\n</body>\n</html>\n"
+
+
+def _started(run: RunResult) -> str:
+    return f"{run.started_at[:10]} {run.started_at[11:19]} UTC"
+
+
+def _failures(run: RunResult) -> Iterator[str]:
+    failures, sources = failed_steps(run), Sources(Project())
+    if failures:
+        yield "<h2>Failures</h2>\n"
+    for number, (flow, step) in enumerate(failures[:MOST_EXPLAINED], 1):
+        title = f"{xml_text(flow.title)} › {xml_text(step.name)}"
+        yield f'<section class="card" id="failure-{number}">\n<h3>{mark(step.status)} {title}</h3>\n'
+        yield from explanation(step, sources)
+        yield "</section>\n"
+    if len(failures) > MOST_EXPLAINED:
+        yield f"<p>And {plural(len(failures) - MOST_EXPLAINED, 'more failure')}, listed with their flows below.</p>\n"
+
+
+def _flow(flow: FlowResult, unfolded: bool) -> Iterator[str]:
+    yield (
+        f'<details class="card"{" open" if unfolded or flow.status != PASSED else ""}>\n'
+        f"<summary>{mark(flow_status(flow))} <b>{xml_text(flow.title)}</b> <small>{xml_text(flow.file)} · "
+        f"{plural(len(flow.steps), 'step')} · {milliseconds(flow.duration_ms)}</small></summary>\n"
+    )
+    longest = max((step.duration_ms for step in flow.steps), default=0) or 1
+    yield from table("steps", (), (_step_cells(step, longest) for step in flow.steps))
+    yield "</details>\n"
+
+
+def _step_cells(step: StepResult, longest: float) -> list[str]:
+    name = xml_text(step.name)
+    if (step.attempts or 0) > 1:
+        name += f" <small>{step.attempts} attempts</small>"
+    if step.status != PASSED:
+        reason = "; ".join(failure_messages(step.detail(), with_location=False))
+        name += f"<br><small>{xml_text(cut(reason, 200))}</small>"
+    if step.status == SKIPPED:
+        return [mark(step.status), name, "", "", ""]
+    bar = f'<progress value="{step.duration_ms}" max="{longest}" aria-hidden="true"></progress>'
+    return [mark(step.status), name, str(step.http_status or ""), milliseconds(step.duration_ms), bar]
+
+
+def _coverage(coverage: JsonObject) -> Iterator[str]:
+    operations, statuses = coverage["operations"], coverage["statuses"]
+    yield (
+        f'<h2>OpenAPI coverage</h2>\n<section class="card">\n<p><b>{coverage["percent"]:g}%</b> '
+        f'<progress value="{coverage["percent"]}" max="100" aria-hidden="true"></progress> '
+        f"{operations['hit']} of {plural(operations['total'], 'operation')} called, "
+        f"{statuses['hit']} of {statuses['total']} statuses seen</p>\n"
+    )
+    gaps_first = sorted(coverage["details"], key=lambda each: (bool(each["hits"]), not each["statusesMissed"]))
+    yield from table("coverage", ("Operation", "Calls", "Seen", "Not seen"), map(_operation_cells, gaps_first))
+    yield "</section>\n"
+
+
+def _operation_cells(operation: JsonObject) -> list[str]:
+    return [
+        f"<code>{xml_text(operation['method'])} {xml_text(operation['path'])}</code>",
+        str(operation["hits"]) if operation["hits"] else "<mark>none</mark>",
+        *(xml_text(", ".join(map(str, operation[key]))) for key in ("statusesHit", "statusesMissed")),
+    ]

@@ -1,0 +1,1 @@
+"""Recording exchanges, and answering from them later."""

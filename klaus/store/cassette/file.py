@@ -1,0 +1,101 @@
+"""The cassette file: `<dir>/cassette.jsonl`, a line per exchange. docs/replay.md describes the fields."""
+
+from __future__ import annotations
+
+import os
+from binascii import a2b_base64
+
+from klaus.core.errors import LoadError, Problem
+from klaus.core.values import parse_json
+from klaus.core.wire import Message
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from klaus.core.values import Json, JsonObject
+
+VERSION = 1
+_REQUIRED = {"method": str, "url": str, "status": int, "headers": dict, "bodyText": str}
+_OPTIONAL: dict[str, type | tuple[type, ...]] = {
+    **dict.fromkeys(("flow", "bodyHash", "stepHash", "bodyBase64", "charset", "error", "streamError"), str),
+    **dict.fromkeys(("setCookies", "messages", "sent", "close", "restore"), list),
+    **dict.fromkeys(("iteration", "repeat"), int),
+    **dict.fromkeys(("generated", "verdicts"), dict),
+    "elapsedMs": (int, float),
+}
+
+
+def cassette_file(folder: str) -> str:
+    """The file itself is as good a name for a cassette as its folder."""
+    return folder if folder.endswith(".jsonl") and os.path.isfile(folder) else os.path.join(folder, "cassette.jsonl")
+
+
+def read_lines(folder: str) -> list[tuple[bytes, JsonObject | Problem]]:
+    """Each line as it is stored, with its entry or what is wrong with it. OSError passes."""
+    file = cassette_file(folder)
+    with open(file, "rb") as stream:
+        return [
+            (line.rstrip(b"\r\n"), _parse(line, file, number)) for number, line in enumerate(stream, 1) if line.strip()
+        ]
+
+
+def read_entries(folder: str) -> list[JsonObject]:
+    """Raises LoadError. Passing over a damaged line would hand its request the next line's answer."""
+    try:
+        entries = [entry for _, entry in read_lines(folder)]
+    except OSError as error:
+        message = f"failed to read cassette file: {error.strerror}"
+        raise LoadError(
+            Problem(cassette_file(folder), message, hint="make one with: klaus run FILE --record DIR")
+        ) from None
+    if problems := [entry for entry in entries if isinstance(entry, Problem)]:
+        raise LoadError(*problems[:10])
+    return [entry for entry in entries if isinstance(entry, dict)]
+
+
+def _parse(line: bytes, file: str, number: int) -> JsonObject | Problem:
+    try:
+        entry: JsonObject = parse_json(line.decode("utf-8-sig"), trusted=True)
+        fault = _fault(entry)
+    except ValueError:
+        fault = "it is not JSON"
+    if fault:
+        return Problem(
+            file, f"damaged cassette line: {fault}", line=number, hint="delete the line, and record its flow again"
+        )
+    return entry
+
+
+def _fault(entry: Json) -> str | None:
+    if not isinstance(entry, dict):
+        return "it is not an object"
+    if entry.get("v") != VERSION:
+        return f"its v is not {VERSION}"
+    for key, kind in _REQUIRED.items():
+        if not isinstance(entry.get(key), kind):
+            return f"{key} is missing or of the wrong type"
+    for key, value in entry.items():
+        if key in _OPTIONAL and not isinstance(value, _OPTIONAL[key]):
+            return f"{key} is of the wrong type"
+    return None if all(isinstance(value, str) for value in entry["headers"].values()) else "a header is not text"
+
+
+def body_of(entry: JsonObject) -> bytes:
+    """Decompressed, whatever the recorded headers say."""
+    if "bodyBase64" in entry:
+        return a2b_base64(entry["bodyBase64"])
+    return str(entry["bodyText"]).encode(entry.get("charset", "utf-8"), "replace")
+
+
+def messages_of(entry: JsonObject) -> list[Message] | None:
+    """The events or messages of a stream; None for any other answer."""
+    if "messages" not in entry:
+        return None
+    return [
+        Message(
+            a2b_base64(each["base64"]) if "base64" in each else each["data"],
+            each.get("atMs", 0),
+            each.get("event"),
+            each.get("id"),
+        )
+        for each in entry["messages"]
+    ]

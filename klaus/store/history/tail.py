@@ -1,0 +1,76 @@
+"""Follows history as it grows."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from klaus.store.history.files import blocks_backwards, dates, line_text, open_day, parse_entry
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+    from typing import BinaryIO
+
+    from klaus.core.values import JsonObject
+
+# A step is filed under the day on which it started, so a file may still grow after a later one has appeared.
+_FOLLOWED_DAYS = 4
+_MARK_BYTES = 64
+
+
+class Tail:
+    """The entries that any process adds. Without a cursor, or with a malformed one, it starts from now."""
+
+    def __init__(self, cursor: str | None = None) -> None:
+        # For each of the latest days: how much has been read, and a checksum that tells a new file of the same name.
+        self._read: dict[str, tuple[int, int]] = {}
+        if cursor and re.fullmatch(r"1(~[0-9-]{10}_[0-9]{1,15}_[0-9]{1,10})*", cursor):
+            for date, offset, mark in (part.split("_") for part in cursor.split("~")[1:]):
+                self._read[date] = int(offset), int(mark)
+            return
+        for date in dates()[-_FOLLOWED_DAYS:]:
+            with open_day(date) as file:
+                end = _end_of_whole_lines(blocks_backwards(file))
+                self._read[date] = end, _mark(file, end)
+
+    @property
+    def cursor(self) -> str:
+        """URL-safe text from which another Tail goes on, just after the last entry that `read` gave."""
+        return "1" + "".join(f"~{date}_{offset}_{mark}" for date, (offset, mark) in sorted(self._read.items()))
+
+    def read(self) -> Iterator[JsonObject]:
+        """In the order written. A line counts once its newline is there."""
+        oldest = min(self._read) if len(self._read) >= _FOLLOWED_DAYS else ""
+        for date in dates():
+            if date >= oldest:
+                with open_day(date) as file:
+                    yield from self._read_day(date, file)
+        self._read = dict(sorted(self._read.items())[-_FOLLOWED_DAYS:])
+
+    def _read_day(self, date: str, file: BinaryIO) -> Iterator[JsonObject]:
+        offset, mark = self._read.get(date, (0, 0))
+        if offset > file.seek(0, os.SEEK_END) or mark != _mark(file, offset):
+            offset = mark = 0
+        self._read[date] = offset, mark
+        file.seek(offset)
+        while (line := file.readline()).endswith(b"\n"):
+            if offset < _MARK_BYTES:
+                mark = _mark(file, offset + len(line))
+                file.seek(offset + len(line))
+            offset += len(line)
+            self._read[date] = offset, mark
+            if entry := parse_entry(line_text(line)):
+                yield entry
+
+
+def _end_of_whole_lines(blocks: Iterable[tuple[int, bytes, int]]) -> int:
+    return next((offset + block.rfind(b"\n") + 1 for offset, block, _ in blocks), 0)
+
+
+def _mark(file: BinaryIO, length: int) -> int:
+    """A checksum of the file's start, where its first run's id is."""
+    from zlib import crc32
+
+    file.seek(0)
+    return crc32(file.read(min(length, _MARK_BYTES)))

@@ -1,0 +1,181 @@
+"""A YAML or JSON file as plain values, which can still say where each of them was written."""
+
+from __future__ import annotations
+
+import gc
+import json
+from contextlib import contextmanager
+
+from klaus.core.errors import LoadError
+from klaus.core.values import encode, parse_json, to_json, to_text
+from klaus.yaml.source import Source, YamlError, normalise, read_text
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+
+    from klaus.core.errors import Problem
+    from klaus.core.values import Json
+    from klaus.yaml.builder import Path, Tree
+    from klaus.yaml.cache import Cache
+
+
+class Document:
+    """Positions come from parsing the kept text again when the first one is asked for.
+
+    Threads may race to do that, but they arrive at the same result. Aliases share their anchor's lists and dicts, so
+    treat `value` as read-only.
+    """
+
+    __slots__ = ("_source", "_spellings", "_tree", "file", "value")
+
+    def __init__(self, source: Source, value: Json, spellings: Json) -> None:
+        self.file = source.file
+        self.value = value
+        self._source = source
+        self._spellings = spellings
+        self._tree: Tree | None = None
+
+    def position(self, path: Path) -> tuple[int, int]:
+        """Line and column of the value at `path`, or else of its nearest ancestor."""
+        return self._source.position(self._offset(path, at_key=False))
+
+    def key_position(self, path: Path) -> tuple[int, int]:
+        return self._source.position(self._offset(path, at_key=True))
+
+    def spelling(self, path: Path, value: Json) -> str:
+        """`value`, which is the number or boolean at `path`, as it was typed."""
+        typed = self._spellings
+        try:
+            for key in path:
+                typed = typed[key]
+        except (LookupError, TypeError):
+            typed = None
+        return typed if type(typed) is str else to_text(value)
+
+    def problem(self, path: Path, message: str, *, hint: str | None = None, at_key: bool = False) -> Problem:
+        dotted = ".".join(map(str, path))
+        return self._source.problem(self._offset(path, at_key=at_key), message, path=dotted, hint=hint)
+
+    def _offset(self, path: Path, *, at_key: bool) -> int:
+        if self._tree is None:
+            with _collector_paused():
+                self._tree = _build(self._source, locate=True)
+        (key, value), exists = self._tree.place(path)
+        return key[2] if at_key and exists else value[2]
+
+
+class _JsonDocument(Document):
+    __slots__ = ()
+
+    def spelling(self, path: Path, value: Json) -> str:
+        if self._spellings is None:
+            self._spellings = json.loads(self._source.text, parse_int=str, parse_float=str)
+        return super().spelling(path, value)
+
+
+def parse_document(text: str, file: str) -> Document:
+    source = Source(file, normalise(text))
+    with _collector_paused():
+        return _parse_json(source) or _parse_yaml(source)
+
+
+def read_document(file: str, *, cache: bool = False) -> Document:
+    """The cache is for flows and API descriptions. Environments and data hold secrets, and stay out of it."""
+    document = read_documents([file])[0] if cache else parse_document(read_text(file), file)
+    if isinstance(document, LoadError):
+        raise document
+    return document
+
+
+def read_documents(files: Iterable[str]) -> list[Document | LoadError]:
+    """Each file's document, or the reason why it has none. Uses the cache."""
+    from klaus.yaml.cache import open_cache
+
+    cache = open_cache()
+    with _collector_paused():
+        results = [_read_without_yaml(file, cache) for file in files]
+        unparsed = [result for result in results if isinstance(result, Source)]
+        parsed = _parse_all(unparsed, cache) if unparsed else {}
+    return [parsed[result] if isinstance(result, Source) else result for result in results]
+
+
+def _read_without_yaml(file: str, cache: Cache | None) -> Document | LoadError | Source:
+    try:
+        source = Source(file, normalise(read_text(file)))
+    except LoadError as error:
+        return error
+    return _parse_json(source) or _recall(source, cache) or source
+
+
+def _parse_all(sources: list[Source], cache: Cache | None) -> dict[Source, Document | LoadError]:
+    from klaus.yaml.workers import share_out
+
+    def parse(source: Source) -> Document | LoadError:
+        return _recall(source, cache) or _parse_and_remember(source, cache)
+
+    # Other processes hand their results over by way of the cache.
+    parsed = share_out(sources, parse) if cache and cache.is_writable() else {}
+    parsed.update((source, parse(source)) for source in sources if source not in parsed)
+    if cache:
+        cache.trim()
+    return parsed
+
+
+def _recall(source: Source, cache: Cache | None) -> Document | None:
+    entry = cache.get(source.text) if cache else None
+    if entry is None:
+        return None
+    return Document(source, *map(parse_json, entry.decode().split("\n")))
+
+
+def _parse_and_remember(source: Source, cache: Cache | None) -> Document | LoadError:
+    try:
+        document = _parse_yaml(source)
+    except LoadError as error:
+        return error
+    if cache:
+        cache.put(source.text, encode(f"{to_json(document.value)}\n{to_json(document._spellings)}"))
+    return document
+
+
+def _parse_json(source: Source) -> Document | None:
+    """None for anything else. The YAML reader then reads it, or says where its fault is."""
+    if not source.text[:100].lstrip().startswith(("{", "[")):
+        return None
+    try:
+        json.loads(source.text, object_pairs_hook=_refuse_duplicates)
+        return _JsonDocument(source, parse_json(source.text), None)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _refuse_duplicates(members: list[tuple[str, Json]]) -> None:
+    if len(dict(members)) < len(members):
+        raise ValueError("duplicate key")
+
+
+def _parse_yaml(source: Source) -> Document:
+    tree = _build(source, locate=False)
+    return Document(source, tree.value, tree.spellings())
+
+
+def _build(source: Source, *, locate: bool) -> Tree:
+    from klaus.yaml.builder import Tree
+
+    try:
+        return Tree(source.text, locate=locate)
+    except YamlError as error:
+        raise source.syntax_error(error) from None
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Parsing makes many containers and no garbage, so every collection during it is wasted."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
