@@ -47,7 +47,7 @@ def generate(source: str, folder: str) -> Generation:
         faults = [SchemaError(api.root, "the document has no operations")]
     outcome.errors += [(problem.file, problem) for problem in api.load_error(*faults).problems]
     environments = environment_names(Project())
-    writer = _Writer(api, folder, ENVIRONMENT if ENVIRONMENT in environments or not environments else None, outcome)
+    writer = _FlowWriter(api, folder, ENVIRONMENT if ENVIRONMENT in environments or not environments else None, outcome)
     for operation in api.operations:
         writer.write(operation)
     path = f"{FOLDER}/{ENVIRONMENT}.yaml"
@@ -56,7 +56,7 @@ def generate(source: str, folder: str) -> Generation:
     return outcome
 
 
-class _Writer:
+class _FlowWriter:
     def __init__(self, api: Api, folder: str, environment: str | None, outcome: Generation) -> None:
         self._api = api
         self._folder = folder

@@ -15,9 +15,9 @@ from klaus.flow.environment import FOLDER as ENVIRONMENTS
 from klaus.flow.environment import environment_names, find_environment
 from klaus.flow.project import Project
 from klaus.importers.fields import object_of
-from klaus.importers.model import Flow, Note, Step, variables_in
+from klaus.importers.model import ImportedFlow, ImportedStep, Note, variables_in
 from klaus.importers.rendering import render_environment, render_flow
-from klaus.importers.sources import Source, recognise, translate
+from klaus.importers.sources import ImportSource, recognise, translate
 from klaus.yaml.document import read_document
 from klaus.yaml.writer import dump_yaml
 
@@ -49,7 +49,7 @@ class ImportReport:
 def import_texts(texts: Iterable[tuple[str, str]], out_dir: str) -> ImportReport:
     """Takes each file's name and text. Raises LoadError, before writing anything, if one is of no known kind."""
     translation = translate([recognise(file, text) for file, text in texts], _environment_variables())
-    writer = _Writer(translation.origins)
+    writer = _ImportWriter(translation.origins)
     names = []
     for source, environment in translation.environments:
         path = writer.scaffold.claim(ENVIRONMENTS, environment.name)
@@ -71,13 +71,13 @@ def _environment_variables() -> dict[str, str]:
     return owners
 
 
-class _Writer:
+class _ImportWriter:
     def __init__(self, origins: dict[str, str]) -> None:
         self.scaffold = Scaffold()
         self.report = ImportReport()
         self._origins = origins
 
-    def write_flow(self, source: Source, flow: Flow, out_dir: str) -> None:
+    def write_flow(self, source: ImportSource, flow: ImportedFlow, out_dir: str) -> None:
         path = self.scaffold.claim(out_dir, flow.name)
         while steps := [step for step in flow.steps if step.request]:
             try:
@@ -95,14 +95,14 @@ class _Writer:
         self.report.untranslated += [Untranslated(source.file, note) for note in flow.all_notes()]
         self.report.problems.append(Problem(source.file, "it holds no request that can be imported"))
 
-    def record(self, source: Source, path: str, is_new: bool, notes: list[Note], content: Json) -> None:
+    def record(self, source: ImportSource, path: str, is_new: bool, notes: list[Note], content: Json) -> None:
         (self.report.generated if is_new else self.report.skipped).append(path)
         self.report.untranslated += [Untranslated(source.file, note) for note in notes]
         for name in re.findall(r"\{\{env\.(\w+)", to_json(content)):
             self.report.secrets[name] = self._origins.get(name, source.file)
 
 
-def _set_aside(problems: Iterable[Problem], steps: list[Step], source: Source) -> None:
+def _set_aside(problems: Iterable[Problem], steps: list[ImportedStep], source: ImportSource) -> None:
     """What does not validate becomes a comment, so that it costs one assertion or one step and not the flow."""
     faults = [(problem, re.match(r"steps\.(\d+)(?:\.assert\.(\w+))?", problem.path)) for problem in problems]
     if not any(place for _, place in faults):

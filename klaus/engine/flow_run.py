@@ -11,7 +11,7 @@ from klaus.engine.capture import collect
 from klaus.engine.checks.assertions import failure
 from klaus.engine.exchange import Exchange
 from klaus.engine.frame import Frame, Session
-from klaus.engine.publishing import Reporter
+from klaus.engine.publishing import Publisher
 from klaus.engine.replay_notes import holds_as_recorded
 from klaus.engine.scope import Scope, UnresolvedError
 from klaus.flow.defaults import with_defaults
@@ -39,7 +39,7 @@ _AFTER_FAILURE = "skipped because a previous step failed"
 _AFTER_INTERRUPTION = "skipped because the run was interrupted"
 
 
-class Unit:
+class FlowRun:
     def __init__(self, target: Target, row: JsonObject, result: FlowResult, settings: Settings) -> None:
         self.result = result
         self._target = target
@@ -51,17 +51,17 @@ class Unit:
         scope.tape = settings.open_tape(target, result.iteration, secrets) if settings.open_tape else None
         transport = scope.tape or settings.transports[target.environment]
         self._frame = Frame(Session(settings, transport), scope, bool(target.flow.cookies))
-        self._reporter = Reporter(result, settings, secrets)
+        self._publisher = Publisher(result, settings, secrets)
         # Why not even the clean-up runs.
         self._blocked: str | None = None
         self._cleanups: list[tuple[Flow, Frame]] = []
         # What the turns of the current step have gathered.
         self._collected: dict[str, list[object]] = {}
 
-    def run(self, needed: Sequence[Unit]) -> None:
+    def run(self, needed: Sequence[FlowRun]) -> None:
         started = time.monotonic()
-        for unit in needed:
-            self._inherit(unit)
+        for flow_run in needed:
+            self._inherit(flow_run)
         self._frame.scope.begin(self._target.flow.vars)
         self._run_steps(self._target.flow.steps, self._frame, self._blocked)
         self.result.duration_ms += (time.monotonic() - started) * 1000
@@ -79,7 +79,7 @@ class Unit:
         if self._frame.scope.tape and not self._settings.cancellation.requests:
             self._frame.scope.tape.finish()
 
-    def _inherit(self, needed: Unit) -> None:
+    def _inherit(self, needed: FlowRun) -> None:
         if needed._blocked or needed.result.status != PASSED:
             self._blocked = needed._blocked or f'skipped because the needed flow "{needed.result.name}" failed'
         self._secrets.inherit(needed._secrets)
@@ -103,7 +103,7 @@ class Unit:
     def _skip(self, step: Step, prefix: str, reason: str, suffix: str = "") -> Outcome:
         name = prefix + step.name + suffix
         if not step.included:
-            self._reporter.skipped(name, reason)
+            self._publisher.skipped(name, reason)
         for inner in step.included.steps if step.included else ():
             self._skip(inner, f"{name}/", reason)
         return SKIPPED, False
@@ -128,7 +128,7 @@ class Unit:
             raise UnresolvedError(str(error), step.condition.capture or "") from None
 
     def _fail_early(self, step: Step, frame: Frame, name: str, error: StepError) -> Outcome:
-        self._reporter.begin(name)
+        self._publisher.begin(name)
         return self._conclude(step, frame, name, frame.scope, _unsent(error))
 
     def _run_for_each(self, step: Step, frame: Frame, variable: str, items: list[object]) -> Outcome:
@@ -192,21 +192,21 @@ class Unit:
 
     def _try(self, step: Step, frame: Frame, name: str, scope: Scope) -> Exchange:
         """Makes as many attempts as the step allows, and gives the last."""
-        self._reporter.begin(name)
+        self._publisher.begin(name)
         environment = self._target.environment
         if environment.settings and environment.protected and not self._settings.allow_protected:
             refusal = f'environment "{environment.name}" is protected; pass --allow-protected to use it'
             return _unsent(StepError(refusal))
         if step.retry:
             return self._retry(step, step.retry, frame, scope)
-        return self._reporter.note(attempt(step, frame, scope), frame)
+        return self._publisher.note(attempt(step, frame, scope), frame)
 
     def _retry(self, step: Step, retry: Fields, frame: Frame, scope: Scope) -> Exchange:
         restore, interval = scope.checkpoint(), retry["intervalMs"]
         while True:
-            exchange = self._reporter.note(attempt(step, frame, scope), frame)
-            self._reporter.attempts += 1
-            is_last = self._reporter.attempts > retry["count"] or isinstance(exchange.error, UnresolvedError)
+            exchange = self._publisher.note(attempt(step, frame, scope), frame)
+            self._publisher.attempts += 1
+            is_last = self._publisher.attempts > retry["count"] or isinstance(exchange.error, UnresolvedError)
             if is_last or exchange.must_not_retry or exchange.status == PASSED:
                 return exchange
             frame.wait(interval)
@@ -223,9 +223,9 @@ class Unit:
         missing = frame.is_cleanup and isinstance(error, UnresolvedError) and self._never_captured(error.name, scope)
         if missing:
             reason = f'skipped because "{missing}" was never captured by this flow'
-            self._reporter.publish(name, SKIPPED, {"assertions": [], "error": reason})
+            self._publisher.publish(name, SKIPPED, {"assertions": [], "error": reason})
             return SKIPPED, False
-        status = self._reporter.finished(step, frame, name, scope, exchange)
+        status = self._publisher.finished(step, frame, name, scope, exchange)
         return status, status != PASSED
 
     def _never_captured(self, name: str, scope: Scope) -> str | None:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from klaus.secrets.masking import Secrets
 
 
-class Reporter:
+class Publisher:
     """Follows one step at a time, from `begin` to `finished` or `publish`."""
 
     def __init__(self, flow: FlowResult, settings: Settings, secrets: Secrets) -> None:

@@ -8,7 +8,7 @@ from _thread import allocate_lock
 from klaus.core.clock import iso_time
 from klaus.core.results import ERROR, PASSED, FlowResult, RunResult, StepResult
 from klaus.core.values import to_json
-from klaus.engine.flow_run import Unit
+from klaus.engine.flow_run import FlowRun
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ class Run:
         self._entries = plan.entries()
         self._taking = allocate_lock()
         # Each needed flow, with a lock that is held until its steps have run.
-        self._needed: dict[Target, tuple[Unit, LockType]] = {}
+        self._needed: dict[Target, tuple[FlowRun, LockType]] = {}
         self._stopped = False
 
     def execute(self) -> RunResult:
@@ -36,8 +36,8 @@ class Run:
             self._work()
         else:
             self._work_in_parallel()
-        for unit, _ in reversed(self._needed.values()):
-            unit.clean_up()
+        for flow_run, _ in reversed(self._needed.values()):
+            flow_run.clean_up()
         self.result.not_run = sum(1 for _ in self._entries)
         if self._settings.cancellation.requests:
             self.result.interrupted = True
@@ -72,40 +72,40 @@ class Run:
     def _work(self) -> None:
         try:
             while taken := self._take():
-                self._run_unit(*taken)
+                self._run_flow(*taken)
         except BaseException:
             self.stop()
             raise
 
-    def _take(self) -> tuple[Target, Unit] | None:
+    def _take(self) -> tuple[Target, FlowRun] | None:
         with self._taking:
             if self._stopped or self._settings.cancellation.requests or not (entry := next(self._entries, None)):
                 return None
             target, iteration, row = entry
             flows = self.result.flows
             flows.append(FlowResult(target.flow.name, target.flow.file, iteration, len(flows)))
-            unit = Unit(target, row, flows[-1], self._settings)
+            flow_run = FlowRun(target, row, flows[-1], self._settings)
             if target in self._plan.needed and not iteration:
-                self._needed[target] = (unit, running := allocate_lock())
+                self._needed[target] = (flow_run, running := allocate_lock())
                 running.acquire()
-            return target, unit
+            return target, flow_run
 
-    def _run_unit(self, target: Target, unit: Unit) -> None:
-        is_needed = target in self._needed and self._needed[target][0] is unit
+    def _run_flow(self, target: Target, flow_run: FlowRun) -> None:
+        is_needed = target in self._needed and self._needed[target][0] is flow_run
         try:
-            unit.run([self._await(needed) for needed in target.needs])
+            flow_run.run([self._await(needed) for needed in target.needs])
         finally:
             if is_needed:
                 self._needed[target][1].release()
         if not is_needed:
-            unit.clean_up()
-        if self._settings.bail and unit.result.status != PASSED:
+            flow_run.clean_up()
+        if self._settings.bail and flow_run.result.status != PASSED:
             self.stop()
         for listener in self._settings.listeners:
-            listener.flow_finished(unit.result)
+            listener.flow_finished(flow_run.result)
 
-    def _await(self, needed: Target) -> Unit:
+    def _await(self, needed: Target) -> FlowRun:
         """Units are taken in order, so the needed one is already under way."""
-        unit, running = self._needed[needed]
+        flow_run, running = self._needed[needed]
         with running:
-            return unit
+            return flow_run

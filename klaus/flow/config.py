@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from klaus.core.errors import LoadError
-from klaus.flow.format.context import Reading
+from klaus.flow.format.context import FileContext
 from klaus.flow.format.kinds import Flag, Number, Word
 from klaus.flow.format.shapes import Either, Field, ListOf, Mapping
 from klaus.yaml.document import read_document
@@ -59,8 +59,8 @@ def load_config(project: Project) -> Config:
     if not file:
         return Config(None, {})
     document = read_document(file, cache=True)
-    reading = Reading(document, project.root)
-    sections = CONFIG.load({} if document.value is None else document.value, (), reading)
-    if reading.problems:
-        raise LoadError(*reading.problems)
+    context = FileContext(document, project.root)
+    sections = CONFIG.load({} if document.value is None else document.value, (), context)
+    if context.problems:
+        raise LoadError(*context.problems)
     return Config(file, sections)

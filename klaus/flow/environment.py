@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from klaus.core.errors import ExpressionError, LoadError, Problem, did_you_mean
-from klaus.flow.format.context import Reading, References
+from klaus.flow.format.context import FileContext, References
 from klaus.flow.format.flow import ENVIRONMENT_NAME
 from klaus.flow.format.kinds import Constant, File, Flag, ScalarVariable, Text
 from klaus.flow.format.shapes import Either, Field, ListOf, MapOf, Mapping, needs
@@ -27,9 +27,9 @@ FOLDER = "environments"
 class _Certificate(File):
     """A path that comes from the process environment was chosen by whoever runs klaus, and may lie anywhere."""
 
-    def compile(self, value: str, path: Path, reading: Reading) -> Any:
-        template = reading.template(value, path)
-        return template if isinstance(template, Dynamic) else super().compile(value, path, reading)
+    def compile(self, value: str, path: Path, context: FileContext) -> Any:
+        template = context.template(value, path)
+        return template if isinstance(template, Dynamic) else super().compile(value, path, context)
 
 
 _TEXTS = ListOf(Text())
@@ -74,12 +74,12 @@ class _Unusable(Dynamic):
 class _Value(ScalarVariable):
     """Braces in a value may be meant for another program, so they are only a fault if a flow uses the value."""
 
-    def compile(self, value: Any, path: Path, reading: Reading) -> Any:
+    def compile(self, value: Any, path: Path, context: FileContext) -> Any:
         try:
             compile_template(value if isinstance(value, str) else "")
         except ExpressionError as fault:
             return _Unusable(fault)
-        return super().compile(value, path, reading)
+        return super().compile(value, path, context)
 
 
 _VARIABLES = MapOf(_Value())
@@ -135,18 +135,18 @@ def _load(file: str, project: Project, name: str) -> Environment:
     document = read_document(file)
     # A file from elsewhere may keep its certificates beside it.
     root = project.root if is_inside(file, project.root) else os.path.dirname(os.path.abspath(file))
-    reading = Reading(document, root)
+    context = FileContext(document, root)
     content = {} if document.value is None else document.value
     environment = Environment(name or file, file)
     if isinstance(content, dict):
         settings = {key: value for key, value in content.items() if key.startswith("$")}
-        environment.settings = SETTINGS.load(settings, (), reading)
+        environment.settings = SETTINGS.load(settings, (), context)
         content = {key: value for key, value in content.items() if key not in settings}
-    environment.variables = _VARIABLES.load(content, (), reading)
+    environment.variables = _VARIABLES.load(content, (), context)
     environment.absent = {
-        str(path[-1]): document.problem(path, f"file not found: {name}") for name, path in reading.absent_files
+        str(path[-1]): document.problem(path, f"file not found: {name}") for name, path in context.absent_files
     }
-    if reading.problems:
-        raise LoadError(*reading.problems)
-    environment.references = reading.references
+    if context.problems:
+        raise LoadError(*context.problems)
+    environment.references = context.references
     return environment

@@ -9,7 +9,7 @@ from klaus.core.errors import LoadError, Problem, nearest
 from klaus.flow.consistency import duplicate_names, inconsistencies
 from klaus.flow.defaults import with_defaults
 from klaus.flow.format.assertions import ASSERT, LISTS_OF_CHECKS
-from klaus.flow.format.context import Reading
+from klaus.flow.format.context import FileContext
 from klaus.flow.format.flow import FLOW
 from klaus.flow.project import yaml_files
 from klaus.lang.template import Deferred, Placeholder, Template, templates_in
@@ -57,21 +57,21 @@ class Loader:
 
     def load_document(self, document: Document) -> Flow:
         """For a flow that is not, or not yet, the file that it is named after."""
-        reading = Reading(document, self._project.root, self._schemas)
-        flow: Flow | None = FLOW.load(document.value, (), reading)
-        for file, path in reading.absent_files:
-            if file not in reading.saved_files:
-                reading.fail(
+        context = FileContext(document, self._project.root, self._schemas)
+        flow: Flow | None = FLOW.load(document.value, (), context)
+        for file, path in context.absent_files:
+            if file not in context.saved_files:
+                context.fail(
                     path, f"file not found: {file}", "a path is relative to the file that names it", cause=file
                 )
         # What a step saves is the run's to overwrite, even if a later step reads it.
-        reading.references.files -= reading.saved_files - {os.path.normpath(document.file), document.file}
-        if flow and not reading.problems:
-            self._link(flow, reading)
-            reading.problems += inconsistencies(flow)
-        reading.problems += duplicate_names(document)
-        if not flow or reading.problems:
-            raise LoadError(*sorted(reading.problems, key=lambda each: (each.file != document.file, each.line or 0)))
+        context.references.files -= context.saved_files - {os.path.normpath(document.file), document.file}
+        if flow and not context.problems:
+            self._link(flow, context)
+            context.problems += inconsistencies(flow)
+        context.problems += duplicate_names(document)
+        if not flow or context.problems:
+            raise LoadError(*sorted(context.problems, key=lambda each: (each.file != document.file, each.line or 0)))
         return flow
 
     def _load_once(self, file: str, document: Document | None) -> Flow | LoadError:
@@ -86,38 +86,38 @@ class Loader:
                 self._chain.pop()
         return self._loaded[key]
 
-    def _link(self, flow: Flow, reading: Reading) -> None:
+    def _link(self, flow: Flow, context: FileContext) -> None:
         for index, file in enumerate(flow.needed_files):
-            if needed := self._follow(file, ("needs", index), reading):
+            if needed := self._follow(file, ("needs", index), context):
                 flow.needs.append(needed)
         steps = [*flow.steps, *flow.cleanup]
         for step in steps:
-            if step.use and (used := self._follow(step.use, (*step.path, "use"), reading)):
-                _borrow(step, used, reading)
-            if step.include and (included := self._follow(step.include, (*step.path, "include"), reading)):
-                _include(step, included, flow, reading)
+            if step.use and (used := self._follow(step.use, (*step.path, "use"), context)):
+                _borrow(step, used, context)
+            if step.include and (included := self._follow(step.include, (*step.path, "include"), context)):
+                _include(step, included, flow, context)
             if flow.defaults:
                 step.request = step.request and with_defaults(step.request, flow.defaults)
                 step.ws = step.ws and with_defaults(step.ws, flow.defaults)
         if flow.references.secrets:
             spread_secrets(flow.references, [flow.vars, *(each for step in steps for each in _bindings(step))])
 
-    def _follow(self, file: str, path: Path, reading: Reading) -> Flow | None:
+    def _follow(self, file: str, path: Path, context: FileContext) -> Flow | None:
         key = os.path.abspath(file)
         if key in self._chain:
             cycle = " -> ".join(os.path.relpath(each) for each in [*self._chain[self._chain.index(key) :], key])
-            reading.fail(path, f"circular reference: {cycle}", "example: move the shared steps to a file of their own")
+            context.fail(path, f"circular reference: {cycle}", "example: move the shared steps to a file of their own")
             return None
         if len(self._chain) >= MAX_NESTING:
-            reading.fail(path, f"flows name each other deeper than the limit of {MAX_NESTING} levels")
+            context.fail(path, f"flows name each other deeper than the limit of {MAX_NESTING} levels")
             return None
         loaded = self._load_once(file, None)
         if isinstance(loaded, LoadError):
             for problem in loaded.problems:
-                reading.fail(path, str(problem), problem.hint, cause=problem.cause or problem.file)
+                context.fail(path, str(problem), problem.hint, cause=problem.cause or problem.file)
             return None
-        reading.references.update(loaded.references)
-        reading.warnings += loaded.warnings
+        context.references.update(loaded.references)
+        context.warnings += loaded.warnings
         return loaded
 
 
@@ -145,29 +145,29 @@ def _holds_steps(value: object) -> bool:
     return any(isinstance(step, dict) and {"request", "ws", "use", "include"} & step.keys() for step in steps)
 
 
-def _borrow(step: Step, used: Flow, reading: Reading) -> None:
+def _borrow(step: Step, used: Flow, context: FileContext) -> None:
     inner = used.steps[0]
     if len(used.steps) > 1 or not inner.request:
         message = f"{used.file} must have exactly one step, with a request"
-        reading.fail((*step.path, "use"), message, f"example: include: {os.path.basename(used.file)}")
+        context.fail((*step.path, "use"), message, f"example: include: {os.path.basename(used.file)}")
         return
     if used.needs or used.cleanup:
         message = f"{used.file} has needs or finally, which use cannot borrow"
-        reading.fail((*step.path, "use"), message, f"example: include: {os.path.basename(used.file)}")
+        context.fail((*step.path, "use"), message, f"example: include: {os.path.basename(used.file)}")
     borrowed = {check.key for check in inner.checks}.difference(LISTS_OF_CHECKS)
     if conflicts := [check.key for check in step.checks if check.key in borrowed]:
         message = f"conflict with {used.file}: both assert {' and '.join(conflicts)}"
-        reading.fail((*step.path, "assert"), message, f"example: keep {conflicts[0]} in only one of the two files")
+        context.fail((*step.path, "assert"), message, f"example: keep {conflicts[0]} in only one of the two files")
     order = list(ASSERT.fields)
     step.checks = sorted([*inner.checks, *step.checks], key=lambda check: order.index(check.key))
     step.request, step.sse = inner.request, inner.sse
     step.vars = {**inner.vars, **used.vars, **inner.parameters}
 
 
-def _include(step: Step, included: Flow, flow: Flow, reading: Reading) -> None:
+def _include(step: Step, included: Flow, flow: Flow, context: FileContext) -> None:
     flow.size += included.size
     if flow.size > MAX_INCLUDED_STEPS:
-        reading.fail((*step.path, "include"), f"the flow would exceed the limit of {MAX_INCLUDED_STEPS} steps")
+        context.fail((*step.path, "include"), f"the flow would exceed the limit of {MAX_INCLUDED_STEPS} steps")
         return
     step.included, step.defaults = included, flow.defaults
     flow.needs += [needed for needed in included.needs if needed not in flow.needs]

@@ -6,7 +6,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from klaus.flow.format.context import Path, Reading, References
+    from klaus.flow.format.context import FileContext, Path, References
     from klaus.flow.format.shapes import Fields
     from klaus.lang.condition import Condition
     from klaus.yaml.document import Document
@@ -25,8 +25,8 @@ class Check:
 
 
 class Step:
-    def __init__(self, fields: Fields, path: Path, reading: Reading) -> None:
-        self.document = reading.document
+    def __init__(self, fields: Fields, path: Path, context: FileContext) -> None:
+        self.document = context.document
         self.path = path
         self.name: str = fields["name"]
         self.request: Fields | None = fields.get("request")
@@ -62,11 +62,11 @@ class Step:
 
 
 class Flow:
-    def __init__(self, fields: Fields, path: Path, reading: Reading) -> None:
-        self.document = reading.document
-        self.file = reading.document.file
-        self.references: References = reading.references
-        self.warnings = reading.warnings
+    def __init__(self, fields: Fields, path: Path, context: FileContext) -> None:
+        self.document = context.document
+        self.file = context.document.file
+        self.references: References = context.references
+        self.warnings = context.warnings
         self.name: str = fields["name"]
         self.description: str | None = fields.get("description")
         self.env: str | None = fields.get("env")

@@ -6,8 +6,8 @@ import re
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from klaus.importers.model import Flow, placeholder
-from klaus.importers.requests import Request
+from klaus.importers.model import ImportedFlow, placeholder
+from klaus.importers.requests import ImportedRequest
 
 if TYPE_CHECKING:
     from klaus.core.values import JsonObject
@@ -17,7 +17,7 @@ _ABOUT_THE_BROWSER = re.compile(r"sec-(?:ch|fetch)-.*|sec-gpc|dnt|priority|upgra
 _ABOUT_THE_CONNECTION = re.compile(r":.*|connection|proxy-connection|accept-encoding", re.IGNORECASE)
 
 
-def without_browser_headers(request: Request, flow: Flow) -> Request:
+def without_browser_headers(request: ImportedRequest, flow: ImportedFlow) -> ImportedRequest:
     if any(_ABOUT_THE_BROWSER.fullmatch(name) for name, _ in request.headers):
         reason = "Sec-Fetch-*, Sec-CH-* and the like only describe the browser, and are left out"
         flow.note(reason, place="headers")
@@ -36,7 +36,7 @@ def name_for(request: JsonObject) -> str:
     return f"{request['method']} {path.replace('{{', '').replace('}}', '')[:80] or '/'}"
 
 
-def share_origins(flow: Flow) -> None:
+def share_origins(flow: ImportedFlow) -> None:
     """The most used origin becomes `baseUrl`, so that an environment can point the flow elsewhere."""
     requests = [step.request for step in flow.steps if step.request]
     origins = Counter(match[0] for request in requests if (match := _ORIGIN.match(request["url"])))

@@ -6,14 +6,14 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from klaus.importers.model import Environment, Flow, Note, Step
-from klaus.importers.secrets import Secrets, names_a_secret
+from klaus.importers.model import ImportedEnvironment, ImportedFlow, ImportedStep, Note
+from klaus.importers.secrets import ExtractedSecrets, names_a_secret
 
 if TYPE_CHECKING:
     from klaus.core.values import Json, JsonObject
 
 
-def conceal(flows: list[Flow], environments: list[Environment], secrets: Secrets) -> None:
+def conceal(flows: list[ImportedFlow], environments: list[ImportedEnvironment], secrets: ExtractedSecrets) -> None:
     steps = [step for flow in flows for step in flow.steps]
     all_notes = [*(flow.notes for flow in flows), *(step.notes for step in steps), *(e.notes for e in environments)]
     for step in steps:
@@ -34,7 +34,7 @@ def conceal(flows: list[Flow], environments: list[Environment], secrets: Secrets
         values.update(_replaced(values, secrets.wherever_known))
 
 
-def _find_in_step(step: Step, secrets: Secrets) -> None:
+def _find_in_step(step: ImportedStep, secrets: ExtractedSecrets) -> None:
     secrets.place = f"the checks of {step.place}"
     step.description = secrets.in_source(step.description)
     step.asserts = _replaced(step.asserts, secrets.by_shape)
@@ -42,7 +42,7 @@ def _find_in_step(step: Step, secrets: Secrets) -> None:
         _find_in_entry(entry, secrets)
 
 
-def _find_in_entry(entry: JsonObject, secrets: Secrets) -> None:
+def _find_in_entry(entry: JsonObject, secrets: ExtractedSecrets) -> None:
     *_, name = "", *re.findall(r"[\w-]+", entry.get("path") or entry["name"])
     expected = entry.get("equals")
     if isinstance(expected, str) and names_a_secret(name):

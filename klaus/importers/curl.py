@@ -10,10 +10,10 @@ from urllib.parse import quote_plus
 from klaus.core.values import encode
 from klaus.core.wire import FORM
 from klaus.importers.browser import name_for, share_origins, without_browser_headers
-from klaus.importers.model import PLACEHOLDER, Flow, Step, UntranslatableError, variables_in
-from klaus.importers.requests import Request, add_query, basic_auth, request_block, upload, with_scheme
-from klaus.importers.secrets import Secrets
-from klaus.importers.shell import Command, split_commands
+from klaus.importers.model import PLACEHOLDER, ImportedFlow, ImportedStep, UntranslatableError, variables_in
+from klaus.importers.requests import ImportedRequest, add_query, basic_auth, request_block, upload, with_scheme
+from klaus.importers.secrets import ExtractedSecrets
+from klaus.importers.shell import ShellCommand, split_commands
 
 if TYPE_CHECKING:
     from klaus.core.values import Json
@@ -54,8 +54,8 @@ _TAKE_A_VALUE = frozenset((*_TRANSLATED_VALUES, *_RUN_FLAGS, *_OTHER_VALUES))
 _PROGRAM = re.compile(r"(?:.*[/\\])?curl(?:\.exe)?", re.IGNORECASE)
 
 
-def import_curl(text: str, name: str, secrets: Secrets) -> Flow:
-    flow = Flow(name, goes_on_after_failure="&&" not in text)
+def import_curl(text: str, name: str, secrets: ExtractedSecrets) -> ImportedFlow:
+    flow = ImportedFlow(name, goes_on_after_failure="&&" not in text)
     for command in split_commands(text):
         words = command.words[1:] if command.words[0] in ("$", ">") else command.words
         if words and _PROGRAM.fullmatch(words[0]):
@@ -67,12 +67,12 @@ def import_curl(text: str, name: str, secrets: Secrets) -> Flow:
     return flow
 
 
-def _described(words: list[str], secrets: Secrets) -> str:
+def _described(words: list[str], secrets: ExtractedSecrets) -> str:
     assignments = (word.partition("=") for word in words)
     return " ".join(name + sign + secrets.hide_if_named(name, value) for name, sign, value in assignments)
 
 
-def _add_command(flow: Flow, command: Command, options: Options, secrets: Secrets) -> None:
+def _add_command(flow: ImportedFlow, command: ShellCommand, options: Options, secrets: ExtractedSecrets) -> None:
     place = secrets.place = f"line {command.line}"
     for name in (name for word in command.words for name in variables_in(word)):
         secrets.origins.setdefault(name.removeprefix("env."), f"read by {place}")
@@ -86,7 +86,9 @@ def _add_command(flow: Flow, command: Command, options: Options, secrets: Secret
             step.abandon(str(error))
 
 
-def _fill(step: Step, request: Request, given: dict[str, str], flow: Flow, secrets: Secrets) -> None:
+def _fill(
+    step: ImportedStep, request: ImportedRequest, given: dict[str, str], flow: ImportedFlow, secrets: ExtractedSecrets
+) -> None:
     step.request = request_block(without_browser_headers(request, flow), flow, secrets)
     step.name = name_for(step.request)
     if "fail" in given or "fail-with-body" in given:
@@ -108,11 +110,11 @@ def _options(words: list[str]) -> Iterator[tuple[str, str]]:
             yield "url", word
 
 
-def _request(url: str, options: Options, flow: Flow, secrets: Secrets) -> Request:
+def _request(url: str, options: Options, flow: ImportedFlow, secrets: ExtractedSecrets) -> ImportedRequest:
     given = dict(options)
     if "next" in given or "config" in given:
         raise UntranslatableError("--next and --config are not translated")
-    request = Request("GET", url)
+    request = ImportedRequest("GET", url)
     removed = []
     for name, value in options:
         if name == "header" and re.fullmatch(r"[^:]+:\s*", value):
@@ -127,7 +129,7 @@ def _request(url: str, options: Options, flow: Flow, secrets: Secrets) -> Reques
     return request
 
 
-def _apply(request: Request, name: str, value: str, flow: Flow) -> None:
+def _apply(request: ImportedRequest, name: str, value: str, flow: ImportedFlow) -> None:
     if (name == "cookie" and "=" not in value) or (name == "header" and value.startswith("@")):
         flow.note(f"--{name} reads a file, which is not translated", value)
     elif name == "header":
@@ -153,7 +155,7 @@ def _apply(request: Request, name: str, value: str, flow: Flow) -> None:
         flow.note(f"the option {'--' if name[1:] else '-'}{name} is not translated")
 
 
-def _part(content: str, flow: Flow) -> Json:
+def _part(content: str, flow: ImportedFlow) -> Json:
     value, *attributes = re.split(r";\s*(?=type=|filename=)", content)
     named = {key: _unquoted(text) for key, _, text in (attribute.partition("=") for attribute in attributes)}
     part = {"contentType" if key == "type" else key: text for key, text in named.items()}
@@ -169,7 +171,7 @@ def _unquoted(text: str) -> str:
     return re.sub(r'\\(["\\])', r"\1", text[1:-1]) if is_quoted else text
 
 
-def _add_data(request: Request, options: Options, flow: Flow) -> None:
+def _add_data(request: ImportedRequest, options: Options, flow: ImportedFlow) -> None:
     data = [(name, value) for name, value in options if name in _DATA]
     if not data:
         return
@@ -202,7 +204,7 @@ def _url_encoded(argument: str) -> str:
     return (name and f"{name}=") + "".join(pieces)
 
 
-def _add_auth(request: Request, given: dict[str, str], secrets: Secrets) -> None:
+def _add_auth(request: ImportedRequest, given: dict[str, str], secrets: ExtractedSecrets) -> None:
     if request.header("authorization") is not None:
         return
     if "oauth2-bearer" in given:

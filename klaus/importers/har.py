@@ -11,10 +11,10 @@ from urllib.parse import unquote_plus
 from klaus.core.values import parse_json
 from klaus.importers.browser import name_for, share_origins, without_browser_headers
 from klaus.importers.fields import object_of, objects, text_of
-from klaus.importers.model import Flow, Names, Step, UntranslatableError, placeholder
-from klaus.importers.requests import Request, request_block, upload
+from klaus.importers.model import ImportedFlow, ImportedStep, Names, UntranslatableError, placeholder
+from klaus.importers.requests import ImportedRequest, request_block, upload
 from klaus.importers.scripts.assertions import json_path
-from klaus.importers.secrets import Secrets, holds_a_secret
+from klaus.importers.secrets import ExtractedSecrets, holds_a_secret
 from klaus.importers.variables import klaus_name
 from klaus.lang.template import literal
 
@@ -26,8 +26,8 @@ _ASSET_TYPE = re.compile(r"(?:image|font|audio|video)/|text/css|\w+/(?:x-)?(?:ja
 _MIN_TOKEN_LENGTH = 8
 
 
-def import_har(log: JsonObject, name: str, secrets: Secrets) -> Flow:
-    flow = Flow(name, cookies=True)
+def import_har(log: JsonObject, name: str, secrets: ExtractedSecrets) -> ImportedFlow:
+    flow = ImportedFlow(name, cookies=True)
     session = _Session(flow, secrets)
     assets = []
     for number, entry in enumerate(log["entries"], 1):
@@ -57,19 +57,19 @@ def _is_asset(entry: JsonObject) -> bool:
 class _Session:
     """Follows the cookies and tokens that responses hand out, since a new run gets new ones."""
 
-    def __init__(self, flow: Flow, secrets: Secrets) -> None:
+    def __init__(self, flow: ImportedFlow, secrets: ExtractedSecrets) -> None:
         self._flow = flow
         self._secrets = secrets
         self._cookies: set[str] = set()
-        self._tokens: dict[str, tuple[Step, str, Json]] = {}
+        self._tokens: dict[str, tuple[ImportedStep, str, Json]] = {}
         self._captures: dict[str, str] = {}
         self._names = Names("")
 
-    def translate(self, step: Step, source: JsonObject, response: JsonObject) -> None:
+    def translate(self, step: ImportedStep, source: JsonObject, response: JsonObject) -> None:
         status, url = text_of(response.get("status")), text_of(source.get("url"))
         if not url.lower().startswith(("http://", "https://")) or status == "101":
             raise UntranslatableError("it is not a plain HTTP request")
-        request = Request(text_of(source.get("method")) or "GET", self._template(url), self._headers(source))
+        request = ImportedRequest(text_of(source.get("method")) or "GET", self._template(url), self._headers(source))
         self._add_body(request, object_of(source.get("postData")))
         step.request = request_block(without_browser_headers(request, self._flow), self._flow, self._secrets)
         step.name = name_for(step.request)
@@ -88,7 +88,7 @@ class _Session:
                 headers.append((name, literal(value) if name.lower() == "cookie" else self._template(value)))
         return headers
 
-    def _add_body(self, request: Request, body: JsonObject) -> None:
+    def _add_body(self, request: ImportedRequest, body: JsonObject) -> None:
         media_type, parameters = text_of(body.get("mimeType")), objects(body.get("params"))
         if body.get("text") and not (media_type.startswith("multipart/") and any(map(_is_file, parameters))):
             request.text = self._template(text_of(body["text"]))
@@ -120,7 +120,7 @@ class _Session:
             step.capture[self._captures[text]] = source
         return placeholder(self._captures[text])
 
-    def _remember(self, step: Step, response: JsonObject) -> None:
+    def _remember(self, step: ImportedStep, response: JsonObject) -> None:
         found: list[tuple[str, str, Json]] = []
         for name, value in _pairs(response.get("headers")):
             if name.lower() == "set-cookie":

@@ -27,7 +27,7 @@ class Note(NamedTuple):
 
 
 @dataclass
-class Step:
+class ImportedStep:
     """A step without a request is written as its notes alone."""
 
     name: str
@@ -44,7 +44,7 @@ class Step:
 
 
 @dataclass
-class Flow:
+class ImportedFlow:
     name: str
     description: str = ""
     env: str = ""
@@ -52,14 +52,14 @@ class Flow:
     cookies: bool = False
     follows_redirects: bool = False
     goes_on_after_failure: bool = True
-    steps: list[Step] = field(default_factory=list)
+    steps: list[ImportedStep] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
     undefined: list[str] = field(default_factory=list)
     """Variables that the steps read and that neither the flow nor its source defines."""
     _noted: set[Note] = field(default_factory=set)
 
-    def add_step(self, name: str, place: str) -> Step:
-        self.steps.append(Step(" ".join(name.split()), place))
+    def add_step(self, name: str, place: str) -> ImportedStep:
+        self.steps.append(ImportedStep(" ".join(name.split()), place))
         return self.steps[-1]
 
     def note(self, reason: str, source: str = "", place: str = "") -> None:
@@ -73,7 +73,7 @@ class Flow:
         return [*self.notes, *(note for step in self.steps for note in step.notes)]
 
 
-class Environment(NamedTuple):
+class ImportedEnvironment(NamedTuple):
     name: str
     values: dict[str, str]
     notes: list[Note]

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from klaus.core.values import parse_json, to_json, without_empty
-from klaus.importers.model import Environment, Flow, Names, Note, Step
+from klaus.importers.model import ImportedEnvironment, ImportedFlow, ImportedStep, Names, Note
 from klaus.yaml.writer import dump_yaml
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ _MIN_STEPS_FOR_DEFAULTS = 2
 _SHARE_FOR_DEFAULTS = 2 / 3
 
 
-def render_flow(flow: Flow) -> str:
+def render_flow(flow: ImportedFlow) -> str:
     steps = [step for step in flow.steps if step.request]
     shared = _shared_settings(steps)
     head = {
@@ -39,7 +39,7 @@ def render_flow(flow: Flow) -> str:
     return _commented(flow.notes, dump_yaml(without_empty(head))) + "\nsteps:\n" + "\n".join(blocks)
 
 
-def render_environment(environment: Environment) -> str:
+def render_environment(environment: ImportedEnvironment) -> str:
     return _commented(environment.notes, dump_yaml(environment.values))
 
 
@@ -51,7 +51,7 @@ def _lines(text: str) -> list[str]:
     return text.removesuffix("\n").split("\n")
 
 
-def _shared_settings(steps: list[Step]) -> JsonObject:
+def _shared_settings(steps: list[ImportedStep]) -> JsonObject:
     """The headers and the auth that most steps have."""
     enough = max(_MIN_STEPS_FOR_DEFAULTS, len(steps) * _SHARE_FOR_DEFAULTS)
     counts = Counter(pair for step in steps for pair in step.request.get("headers", {}).items())
@@ -78,7 +78,7 @@ def _own_settings(request: JsonObject, shared: JsonObject) -> JsonObject:
     return {**settings, **{key: value for key, value in request.items() if key not in ("headers", "auth")}}
 
 
-def _step_value(step: Step, name: str, shared: JsonObject, goes_on: bool) -> JsonObject:
+def _step_value(step: ImportedStep, name: str, shared: JsonObject, goes_on: bool) -> JsonObject:
     request = _own_settings(step.request, shared)
     parts = {"name": name, "description": step.description, "request": request, "capture": step.capture}
     return without_empty({**parts, "assert": step.asserts, "continueOnError": goes_on})

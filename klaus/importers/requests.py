@@ -12,8 +12,8 @@ from urllib.parse import parse_qsl
 
 from klaus.core.values import MISSING, parse_json, parse_number, to_json, without_empty
 from klaus.core.wire import FORM, bare_type, is_json_type
-from klaus.importers.model import Flow, UntranslatableError, placeholder, variables_in
-from klaus.importers.secrets import Secrets, looks_like_a_key
+from klaus.importers.model import ImportedFlow, UntranslatableError, placeholder, variables_in
+from klaus.importers.secrets import ExtractedSecrets, looks_like_a_key
 from klaus.lang.template import literal
 from klaus.net.http.head import lower_token
 
@@ -25,7 +25,7 @@ _SECRET_AUTH_FIELDS = frozenset(("password", "clientSecret", "accessKey", "secre
 
 
 @dataclass
-class Request:
+class ImportedRequest:
     """Every text is a template. At most one of `text`, `form`, `multipart`, `graphql` and `file` is set."""
 
     method: str
@@ -58,7 +58,7 @@ def with_scheme(url: str) -> str:
     return url if not url or _SCHEME.match(url) or url.startswith("{{") else f"http://{url}"
 
 
-def upload(flow: Flow, path: str) -> str:
+def upload(flow: ImportedFlow, path: str) -> str:
     """A file that a request sends is on its author's disk, so a variable names it."""
     name = re.split(r"[/\\]", path)[-1]
     variable = re.sub(r"\W+", "_", name).strip("_") + "_file" if name else "file"
@@ -69,7 +69,7 @@ def upload(flow: Flow, path: str) -> str:
     return placeholder(variable)
 
 
-def request_block(request: Request, flow: Flow, secrets: Secrets) -> JsonObject:
+def request_block(request: ImportedRequest, flow: ImportedFlow, secrets: ExtractedSecrets) -> JsonObject:
     if not request.url.strip():
         raise UntranslatableError("it has no URL")
     if not lower_token(request.method):
@@ -90,7 +90,7 @@ def basic_auth(user_and_password: str, kind: str = "basic") -> JsonObject:
     return {kind: {"username": username, "password": password}}
 
 
-def _lift_authorization(request: Request) -> None:
+def _lift_authorization(request: ImportedRequest) -> None:
     if request.auth:
         request.drop_header("authorization")
         return
@@ -111,21 +111,21 @@ def _decoded(credential: str) -> str:
         return ""
 
 
-def _auth(auth: JsonObject, secrets: Secrets) -> JsonObject:
+def _auth(auth: JsonObject, secrets: ExtractedSecrets) -> JsonObject:
     return {
         kind: secrets.hide("token", fields) if isinstance(fields, str) else _auth_fields(fields, secrets)
         for kind, fields in auth.items()
     }
 
 
-def _auth_fields(fields: JsonObject, secrets: Secrets) -> JsonObject:
+def _auth_fields(fields: JsonObject, secrets: ExtractedSecrets) -> JsonObject:
     # An API key often goes as the user name, with no password or a dummy one such as "X".
     is_key = fields.get("password") == "" or looks_like_a_key(fields.get("username", ""))
     hidden = _SECRET_AUTH_FIELDS | ({"username"} if is_key else set())
     return {name: secrets.hide(name, value) if name in hidden else value for name, value in fields.items()}
 
 
-def _headers(request: Request, flow: Flow, secrets: Secrets) -> dict[str, str]:
+def _headers(request: ImportedRequest, flow: ImportedFlow, secrets: ExtractedSecrets) -> dict[str, str]:
     spellings: dict[str, str] = {}
     headers: dict[str, str] = {}
     for name, value in request.headers:
@@ -140,7 +140,7 @@ def _headers(request: Request, flow: Flow, secrets: Secrets) -> dict[str, str]:
     return {name: secrets.in_header(name, value) for name, value in headers.items()}
 
 
-def _body(request: Request, secrets: Secrets) -> JsonObject:
+def _body(request: ImportedRequest, secrets: ExtractedSecrets) -> JsonObject:
     if request.multipart:
         request.drop_header("content-type")
         return {"multipart": _fields(request.multipart, secrets)}
@@ -163,12 +163,12 @@ def _tidy(text: str) -> str:
     return "\n".join(line.rstrip(" \t\r") for line in text.lstrip().split("\n")) if is_json else text
 
 
-def _drop_implied_type(request: Request, media_type: str) -> None:
+def _drop_implied_type(request: ImportedRequest, media_type: str) -> None:
     if request.header("content-type") == media_type:
         request.drop_header("content-type")
 
 
-def _fields(pairs: Iterable[tuple[str, Json]], secrets: Secrets) -> JsonObject:
+def _fields(pairs: Iterable[tuple[str, Json]], secrets: ExtractedSecrets) -> JsonObject:
     grouped: dict[str, list[Json]] = {}
     for name, value in pairs:
         if "{{" in name:
@@ -177,14 +177,14 @@ def _fields(pairs: Iterable[tuple[str, Json]], secrets: Secrets) -> JsonObject:
     return {name: values if values[1:] else values[0] for name, values in grouped.items()}
 
 
-def _field(name: str, value: Json, secrets: Secrets) -> Json:
+def _field(name: str, value: Json, secrets: ExtractedSecrets) -> Json:
     """A part with a type or a file name of its own is a mapping."""
     if isinstance(value, str):
         return secrets.hide_if_named(name, value)
     return {key: secrets.hide_if_named(name, item) if key == "value" else item for key, item in value.items()}
 
 
-def _form_in(request: Request) -> list[tuple[str, str]]:
+def _form_in(request: ImportedRequest) -> list[tuple[str, str]]:
     """The fields of an encoded form, unless writing them as fields would send something else."""
     if request.media_type != FORM or "{{" in request.text:
         return []
@@ -224,7 +224,7 @@ def add_query(url: str, parameters: str) -> str:
     return url + ("&" if "?" in url else "?") + parameters
 
 
-def graphql_body(request: Request, query: str, arguments: str) -> None:
+def graphql_body(request: ImportedRequest, query: str, arguments: str) -> None:
     """`arguments` is the JSON text of the query's variables."""
     value = json_in(arguments) if arguments.strip() else {}
     if isinstance(value, dict):

@@ -94,7 +94,7 @@ def looks_like_a_key(value: str) -> bool:
     return len(value) >= _MIN_KEY and bool(_OPAQUE.fullmatch(value))
 
 
-class Secrets:
+class ExtractedSecrets:
     def __init__(self) -> None:
         self.place = ""
         """Where in the source the importer is."""

@@ -34,7 +34,7 @@ class UnclosedQuoteError(ValueError):
 
 
 @dataclass
-class Command:
+class ShellCommand:
     """Its words are templates. `ignored` holds what the shell would do besides running it."""
 
     line: int
@@ -42,7 +42,7 @@ class Command:
     ignored: list[str] = field(default_factory=list)
 
 
-def split_commands(text: str) -> list[Command]:
+def split_commands(text: str) -> list[ShellCommand]:
     is_cmd = re.search(r'\A\s*curl(?:\.exe)? +(?:\S+ +){0,2}\^"|\A[^\'\n]* \^[ \t]*\n', text, re.IGNORECASE)
     return [command for command in (_cmd_commands if is_cmd else _bash_commands)(text) if command.words]
 
@@ -55,8 +55,8 @@ def _template(word: str) -> str:
     )
 
 
-def _bash_commands(text: str) -> list[Command]:
-    commands = [Command(1)]
+def _bash_commands(text: str) -> list[ShellCommand]:
+    commands = [ShellCommand(1)]
     pieces: list[str] = []
     offset, line, text = 0, 1, text + "\n"
     while offset < len(text):
@@ -74,11 +74,11 @@ def _bash_commands(text: str) -> list[Command]:
         if kind == "tail":
             commands[-1].ignored.append(match[0].strip())
         if kind == "end":
-            commands.append(Command(line))
+            commands.append(ShellCommand(line))
     return commands
 
 
-def _bash_piece(kind: str, text: str, command: Command) -> str:
+def _bash_piece(kind: str, text: str, command: ShellCommand) -> str:
     def expand(match: re.Match[str]) -> str:
         if match[4] and text not in command.ignored:
             command.ignored.append(text)
@@ -113,7 +113,7 @@ def _escaped_bytes(match: re.Match[str]) -> str:
         return data.decode("latin-1")
 
 
-def _cmd_commands(text: str) -> list[Command]:
+def _cmd_commands(text: str) -> list[ShellCommand]:
     """cmd removes its carets first; then the program splits what is left into words."""
     commands, line, start = [], 1, 1
     text = re.sub(r"(?<= \^)[ \t]+\n", "\n", text)
@@ -121,7 +121,7 @@ def _cmd_commands(text: str) -> list[Command]:
     for match in re.finditer(r'\^\n(\n)?|\^(.)|(%\w+%)|("[^"\n]*"?)|([&\n])|[^"^%&\n]+|.', text + "\n", re.DOTALL):
         line += match[0].count("\n")
         if match[5]:
-            commands.append(Command(start, _windows_words("".join(characters))))
+            commands.append(ShellCommand(start, _windows_words("".join(characters))))
             characters, start = [], line
         elif match[3] or match[4]:
             characters.append(re.sub(r"%([A-Z_]{3}\w*)%", f"{_OPEN}\\1{_CLOSE}", match[0]))

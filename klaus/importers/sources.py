@@ -15,9 +15,9 @@ from klaus.importers.fields import object_of
 from klaus.importers.har import import_har
 from klaus.importers.http_file.flow import import_http_file
 from klaus.importers.http_file.syntax import parse_http_file
-from klaus.importers.model import Environment, Flow
+from klaus.importers.model import ImportedEnvironment, ImportedFlow
 from klaus.importers.postman.collection import Surroundings, environment_values, import_collection, import_environment
-from klaus.importers.secrets import Secrets
+from klaus.importers.secrets import ExtractedSecrets
 from klaus.importers.shell import UnclosedQuoteError
 from klaus.importers.variables import PROCESS_VARIABLE
 from klaus.yaml.source import normalise
@@ -30,7 +30,7 @@ _KINDS = "import reads a Postman 2.0 or 2.1 collection or environment, a HAR, a 
 _CURL = re.compile(r"^[ \t]*(?:[$>] )?(?:\S*[/\\])?curl(?:\.exe)?[ \t]", re.MULTILINE | re.IGNORECASE)
 
 
-class Source(NamedTuple):
+class ImportSource(NamedTuple):
     """`content` is text for the kinds "curl" and "http", and JSON for "collection", "environment" and "har"."""
 
     file: str
@@ -44,13 +44,13 @@ class Source(NamedTuple):
 
 
 class Translation(NamedTuple):
-    flows: list[tuple[Source, Flow]]
-    environments: list[tuple[Source, Environment]]
+    flows: list[tuple[ImportSource, ImportedFlow]]
+    environments: list[tuple[ImportSource, ImportedEnvironment]]
     origins: dict[str, str]
     """For each process variable, where the source has its value."""
 
 
-def recognise(file: str, text: str) -> Source:
+def recognise(file: str, text: str) -> ImportSource:
     text = normalise(text)
     if re.match(r"\s*(?:\[|\{(?!\{))", text):
         return _recognise_json(file, _parsed(file, text))
@@ -59,9 +59,9 @@ def recognise(file: str, text: str) -> Source:
     curl = _CURL.search(text)
     before_curl = text[: curl.start()] if curl else text
     if any(block.url for block in parse_http_file(before_curl)):
-        return Source(file, "http", text)
+        return ImportSource(file, "http", text)
     if curl:
-        return Source(file, "curl", text)
+        return ImportSource(file, "curl", text)
     if re.search(r"\bInvoke-(?:WebRequest|RestMethod)\b|^(?:await )?fetch\(", text, re.MULTILINE):
         raise _refusal(file, "it is PowerShell or JavaScript", 'in the browser, choose "Copy as cURL"')
     if re.search(r'"(?:item|values|entries)"\s*:', text):
@@ -80,13 +80,13 @@ def _parsed(file: str, text: str) -> Json:
         raise LoadError(Problem(file, f"the JSON cannot be read: {error}")) from None
 
 
-def _recognise_json(file: str, value: Json) -> Source:
+def _recognise_json(file: str, value: Json) -> ImportSource:
     top = object_of(value)
     # Postman's API wraps what it returns.
     inner = object_of(top.get("collection") or top.get("environment") or top.get("log")) or top
     for kind, key in (("collection", "item"), ("environment", "values"), ("har", "entries")):
         if isinstance(inner.get(key), list):
-            return Source(file, kind, inner)
+            return ImportSource(file, kind, inner)
         if key in inner:
             raise LoadError(Problem(file, "expected a list", path=key))
     if "openapi" in top or "swagger" in top:
@@ -100,12 +100,12 @@ def _refusal(file: str, reason: str, hint: str = _KINDS) -> LoadError:
     return LoadError(Problem(file, f"cannot be imported: {reason}", hint=hint))
 
 
-def translate(sources: list[Source], existing: dict[str, str] | None = None) -> Translation:
+def translate(sources: list[ImportSource], existing: dict[str, str] | None = None) -> Translation:
     """Flows come first, as they show which of an environment's variables are credentials.
 
     `existing` names the environment of each variable that the project already has.
     """
-    secrets = Secrets()
+    secrets = ExtractedSecrets()
     exported = [source for source in sources if source.kind == "environment"]
     provided = {name: value for source in exported for name, value in environment_values(source.content).items()}
     around = Surroundings(provided, existing or {})
@@ -117,13 +117,13 @@ def translate(sources: list[Source], existing: dict[str, str] | None = None) -> 
     return Translation(flows, environments, secrets.origins)
 
 
-def _process_variables(source: Source) -> list[str]:
+def _process_variables(source: ImportSource) -> list[str]:
     if source.kind == "curl":
         return re.findall(r"(?:\$\{?|%(?=\w+%))(\w+)", source.content)
     return PROCESS_VARIABLE.findall(source.content) if source.kind == "http" else []
 
 
-def _flow(source: Source, secrets: Secrets, around: Surroundings) -> Flow:
+def _flow(source: ImportSource, secrets: ExtractedSecrets, around: Surroundings) -> ImportedFlow:
     if source.kind == "collection":
         return import_collection(source.content, source.name, secrets, around)
     if source.kind == "har":

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 from klaus.core.clock import BUILT_INS
 from klaus.core.values import MISSING
-from klaus.importers.model import Flow, Names, UntranslatableError, placeholder, variables_in
+from klaus.importers.model import ImportedFlow, Names, UntranslatableError, placeholder, variables_in
 from klaus.importers.requests import with_scheme
-from klaus.importers.secrets import Secrets, names_a_secret
+from klaus.importers.secrets import ExtractedSecrets, names_a_secret
 from klaus.lang.template import literal
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ class Assignment:
 
 
 class Variables:
-    def __init__(self, flow: Flow, secrets: Secrets) -> None:
+    def __init__(self, flow: ImportedFlow, secrets: ExtractedSecrets) -> None:
         self.flow = flow
         self.secrets = secrets
         self.definitions: dict[str, str] = {}

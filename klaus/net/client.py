@@ -20,6 +20,6 @@ class Client:
     def send(self, request: Request, jar: CookieJar | None) -> Response:
         if jar is None and request.auth is None and not request.follow_redirects and "@" not in request.url:
             return self._transport.send(request)
-        from klaus.net.round_trips import Journey
+        from klaus.net.round_trips import RoundTrips
 
-        return Journey(self._transport, self._tokens, jar, request).run()
+        return RoundTrips(self._transport, self._tokens, jar, request).run()

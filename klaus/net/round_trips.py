@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from klaus.net.cookies.jar import CookieJar
 
 
-class Journey:
+class RoundTrips:
     def __init__(self, transport: Transport, tokens: TokenCache, jar: CookieJar | None, request: Request) -> None:
         self._transport = transport
         self._tokens = tokens

@@ -11,7 +11,7 @@ from klaus.lang.jsonschema.places import SchemaError
 from klaus.openapi.navigation import broken_references, elements, follow_to_object, members, part, shaped, text
 from klaus.openapi.operations import METHODS, Operation
 from klaus.openapi.schemas import Dialect
-from klaus.openapi.sources import Sources
+from klaus.openapi.sources import DocumentSources
 from klaus.openapi.swagger import SwaggerOperation, swagger_servers
 
 TYPE_CHECKING = False
@@ -27,7 +27,7 @@ class Api:
     """
 
     def __init__(self, source: str, settings: NetworkSettings | None = None) -> None:
-        self.sources = Sources(source, settings)
+        self.sources = DocumentSources(source, settings)
         self.root = self.sources.root
         self.operations: list[Operation] = []
         self.unread_paths: dict[str, SchemaError] = {}

@@ -210,13 +210,13 @@ class Draft:
 
     def _parts(self, described: Described, value: JsonObject) -> JsonObject:
         """A multipart body is there for its files, so they go even when optional."""
-        facets = self._generator.fields.facets([described.schema] if described.schema else [])
+        constraints = self._generator.fields.constraints([described.schema] if described.schema else [])
         encodings = described.place.value.get("encoding")
         parts = {}
-        for name in dict.fromkeys([*value, *facets.property_names()]):
+        for name in dict.fromkeys([*value, *constraints.property_names()]):
             rules = encodings.get(name) if type(encodings) is dict else None
             declared = str(rules.get("contentType", "")).partition(",")[0].strip() if type(rules) is dict else ""
-            if self._holds_files(facets.property(name)):
+            if self._holds_files(constraints.property(name)):
                 media_type = concrete_type(declared) if declared not in ("", "*/*") else "text/plain"
                 upload = {"value": "example", "filename": "example.txt", "contentType": media_type}
                 count = len(value[name]) if type(value.get(name)) is list else 1
@@ -226,8 +226,8 @@ class Draft:
         return parts
 
     def _holds_files(self, places: list[Place]) -> bool:
-        facets = self._generator.fields.facets(places)
-        return facets.is_file() or self._generator.fields.facets(facets.item(0)).is_file()
+        constraints = self._generator.fields.constraints(places)
+        return constraints.is_file() or self._generator.fields.constraints(constraints.item(0)).is_file()
 
 
 def _part(value: Json, content_type: str) -> Json:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from klaus.core.values import is_number
 from klaus.lang.jsonschema.applicators import choice
 from klaus.lang.jsonschema.compiler import KEYWORDS, Compiler
-from klaus.lang.jsonschema.nodes import ALL_TYPES, Rule, reject
+from klaus.lang.jsonschema.nodes import ALL_TYPES, SchemaRule, reject
 from klaus.lang.jsonschema.places import SchemaError
 from klaus.openapi.navigation import follow, identity, reference_in
 
@@ -155,15 +155,15 @@ def _in_standard_keywords(written: JsonObject) -> JsonObject:
     return {key: value for key, value in schema.items() if value != [] or key not in (*CHOICES, "allOf", "enum")}
 
 
-def _write_only(site: Site) -> Rule | None:
+def _write_only(site: Site) -> SchemaRule | None:
     # What is nested in a property is covered by the property; a body as a whole cannot be left out.
     if site.value is not True or "properties" not in site.place.path[-2:-1]:
         return None
     kinds = [kind for kind in ALL_TYPES if kind is not type(None)]
-    return Rule(kinds, reject, lambda _: [("is writeOnly, so it must NOT be in a response", {})])
+    return SchemaRule(kinds, reject, lambda _: [("is writeOnly, so it must NOT be in a response", {})])
 
 
-def _discriminated(site: Site) -> Rule:
+def _discriminated(site: Site) -> SchemaRule:
     """A value whose tag names a branch is held to that branch alone."""
     dialect, nodes = site.compiler, site.branches()
     assert isinstance(dialect, Dialect)
@@ -178,7 +178,7 @@ def _discriminated(site: Site) -> Rule:
         tag = value.get(name) if type(value) is dict else None
         return by_tag.get(tag) if type(tag) is str else None
 
-    return Rule(
+    return SchemaRule(
         ALL_TYPES,
         lambda value: (tagged(value) or untagged).test(value),
         lambda value: () if tagged(value) else untagged.faults(value),

@@ -76,7 +76,7 @@ class _Site:
         return response.text
 
 
-class Sources(Resolver):
+class DocumentSources(Resolver):
     """`origin` is where the document came from, if it came from a URL."""
 
     def __init__(self, source: str, settings: NetworkSettings | None) -> None:

@@ -96,28 +96,28 @@ def body_text(media_type: str, value: Json, described: Described, sampler: Sampl
 
 
 def _xml(name: str, value: Json, places: list[Place], sampler: Sampler, *, is_root: bool = False) -> str:
-    facets = sampler.facets(places)
+    constraints = sampler.constraints(places)
     rules = _xml_rules(places, sampler)
     if is_root:
-        name = next((str(part.path[-1]) for part in facets.components()), name)
+        name = next((str(part.path[-1]) for part in constraints.components()), name)
     tag = _xml_name(rules.get("name", name))
     if type(value) is list:
-        items = "".join(_xml(name, item, facets.item(index), sampler) for index, item in enumerate(value))
+        items = "".join(_xml(name, item, constraints.item(index), sampler) for index, item in enumerate(value))
         return f"<{tag}>{items}</{tag}>" if is_root or rules.get("wrapped") else items
     if type(value) is not dict:
         return f"<{tag}>{'' if value is None else escape(to_text(value))}</{tag}>"
     attributes, elements = "", ""
     for key, item in value.items():
-        own = _xml_rules(facets.property(key), sampler)
+        own = _xml_rules(constraints.property(key), sampler)
         if own.get("attribute"):
             attributes += f' {_xml_name(own.get("name", key))}="{escape(to_text(item))}"'
         else:
-            elements += _xml(key, item, facets.property(key), sampler)
+            elements += _xml(key, item, constraints.property(key), sampler)
     return f"<{tag}{attributes}>{elements}</{tag}>"
 
 
 def _xml_rules(places: list[Place], sampler: Sampler) -> JsonObject:
-    return next((rules for rules in sampler.facets(places).each("xml") if type(rules) is dict), {})
+    return next((rules for rules in sampler.constraints(places).each("xml") if type(rules) is dict), {})
 
 
 def _xml_name(name: Json) -> str:

@@ -31,7 +31,7 @@ _LONGEST_LINE = 400
 _OPERANDS = frozenset(name for name, each in MATCHERS.items() if each.operand in ("value", "values", "text", "entry"))
 
 
-class Source:
+class MaskedSource:
     def __init__(self, text: str, document: Document | None, secret_variables: Container[str]) -> None:
         self._lines = text.removesuffix("\n").split("\n")
         typed = list(_typed_credentials(document.value, (), "", secret_variables)) if document else []
@@ -60,15 +60,15 @@ class Source:
         return text
 
 
-class Sources:
+class MaskedSources:
     """Reads each file once, and none outside the project. Only a flow has a source: other files may be secret."""
 
     def __init__(self, project: Project) -> None:
         self._project = project
         self._loader = Loader(project)
-        self._sources: dict[str, Source | None] = {}
+        self._sources: dict[str, MaskedSource | None] = {}
 
-    def source(self, file: str) -> Source | None:
+    def source(self, file: str) -> MaskedSource | None:
         if file not in self._sources:
             try:
                 self._sources[file] = self._read(file) if is_inside(file, self._project.root) else None
@@ -86,16 +86,16 @@ class Sources:
         after = [text for text in source.lines(line + 1, line + 1) if text.strip()]
         return {"first": first, "line": line, "lines": source.lines(first, line) + after}
 
-    def _read(self, file: str) -> Source | None:
+    def _read(self, file: str) -> MaskedSource | None:
         text = normalise(read_text(file))
         if not re.search(r"""\bsteps["']?\s*:""", text):
             return None
         with suppress(LoadError):
             flow = self._loader.load_file(file)
-            return Source(text, flow.document, flow.references.secrets)
+            return MaskedSource(text, flow.document, flow.references.secrets)
         with suppress(LoadError):
-            return Source(text, read_document(file), ())
-        return Source(text, None, ())
+            return MaskedSource(text, read_document(file), ())
+        return MaskedSource(text, None, ())
 
 
 def split_location(location: str) -> tuple[str, int]:

@@ -54,7 +54,8 @@ CONSTANTS = {
     "A request to `mock`": "web.mock.server.MAX_REQUEST_BYTES",
     "A request to `ui`": "web.ui.server.MAX_REQUEST_BYTES",
     "A page of history": "web.ui.api.LARGEST_PAGE",
-    "What `ui` holds": "app.ui.background.MOST_KEPT_RUNS app.ui.steps.MOST_KEPT_STEPS app.ui.steps.MOST_KEPT_CHARACTERS",
+    "What `ui` holds": "app.ui.background.MOST_KEPT_RUNS app.ui.steps.MOST_KEPT_STEPS "
+    "app.ui.steps.MOST_KEPT_CHARACTERS",
     "A flow's source": "app.ui.catalogue.MOST_SOURCE_LINES",
     "Steps that run at once": "store.history.reader.MOST_STEPS_AT_ONCE",
     "The parse cache": "yaml.cache.MAX_ENTRIES yaml.cache.MAX_BYTES",

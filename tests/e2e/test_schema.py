@@ -13,7 +13,7 @@ from support.generated_docs import mappings_below
 
 from klaus.core.errors import LoadError
 from klaus.flow.config import CONFIG
-from klaus.flow.format.context import Reading
+from klaus.flow.format.context import FileContext
 from klaus.flow.format.flow import FLOW
 from klaus.flow.loading import Loader
 from klaus.flow.project import Project
@@ -183,9 +183,9 @@ def test_they_agree_on_mutations_of_a_config(klaus):
     rng, schema = random.Random(0), Draft202012Validator(klaus.run("schema", "-t", "config").json)
     for _ in range(300):
         config = mutated({"run": {"jobs": 2, "report": ["tap"]}, "ui": {"port": 0}}, CONFIG, rng)
-        reading = Reading(parse_document(json.dumps(config), "klaus.config.yaml"), ".")
-        CONFIG.load(reading.document.value, (), reading)
-        assert schema.is_valid(config) == (not reading.problems), config
+        context = FileContext(parse_document(json.dumps(config), "klaus.config.yaml"), ".")
+        CONFIG.load(context.document.value, (), context)
+        assert schema.is_valid(config) == (not context.problems), config
 
 
 def closed(schema):

@@ -7,7 +7,7 @@ from support.canaries import GIVEN, assert_no_canary, handler, plant
 from support.ui import Ui
 
 from klaus.flow.project import Project
-from klaus.web.ui.api import Api
+from klaus.web.ui.api import UiApi
 
 # The page has no --var or --data, so these come from an environment.
 STAND_INS = {"from_row": "canary-6", "in_body": "canary-7", "from_flag": "canary-8", "from_vars": "canary-9"}
@@ -107,7 +107,7 @@ def test_no_secret_reaches_any_route(klaus, serve):
     assert sum(request.headers.get("X-Api-Key") == "canary-ticket" for request in server.requests) == 3
     assert "k: canary-access" in klaus.read("environments/new.yaml")
     answered = {route for route, answers in ui.answers.items() if any(status == 200 for status, _ in answers)}
-    assert answered == set(Api(Project(), None).routes)
+    assert answered == set(UiApi(Project(), None).routes)
     for route, answers in ui.answers.items():
         assert_no_canary("\n".join(f"{route}: {text}" for _, text in answers))
     ui.process.terminate()

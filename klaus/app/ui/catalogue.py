@@ -14,7 +14,7 @@ from klaus.core.values import without_empty
 from klaus.flow.loading import Loader
 from klaus.flow.project import Project
 from klaus.lang.template import source_text
-from klaus.report.excerpts import Source, Sources
+from klaus.report.excerpts import MaskedSource, MaskedSources
 from klaus.yaml.writer import dump_yaml
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ class Catalogue:
 
     def detail(self, path: str) -> JsonObject:
         flow = Loader(self._project).load_file(confine(path, self._project.cwd))
-        source = Sources(self._project).source(path) or Source("", None, ())
+        source = MaskedSources(self._project).source(path) or MaskedSource("", None, ())
         optional = {"env": flow.env, "description": flow.description}
         return {
             **listed(path, flow),
@@ -67,11 +67,11 @@ class Catalogue:
 
 
 def problem_objects(problems: Sequence[Problem]) -> list[JsonObject]:
-    sources = Sources(Project())
+    sources = MaskedSources(Project())
     return [_problem_object(problem, sources) for problem in problems[:_MOST_PROBLEMS]]
 
 
-def _problem_object(problem: Problem, sources: Sources) -> JsonObject:
+def _problem_object(problem: Problem, sources: MaskedSources) -> JsonObject:
     fields = {name: getattr(problem, name) for name in ("file", "path", "message", "line", "column", "hint")}
     if problem.excerpt and problem.line and (source := sources.source(problem.file)):
         fields["excerpt"] = "".join(source.lines(problem.line, problem.line))
@@ -98,7 +98,7 @@ def changed_at(file: str) -> str:
         return iso_time(time.time())
 
 
-def _outline(step: Step, source: Source) -> JsonObject:
+def _outline(step: Step, source: MaskedSource) -> JsonObject:
     block = step.request or step.ws
     if not block:
         return {"name": step.name, "method": "INCLUDE", "url": step.include}
@@ -107,9 +107,9 @@ def _outline(step: Step, source: Source) -> JsonObject:
 
 
 def _without_credentials(request: JsonObject) -> tuple[JsonObject, list[str]]:
-    from klaus.importers.secrets import Secrets
+    from klaus.importers.secrets import ExtractedSecrets
 
-    secrets = Secrets()
+    secrets = ExtractedSecrets()
     safe = secrets.in_json({key: value for key, value in request.items() if key != "headers"})
     if isinstance(url := safe.get("url"), str):
         safe["url"] = secrets.in_url(url)

@@ -13,7 +13,7 @@ from klaus.core.clock import iso_time, parse_iso_time
 from klaus.core.results import PASSED
 from klaus.core.values import Verbatim
 from klaus.report.curl import curl_command
-from klaus.report.excerpts import Sources, split_location
+from klaus.report.excerpts import MaskedSources, split_location
 from klaus.report.shorten import cut
 from klaus.store.history.reader import newest_first
 
@@ -143,7 +143,7 @@ class Steps:
         return kept.result.detail(unmasked=True).get("response", {}).get("body")
 
     def _excerpts(self, locations: list[str], started_at: str) -> Iterator[tuple[str, JsonObject]]:
-        sources = Sources(self._project)
+        sources = MaskedSources(self._project)
         for location in locations:
             if excerpt := sources.excerpt(location):
                 yield location, {**excerpt, "changed": changed_at(split_location(location)[0]) > started_at}

@@ -17,7 +17,7 @@ from klaus.cli.run_options import run_options
 from klaus.core.errors import LoadError
 from klaus.flow.config import load_config
 from klaus.flow.project import Project
-from klaus.web.ui.api import Api
+from klaus.web.ui.api import UiApi
 from klaus.web.ui.guard import TICKET_SECONDS
 from klaus.web.ui.server import UiServer
 
@@ -45,7 +45,7 @@ COMMAND = Command(
 def main(arguments: Arguments, console: Console) -> int:
     project = Project()
     settings = load_config(project).ui
-    api = Api(project, lambda: _defaults_of_run(project, console))
+    api = UiApi(project, lambda: _defaults_of_run(project, console))
     host = arguments.host or settings.get("host", DEFAULT_HOST)
     port = settings.get("port", DEFAULT_PORT) if arguments.port is None else arguments.port
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -66,7 +66,7 @@ def _defaults_of_run(project: Project, console: Console) -> RunOptions:
     return run_options(arguments, load_config(project), console.environ)
 
 
-def _parse_ahead(api: Api) -> None:
+def _parse_ahead(api: UiApi) -> None:
     """Fills the parse cache while the browser starts. The page will hear of any fault when it asks."""
     with suppress(LoadError, OSError):
         api.catalogue.flows()

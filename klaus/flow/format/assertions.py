@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from klaus.core.values import Json, JsonObject
-    from klaus.flow.format.context import Path, Reading
+    from klaus.flow.format.context import FileContext, Path
     from klaus.flow.format.kinds import Definitions
     from klaus.flow.format.shapes import Fields, Rule
     from klaus.lang.regex.pattern import Regex
@@ -66,8 +66,8 @@ class _Bound(Expected):
 class _Capture(Either):
     """A bare path is short for `{path: ...}`."""
 
-    def compile(self, value: Json, path: Path, reading: Reading) -> Any:
-        compiled = super().compile(value, path, reading)
+    def compile(self, value: Json, path: Path, context: FileContext) -> Any:
+        compiled = super().compile(value, path, context)
         return {"path": compiled} if isinstance(value, str) else compiled
 
 
@@ -198,13 +198,13 @@ _ONE_STATUS = Either(
 )
 
 
-def _checks(fields: Fields, path: Path, reading: Reading) -> list[Check]:
+def _checks(fields: Fields, path: Path, context: FileContext) -> list[Check]:
     checks = []
     for key, operand in fields.items():
         if key in LISTS_OF_CHECKS:
-            checks += [Check(key, entry, reading.document, (*path, key, index)) for index, entry in enumerate(operand)]
+            checks += [Check(key, entry, context.document, (*path, key, index)) for index, entry in enumerate(operand)]
         elif key != "description":
-            checks.append(Check(key, operand, reading.document, (*path, key)))
+            checks.append(Check(key, operand, context.document, (*path, key)))
     return checks
 
 

@@ -46,7 +46,7 @@ class References:
                     self.secrets.setdefault(reference.name, reference)
 
 
-class Reading:
+class FileContext:
     def __init__(self, document: Document, project_root: str, schemas: Schemas | None = None) -> None:
         self.document = document
         self.project_root = project_root

@@ -10,10 +10,10 @@ from klaus.flow.format.kinds import (
     File,
     Flag,
     ListTemplate,
-    Message,
     Number,
+    OutgoingMessage,
     Text,
-    Url,
+    UrlKind,
     Value,
     Variable,
     Word,
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from klaus.core.values import JsonObject
-    from klaus.flow.format.context import Path, Reading
+    from klaus.flow.format.context import FileContext, Path
     from klaus.flow.format.kinds import Definitions
     from klaus.lang.condition import Condition
 
@@ -48,11 +48,11 @@ def _environment_name(name: str) -> str:
     return name
 
 
-class _SocketUrl(Url):
-    def compile(self, value: str, path: Path, reading: Reading) -> Any:
+class _SocketUrl(UrlKind):
+    def compile(self, value: str, path: Path, context: FileContext) -> Any:
         if value.lower().startswith(("http://", "https://")):
-            return reading.fail(path, "ws.url must start with ws:// or wss://")
-        return super().compile(value, path, reading)
+            return context.fail(path, "ws.url must start with ws:// or wss://")
+        return super().compile(value, path, context)
 
     def schema(self, definitions: Definitions) -> JsonObject:
         return {**super().schema(definitions), "not": {"pattern": "^[hH][tT][tT][pP][sS]?://"}}
@@ -152,7 +152,7 @@ REQUEST = Mapping(
     "An HTTP request.",
     [
         Field("method", Expression("text", str.upper, templated=False), "Any method, in any letter case.", "GET"),
-        Field("url", Url(), "An http:// or https:// URL.", '"{{baseUrl}}/orders"', required=True),
+        Field("url", UrlKind(), "An http:// or https:// URL.", '"{{baseUrl}}/orders"', required=True),
         _HEADERS,
         Field("query", MapOf(_TEXTS), "Merged into the URL; a list repeats its key.", "{page: 1, tag: [a, b]}"),
         Field(
@@ -187,7 +187,7 @@ _ACTION = Mapping(
     "action",
     "One turn of a WebSocket conversation.",
     [
-        Field("send", Message(), "Sends text as it is, and anything else as JSON.", "{type: hello}"),
+        Field("send", OutgoingMessage(), "Sends text as it is, and anything else as JSON.", "{type: hello}"),
         Field("expect", AWAITED, "Waits for this, passing over other messages.", "{path: $.type, equals: ready}"),
         Field("capture", CAPTURES, "Captures from the expected message.", "{nonce: $.nonce}"),
         Field("timeoutMs", _POSITIVE, "How long to wait for it, within `maxDurationMs`.", "2000"),
@@ -204,7 +204,9 @@ _WS = Mapping(
         _AUTH,
         _OWN_COOKIES,
         Field("subprotocols", ListOf(_TEXT), "Subprotocols to offer.", "[graphql-transport-ws]"),
-        Field("send", ListOf(Message()), "Messages to send at once, before listening.", "[ping, {type: hello}]"),
+        Field(
+            "send", ListOf(OutgoingMessage()), "Messages to send at once, before listening.", "[ping, {type: hello}]"
+        ),
         Field("script", ListOf(_ACTION, at_least_one=True), "A conversation; the step ends with it.", "[{send: ping}]"),
         Field("maxMessages", _POSITIVE, f"Stops after this many: {DEFAULT_MAX_ITEMS} unless there is a script.", "1"),
         _STREAM_MS,

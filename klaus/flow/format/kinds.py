@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from klaus.core.values import Json, JsonObject
-    from klaus.flow.format.context import Path, Reading
+    from klaus.flow.format.context import FileContext, Path
 
     # The schemas of the named mappings that have been met, by name.
     Definitions = dict[str, JsonObject]
@@ -40,14 +40,14 @@ class Kind:
     label = ""
     types: tuple[type, ...] = ()
 
-    def load(self, value: Json, path: Path, reading: Reading) -> Any:
+    def load(self, value: Json, path: Path, context: FileContext) -> Any:
         """The compiled value. What it returns after reporting a problem is of no use."""
         if type(value) in self.types:
-            return self.compile(value, path, reading)
+            return self.compile(value, path, context)
         found = type_name(value)
-        return reading.fail(path, f"expected {self.label}, found {_FOUND.get(found) or 'a ' + found}")
+        return context.fail(path, f"expected {self.label}, found {_FOUND.get(found) or 'a ' + found}")
 
-    def compile(self, value: Any, path: Path, reading: Reading) -> Any:
+    def compile(self, value: Any, path: Path, context: FileContext) -> Any:
         return value
 
     def schema(self, definitions: Definitions) -> JsonObject:
@@ -68,8 +68,8 @@ class Constant(Kind):
         self.label = to_json(value)
         self.types = (type(value),)
 
-    def compile(self, value: Json, path: Path, reading: Reading) -> Any:
-        return value if value is self.value else reading.fail(path, f"expected {self.label}")
+    def compile(self, value: Json, path: Path, context: FileContext) -> Any:
+        return value if value is self.value else context.fail(path, f"expected {self.label}")
 
     def schema(self, definitions: Definitions) -> JsonObject:
         return {"const": self.value}
@@ -84,8 +84,8 @@ class Word(Kind):
     def __init__(self, *, may_be_empty: bool = False) -> None:
         self.may_be_empty = may_be_empty
 
-    def compile(self, value: str, path: Path, reading: Reading) -> Any:
-        return value if value or self.may_be_empty else reading.fail(path, "must not be empty")
+    def compile(self, value: str, path: Path, context: FileContext) -> Any:
+        return value if value or self.may_be_empty else context.fail(path, "must not be empty")
 
     def schema(self, definitions: Definitions) -> JsonObject:
         return {"type": "string"} if self.may_be_empty else {"type": "string", "minLength": 1}
@@ -98,9 +98,9 @@ class Choice(Kind):
         self.words = words
         self.label = "one of " + ", ".join(words)
 
-    def compile(self, value: str, path: Path, reading: Reading) -> Any:
+    def compile(self, value: str, path: Path, context: FileContext) -> Any:
         if value not in self.words:
-            reading.fail(path, f"expected {self.label}{did_you_mean(value, self.words)}")
+            context.fail(path, f"expected {self.label}{did_you_mean(value, self.words)}")
         return value
 
     def schema(self, definitions: Definitions) -> JsonObject:
@@ -113,8 +113,8 @@ class Text(Kind):
     label = "text"
     types = SCALAR_TYPES
 
-    def compile(self, value: Json, path: Path, reading: Reading) -> Any:
-        return reading.template(value, path) if type(value) is str else reading.document.spelling(path, value)
+    def compile(self, value: Json, path: Path, context: FileContext) -> Any:
+        return context.template(value, path) if type(value) is str else context.document.spelling(path, value)
 
     def schema(self, definitions: Definitions) -> JsonObject:
         return {"type": ["string", "number", "boolean"]}
@@ -123,8 +123,8 @@ class Text(Kind):
 class Substring(Text):
     """Text to look for. Every text holds the empty one, so a template must not render to that."""
 
-    def compile(self, value: Json, path: Path, reading: Reading) -> Any:
-        text = super().compile(value, path, reading)
+    def compile(self, value: Json, path: Path, context: FileContext) -> Any:
+        text = super().compile(value, path, context)
         return Deferred(text, lambda rendered: not_empty(rendered, value)) if isinstance(text, Dynamic) else text
 
 
@@ -145,22 +145,22 @@ class Expression(Word):
         self.parse = parse
         self.templated = templated
 
-    def compile(self, value: str, path: Path, reading: Reading) -> Any:
+    def compile(self, value: str, path: Path, context: FileContext) -> Any:
         if not value and not self.may_be_empty:
-            return super().compile(value, path, reading)
-        if self.templated and "{{" in value and isinstance(template := reading.template(value, path), Dynamic):
+            return super().compile(value, path, context)
+        if self.templated and "{{" in value and isinstance(template := context.template(value, path), Dynamic):
             return Deferred(template, lambda rendered: self.parse(not_empty(rendered, value)))
         try:
             return self.parse(value)
         except ExpressionError as error:
-            return reading.fail(path, str(error))
+            return context.fail(path, str(error))
 
 
-class Url(Word):
+class UrlKind(Word):
     label = "a URL"
 
-    def compile(self, value: str, path: Path, reading: Reading) -> Any:
-        return reading.template(value, path) if value else super().compile(value, path, reading)
+    def compile(self, value: str, path: Path, context: FileContext) -> Any:
+        return context.template(value, path) if value else super().compile(value, path, context)
 
 
 class Number(Kind):
@@ -181,11 +181,11 @@ class Number(Kind):
         lower = f" above {above}" if above is not None else f" from {least}" if least is not None else ""
         self.label = noun + lower + (f" up to {most}" if most < 2**53 else "")
 
-    def compile(self, value: Json, path: Path, reading: Reading) -> Any:
-        if isinstance(value, str) and isinstance(template := reading.template(value, path), Dynamic):
+    def compile(self, value: Json, path: Path, context: FileContext) -> Any:
+        if isinstance(value, str) and isinstance(template := context.template(value, path), Dynamic):
             return Deferred(template, self._from_text)
         if not self._allows(value):
-            return reading.fail(path, f"expected {self.label}, found {to_json(value)}")
+            return context.fail(path, f"expected {self.label}, found {to_json(value)}")
         return float(value) if isinstance(value, Exact) else value
 
     def _from_text(self, text: str) -> float:
@@ -214,20 +214,20 @@ class Value(Kind):
     types: tuple[type, ...] = ANY_TYPE
     template: type[Template] = ValueTemplate
 
-    def compile(self, value: Json, path: Path, reading: Reading) -> Any:
+    def compile(self, value: Json, path: Path, context: FileContext) -> Any:
         kind = type(value)
         if kind is str:
-            return reading.template(value, path, self.template)
+            return context.template(value, path, self.template)
         if kind is dict:
-            return dynamic_dict({key: self._nested(item, path, key, reading) for key, item in value.items()})
+            return dynamic_dict({key: self._nested(item, path, key, context) for key, item in value.items()})
         if kind is list:
-            return dynamic_list([self._nested(item, path, index, reading) for index, item in enumerate(value)])
+            return dynamic_list([self._nested(item, path, index, context) for index, item in enumerate(value)])
         return value
 
-    def _nested(self, value: Json, path: Path, key: str | int, reading: Reading) -> Any:
+    def _nested(self, value: Json, path: Path, key: str | int, context: FileContext) -> Any:
         kind = type(value)
         if kind is dict or kind is list or (kind is str and "{{" in value):
-            return Value.compile(self, value, (*path, key), reading)
+            return Value.compile(self, value, (*path, key), context)
         return value
 
     def schema(self, definitions: Definitions) -> JsonObject:
@@ -241,12 +241,12 @@ class Expected(Value):
 class Variable(Value):
     """A number or boolean keeps both its type and the text that was typed."""
 
-    def compile(self, value: Json, path: Path, reading: Reading) -> Any:
+    def compile(self, value: Json, path: Path, context: FileContext) -> Any:
         if type(value) is str:
-            return reading.template(value, path, LooseTemplate)
+            return context.template(value, path, LooseTemplate)
         if type(value) in SCALAR_TYPES:
-            return Spelled.of(value, reading.document.spelling(path, value))
-        return super().compile(value, path, reading)
+            return Spelled.of(value, context.document.spelling(path, value))
+        return super().compile(value, path, context)
 
 
 class ScalarVariable(Variable):
@@ -257,7 +257,7 @@ class ScalarVariable(Variable):
         return Text().schema(definitions)
 
 
-class Message(Value):
+class OutgoingMessage(Value):
     label = "text or a mapping"
     types = (str, dict, list)
 
@@ -271,10 +271,10 @@ class ListTemplate(Kind):
     label = 'a template such as "{{ids}}"'
     types = (str,)
 
-    def compile(self, value: str, path: Path, reading: Reading) -> Any:
-        template = reading.template(value, path, LooseTemplate)
+    def compile(self, value: str, path: Path, context: FileContext) -> Any:
+        template = context.template(value, path, LooseTemplate)
         if not isinstance(template, Dynamic):
-            return reading.fail(path, f"expected a list, or {self.label}")
+            return context.fail(path, f"expected a list, or {self.label}")
 
         def as_list(rendered: Json) -> Json:
             if type(typed(rendered)) is not list:
@@ -297,31 +297,31 @@ class File(Word):
         self.written = written
         self.templated = templated
 
-    def compile(self, value: str, path: Path, reading: Reading) -> Any:
+    def compile(self, value: str, path: Path, context: FileContext) -> Any:
         if not value:
-            return super().compile(value, path, reading)
-        if self.templated and isinstance(template := reading.template(value, path), Dynamic):
-            return Deferred(template, lambda name: self._locate_existing(name, reading))
+            return super().compile(value, path, context)
+        if self.templated and isinstance(template := context.template(value, path), Dynamic):
+            return Deferred(template, lambda name: self._locate_existing(name, context))
         try:
-            file = self._locate(value, reading)
+            file = self._locate(value, context)
         except StepError as error:
-            return reading.fail(path, str(error))
+            return context.fail(path, str(error))
         if self.written:
-            reading.saved_files.add(file)
+            context.saved_files.add(file)
         elif os.path.isfile(file):
-            reading.references.files.add(file)
+            context.references.files.add(file)
         else:
-            reading.absent_files.append((file, path))
+            context.absent_files.append((file, path))
         return file
 
-    def _locate(self, name: str, reading: Reading) -> str:
-        file = reading.locate(name)
+    def _locate(self, name: str, context: FileContext) -> str:
+        file = context.locate(name)
         if self.written and {".git", ".klaus"} & set(os.path.realpath(file).lower().split(os.sep)):
             raise StepError(f'"{name}" lies in a folder that belongs to git or klaus')
         return file
 
-    def _locate_existing(self, name: str, reading: Reading) -> str:
-        file = self._locate(name, reading)
+    def _locate_existing(self, name: str, context: FileContext) -> str:
+        file = self._locate(name, context)
         if not self.written and not os.path.isfile(file):
             raise StepError(f"file not found: {file}")
         return file

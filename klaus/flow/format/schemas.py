@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from klaus.core.values import Json, JsonObject
-    from klaus.flow.format.context import Path, Reading
+    from klaus.flow.format.context import FileContext, Path
     from klaus.flow.format.kinds import Definitions
     from klaus.lang.jsonschema.schema import Schema
     from klaus.yaml.document import Document
@@ -40,9 +40,9 @@ class InlineSchema(Value):
     label = "a JSON Schema"
     types = (dict, bool)
 
-    def compile(self, value: Json, path: Path, reading: Reading) -> Any:
-        _warn_of_misspellings(value, reading.document, path, reading)
-        source = super().compile(value, path, reading)
+    def compile(self, value: Json, path: Path, context: FileContext) -> Any:
+        _warn_of_misspellings(value, context.document, path, context)
+        source = super().compile(value, path, context)
         return Deferred(source, BodySchema) if isinstance(source, Dynamic) else BodySchema(source)
 
     def schema(self, definitions: Definitions) -> JsonObject:
@@ -53,25 +53,25 @@ class SchemaFile(File):
     def __init__(self) -> None:
         super().__init__(templated=False)
 
-    def compile(self, value: str, path: Path, reading: Reading) -> Any:
+    def compile(self, value: str, path: Path, context: FileContext) -> Any:
         from klaus.lang.jsonschema.schema import SchemaError
 
-        file = super().compile(value, path, reading)
+        file = super().compile(value, path, context)
         if not file or not os.path.isfile(file):
             return None
         try:
-            if file not in reading.schemas:
-                reading.schemas[file] = _compile_file(file, reading)
-            schema, files = reading.schemas[file]
+            if file not in context.schemas:
+                context.schemas[file] = _compile_file(file, context)
+            schema, files = context.schemas[file]
         except LoadError as error:
-            return reading.problems.extend(error.problems)
+            return context.problems.extend(error.problems)
         except (SchemaError, StepError) as error:
-            return reading.fail(path, f"invalid JSON Schema in {file}: {error}")
-        reading.references.files.update(files)
+            return context.fail(path, f"invalid JSON Schema in {file}: {error}")
+        context.references.files.update(files)
         return schema
 
 
-def _compile_file(file: str, reading: Reading) -> tuple[BodySchema, list[str]]:
+def _compile_file(file: str, context: FileContext) -> tuple[BodySchema, list[str]]:
     from urllib.parse import quote, unquote
 
     from klaus.core.files import is_inside
@@ -82,25 +82,25 @@ def _compile_file(file: str, reading: Reading) -> tuple[BodySchema, list[str]]:
     def load(uri: str) -> Json:
         if not uri.startswith("file:///"):
             raise StepError(f'$ref "{uri}" is not a neighbouring file; klaus does not fetch schemas')
-        neighbour = os.path.relpath(os.path.join(reading.project_root, unquote(uri.removeprefix("file:///_/"))))
-        if not uri.startswith("file:///_/") or not is_inside(neighbour, reading.project_root):
+        neighbour = os.path.relpath(os.path.join(context.project_root, unquote(uri.removeprefix("file:///_/"))))
+        if not uri.startswith("file:///_/") or not is_inside(neighbour, context.project_root):
             raise StepError("a $ref leads outside the project")
         files.append(neighbour)
         document = read_document(neighbour, cache=True)
-        _warn_of_misspellings(document.value, document, (), reading)
+        _warn_of_misspellings(document.value, document, (), context)
         documents.append(document.value)
         return document.value
 
     # The project is the folder "_" of these URIs, which keeps drive letters out of them and shows a step outside.
-    base = "file:///_/" + quote(os.path.relpath(file, reading.project_root).replace(os.sep, "/"))
+    base = "file:///_/" + quote(os.path.relpath(file, context.project_root).replace(os.sep, "/"))
     source = load(base)
     compiled = compile_schema(source, base_uri=base, load=load)
     return BodySchema(source, compiled, documents), files
 
 
-def _warn_of_misspellings(schema: Json, document: Document, path: Path, reading: Reading) -> None:
+def _warn_of_misspellings(schema: Json, document: Document, path: Path, context: FileContext) -> None:
     from klaus.lang.jsonschema.schema import misspelt_keywords
 
     for place, word, keyword in misspelt_keywords(schema):
         message = f'unknown JSON Schema keyword "{word}" is ignored; did you mean "{keyword}"?'
-        reading.warnings.append(document.problem((*path, *place, word), message, at_key=True))
+        context.warnings.append(document.problem((*path, *place, word), message, at_key=True))

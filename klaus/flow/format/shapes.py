@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
     from klaus.core.errors import Problem
     from klaus.core.values import Json, JsonObject
-    from klaus.flow.format.context import Path, Reading
+    from klaus.flow.format.context import FileContext, Path
     from klaus.flow.format.kinds import Definitions
 
     Fields = dict[str, Any]
@@ -28,11 +28,11 @@ class ListOf(Kind):
         self.at_least_one = at_least_one
         self.label = "a list"
 
-    def compile(self, value: list[Json], path: Path, reading: Reading) -> Any:
+    def compile(self, value: list[Json], path: Path, context: FileContext) -> Any:
         if self.at_least_one and not value:
-            return reading.fail(path, "must hold at least one item")
+            return context.fail(path, "must hold at least one item")
         load = self.item.load
-        return dynamic_list([load(item, (*path, index), reading) for index, item in enumerate(value)])
+        return dynamic_list([load(item, (*path, index), context) for index, item in enumerate(value)])
 
     def schema(self, definitions: Definitions) -> JsonObject:
         return {
@@ -49,9 +49,9 @@ class MapOf(Kind):
     def __init__(self, item: Kind) -> None:
         self.item = item
 
-    def compile(self, value: JsonObject, path: Path, reading: Reading) -> Any:
+    def compile(self, value: JsonObject, path: Path, context: FileContext) -> Any:
         load = self.item.load
-        return dynamic_dict({key: load(item, (*path, key), reading) for key, item in value.items()})
+        return dynamic_dict({key: load(item, (*path, key), context) for key, item in value.items()})
 
     def schema(self, definitions: Definitions) -> JsonObject:
         return {"type": "object", "additionalProperties": self.item.schema(definitions)}
@@ -66,8 +66,8 @@ class Either(Kind):
         self.types = tuple(self._by_type)
         self.label = " or ".join(option.label for option in options)
 
-    def compile(self, value: Json, path: Path, reading: Reading) -> Any:
-        return self._by_type[type(value)].compile(value, path, reading)
+    def compile(self, value: Json, path: Path, context: FileContext) -> Any:
+        return self._by_type[type(value)].compile(value, path, context)
 
     def schema(self, definitions: Definitions) -> JsonObject:
         return {"anyOf": [option.schema(definitions) for option in self.options]}
@@ -150,7 +150,7 @@ class Mapping(Kind):
         fields: Sequence[Field],
         rules: Sequence[Rule] = (),
         *,
-        build: Callable[[Fields, Path, Reading], Any] | None = None,
+        build: Callable[[Fields, Path, FileContext], Any] | None = None,
         ignored_prefix: str | None = None,
     ) -> None:
         self.name = name
@@ -166,24 +166,24 @@ class Mapping(Kind):
         self._defaults = {field.name: field.default for field in fields if field.default is not None}
         self._plans: dict[tuple[str, ...], list[tuple[str, Kind]]] = {}
 
-    def compile(self, value: JsonObject, path: Path, reading: Reading) -> Any:
-        problems = reading.problems
+    def compile(self, value: JsonObject, path: Path, context: FileContext) -> Any:
+        problems = context.problems
         before = len(problems)
         # Files repeat a few sets of keys, and what follows from the keys alone is worked out once for each.
         plan = self._plans.get(tuple(value))
-        given = self._check_keys(value, path, reading) if plan is None else plan
+        given = self._check_keys(value, path, context) if plan is None else plan
         loaded = self._defaults.copy()
         for name, kind in given:
             item = value[name]
             # `load` would ask the same, and this is the hottest loop of loading.
-            loaded[name] = (kind.compile if type(item) in kind.types else kind.load)(item, (*path, name), reading)
+            loaded[name] = (kind.compile if type(item) in kind.types else kind.load)(item, (*path, name), context)
         if plan is None:
-            self._check_rules(value, path, reading)
+            self._check_rules(value, path, context)
         if len(problems) > before:
             return self._add_examples(problems[before:], path)
         if plan is None:
             self._plans[tuple(value)] = given
-        return self.build(loaded, path, reading) if self.build else dynamic_dict(loaded)
+        return self.build(loaded, path, context) if self.build else dynamic_dict(loaded)
 
     def _add_examples(self, problems: list[Problem], path: Path) -> None:
         prefix = "".join(f"{key}." for key in path)
@@ -192,30 +192,30 @@ class Mapping(Kind):
             if not problem.hint and name in self.fields:
                 problem.hint = self._example(name)
 
-    def _check_keys(self, value: JsonObject, path: Path, reading: Reading) -> list[tuple[str, Kind]]:
+    def _check_keys(self, value: JsonObject, path: Path, context: FileContext) -> list[tuple[str, Kind]]:
         for key in value:
             if key not in self.fields and not (self.ignored_prefix and key.startswith(self.ignored_prefix)):
-                self._refuse_key(key, path, reading)
+                self._refuse_key(key, path, context)
         for name, field in self.fields.items():
             if field.required and name not in value:
-                reading.fail((*path, name), f"{name} is required", self._example(name))
+                context.fail((*path, name), f"{name} is required", self._example(name))
         return [(name, field.kind) for name, field in self.fields.items() if name in value]
 
-    def _refuse_key(self, key: str, path: Path, reading: Reading) -> None:
+    def _refuse_key(self, key: str, path: Path, context: FileContext) -> None:
         match = nearest(key, self.fields)
         hint = f'did you mean "{match}"?' if match else f"known keys: {', '.join(self.fields)}"
-        problem = reading.document.problem((*path, key), f'unknown key "{key}"', hint=hint, at_key=True)
+        problem = context.document.problem((*path, key), f'unknown key "{key}"', hint=hint, at_key=True)
         problem.path = ".".join(map(str, path))
-        reading.problems.append(problem)
+        context.problems.append(problem)
 
-    def _check_rules(self, value: JsonObject, path: Path, reading: Reading) -> None:
+    def _check_rules(self, value: JsonObject, path: Path, context: FileContext) -> None:
         # A misspelt key has been reported, and is not missing as well.
         meant = {nearest(key, self.fields) or key: None for key in value if key not in self.fields}
         for rule in self.rules:
             if (breach := rule.breach(value)) and rule.breach({**value, **meant}):
                 key, message = breach
                 example = self._example(key or next(name for name in self.fields if name not in value))
-                reading.fail((*path, key) if key else path, message, example)
+                context.fail((*path, key) if key else path, message, example)
                 return
 
     def _example(self, name: str) -> str:

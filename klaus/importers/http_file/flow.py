@@ -10,11 +10,11 @@ from klaus.core.values import to_json
 from klaus.core.wire import FORM, MULTIPART
 from klaus.importers.browser import name_for
 from klaus.importers.http_file.syntax import Block, Line, parse_http_file
-from klaus.importers.model import Flow, Names, Step, UntranslatableError, placeholder
-from klaus.importers.requests import Request, basic_auth, graphql_body, request_block, upload
+from klaus.importers.model import ImportedFlow, ImportedStep, Names, UntranslatableError, placeholder
+from klaus.importers.requests import ImportedRequest, basic_auth, graphql_body, request_block, upload
 from klaus.importers.scripts.script import Script
 from klaus.importers.scripts.statements import StepScripts
-from klaus.importers.secrets import Secrets
+from klaus.importers.secrets import ExtractedSecrets
 from klaus.importers.variables import Assignment, Variables, klaus_name
 from klaus.lang.jsonpath.path import compile_path
 
@@ -47,8 +47,8 @@ _OPTIONS = {"no-redirect": "followRedirects", "no-cookie-jar": "cookies"}
 _DESCRIPTIVE_TAGS = ("name", "title", "description", "no-log")
 
 
-def import_http_file(text: str, name: str, secrets: Secrets) -> Flow:
-    flow = Flow(name, cookies=True, follows_redirects=True)
+def import_http_file(text: str, name: str, secrets: ExtractedSecrets) -> ImportedFlow:
+    flow = ImportedFlow(name, cookies=True, follows_redirects=True)
     variables = _FileVariables(flow, secrets)
     blocks = parse_http_file(text)
     for block in reversed(blocks):
@@ -69,9 +69,9 @@ def import_http_file(text: str, name: str, secrets: Secrets) -> Flow:
 class _FileVariables(Variables):
     """Adds references to earlier responses, such as `{{login.response.body.$.token}}`."""
 
-    def __init__(self, flow: Flow, secrets: Secrets) -> None:
+    def __init__(self, flow: ImportedFlow, secrets: ExtractedSecrets) -> None:
         super().__init__(flow, secrets)
-        self.named_steps: dict[str, Step] = {}
+        self.named_steps: dict[str, ImportedStep] = {}
         self._capture_names = Names("")
         self._references: dict[tuple[int, str], str] = {}
 
@@ -92,7 +92,7 @@ class _FileVariables(Variables):
             )
         return super().undefined(name)
 
-    def _from_response(self, step: Step, request: str, reference: str) -> str:
+    def _from_response(self, step: ImportedStep, request: str, reference: str) -> str:
         source = _capture_source(reference)
         key = (id(step), to_json(source))
         if key not in self._references:
@@ -144,10 +144,10 @@ def _add_step(block: Block, variables: _FileVariables) -> None:
         variables.named_steps[tags["name"]] = step
 
 
-def _request(block: Block, variables: _FileVariables) -> Request:
+def _request(block: Block, variables: _FileVariables) -> ImportedRequest:
     if block.method in ("WEBSOCKET", "WS", "WSS", "GRPC", "SSE", "MQTT", "AMQP") or "disabled" in dict(block.tags):
         raise UntranslatableError("it is disabled, or not a plain HTTP request")
-    request = Request("POST" if block.method == "GRAPHQL" else block.method, variables.template(block.url))
+    request = ImportedRequest("POST" if block.method == "GRAPHQL" else block.method, variables.template(block.url))
     request.headers = [(name, variables.template(value)) for name, value in block.headers]
     if request.url.startswith("/") and (host := request.header("host")):
         request.url = ("https://" if host.endswith(":443") else "") + host + request.url
@@ -159,7 +159,7 @@ def _request(block: Block, variables: _FileVariables) -> Request:
     return request
 
 
-def _add_typed_auth(request: Request) -> None:
+def _add_typed_auth(request: ImportedRequest) -> None:
     """These clients encode `Basic user password` and `Basic user:password` themselves."""
     scheme, _, credential = (request.header("authorization") or "").partition(" ")
     pair = re.fullmatch(r"((?:\{\{[^{}]*\}\}|[^ :{])+)[ :](.+)", credential)
@@ -167,7 +167,7 @@ def _add_typed_auth(request: Request) -> None:
         request.auth = basic_auth(f"{pair[1]}:{pair[2]}", scheme.lower())
 
 
-def _add_body(request: Request, block: Block, variables: Variables) -> None:
+def _add_body(request: ImportedRequest, block: Block, variables: Variables) -> None:
     boundary = re.search(r'boundary="?([^";]+)', request.header("content-type") or "")
     if file := _FILE_LINE.fullmatch(block.body):
         request.file = upload(variables.flow, file[1])
@@ -202,7 +202,7 @@ def _part(text: str, variables: Variables) -> tuple[str, Json]:
     return name[1], {"value": variables.template(content), **details} if details else variables.template(content)
 
 
-def _apply_tags(request: Request, block: Block, variables: _FileVariables) -> None:
+def _apply_tags(request: ImportedRequest, block: Block, variables: _FileVariables) -> None:
     for tag, value in block.tags:
         if tag in _OPTIONS:
             request.options[_OPTIONS[tag]] = False
@@ -210,7 +210,7 @@ def _apply_tags(request: Request, block: Block, variables: _FileVariables) -> No
             variables.flow.note("this setting is not translated", f"@{tag} {value}")
 
 
-def _add_assertion(line: Line, scripts: StepScripts, flow: Flow) -> None:
+def _add_assertion(line: Line, scripts: StepScripts, flow: ImportedFlow) -> None:
     """httpYac's `?? status == 200` is put into the words of chai, whose translation exists."""
     match = _ASSERTION.fullmatch(line.text)
     if (

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from klaus.core.values import is_number
 from klaus.importers.fields import enabled, object_of, objects, text_of
-from klaus.importers.model import Environment, Flow, Note, UntranslatableError
+from klaus.importers.model import ImportedEnvironment, ImportedFlow, Note, UntranslatableError
 from klaus.importers.postman.requests import description_of, translate_request
 from klaus.importers.requests import request_block
 from klaus.importers.scripts.script import Script
 from klaus.importers.scripts.statements import StepScripts
-from klaus.importers.secrets import Secrets
+from klaus.importers.secrets import ExtractedSecrets
 from klaus.importers.variables import REFERENCE, Variables, klaus_name
 from klaus.lang.template import literal
 
@@ -41,9 +41,11 @@ class Surroundings(NamedTuple):
     existing: dict[str, str]
 
 
-def import_collection(collection: JsonObject, fallback_name: str, secrets: Secrets, around: Surroundings) -> Flow:
+def import_collection(
+    collection: JsonObject, fallback_name: str, secrets: ExtractedSecrets, around: Surroundings
+) -> ImportedFlow:
     info = object_of(collection.get("info"))
-    flow = Flow(text_of(info.get("name")).strip() or fallback_name, description_of(info))
+    flow = ImportedFlow(text_of(info.get("name")).strip() or fallback_name, description_of(info))
     flow.cookies = flow.follows_redirects = True
     variables = Variables(flow, secrets)
     variables.provided, variables.outranking = around
@@ -142,7 +144,7 @@ def environment_values(environment: JsonObject) -> dict[str, str]:
     return {text_of(entry.get("key")): text_of(entry.get("value")) for entry in enabled(environment.get("values"))}
 
 
-def import_environment(environment: JsonObject, fallback_name: str, secrets: Secrets) -> Environment:
+def import_environment(environment: JsonObject, fallback_name: str, secrets: ExtractedSecrets) -> ImportedEnvironment:
     name = text_of(environment.get("name")).strip() or fallback_name
     secrets.place = f"the environment {name}"
     marked = {
@@ -155,10 +157,10 @@ def import_environment(environment: JsonObject, fallback_name: str, secrets: Sec
             values[klaus_name(key)] = _flattened(key, sources, marked, secrets)
         except UntranslatableError as error:
             notes.append(Note(f"{name}, {key}", f"it is left out: {error}", f"{key}: {source}"))
-    return Environment(name, values, notes)
+    return ImportedEnvironment(name, values, notes)
 
 
-def _flattened(key: str, sources: dict[str, str], marked: set[str], secrets: Secrets) -> str:
+def _flattened(key: str, sources: dict[str, str], marked: set[str], secrets: ExtractedSecrets) -> str:
     """An environment file expands only process variables, so the others are written out."""
     followed = 0
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from klaus.importers.fields import enabled, object_of, objects, text_of
 from klaus.importers.model import UntranslatableError
-from klaus.importers.requests import Request, add_query, graphql_body, upload
+from klaus.importers.requests import ImportedRequest, add_query, graphql_body, upload
 from klaus.importers.variables import Variables
 from klaus.lang.template import literal
 
@@ -43,9 +43,11 @@ def description_of(holder: JsonObject) -> str:
     return " ".join(re.split(r"\n[ \t\r]*\n", prose)[0].split())
 
 
-def translate_request(source: JsonObject, auth: Json, behaviour: JsonObject, variables: Variables) -> Request:
+def translate_request(source: JsonObject, auth: Json, behaviour: JsonObject, variables: Variables) -> ImportedRequest:
     url = _url_text(source.get("url")).strip()
-    request = Request(text_of(source.get("method")).upper() or "GET", variables.absolute(variables.template(url)))
+    request = ImportedRequest(
+        text_of(source.get("method")).upper() or "GET", variables.absolute(variables.template(url))
+    )
     request.headers = [(name, variables.template(value)) for name, value in _headers(source.get("header")) if name]
     body = object_of(source.get("body"))
     if not body.get("disabled") and (
@@ -100,7 +102,7 @@ def _headers(headers: Json) -> list[tuple[str, str]]:
     return [(text_of(entry.get("key")).strip(), text_of(entry.get("value")).strip()) for entry in enabled(headers)]
 
 
-def _add_body(request: Request, body: JsonObject, disabled_headers: JsonObject, variables: Variables) -> None:
+def _add_body(request: ImportedRequest, body: JsonObject, disabled_headers: JsonObject, variables: Variables) -> None:
     mode = text_of(body.get("mode"))
     content = body.get(mode)
     if not content:
@@ -144,7 +146,7 @@ def _auth_values(auth: JsonObject) -> dict[str, str]:
     return {text_of(key): text_of(value) for key, value in pairs}
 
 
-def _add_auth(request: Request, kind: str, values: dict[str, str], variables: Variables) -> None:
+def _add_auth(request: ImportedRequest, kind: str, values: dict[str, str], variables: Variables) -> None:
     def field(name: str) -> str:
         return variables.template(values.get(name, ""))
 
@@ -172,7 +174,7 @@ def _add_auth(request: Request, kind: str, values: dict[str, str], variables: Va
         variables.flow.note(f"its {kind} authentication is not translated, so it is sent without")
 
 
-def _add_key(request: Request, name: str, value: str, in_query: bool, variables: Variables) -> None:
+def _add_key(request: ImportedRequest, name: str, value: str, in_query: bool, variables: Variables) -> None:
     if not name:
         return
     value = value if name == "Authorization" else variables.secrets.hide(name, value)
@@ -183,7 +185,7 @@ def _add_key(request: Request, name: str, value: str, in_query: bool, variables:
         request.headers.append((name, value))
 
 
-def _add_settings(request: Request, behaviour: JsonObject, variables: Variables) -> None:
+def _add_settings(request: ImportedRequest, behaviour: JsonObject, variables: Variables) -> None:
     if behaviour.get("followRedirects") is False:
         request.options["followRedirects"] = False
     if behaviour.get("disableCookies"):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Union
 from klaus.core.values import MISSING, to_json, without_empty
 from klaus.importers.model import UntranslatableError
 from klaus.importers.scripts.conditions import ALL_CODES, FALSY, MAX_CHECKS, STATUS, escape_regex
-from klaus.importers.scripts.symbols import BODY, EACH, IS_JSON, Check, Subject, unsupported
+from klaus.importers.scripts.symbols import BODY, EACH, IS_JSON, ScriptCheck, Subject, unsupported
 from klaus.lang.jsonschema.schema import SchemaError, compile_schema
 from klaus.lang.template import literal
 
@@ -47,11 +47,11 @@ def _status_value(codes: frozenset[int]) -> Json:
 
 class Assertions:
     def __init__(self) -> None:
-        self._checks: list[Check] = []
+        self._checks: list[ScriptCheck] = []
         self._captured: list[Subject] = []
         self._codes = ALL_CODES
 
-    def add(self, checks: Sequence[Check]) -> None:
+    def add(self, checks: Sequence[ScriptCheck]) -> None:
         """All of them, or none if one cannot stand beside the others."""
         if len(self._checks) + len(checks) > MAX_CHECKS:
             raise unsupported(f"more than {MAX_CHECKS} checks in a step")
@@ -69,11 +69,11 @@ class Assertions:
         """A capture that finds nothing is an error, so it too proves that its path exists."""
         self._captured.append(subject)
 
-    def ensure(self, checks: Iterable[Check] | None) -> bool:
+    def ensure(self, checks: Iterable[ScriptCheck] | None) -> bool:
         """Whether the step already fails unless all of these pass."""
         return checks is not None and all(map(self._ensures, checks))
 
-    def _ensures(self, check: Check) -> bool:
+    def _ensures(self, check: ScriptCheck) -> bool:
         if "codes" in check.matchers:
             return bool(self._codes <= check.matchers["codes"])
         wanted = to_json(check.matchers)
@@ -96,7 +96,7 @@ class Assertions:
         }
         return without_empty(block)
 
-    def _without_redundant(self) -> list[Check]:
+    def _without_redundant(self) -> list[ScriptCheck]:
         found = [check.subject for check in self._checks if _needs_a_value(check)] + self._captured
         containers = {(each.source, each.path[:size]) for each in found for size in range(len(each.path))}
         filled = {check.subject for check in self._checks if not check.is_implied and _needs_content(check)}
@@ -110,15 +110,15 @@ class Assertions:
         ]
 
 
-def _is_schema(check: Check) -> bool:
+def _is_schema(check: ScriptCheck) -> bool:
     return "schema" in check.matchers or "absentOr" in check.matchers
 
 
-def _needs_a_value(check: Check) -> bool:
+def _needs_a_value(check: ScriptCheck) -> bool:
     return check.matchers.get("exists", True) and "absentOr" not in check.matchers
 
 
-def _needs_content(check: Check) -> bool:
+def _needs_content(check: ScriptCheck) -> bool:
     matchers = check.matchers
     return (
         any(name in matchers for name in ("contains", "includes", "startsWith", "endsWith"))
@@ -127,19 +127,19 @@ def _needs_content(check: Check) -> bool:
     )
 
 
-def _rules_out_text(check: Check) -> bool:
+def _rules_out_text(check: ScriptCheck) -> bool:
     kind, expected = check.matchers.get("type", "string"), check.matchers.get("equals", "")
     return check.subject == BODY and ((isinstance(kind, str) and kind != "string") or not isinstance(expected, str))
 
 
-def _status(checks: list[Check], codes: frozenset[int]) -> Json:
+def _status(checks: list[ScriptCheck], codes: frozenset[int]) -> Json:
     templates = {check.matchers["equals"] for check in checks if check.subject == STATUS and "equals" in check.matchers}
     if len(templates) + (codes != ALL_CODES) > 1:
         raise unsupported("a status from a variable beside another check of the status")
     return templates.pop() if templates else None if codes == ALL_CODES else _status_value(codes)
 
 
-def _entries(checks: list[Check], source: str) -> list[JsonObject]:
+def _entries(checks: list[ScriptCheck], source: str) -> list[JsonObject]:
     """Matchers of one subject share an entry where their names allow it."""
     by_subject: dict[Subject, list[JsonObject]] = {}
     for check in checks:
@@ -177,7 +177,7 @@ def _body_entry(path: Path, matchers: JsonObject) -> JsonObject:
     return {"path": literal(json_path(path[:cut])), "length": {"gte": 0}, "each": inner}
 
 
-def _body_text(checks: list[Check]) -> JsonObject:
+def _body_text(checks: list[ScriptCheck]) -> JsonObject:
     """The block takes each matcher once, so a second `contains` and the like become lookaheads of one regex."""
     merged: JsonObject = {}
     lookaheads = []
@@ -199,7 +199,7 @@ def _lookahead(matchers: JsonObject) -> str:
     return f"(?{'!' if 'not' in matchers else '='}[^]*{source})"
 
 
-def _body_schema(checks: list[Check]) -> JsonObject | None:
+def _body_schema(checks: list[ScriptCheck]) -> JsonObject | None:
     """Also says what no matcher can: that a value is either missing or null."""
     schemas = list({to_json(schema): schema for schema in map(_schema_for, filter(_is_schema, checks))}.values())
     if not schemas:
@@ -220,7 +220,7 @@ def _has_references(schema: JsonObject) -> bool:
     return '"$ref":' in to_json(schema)
 
 
-def _schema_for(check: Check) -> JsonObject:
+def _schema_for(check: ScriptCheck) -> JsonObject:
     is_required = "schema" in check.matchers
     schema = check.matchers["schema" if is_required else "absentOr"]
     schema = {key: value for key, value in schema.items() if key != "$schema"}

@@ -8,7 +8,17 @@ from dataclasses import dataclass, replace
 
 from klaus.core.values import MISSING
 from klaus.importers.scripts import conditions as c
-from klaus.importers.scripts.symbols import BODY, IS_JSON, TEXT, Condition, Global, Pattern, Subject, Value, unsupported
+from klaus.importers.scripts.symbols import (
+    BODY,
+    IS_JSON,
+    TEXT,
+    Global,
+    Pattern,
+    ScriptCondition,
+    Subject,
+    Value,
+    unsupported,
+)
 
 RESPONSE = Global("pm.response")
 
@@ -38,7 +48,7 @@ _STATUSES = {
     "notFound": [404],
     "rateLimited": [429],
 }
-_PROPERTIES: dict[str, Callable[[Value], Condition]] = {
+_PROPERTIES: dict[str, Callable[[Value], ScriptCondition]] = {
     "ok": c.truthy,
     "true": lambda value: c.equals(value, True),
     "false": lambda value: c.equals(value, False),
@@ -56,7 +66,7 @@ class Expectation:
 
     value: Value
     flags: frozenset[str] = frozenset()
-    claims: tuple[Condition, ...] = ()
+    claims: tuple[ScriptCondition, ...] = ()
 
     def member(self, word: str) -> Expectation:
         if word in _FILLERS:
@@ -86,7 +96,7 @@ class Expectation:
     def _flagged(self, flag: str) -> Expectation:
         return replace(self, flags=self.flags | {flag})
 
-    def _claiming(self, condition: Condition) -> Expectation:
+    def _claiming(self, condition: ScriptCondition) -> Expectation:
         return replace(self, claims=(*self.claims, condition.negated() if "not" in self.flags else condition))
 
     def _property(self, arguments: list[Value]) -> Expectation:
@@ -96,10 +106,10 @@ class Expectation:
         condition = c.has_property(parent, last)
         if rest:
             same = c.equals(parent.child(last), rest[0], deep="deep" in self.flags)
-            condition = Condition(c.all_of([condition, same]).holds, same.fails)
+            condition = ScriptCondition(c.all_of([condition, same]).holds, same.fails)
         return replace(self._claiming(condition), value=parent.child(last), flags=self.flags - {"list"})
 
-    def _condition(self, word: str, arguments: list[Value], is_list: bool) -> Condition:
+    def _condition(self, word: str, arguments: list[Value], is_list: bool) -> ScriptCondition:
         value, operand, deep = self.value, arguments[0], "deep" in self.flags
         measured = c.length_of(value) if "length" in self.flags else value
         if word in ("equal", "equals", "eq", "eql", "eqls"):
@@ -128,19 +138,21 @@ class Expectation:
             return c.meets_schema(value, operand)
         raise unsupported(f'this use of "{word}"')
 
-    def _keys(self, names: list[Value]) -> Condition:
+    def _keys(self, names: list[Value]) -> ScriptCondition:
         has_all = c.all_of(c.has_property(self.value, name) for name in names)
         if "include" in self.flags:
             return has_all
-        return Condition(c.all_of([c.has_type(self.value, "object"), has_all, c.sized(self.value, len(names))]).holds)
+        return ScriptCondition(
+            c.all_of([c.has_type(self.value, "object"), has_all, c.sized(self.value, len(names))]).holds
+        )
 
-    def _members(self, members: list[Value]) -> Condition:
+    def _members(self, members: list[Value]) -> ScriptCondition:
         found = [c.includes(self.value, item, is_list=True, deep="deep" in self.flags) for item in members]
         if "include" in self.flags:
             return c.all_of(found)
         if len(set(map(repr, members))) < len(members):
             raise unsupported("members that repeat")
-        return Condition(c.all_of([*found, c.sized(self.value, len(members))]).holds)
+        return ScriptCondition(c.all_of([*found, c.sized(self.value, len(members))]).holds)
 
 
 def _keys(path: Value) -> list[str | int]:
@@ -156,23 +168,23 @@ def _descend(value: Value, keys: list[str | int]) -> Value:
     return replace(value, path=(*value.path, *keys))
 
 
-def _response_is(word: str) -> Condition:
+def _response_is(word: str) -> ScriptCondition:
     if word in _STATUSES:
         return c.status_in(_STATUSES[word])
     if word == "withBody":
         return c.truthy(TEXT)
     if word == "json":
-        return Condition((IS_JSON,))
+        return ScriptCondition((IS_JSON,))
     raise unsupported(f'the assertion "{word}"')
 
 
-def _response_has(word: str, arguments: list[Value]) -> Condition:
+def _response_has(word: str, arguments: list[Value]) -> ScriptCondition:
     first, second, *_ = *arguments, MISSING, MISSING
     if word in ("status", "statusCode", "statusReason"):
         return c.equals(Subject("reason") if isinstance(first, str) else c.STATUS, first)
     if word == "header" and isinstance(first, str):
         header = Subject("header", (first,))
-        return c.defined(header) if second is MISSING else Condition(c.equals(header, second).holds)
+        return c.defined(header) if second is MISSING else ScriptCondition(c.equals(header, second).holds)
     if word == "body" and not isinstance(first, (dict, list)):
         if isinstance(first, Pattern):
             return c.matches(TEXT, first)
@@ -181,7 +193,7 @@ def _response_has(word: str, arguments: list[Value]) -> Condition:
         return c.meets_schema(BODY, first)
     if word == "jsonBody" and isinstance(first, str):
         member = _descend(BODY, _keys(first))
-        return c.defined(member) if second is MISSING else Condition(c.equals(member, second, deep=True).holds)
+        return c.defined(member) if second is MISSING else ScriptCondition(c.equals(member, second, deep=True).holds)
     if word in ("jsonBody", "body"):
         return _response_is("json") if first is MISSING else c.equals(BODY, first, deep=True)
     raise unsupported(f'the assertion "{word}"')

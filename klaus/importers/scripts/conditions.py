@@ -15,10 +15,10 @@ from klaus.importers.model import PLACEHOLDER, UntranslatableError
 from klaus.importers.scripts.symbols import (
     FALSE,
     TRUE,
-    Check,
-    Condition,
-    Dynamic,
+    DynamicSymbol,
     Pattern,
+    ScriptCheck,
+    ScriptCondition,
     Subject,
     Value,
     as_expected,
@@ -51,10 +51,10 @@ def escape_regex(text: str) -> str:
     return re.sub(r"[][\\^$.|?*+(){}]", r"\\\g<0>", text)
 
 
-def _either(subject: Subject, holds: JsonObject, fails: JsonObject | None) -> Condition:
+def _either(subject: Subject, holds: JsonObject, fails: JsonObject | None) -> ScriptCondition:
     if subject.view or subject.source not in (*_TEXT_SOURCES, "body"):
         raise unsupported("this comparison")
-    return Condition((Check(subject, holds),), (Check(subject, fails),) if fails else None)
+    return ScriptCondition((ScriptCheck(subject, holds),), (ScriptCheck(subject, fails),) if fails else None)
 
 
 def _subject(value: Value) -> Subject:
@@ -69,47 +69,49 @@ def _in_body(value: Value) -> Subject:
     return _subject(value)
 
 
-def status_in(codes: Iterable[int], *, by_phrase: bool = False) -> Condition:
+def status_in(codes: Iterable[int], *, by_phrase: bool = False) -> ScriptCondition:
     wanted = ALL_CODES.intersection(codes)
     mark = {BY_PHRASE: True} if by_phrase else {}
     sides = (wanted, ALL_CODES - wanted)
-    holds, fails = ((Check(STATUS, {"codes": some, **mark}),) if some else None for some in sides)
-    return Condition(holds, fails)
+    holds, fails = ((ScriptCheck(STATUS, {"codes": some, **mark}),) if some else None for some in sides)
+    return ScriptCondition(holds, fails)
 
 
-def all_of(conditions: Iterable[Condition]) -> Condition:
+def all_of(conditions: Iterable[ScriptCondition]) -> ScriptCondition:
     result = TRUE
     for condition in conditions:
         result = condition if result == TRUE else _both(result, condition)
     return result
 
 
-def any_of(conditions: Iterable[Condition]) -> Condition:
+def any_of(conditions: Iterable[ScriptCondition]) -> ScriptCondition:
     return all_of(condition.negated() for condition in conditions).negated()
 
 
-def _both(left: Condition, right: Condition) -> Condition:
+def _both(left: ScriptCondition, right: ScriptCondition) -> ScriptCondition:
     holds = None if left.holds is None or right.holds is None else left.holds + right.holds
     if holds and len(holds) > MAX_CHECKS:
         raise unsupported(f"a condition of more than {MAX_CHECKS} parts")
-    return Condition(holds, _alternatives(left.fails, right.fails))
+    return ScriptCondition(holds, _alternatives(left.fails, right.fails))
 
 
-def _alternatives(left: tuple[Check, ...] | None, right: tuple[Check, ...] | None) -> tuple[Check, ...] | None:
+def _alternatives(
+    left: tuple[ScriptCheck, ...] | None, right: tuple[ScriptCheck, ...] | None
+) -> tuple[ScriptCheck, ...] | None:
     """One check that passes if either does, which exists only among the values of one subject."""
     if not left or not right or left[1:] or right[1:] or left[0].subject != right[0].subject:
         return None
     first, second = left[0].matchers, right[0].matchers
     if "codes" in first and "codes" in second:
-        return (Check(STATUS, {**first, **second, "codes": first["codes"] | second["codes"]}),)
+        return (ScriptCheck(STATUS, {**first, **second, "codes": first["codes"] | second["codes"]}),)
     if any(list(matchers) not in (["equals"], ["oneOf"]) for matchers in (first, second)) or left[0].subject == STATUS:
         return None
     values = [value for matchers in (first, second) for value in matchers.get("oneOf") or [matchers["equals"]]]
-    return (Check(left[0].subject, {"oneOf": values}),)
+    return (ScriptCheck(left[0].subject, {"oneOf": values}),)
 
 
-def truthy(value: Value) -> Condition:
-    if isinstance(value, Condition):
+def truthy(value: Value) -> ScriptCondition:
+    if isinstance(value, ScriptCondition):
         return value
     if is_scalar(value) or value is MISSING:
         return FALSE if value is MISSING or value in FALSY else TRUE
@@ -121,23 +123,23 @@ def truthy(value: Value) -> Condition:
     return _either(subject, {"not": {"oneOf": FALSY}}, {"absentOr": {"enum": FALSY}})
 
 
-def defined(value: Value) -> Condition:
+def defined(value: Value) -> ScriptCondition:
     if _subject(value).source == "text":
         return TRUE
     return _either(value, {"exists": True}, {"exists": False})
 
 
-def present(value: Value) -> Condition:
+def present(value: Value) -> ScriptCondition:
     """Neither null nor undefined."""
     if _subject(value).source != "body":
         return defined(value)
     return _either(value, {"notEquals": None}, {"absentOr": {"type": "null"}})
 
 
-def equals(left: Value, right: Value, *, loose: bool = False, deep: bool = False) -> Condition:
-    if isinstance(right, (Subject, Condition)) and not isinstance(left, (Subject, Condition)):
+def equals(left: Value, right: Value, *, loose: bool = False, deep: bool = False) -> ScriptCondition:
+    if isinstance(right, (Subject, ScriptCondition)) and not isinstance(left, (Subject, ScriptCondition)):
         left, right = right, left
-    if isinstance(left, Condition) and left.is_boolean and isinstance(right, bool):
+    if isinstance(left, ScriptCondition) and left.is_boolean and isinstance(right, bool):
         return left if right else left.negated()
     if is_scalar(left) and is_scalar(right) and not loose:
         return TRUE if equal(left, right) else FALSE
@@ -154,23 +156,23 @@ def equals(left: Value, right: Value, *, loose: bool = False, deep: bool = False
     return _value_is(left, right, loose)
 
 
-def _status_is(subject: Subject, value: Value, loose: bool) -> Condition:
+def _status_is(subject: Subject, value: Value, loose: bool) -> ScriptCondition:
     if subject.source == "reason" and (codes := [code.value for code in HTTPStatus if code.phrase == value]):
         return status_in(codes, by_phrase=True)
-    if subject == STATUS and isinstance(value, Dynamic) and (loose or value.kind != "text"):
-        return Condition((Check(STATUS, {"equals": value.template}),))
+    if subject == STATUS and isinstance(value, DynamicSymbol) and (loose or value.kind != "text"):
+        return ScriptCondition((ScriptCheck(STATUS, {"equals": value.template}),))
     if subject == STATUS and (type(value) is int or (loose and re.fullmatch(r"[0-9]{3}", str(value)))):
         return status_in([int(value)])
     raise unsupported("this comparison with the status")
 
 
-def _value_is(subject: Subject, value: Value, loose: bool) -> Condition:
-    is_text = isinstance(value, str) or (isinstance(value, Dynamic) and value.kind == "text")
+def _value_is(subject: Subject, value: Value, loose: bool) -> ScriptCondition:
+    is_text = isinstance(value, str) or (isinstance(value, DynamicSymbol) and value.kind == "text")
     if subject.source == "mime" and isinstance(value, str):
         return matches(replace(subject, source="header"), Pattern(rf"^{escape_regex(value)}\s*(;|$)"))
-    if isinstance(value, Dynamic) and (loose or (is_text and subject.view == "text")):
+    if isinstance(value, DynamicSymbol) and (loose or (is_text and subject.view == "text")):
         return _either(replace(subject, view="" if subject.view == "text" else subject.view), _same(value), None)
-    if subject.source != "body" and not is_text and not (isinstance(value, Dynamic) and value.kind == "json"):
+    if subject.source != "body" and not is_text and not (isinstance(value, DynamicSymbol) and value.kind == "json"):
         raise UntranslatableError("it compares text with something else, which is never equal")
     expected = as_expected(value)
     may_coerce = loose and not (isinstance(value, str) and re.search(r"[g-wyzG-WYZ]", value))
@@ -179,18 +181,18 @@ def _value_is(subject: Subject, value: Value, loose: bool) -> Condition:
     )
 
 
-def _same(value: Dynamic) -> JsonObject:
-    return {"equals": as_expected(value if value.kind in ("number", "integer") else Dynamic(value.template))}
+def _same(value: DynamicSymbol) -> JsonObject:
+    return {"equals": as_expected(value if value.kind in ("number", "integer") else DynamicSymbol(value.template))}
 
 
 def _type_of(value: Value, subject: Subject) -> JsonObject:
     """A lone placeholder also equals the number that it was captured from, which JavaScript's text does not."""
-    if subject.source != "body" or not isinstance(value, Dynamic) or not PLACEHOLDER.fullmatch(value.template):
+    if subject.source != "body" or not isinstance(value, DynamicSymbol) or not PLACEHOLDER.fullmatch(value.template):
         return {}
     return {"text": {"type": "string"}, "integer": {"type": "integer"}}.get(value.kind, {})
 
 
-def _typeof(subject: Subject, name: Value) -> Condition:
+def _typeof(subject: Subject, name: Value) -> ScriptCondition:
     if name == "object":
         return _either(
             _in_body(subject), {"type": ["object", "array", "null"]}, {"type": ["string", "number", "boolean"]}
@@ -200,37 +202,37 @@ def _typeof(subject: Subject, name: Value) -> Condition:
     return has_type(subject, name)
 
 
-def has_type(value: Value, name: Value) -> Condition:
+def has_type(value: Value, name: Value) -> ScriptCondition:
     name = name.lower() if isinstance(name, str) else name
     if name == "undefined":
         return defined(value).negated()
     if _subject(value).source in _TEXT_SOURCES and name == "string":
-        return Condition(defined(value).holds)
+        return ScriptCondition(defined(value).holds)
     if name not in _TYPES:
         raise unsupported("this type")
     return _either(_in_body(value), {"type": name}, {"not": {"type": name}})
 
 
-def one_of(value: Value, choices: Value) -> Condition:
+def one_of(value: Value, choices: Value) -> ScriptCondition:
     if not isinstance(choices, list) or not choices:
         raise unsupported("a choice among these values")
     return any_of(equals(value, choice) for choice in choices)
 
 
-def ordered(left: Value, sign: str, right: Value, *, coerces: bool = True) -> Condition:
+def ordered(left: Value, sign: str, right: Value, *, coerces: bool = True) -> ScriptCondition:
     """JavaScript compares numeric text as a number, like the matchers; chai refuses it."""
     if isinstance(right, Subject):
         left, sign, right = right, sign.translate(_MIRRORED), left
     if _subject(left) == STATUS and is_number(right):
         return status_in(code for code in ALL_CODES if _OPERATORS[sign](code, right))
     if left.source == "time" and is_number(right) and right > 0:
-        fast = Condition((Check(left, {"maxMs": right}),))
+        fast = ScriptCondition((ScriptCheck(left, {"maxMs": right}),))
         return fast if "<" in sign else fast.negated()
-    if not (is_number(right) or (isinstance(right, Dynamic) and (coerces or right.kind != "text"))):
+    if not (is_number(right) or (isinstance(right, DynamicSymbol) and (coerces or right.kind != "text"))):
         raise unsupported("this comparison")
-    if isinstance(right, Dynamic) and not PLACEHOLDER.fullmatch(right.template):
+    if isinstance(right, DynamicSymbol) and not PLACEHOLDER.fullmatch(right.template):
         raise unsupported("this comparison")
-    bound = as_expected(replace(right, kind="number") if isinstance(right, Dynamic) else right)
+    bound = as_expected(replace(right, kind="number") if isinstance(right, DynamicSymbol) else right)
     name, opposite = _ORDERS[sign]
     typed = {} if coerces or left.path[-1:] == ("length",) else {"type": "number"}
     return _either(_in_body(left), {**typed, name: bound}, {**typed, _ORDERS[opposite][0]: bound})
@@ -242,31 +244,31 @@ def length_of(value: Value) -> Subject:
     return _subject(value).child("length")
 
 
-def empty(value: Value) -> Condition:
+def empty(value: Value) -> ScriptCondition:
     if _subject(value).source in _TEXT_SOURCES:
         return equals(value, "")
     return _either(value, {"length": 0}, {"length": {"gt": 0}})
 
 
-def has_property(value: Value, name: Value) -> Condition:
+def has_property(value: Value, name: Value) -> ScriptCondition:
     if not isinstance(name, str) and type(name) is not int:
         raise unsupported("a property whose name is computed")
     member = defined(_in_body(value).child(name))
-    is_there = Check(value, {"notEquals": None}, is_implied=True)
-    return Condition(member.holds, (is_there, *(member.fails or ())))
+    is_there = ScriptCheck(value, {"notEquals": None}, is_implied=True)
+    return ScriptCondition(member.holds, (is_there, *(member.fails or ())))
 
 
-def includes(container: Value, item: Value, *, is_list: bool = False, deep: bool = False) -> Condition:
+def includes(container: Value, item: Value, *, is_list: bool = False, deep: bool = False) -> ScriptCondition:
     """A substring or a member. The script does not say which, so the name decides and the type is checked too."""
     if isinstance(container, list):
         return one_of(item, container)
     subject = _subject(container)
     if isinstance(item, dict) and not is_list:
         members = (equals(_in_body(subject).child(key), value, deep=deep) for key, value in item.items())
-        return Condition(all_of(members).holds)
+        return ScriptCondition(all_of(members).holds)
     if isinstance(item, (dict, list)) and not deep:
         raise UntranslatableError("it looks for an object by identity, so it cannot have meant its content")
-    is_text = isinstance(item, (str, Dynamic))
+    is_text = isinstance(item, (str, DynamicSymbol))
     if subject.source == "body" and not subject.view and (is_list or not is_text or _is_plural(subject)):
         member = {"includes": as_expected(item)}
         return _either(subject, {"type": "array", **member}, {"type": "array", "not": member})
@@ -277,12 +279,12 @@ def _is_plural(subject: Subject) -> bool:
     return not subject.path or bool(_PLURAL.search(str(subject.path[-1])))
 
 
-def with_text(value: Value, matcher: str, text: Value) -> Condition:
+def with_text(value: Value, matcher: str, text: Value) -> ScriptCondition:
     """`matcher` is contains, startsWith or endsWith."""
     subject = _subject(value)
     if text == "":
         raise UntranslatableError("every text holds the empty string, so it checks nothing")
-    matchers = {matcher: as_expected(Dynamic(as_template(text)))}
+    matchers = {matcher: as_expected(DynamicSymbol(as_template(text)))}
     if subject.source == "body" and subject.view == "json" and matcher == "contains":
         return _either(replace(subject, view=""), matchers, {"not": matchers})
     if subject.source == "mime" and isinstance(text, str) and matcher == "contains":
@@ -291,7 +293,7 @@ def with_text(value: Value, matcher: str, text: Value) -> Condition:
     return _either(subject, {**typed, **matchers}, {**typed, "not": matchers})
 
 
-def matches(value: Value, regex: Value) -> Condition:
+def matches(value: Value, regex: Value) -> ScriptCondition:
     if not isinstance(regex, Pattern):
         raise unsupported("a regex that is computed")
     subject = replace(_subject(value), view="" if value.view == "text" else value.view)
@@ -323,12 +325,12 @@ def _in_both_cases(match: re.Match[str]) -> str:
     return text[:end] + letters + text[end:]
 
 
-def meets_schema(value: Value, schema: Value) -> Condition:
+def meets_schema(value: Value, schema: Value) -> ScriptCondition:
     if not isinstance(schema, dict):
         raise unsupported("a schema that is computed")
     return _either(_in_body(value), {"schema": as_expected(schema)}, None)
 
 
-def sized(value: Value, size: int) -> Condition:
+def sized(value: Value, size: int) -> ScriptCondition:
     """The number of items of a list or members of an object."""
     return _either(_in_body(value), {"length": size}, None)

@@ -5,22 +5,22 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 
 from klaus.importers.scripts.symbols import Subject, Value
-from klaus.importers.scripts.syntax import Node, is_assignment
+from klaus.importers.scripts.syntax import SyntaxNode, is_assignment
 from klaus.importers.scripts.tokens import Token
 
 _MUTATORS = ("push", "pop", "shift", "unshift", "splice", "sort", "reverse", "fill")
 
 
-def declared(statement: Node) -> list[str]:
+def declared(statement: SyntaxNode) -> list[str]:
     targets = [binding.parts[0] for binding in statement.parts] if statement.kind == "declare" else []
     return [node.value for target in targets for node in target.walk() if node.kind == "name"]
 
 
-def declared_within(body: Node) -> Iterator[str]:
+def declared_within(body: SyntaxNode) -> Iterator[str]:
     return (name for node in _outside_functions(body) for name in declared(node))
 
 
-def _outside_functions(statement: Node) -> Iterator[Node]:
+def _outside_functions(statement: SyntaxNode) -> Iterator[SyntaxNode]:
     pending = list(statement.parts[-1:] if statement.kind == "function" else [statement])
     while pending:
         node = pending.pop()
@@ -28,7 +28,7 @@ def _outside_functions(statement: Node) -> Iterator[Node]:
         pending.extend(part for part in node.parts if part.kind != "function")
 
 
-def assigned_names(statement: Node, tokens: list[Token], names: Mapping[str, Value]) -> set[str]:
+def assigned_names(statement: SyntaxNode, tokens: list[Token], names: Mapping[str, Value]) -> set[str]:
     """The names whose value may have changed. A change inside an object shows through every name for a part of it."""
     found = set(declared_within(statement))
     for node in statement.walk():
@@ -45,7 +45,7 @@ def assigned_names(statement: Node, tokens: list[Token], names: Mapping[str, Val
     return found
 
 
-def _changed_by(node: Node) -> Node | None:
+def _changed_by(node: SyntaxNode) -> SyntaxNode | None:
     if node.kind == "assign" or (node.kind == "unary" and node.value in ("++", "--", "delete")):
         return node.parts[0]
     callee = node.parts[0] if node.kind == "call" else node
@@ -53,7 +53,7 @@ def _changed_by(node: Node) -> Node | None:
     return callee.parts[0] if is_mutation else None
 
 
-def leaves_early(statement: Node, tokens: list[Token], *, from_loop: bool = False) -> bool:
+def leaves_early(statement: SyntaxNode, tokens: list[Token], *, from_loop: bool = False) -> bool:
     """Whether the statements after it, or with `from_loop` its own later turns, may never run."""
     exits = ("return", "break", "continue") if from_loop else ("return",)
     return any(

@@ -18,12 +18,12 @@ from klaus.importers.scripts.symbols import (
     EACH,
     IS_JSON,
     TEXT,
-    Check,
-    Condition,
-    Dynamic,
+    DynamicSymbol,
     Global,
     Opaque,
     Pattern,
+    ScriptCheck,
+    ScriptCondition,
     Subject,
     Value,
     Wrapped,
@@ -31,7 +31,7 @@ from klaus.importers.scripts.symbols import (
     is_scalar,
     unsupported,
 )
-from klaus.importers.scripts.syntax import Node
+from klaus.importers.scripts.syntax import SyntaxNode
 from klaus.importers.variables import MAX_EXPANSION, Variables
 from klaus.lang.template import literal
 
@@ -46,10 +46,10 @@ class Evaluator:
         self.variables = variables
         self.assertions = assertions
         self.names: ChainMap[str, Value] = ChainMap()
-        self.tests: dict[str, Condition] = {}
+        self.tests: dict[str, ScriptCondition] = {}
         self.stored: dict[str, Value] = {}
         """What the scripts of this step have captured, which the variable only holds from the next step on."""
-        self.implied: list[Check] = []
+        self.implied: list[ScriptCheck] = []
 
     @contextmanager
     def scope(self, names: dict[str, Value]) -> Iterator[None]:
@@ -59,34 +59,34 @@ class Evaluator:
         finally:
             del self.names.maps[0]
 
-    def evaluate(self, node: Node) -> Value:
-        evaluate: Callable[[Node], Value] | None = getattr(self, f"_{node.kind}", None)
+    def evaluate(self, node: SyntaxNode) -> Value:
+        evaluate: Callable[[SyntaxNode], Value] | None = getattr(self, f"_{node.kind}", None)
         if evaluate is None:
             raise unsupported("a function" if node.kind == "function" else "this expression")
         return evaluate(node)
 
-    def condition(self, node: Node) -> Condition:
+    def condition(self, node: SyntaxNode) -> ScriptCondition:
         return c.truthy(self.evaluate(node))
 
-    def _all(self, nodes: Sequence[Node]) -> list[Value]:
+    def _all(self, nodes: Sequence[SyntaxNode]) -> list[Value]:
         return [self.evaluate(node) for node in nodes]
 
-    def _literal(self, node: Node) -> Value:
+    def _literal(self, node: SyntaxNode) -> Value:
         return node.value
 
-    def _regex(self, node: Node) -> Value:
+    def _regex(self, node: SyntaxNode) -> Value:
         return c.pattern(*node.value)
 
-    def _array(self, node: Node) -> Value:
+    def _array(self, node: SyntaxNode) -> Value:
         return self._all(node.parts)
 
-    def _object(self, node: Node) -> Value:
+    def _object(self, node: SyntaxNode) -> Value:
         pairs = [self._all(part.parts) if part.kind == "property" else [MISSING] for part in node.parts]
         if not all(is_scalar(pair[0]) for pair in pairs):
             raise unsupported("this object")
         return {str(key): value for key, value in pairs}
 
-    def _name(self, node: Node) -> Value:
+    def _name(self, node: SyntaxNode) -> Value:
         if node.value not in self.names:
             if node.value not in library.ROOTS:
                 raise UntranslatableError(f'it uses "{node.value}", which a flow does not have')
@@ -103,7 +103,7 @@ class Evaluator:
         self.implied.append(IS_JSON)
         return BODY
 
-    def _member(self, node: Node) -> Value:
+    def _member(self, node: SyntaxNode) -> Value:
         owner, key = self._all(node.parts)
         return self.member(owner, key, may_be_missing=node.value == "?.")
 
@@ -111,7 +111,7 @@ class Evaluator:
         if not isinstance(key, str) and (type(key) is not int or key < 0):
             raise unsupported("a property whose name is computed")
         if isinstance(owner, Subject) and owner.source == "body" and not owner.view:
-            self.implied += [] if may_be_missing else [Check(owner, {"notEquals": None}, is_implied=True)]
+            self.implied += [] if may_be_missing else [ScriptCheck(owner, {"notEquals": None}, is_implied=True)]
             return owner.child(key)
         if isinstance(owner, dict):
             return owner.get(key, MISSING)
@@ -143,11 +143,11 @@ class Evaluator:
         if assignment and assignment.constant is not MISSING:
             return assignment.constant
         if not assignment and name in self.variables.numeric:
-            return library.as_number(Dynamic(template))
+            return library.as_number(DynamicSymbol(template))
         is_json = assignment.is_json if assignment else scope == "data"
-        return Dynamic(template, "json" if is_json else "text")
+        return DynamicSymbol(template, "json" if is_json else "text")
 
-    def _unary(self, node: Node) -> Value:
+    def _unary(self, node: SyntaxNode) -> Value:
         value = self.evaluate(node.parts[0])
         if node.value == "!":
             return c.truthy(value).negated()
@@ -159,7 +159,7 @@ class Evaluator:
             return library.as_number(value)
         raise unsupported(f'the operator "{node.value}"')
 
-    def _binary(self, node: Node) -> Value:
+    def _binary(self, node: SyntaxNode) -> Value:
         sign, left = node.value, self.evaluate(node.parts[0])
         if sign in ("&&", "||", "??"):
             return self._logical(sign, left, node.parts[1])
@@ -177,7 +177,7 @@ class Evaluator:
             return _joined(left, right)
         raise unsupported(f'the operator "{sign}"')
 
-    def _logical(self, sign: str, left: Value, other: Node) -> Value:
+    def _logical(self, sign: str, left: Value, other: SyntaxNode) -> Value:
         """The right side may never be evaluated, so what it implies is part of the condition alone."""
         earlier = len(self.implied)
         right = self.evaluate(other)
@@ -189,10 +189,10 @@ class Evaluator:
             raise unsupported('the operator "??"')
         combined = (c.all_of if sign == "&&" else c.any_of)([c.truthy(left), c.truthy(right)])
         holds, fails = (None if part is None else part + implied for part in (combined.holds, combined.fails))
-        is_boolean = all(isinstance(side, Condition) and side.is_boolean for side in (left, right))
-        return Condition(holds, fails, is_boolean)
+        is_boolean = all(isinstance(side, ScriptCondition) and side.is_boolean for side in (left, right))
+        return ScriptCondition(holds, fails, is_boolean)
 
-    def _new(self, node: Node) -> Value:
+    def _new(self, node: SyntaxNode) -> Value:
         kind, *arguments = self._all(node.parts)
         if kind == Global("Date") and not arguments:
             return Global("now")
@@ -200,7 +200,7 @@ class Evaluator:
             return c.pattern(arguments[0], "".join(arguments[1:]))
         raise unsupported("this object")
 
-    def _call(self, node: Node) -> Value:
+    def _call(self, node: SyntaxNode) -> Value:
         callee, *argument_nodes = node.parts
         if callee.kind != "member":
             return self._call_global(self.evaluate(callee), self._all(argument_nodes))
@@ -215,7 +215,7 @@ class Evaluator:
         return self._call_method(owner, method, arguments)
 
     def _is_list(self, value: Value) -> bool:
-        return isinstance(value, Subject) and self.assertions.ensure([Check(value, {"type": "array"})])
+        return isinstance(value, Subject) and self.assertions.ensure([ScriptCheck(value, {"type": "array"})])
 
     def _call_global(self, function: Value, arguments: list[Value]) -> Value:
         if not isinstance(function, Global):
@@ -226,7 +226,7 @@ class Evaluator:
         if function.name in library.GETTERS:
             return self.variable(first, library.GETTERS[function.name])
         if function.name == "pm.variables.replaceIn" and isinstance(first, str):
-            return Dynamic(self.variables.template(first))
+            return DynamicSymbol(self.variables.template(first))
         return library.call(function.name, arguments)
 
     def _call_method(self, owner: Value, method: Value, arguments: list[Value]) -> Value:
@@ -247,17 +247,17 @@ class Evaluator:
             return c.with_text(owner, _TEXT_METHODS[method], arguments[0])
         raise unsupported(f'"{method}"')
 
-    def _not_null(self, value: Value) -> list[Check]:
+    def _not_null(self, value: Value) -> list[ScriptCheck]:
         is_optional = isinstance(value, Subject) and value.source in ("body", "header") and not value.view
         return [replace(check, is_implied=True) for check in c.present(value).holds or ()] if is_optional else []
 
-    def _every(self, items: Subject, callback: Node) -> Condition:
+    def _every(self, items: Subject, callback: SyntaxNode) -> ScriptCondition:
         if callback.kind != "function" or [part.kind for part in callback.parts] != ["name", "return"]:
             raise unsupported("this callback")
         item = item_of(items)
         with self.scope({callback.parts[0].value: item}):
             checks = self.condition(callback.parts[1].parts[0]).holds
-        return Condition(checks if checks and all(is_about(check, item) for check in checks) else None)
+        return ScriptCondition(checks if checks and all(is_about(check, item) for check in checks) else None)
 
 
 def item_of(items: Value) -> Subject:
@@ -266,7 +266,7 @@ def item_of(items: Value) -> Subject:
     return items.child(EACH)
 
 
-def is_about(check: Check, item: Subject) -> bool:
+def is_about(check: ScriptCheck, item: Subject) -> bool:
     """Any other check in a loop would be made even when the list is empty."""
     return check.subject == item or check.subject.is_inside(item) or check.is_implied or check == IS_JSON
 
@@ -278,12 +278,14 @@ def _joined(left: Value, right: Value) -> Value:
         return Wrapped(left, after=right) if isinstance(left, Subject) else replace(left, after=left.after + right)
     if isinstance(left, (Wrapped, Opaque)):
         return Opaque()
-    if not any(isinstance(side, str) or (isinstance(side, Dynamic) and side.kind == "text") for side in (left, right)):
+    if not any(
+        isinstance(side, str) or (isinstance(side, DynamicSymbol) and side.kind == "text") for side in (left, right)
+    ):
         raise unsupported("arithmetic")
-    if not all(is_scalar(side) or isinstance(side, Dynamic) for side in (left, right)):
+    if not all(is_scalar(side) or isinstance(side, DynamicSymbol) for side in (left, right)):
         return Opaque()
     template = as_template(left) + as_template(right)
     if len(template) > MAX_EXPANSION:
         raise unsupported(f"a text of more than {MAX_EXPANSION} characters")
     is_constant = is_scalar(left) and is_scalar(right) and literal(template) == template
-    return template if is_constant else Dynamic(template)
+    return template if is_constant else DynamicSymbol(template)

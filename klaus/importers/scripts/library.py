@@ -12,10 +12,10 @@ from klaus.importers.scripts.chai import Expectation
 from klaus.importers.scripts.symbols import (
     BODY,
     TEXT,
-    Condition,
-    Dynamic,
+    DynamicSymbol,
     Global,
     Opaque,
+    ScriptCondition,
     Subject,
     Value,
     is_scalar,
@@ -63,9 +63,9 @@ VALUES = {
 _CONSTANT_CALLS = {
     "pm.response.text": TEXT,
     "pm.response.reason": Subject("reason"),
-    **dict.fromkeys(("Date.now", "now.getTime", "now.valueOf"), Dynamic("{{newTimestamp}}", "json")),
-    **dict.fromkeys(("now.toISOString", "now.toJSON"), Dynamic("{{newDate}}")),
-    **dict.fromkeys(("uuid.v4", "crypto.randomUUID"), Dynamic("{{newUuid}}")),
+    **dict.fromkeys(("Date.now", "now.getTime", "now.valueOf"), DynamicSymbol("{{newTimestamp}}", "json")),
+    **dict.fromkeys(("now.toISOString", "now.toJSON"), DynamicSymbol("{{newDate}}")),
+    **dict.fromkeys(("uuid.v4", "crypto.randomUUID"), DynamicSymbol("{{newUuid}}")),
 }
 
 
@@ -73,9 +73,9 @@ _CONSTANT_CALLS = {
 class Index:
     """The result of `indexOf`."""
 
-    found: Condition
+    found: ScriptCondition
 
-    def compared(self, sign: str, number: Value) -> Condition:
+    def compared(self, sign: str, number: Value) -> ScriptCondition:
         if (sign, number) in ((">", -1), (">=", 0), ("!==", -1), ("!=", -1)):
             return self.found
         if (sign, number) in (("<", 0), ("===", -1), ("==", -1)):
@@ -86,13 +86,13 @@ class Index:
 def as_text(value: Value) -> Value:
     if isinstance(value, Subject) and not value.view:
         return replace(value, view="text") if value.source in ("body", "status") else value
-    if isinstance(value, Dynamic):
-        return Dynamic(value.template)
+    if isinstance(value, DynamicSymbol):
+        return DynamicSymbol(value.template)
     return to_text(value) if is_scalar(value) else Opaque()
 
 
 def as_number(value: Value, kind: str = "number") -> Value:
-    if isinstance(value, Dynamic) and PLACEHOLDER.fullmatch(value.template):
+    if isinstance(value, DynamicSymbol) and PLACEHOLDER.fullmatch(value.template):
         return replace(value, kind=kind)
     if not is_number(value):
         raise unsupported("this conversion to a number")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Sequence
 
-from klaus.importers.scripts.syntax import Node, Parser
+from klaus.importers.scripts.syntax import Parser, SyntaxNode
 from klaus.importers.scripts.tokens import ScriptSyntaxError
 
 
@@ -27,7 +27,7 @@ class Script:
         line = self._first_line + self.source.count("\n", 0, offset)
         return f"{self.place}, line {line}"
 
-    def excerpt(self, statements: Sequence[Node]) -> tuple[str, str]:
+    def excerpt(self, statements: Sequence[SyntaxNode]) -> tuple[str, str]:
         """Their text and their place."""
         start, end = self.tokens[statements[0].tokens[0]].start, self.tokens[statements[-1].tokens[-1]].end
         before = self.source[self.source.rfind("\n", 0, start) + 1 : start]

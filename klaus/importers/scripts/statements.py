@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from klaus.core.values import MISSING
-from klaus.importers.model import PLACEHOLDER, Step, UntranslatableError, placeholder
+from klaus.importers.model import PLACEHOLDER, ImportedStep, UntranslatableError, placeholder
 from klaus.importers.scripts import conditions as c
 from klaus.importers.scripts import library
 from klaus.importers.scripts.assertions import Assertions, capture_source
@@ -17,17 +17,17 @@ from klaus.importers.scripts.expressions import UNKNOWN, Evaluator, is_about, it
 from klaus.importers.scripts.script import Script
 from klaus.importers.scripts.symbols import (
     TRUE,
-    Condition,
-    Dynamic,
+    DynamicSymbol,
     Global,
     Opaque,
+    ScriptCondition,
     Subject,
     Value,
     Wrapped,
     as_template,
     unsupported,
 )
-from klaus.importers.scripts.syntax import Node
+from klaus.importers.scripts.syntax import SyntaxNode
 from klaus.importers.variables import SCOPES, Assignment, Variables, klaus_name
 from klaus.lang.template import literal
 
@@ -45,7 +45,7 @@ class _Mode(NamedTuple):
 
 
 class StepScripts:
-    def __init__(self, step: Step, variables: Variables) -> None:
+    def __init__(self, step: ImportedStep, variables: Variables) -> None:
         self._step = step
         self._variables = variables
         self._assertions = Assertions()
@@ -67,7 +67,7 @@ class StepScripts:
     def finish(self) -> None:
         self._step.asserts = self._assertions.block()
 
-    def _run_all(self, statements: Sequence[Node]) -> bool:
+    def _run_all(self, statements: Sequence[SyntaxNode]) -> bool:
         """False if the function that they are in may have returned."""
         for index, statement in enumerate(statements):
             if not self._run(statement):
@@ -76,7 +76,7 @@ class StepScripts:
                 return False
         return True
 
-    def _run(self, statement: Node) -> bool:
+    def _run(self, statement: SyntaxNode) -> bool:
         self._values.implied = []
         self._remaining -= 1
         try:
@@ -89,21 +89,21 @@ class StepScripts:
             self._give_up([statement], "it is nested too deeply")
         return not leaves_early(statement, self._script.tokens)
 
-    def _run_in(self, statement: Node, mode: _Mode) -> None:
+    def _run_in(self, statement: SyntaxNode, mode: _Mode) -> None:
         outer, self._mode = self._mode, mode
         self._run(statement)
         self._mode = outer
 
-    def _note(self, reason: str, statements: Sequence[Node]) -> None:
+    def _note(self, reason: str, statements: Sequence[SyntaxNode]) -> None:
         if statements and not self._mode.captures_only:
             self._variables.flow.note(reason, *self._script.excerpt(statements))
 
-    def _give_up(self, statements: Sequence[Node], reason: str) -> None:
+    def _give_up(self, statements: Sequence[SyntaxNode], reason: str) -> None:
         for statement in statements:
             self._forget(assigned_names(statement, self._script.tokens, self._values.names))
         self._note(reason, statements)
 
-    def _translate(self, statement: Node) -> bool:
+    def _translate(self, statement: SyntaxNode) -> bool:
         kind, parts = statement.kind, statement.parts
         if kind == "block":
             own = [name for part in parts if part.value in ("let", "const") for name in declared(part)]
@@ -129,7 +129,7 @@ class StepScripts:
         maps = self._values.names.maps
         next((names for names in maps if name in names), maps[-1])[name] = value
 
-    def _assign(self, target: Node, expression: Node) -> None:
+    def _assign(self, target: SyntaxNode, expression: SyntaxNode) -> None:
         value = self._values.evaluate(expression)
         if isinstance(value, Expectation) and value.claims:
             raise unsupported("an assertion that is stored")
@@ -143,7 +143,7 @@ class StepScripts:
         for name, item in bound.items():
             self._bind(name, item)
 
-    def _require(self, condition: Condition) -> None:
+    def _require(self, condition: ScriptCondition) -> None:
         if condition.holds is None:
             raise unsupported("this condition")
         checks = [*self._values.implied, *condition.holds]
@@ -158,7 +158,7 @@ class StepScripts:
                 self._variables.flow.note('a phrase such as "Not Found" is checked by its code', place="status phrases")
         self._values.implied = []
 
-    def _perform(self, expression: Node) -> None:
+    def _perform(self, expression: SyntaxNode) -> None:
         if expression.kind == "assign" and expression.value == "=":
             self._perform_assignment(*expression.parts)
         elif expression.kind != "literal" and not (expression.kind == "call" and self._perform_call(*expression.parts)):
@@ -168,7 +168,7 @@ class StepScripts:
                 raise UntranslatableError("it checks nothing")
             self._require(c.all_of(claims))
 
-    def _perform_assignment(self, target: Node, expression: Node) -> None:
+    def _perform_assignment(self, target: SyntaxNode, expression: SyntaxNode) -> None:
         if target.kind != "member" or self._values.evaluate(target.parts[0]) != Global("tests"):
             self._assign(target, expression)
             return
@@ -178,7 +178,7 @@ class StepScripts:
         if isinstance(name, str):
             self._values.tests[name] = condition
 
-    def _perform_call(self, callee: Node, *arguments: Node) -> bool:
+    def _perform_call(self, callee: SyntaxNode, *arguments: SyntaxNode) -> bool:
         """False for a call that only has a value."""
         evaluate, name = self._values.evaluate, self._global_name(callee)
         if name in library.TESTS and len(arguments) == 2:
@@ -212,12 +212,12 @@ class StepScripts:
         template = self._variables.template(value) if isinstance(value, str) else as_template(value)
         self.added_headers.append((header["key"], template, replaces))
 
-    def _global_name(self, node: Node) -> str:
+    def _global_name(self, node: SyntaxNode) -> str:
         if node.kind == "member" and node.parts[1].kind == "literal":
             return f"{self._global_name(node.parts[0])}.{node.parts[1].value}"
         return node.value if node.kind == "name" and node.value not in self._values.names else ""
 
-    def _call_back(self, function: Node, arguments: list[Value]) -> None:
+    def _call_back(self, function: SyntaxNode, arguments: list[Value]) -> None:
         if function.kind != "function" or len(function.parts) > len(arguments) + 1:
             raise unsupported("this callback")
         *parameters, body = function.parts
@@ -227,7 +227,7 @@ class StepScripts:
         with self._values.scope({**local, **{name.value: value for name, value in zip(parameters, arguments)}}):
             self._run(body)
 
-    def _loop(self, items: Value, name: str, body: Node) -> None:
+    def _loop(self, items: Value, name: str, body: SyntaxNode) -> None:
         """Over constants it is unrolled. Over a list in the body, its checks become `each`."""
         outer = self._mode
         if isinstance(items, list):
@@ -255,25 +255,25 @@ class StepScripts:
         for name in names:
             self._bind(name, UNKNOWN)
 
-    def _if(self, statement: Node) -> bool:
+    def _if(self, statement: SyntaxNode) -> bool:
         guard, body, *otherwise = statement.parts
         try:
             condition = self._values.condition(guard)
         except UntranslatableError:
-            condition = Condition(None)
+            condition = ScriptCondition(None)
         if not otherwise and _only_fails(body):
             self._require(condition.negated())
             return True
         # Where the step fails unless the condition has one value, only that branch can change its verdict.
         for checks, taken, other in ((condition.holds, [body], otherwise), (condition.fails, otherwise, [body])):
             if checks is not None and self._assertions.ensure(check for check in checks if not check.is_implied):
-                self._require(Condition(checks))
+                self._require(ScriptCondition(checks))
                 goes_on = self._run_all(taken)
                 self._note("this branch never runs in a step that passes", other)
                 return goes_on
         raise UntranslatableError(f"it depends on a condition{self._capture_anyway(body, otherwise)}")
 
-    def _capture_anyway(self, body: Node, otherwise: list[Node]) -> str:
+    def _capture_anyway(self, body: SyntaxNode, otherwise: list[SyntaxNode]) -> str:
         """Later steps need the values. Returns what the note should add."""
         has_rival = any(node.value == "set" for branch in otherwise for node in branch.walk())
         outer, before = self._mode, dict(self._step.capture)
@@ -301,8 +301,8 @@ class StepScripts:
         self._require_unconditional()
         template = self._variables.secrets.hide_if_named(name, as_template(value))
         self._require(TRUE)
-        is_json = isinstance(value, Dynamic) and value.kind == "json" and bool(PLACEHOLDER.fullmatch(template))
-        constant = MISSING if isinstance(value, (str, Dynamic)) else value
+        is_json = isinstance(value, DynamicSymbol) and value.kind == "json" and bool(PLACEHOLDER.fullmatch(template))
+        constant = MISSING if isinstance(value, (str, DynamicSymbol)) else value
         self._variables.assign(name, Assignment(template, is_json, constant), scope)
         self._values.stored.pop(name, None)
 
@@ -322,21 +322,21 @@ class StepScripts:
         self._assertions.note_capture(replace(subject, view=""))
 
 
-def _is_one_function(arguments: Sequence[Node]) -> bool:
+def _is_one_function(arguments: Sequence[SyntaxNode]) -> bool:
     return [argument.kind for argument in arguments] == ["function"]
 
 
-def _is_plain_property(node: Node) -> bool:
+def _is_plain_property(node: SyntaxNode) -> bool:
     return node.kind == "property" and [part.kind for part in node.parts] == ["literal", "name"]
 
 
-def _is_assignment(statement: Node) -> bool:
+def _is_assignment(statement: SyntaxNode) -> bool:
     if statement.kind != "expression":
         return statement.kind == "declare"
     expression = statement.parts[0]
     return expression.kind == "assign" and expression.parts[0].kind == "name"
 
 
-def _only_fails(body: Node) -> bool:
+def _only_fails(body: SyntaxNode) -> bool:
     statements = body.parts if body.kind == "block" else [body]
     return len(statements) == 1 and statements[0].kind == "throw"

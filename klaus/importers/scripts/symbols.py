@@ -40,7 +40,7 @@ class Subject:
 
 
 @dataclass(frozen=True)
-class Dynamic:
+class DynamicSymbol:
     """Known only when the flow runs. Its kind is "text", "json" (any type), "number" or "integer"."""
 
     template: str
@@ -74,7 +74,7 @@ class Opaque:
 
 
 @dataclass(frozen=True)
-class Check:
+class ScriptCheck:
     """An implied check only says that the script would have thrown; a check that goes further replaces it."""
 
     subject: Subject
@@ -83,23 +83,23 @@ class Check:
 
 
 @dataclass(frozen=True)
-class Condition:
+class ScriptCondition:
     """Checks that pass only if it is true, and checks that pass only if it is false. None where there are none."""
 
-    holds: tuple[Check, ...] | None
-    fails: tuple[Check, ...] | None = None
+    holds: tuple[ScriptCheck, ...] | None
+    fails: tuple[ScriptCheck, ...] | None = None
     is_boolean: bool = True
     """`a && b` is a or b itself, so it is only truthy or falsy."""
 
-    def negated(self) -> Condition:
-        return Condition(self.fails, self.holds)
+    def negated(self) -> ScriptCondition:
+        return ScriptCondition(self.fails, self.holds)
 
 
 BODY = Subject("body")
 TEXT = Subject("text")
 # The path $ can also select the text of a body that is not JSON, which these types rule out.
-IS_JSON = Check(BODY, {"type": ["object", "array"]})
-TRUE = Condition(())
+IS_JSON = ScriptCheck(BODY, {"type": ["object", "array"]})
+TRUE = ScriptCondition(())
 FALSE = TRUE.negated()
 
 
@@ -112,7 +112,7 @@ def is_scalar(value: Value) -> bool:
 
 
 def as_template(value: Value) -> str:
-    if isinstance(value, Dynamic):
+    if isinstance(value, DynamicSymbol):
         return value.template
     if is_scalar(value):
         return literal(to_text(value))
@@ -134,14 +134,14 @@ def as_expected(value: Value) -> Json:
             return {key: convert(member) for key, member in item.items()}
         if isinstance(item, list):
             return [convert(member) for member in item]
-        if isinstance(item, Dynamic):
+        if isinstance(item, DynamicSymbol):
             return _typed(item)
         return as_template(item) if isinstance(item, str) or not is_scalar(item) else item
 
     return convert(value)
 
 
-def _typed(value: Dynamic) -> str:
+def _typed(value: DynamicSymbol) -> str:
     if not GENERATORS.isdisjoint(variables_in(value.template)):
         raise unsupported("a comparison with the time or a random value")
     if value.kind == "text":

@@ -18,15 +18,15 @@ _PREFIXES = ("!", "-", "+", "~", "++", "--", "typeof", "void", "delete", "await"
 _DECLARATIONS = ("var", "let", "const")
 
 
-class Node(NamedTuple):
+class SyntaxNode(NamedTuple):
     """`tokens` is the range of token indexes that a statement covers."""
 
     kind: str
     value: Any = None
-    parts: Sequence[Node] = ()
+    parts: Sequence[SyntaxNode] = ()
     tokens: range = range(0)
 
-    def walk(self) -> Iterator[Node]:
+    def walk(self) -> Iterator[SyntaxNode]:
         pending = [self]
         while pending:
             node = pending.pop()
@@ -45,7 +45,7 @@ class Parser:
         self._index = 0
         self._nesting = 0
 
-    def program(self) -> list[Node]:
+    def program(self) -> list[SyntaxNode]:
         return self._statements_until("")
 
     @property
@@ -76,7 +76,7 @@ class Parser:
             raise ScriptSyntaxError(self._next.start)
         self._index = self._closing[self._index] + 1
 
-    def _nested(self, parse: Callable[[], Node]) -> Node:
+    def _nested(self, parse: Callable[[], SyntaxNode]) -> SyntaxNode:
         self._nesting += 1
         if self._nesting > MAX_NESTING:
             raise ScriptSyntaxError(self._next.start)
@@ -84,7 +84,7 @@ class Parser:
         self._nesting -= 1
         return node
 
-    def _list_until(self, closer: str, parse: Callable[[], Node]) -> list[Node]:
+    def _list_until(self, closer: str, parse: Callable[[], SyntaxNode]) -> list[SyntaxNode]:
         items = []
         while not self._accept(closer):
             items.append(parse())
@@ -92,33 +92,35 @@ class Parser:
                 self._expect(",")
         return items
 
-    def _statements_until(self, closer: str) -> list[Node]:
+    def _statements_until(self, closer: str) -> list[SyntaxNode]:
         statements = []
         while self._next.text != closer:
             if not self._accept(";"):
                 statements.append(self._statement())
         return statements
 
-    def _statement(self) -> Node:
+    def _statement(self) -> SyntaxNode:
         first = self._index
         node = self._nested(self._compound_statement)
         return node._replace(tokens=range(first, self._index))
 
-    def _compound_statement(self) -> Node:
+    def _compound_statement(self) -> SyntaxNode:
         if self._accept("{"):
-            block = Node("block", parts=self._statements_until("}"))
+            block = SyntaxNode("block", parts=self._statements_until("}"))
             self._expect("}")
             return block
         if self._accept("if"):
             parts = [self._primary(), self._statement()]
-            return Node("if", parts=[*parts, self._statement()] if self._accept("else") else parts)
+            return SyntaxNode("if", parts=[*parts, self._statement()] if self._accept("else") else parts)
         if self._accept("for", "while", "switch", "do"):
             return self._loop(self.tokens[self._index - 1].text)
         if self._accept("try"):
             return self._try()
         if self._next.text == "function" or (self._next.text, self._peek(1)) == ("async", "function"):
             function = self._primary()
-            return Node("declare", "var", [Node("binding", parts=[Node("name", function.value), function])])
+            return SyntaxNode(
+                "declare", "var", [SyntaxNode("binding", parts=[SyntaxNode("name", function.value), function])]
+            )
         statement = self._simple_statement()
         if not (self._accept(";") or self._next.starts_line or self._next.text == "}"):
             raise ScriptSyntaxError(self._next.start)
@@ -127,26 +129,26 @@ class Parser:
     def _peek(self, distance: int) -> str:
         return self.tokens[min(self._index + distance, len(self.tokens) - 1)].text
 
-    def _loop(self, keyword: str) -> Node:
+    def _loop(self, keyword: str) -> SyntaxNode:
         if keyword == "do":
             body = self._statement()
             self._expect("while")
             self._skip_brackets()
-            return Node("loop", parts=[body])
+            return SyntaxNode("loop", parts=[body])
         if keyword == "for" and self._peek(1) in _DECLARATIONS and self._peek(3) == "of":
             self._index += 2
-            item = Node("name", self._name())
+            item = SyntaxNode("name", self._name())
             self._expect("of")
             items = self._expression()
             self._expect(")")
-            return Node("for_of", parts=[item, items, self._statement()])
+            return SyntaxNode("for_of", parts=[item, items, self._statement()])
         self._skip_brackets()
         if keyword == "switch":
             self._skip_brackets()
-            return Node("switch")
-        return Node("loop", parts=[self._statement()])
+            return SyntaxNode("switch")
+        return SyntaxNode("loop", parts=[self._statement()])
 
-    def _try(self) -> Node:
+    def _try(self) -> SyntaxNode:
         """Its value is the keyword of the last clause."""
         parts, last = [self._statement()], ""
         while keyword := self._accept("catch", "finally"):
@@ -154,76 +156,78 @@ class Parser:
             if self._next.text == "(":
                 self._skip_brackets()
             parts.append(self._statement())
-        return Node("try", last, parts)
+        return SyntaxNode("try", last, parts)
 
-    def _simple_statement(self) -> Node:
+    def _simple_statement(self) -> SyntaxNode:
         if self._next.text == ";":
-            return Node("block")
+            return SyntaxNode("block")
         if keyword := self._accept(*_DECLARATIONS):
             bindings = [self._binding()]
             while self._accept(","):
                 bindings.append(self._binding())
-            return Node("declare", keyword, bindings)
+            return SyntaxNode("declare", keyword, bindings)
         if keyword := self._accept("return", "throw", "break", "continue"):
             is_bare = self._next.starts_line or self._next.text in (";", "}")
-            return Node(keyword, parts=[] if is_bare else [self._expression()])
-        return Node("expression", parts=[self._sequence()])
+            return SyntaxNode(keyword, parts=[] if is_bare else [self._expression()])
+        return SyntaxNode("expression", parts=[self._sequence()])
 
-    def _binding(self) -> Node:
+    def _binding(self) -> SyntaxNode:
         target = self._primary()
-        return Node("binding", parts=[target, self._expression() if self._accept("=") else Node("literal", MISSING)])
+        return SyntaxNode(
+            "binding", parts=[target, self._expression() if self._accept("=") else SyntaxNode("literal", MISSING)]
+        )
 
-    def _sequence(self) -> Node:
+    def _sequence(self) -> SyntaxNode:
         parts = [self._expression()]
         while self._accept(","):
             parts.append(self._expression())
-        return Node("sequence", parts=parts) if parts[1:] else parts[0]
+        return SyntaxNode("sequence", parts=parts) if parts[1:] else parts[0]
 
-    def _expression(self) -> Node:
+    def _expression(self) -> SyntaxNode:
         return self._nested(self._assignment)
 
-    def _assignment(self) -> Node:
+    def _assignment(self) -> SyntaxNode:
         left = self._binary(0)
         if self._accept("?"):
             when_true = self._expression()
             self._expect(":")
-            return Node("ternary", parts=[left, when_true, self._expression()])
+            return SyntaxNode("ternary", parts=[left, when_true, self._expression()])
         if is_assignment(self._next):
-            return Node("assign", self._take().text, [left, self._expression()])
+            return SyntaxNode("assign", self._take().text, [left, self._expression()])
         return left
 
-    def _binary(self, above: int) -> Node:
+    def _binary(self, above: int) -> SyntaxNode:
         left = self._unary()
         while _PRECEDENCE.get(self._next.text, 0) > above:
             sign = self._take().text
-            left = Node("binary", sign, [left, self._binary(_PRECEDENCE[sign])])
+            left = SyntaxNode("binary", sign, [left, self._binary(_PRECEDENCE[sign])])
         return left
 
-    def _unary(self) -> Node:
+    def _unary(self) -> SyntaxNode:
         if self._accept("new"):
             callee = self._primary()
             arguments = self._list_until(")", self._expression) if self._accept("(") else []
-            return self._postfix(Node("new", parts=[callee, *arguments]))
+            return self._postfix(SyntaxNode("new", parts=[callee, *arguments]))
         if sign := self._accept(*_PREFIXES):
-            return Node("unary", sign, [self._nested(self._unary)])
+            return SyntaxNode("unary", sign, [self._nested(self._unary)])
         return self._postfix(self._primary())
 
-    def _postfix(self, node: Node) -> Node:
+    def _postfix(self, node: SyntaxNode) -> SyntaxNode:
         while True:
             dot = self._accept(".", "?.")
             if dot != "." and self._accept("("):
-                node = Node("call", parts=[node, *self._list_until(")", self._expression)])
+                node = SyntaxNode("call", parts=[node, *self._list_until(")", self._expression)])
             elif dot != "." and self._accept("["):
-                node = Node("member", dot, [node, self._expression()])
+                node = SyntaxNode("member", dot, [node, self._expression()])
                 self._expect("]")
             elif dot:
-                node = Node("member", dot, [node, Node("literal", self._name())])
+                node = SyntaxNode("member", dot, [node, SyntaxNode("literal", self._name())])
             elif not self._next.starts_line and (sign := self._accept("++", "--")):
-                node = Node("unary", sign, [node])
+                node = SyntaxNode("unary", sign, [node])
             else:
                 return node
 
-    def _primary(self) -> Node:
+    def _primary(self) -> SyntaxNode:
         if self._next.text == "async" and self._peek(1) not in (".", "=", ",", ")"):
             self._take()
         after = self._closing.get(self._index, self._index) + 1 - self._index
@@ -236,46 +240,52 @@ class Parser:
             self._expect(")")
             return inner
         if self._accept("["):
-            return Node("array", parts=self._list_until("]", self._expression))
+            return SyntaxNode("array", parts=self._list_until("]", self._expression))
         if self._accept("{"):
-            return Node("object", parts=self._list_until("}", self._property))
+            return SyntaxNode("object", parts=self._list_until("}", self._property))
         return _atom(self._take())
 
-    def _function(self, name: str | None) -> Node:
+    def _function(self, name: str | None) -> SyntaxNode:
         self._expect("(")
-        return Node("function", name, [*self._list_until(")", self._expression), self._statement()])
+        return SyntaxNode("function", name, [*self._list_until(")", self._expression), self._statement()])
 
-    def _arrow(self) -> Node:
-        parameters = self._list_until(")", self._expression) if self._accept("(") else [Node("name", self._name())]
+    def _arrow(self) -> SyntaxNode:
+        parameters = (
+            self._list_until(")", self._expression) if self._accept("(") else [SyntaxNode("name", self._name())]
+        )
         self._expect("=>")
         if self._next.text == "{":
-            return Node("function", parts=[*parameters, self._statement()])
+            return SyntaxNode("function", parts=[*parameters, self._statement()])
         first = self._index
-        result = Node("return", parts=[self._expression()])
-        return Node("function", parts=[*parameters, result._replace(tokens=range(first, self._index))])
+        result = SyntaxNode("return", parts=[self._expression()])
+        return SyntaxNode("function", parts=[*parameters, result._replace(tokens=range(first, self._index))])
 
-    def _property(self) -> Node:
+    def _property(self) -> SyntaxNode:
         if self._next.text == "...":
             return self._expression()
         key = self._primary()
-        literal = Node("literal", key.value) if key.kind == "name" else key
+        literal = SyntaxNode("literal", key.value) if key.kind == "name" else key
         if self._next.text == "(":
-            return Node("property", parts=[literal, self._function(None)])
+            return SyntaxNode("property", parts=[literal, self._function(None)])
         if self._accept("="):
-            return Node("assign", "=", [key, self._expression()])
-        return Node("property", parts=[literal, self._expression() if self._accept(":") else key])
+            return SyntaxNode("assign", "=", [key, self._expression()])
+        return SyntaxNode("property", parts=[literal, self._expression() if self._accept(":") else key])
 
 
-def _atom(token: Token) -> Node:
+def _atom(token: Token) -> SyntaxNode:
     if token.kind == "name":
-        return Node("literal", _CONSTANTS[token.text]) if token.text in _CONSTANTS else Node("name", token.text)
+        return (
+            SyntaxNode("literal", _CONSTANTS[token.text])
+            if token.text in _CONSTANTS
+            else SyntaxNode("name", token.text)
+        )
     if token.kind == "string":
-        return Node("literal", unescape(token.text[1:-1]))
+        return SyntaxNode("literal", unescape(token.text[1:-1]))
     if token.kind == "regex":
-        return Node("regex", token.text[1:].rpartition("/")[::2])
+        return SyntaxNode("regex", token.text[1:].rpartition("/")[::2])
     try:
         if token.kind == "number":
-            return Node("literal", int(token.text, 16) if "x" in token.text.lower() else parse_number(token.text))
+            return SyntaxNode("literal", int(token.text, 16) if "x" in token.text.lower() else parse_number(token.text))
         if token.kind == "template":
             return _template(token.text[1:-1])
     except ValueError:
@@ -283,13 +293,17 @@ def _atom(token: Token) -> Node:
     raise ScriptSyntaxError(token.start)
 
 
-def _template(text: str) -> Node:
+def _template(text: str) -> SyntaxNode:
     """The same as its pieces joined with +."""
     pieces = re.split(r"(?<!\\)\$\{([^{}]*)\}", text)
     if any("${" in piece for piece in pieces[::2]):
-        return Node("intricate template")
-    node = Node("literal", unescape(pieces[0]))
+        return SyntaxNode("intricate template")
+    node = SyntaxNode("literal", unescape(pieces[0]))
     for code, after in zip(pieces[1::2], pieces[2::2]):
         (statement,) = Parser(f"({code})").program()
-        node = Node("binary", "+", [Node("binary", "+", [node, statement.parts[0]]), Node("literal", unescape(after))])
+        node = SyntaxNode(
+            "binary",
+            "+",
+            [SyntaxNode("binary", "+", [node, statement.parts[0]]), SyntaxNode("literal", unescape(after))],
+        )
     return node

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from klaus.core.values import Json
     from klaus.lang.jsonpath.scanner import Scanner
-    from klaus.lang.jsonpath.select import Evaluate, Key, Lookup, Run, Selector
+    from klaus.lang.jsonpath.select import Evaluate, Evaluation, Key, Lookup, Selector
     from klaus.lang.regex.pattern import Regex
 
     Compare = Callable[[Json, Json], bool]
@@ -146,7 +146,7 @@ class FilterReader:
             return Term(left.position, test=lambda item, run: compare(first(item, run), second(item, run)))
         alike, native = (str,) if type(wanted) is str else (int, float), _NATIVE[symbol]
 
-        def test(item: Json, run: Run) -> bool:
+        def test(item: Json, run: Evaluation) -> bool:
             found = first(item, run)
             return native(found, wanted) if type(found) in alike else compare(found, wanted)
 
@@ -227,7 +227,7 @@ class FilterReader:
         if type(pattern.constant) is str:
             self.regex(pattern.position, pattern.constant, flags)
 
-        def test(item: Json, run: Run) -> bool:
+        def test(item: Json, run: Evaluation) -> bool:
             text, source = text_of(item, run), source_of(item, run)
             try:
                 return type(text) is str and type(source) is str and compile_with_flags(source, flags).test(text)
@@ -267,7 +267,7 @@ def _getter(keys: Sequence[Key], lookup: Lookup) -> Evaluate:
     if len(keys) == 1 and type(name := keys[0]) is str:
         return lambda item, run: item.get(name, MISSING) if type(item) is dict else lookup(item, name)
 
-    def get(item: Json, run: Run) -> Json:
+    def get(item: Json, run: Evaluation) -> Json:
         for key in keys:
             item = item.get(key, MISSING) if type(item) is dict and type(key) is str else lookup(item, key)
         return item
@@ -282,7 +282,7 @@ def _only_match(matches: Evaluate) -> Evaluate:
 def _at_root(evaluate: Evaluate) -> Evaluate:
     """A path from `$` is the same for every item, so it is followed once."""
 
-    def once(item: Json, run: Run) -> Json:
+    def once(item: Json, run: Evaluation) -> Json:
         if evaluate not in run.absolute:
             run.absolute[evaluate] = evaluate(run.root, run)
         return run.absolute[evaluate]

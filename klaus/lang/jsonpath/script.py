@@ -10,7 +10,7 @@ from klaus.lang.jsonpath import javascript
 from klaus.lang.jsonpath.filter import FilterReader, Term, constant
 from klaus.lang.jsonpath.parser import LETTER
 from klaus.lang.jsonpath.path import member
-from klaus.lang.jsonpath.select import Computed, Filter
+from klaus.lang.jsonpath.select import Computed, FilterSelector
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ def read_expression_selector(scanner: Scanner) -> Selector:
             scanner.fail("@property has a meaning only in a filter")
         return Computed(compute)
     reader = script if _is_wholly_in_parentheses(scanner) else FilterReader(scanner)
-    return Filter(reader.as_test(reader.expression()), uses_key=script.uses_key)
+    return FilterSelector(reader.as_test(reader.expression()), uses_key=script.uses_key)
 
 
 def _is_wholly_in_parentheses(scanner: Scanner) -> bool:

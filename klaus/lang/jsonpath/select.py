@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
     Key: TypeAlias = Union[str, int]
     Lookup: TypeAlias = Callable[[Json, Key], Json]
-    Evaluate: TypeAlias = Callable[[Json, "Run"], Json]
+    Evaluate: TypeAlias = Callable[[Json, "Evaluation"], Json]
     Place: TypeAlias = tuple[Json, Key, Any]
     """A value, its key, and the place of its parent (None at the root)."""
 
@@ -25,7 +25,7 @@ MAX_VISITS = 50_000_000
 _CONTAINERS = frozenset((dict, list))
 
 
-class Run:
+class Evaluation:
     """One evaluation of a path: what its filters can see, and how much work it has left."""
 
     __slots__ = ("absolute", "key", "path", "root", "visits")
@@ -47,13 +47,13 @@ class Selector:
     __slots__ = ()
     is_single = False
 
-    def select(self, values: list[Json], run: Run) -> list[Json]:
+    def select(self, values: list[Json], run: Evaluation) -> list[Json]:
         return [child for value in values for _, child in self.entries(value, run)]
 
-    def locate(self, places: list[Place], run: Run) -> list[Place]:
+    def locate(self, places: list[Place], run: Evaluation) -> list[Place]:
         return [(child, key, place) for place in places for key, child in self.entries(place[0], run)]
 
-    def entries(self, value: Json, run: Run) -> Iterable[tuple[Key, Json]]:
+    def entries(self, value: Json, run: Evaluation) -> Iterable[tuple[Key, Json]]:
         """The chosen children of one value, with their keys."""
         raise NotImplementedError
 
@@ -71,13 +71,13 @@ class Member(Selector):
         self.key = key
         self.lookup = lookup
 
-    def select(self, values: list[Json], run: Run) -> list[Json]:
+    def select(self, values: list[Json], run: Evaluation) -> list[Json]:
         key, lookup = self.key, self.lookup
         if type(key) is str and key != "length" and not key.isdigit():
             return [value[key] for value in values if type(value) is dict and key in value]
         return [child for value in values if (child := lookup(value, key)) is not MISSING]
 
-    def entries(self, value: Json, run: Run) -> Iterable[tuple[Key, Json]]:
+    def entries(self, value: Json, run: Evaluation) -> Iterable[tuple[Key, Json]]:
         child, key = self.lookup(value, self.key), self.key
         if child is MISSING:
             return ()
@@ -95,7 +95,7 @@ class Computed(Selector):
     def __init__(self, compute: Evaluate) -> None:
         self._compute = compute
 
-    def entries(self, value: Json, run: Run) -> Iterable[tuple[Key, Json]]:
+    def entries(self, value: Json, run: Evaluation) -> Iterable[tuple[Key, Json]]:
         key = self._compute(value, run)
         # As text, a negative result is no index; as a number it would wrap round to the end.
         return Member(str(key)).entries(value, run) if type(key) in (str, int) else ()
@@ -107,7 +107,7 @@ class Slice(Selector):
     def __init__(self, start: int | None, stop: int | None, step: int | None) -> None:
         self._slice = slice(0, 0) if step == 0 else slice(start, stop, step)
 
-    def entries(self, value: Json, run: Run) -> Iterable[tuple[Key, Json]]:
+    def entries(self, value: Json, run: Evaluation) -> Iterable[tuple[Key, Json]]:
         if type(value) is not list:
             return ()
         indexes = range(len(value))[self._slice]
@@ -118,7 +118,7 @@ class Slice(Selector):
 class Wildcard(Selector):
     __slots__ = ()
 
-    def select(self, values: list[Json], run: Run) -> list[Json]:
+    def select(self, values: list[Json], run: Evaluation) -> list[Json]:
         containers = [value for value in values if type(value) in _CONTAINERS]
         run.visit(sum(map(len, containers)))
         children: list[Json] = []
@@ -126,7 +126,7 @@ class Wildcard(Selector):
             children += container.values() if type(container) is dict else container
         return children
 
-    def entries(self, value: Json, run: Run) -> Iterable[tuple[Key, Json]]:
+    def entries(self, value: Json, run: Evaluation) -> Iterable[tuple[Key, Json]]:
         if type(value) not in _CONTAINERS:
             return ()
         run.visit(len(value))
@@ -136,20 +136,20 @@ class Wildcard(Selector):
 WILDCARD = Wildcard()
 
 
-class Filter(Selector):
+class FilterSelector(Selector):
     __slots__ = ("_test", "_uses_key")
 
     def __init__(self, test: Evaluate, *, uses_key: bool = False) -> None:
         self._test = test
         self._uses_key = uses_key
 
-    def select(self, values: list[Json], run: Run) -> list[Json]:
+    def select(self, values: list[Json], run: Evaluation) -> list[Json]:
         if self._uses_key:
             return super().select(values, run)
         test = self._test
         return [child for child in WILDCARD.select(values, run) if test(child, run)]
 
-    def entries(self, value: Json, run: Run) -> Iterator[tuple[Key, Json]]:
+    def entries(self, value: Json, run: Evaluation) -> Iterator[tuple[Key, Json]]:
         outer_key = run.key
         for key, child in WILDCARD.entries(value, run):
             run.key = key
@@ -164,7 +164,7 @@ class Several(Selector):
     def __init__(self, selectors: Sequence[Selector]) -> None:
         self._selectors = selectors
 
-    def entries(self, value: Json, run: Run) -> Iterable[tuple[Key, Json]]:
+    def entries(self, value: Json, run: Evaluation) -> Iterable[tuple[Key, Json]]:
         run.visit(len(self._selectors))
         return [entry for selector in self._selectors for entry in selector.entries(value, run)]
 
@@ -174,7 +174,7 @@ class Descent(Selector):
 
     __slots__ = ()
 
-    def select(self, values: list[Json], run: Run) -> list[Json]:
+    def select(self, values: list[Json], run: Evaluation) -> list[Json]:
         found: list[Json] = []
         for value in values:
             before = len(found)
@@ -188,7 +188,7 @@ class Descent(Selector):
             run.visit(len(found) - before)
         return found
 
-    def locate(self, places: list[Place], run: Run) -> list[Place]:
+    def locate(self, places: list[Place], run: Evaluation) -> list[Place]:
         found, stack = [], places[::-1]
         while stack:
             place = stack.pop()
@@ -202,7 +202,7 @@ class Parent(Selector):
     __slots__ = ()
     is_single = True
 
-    def locate(self, places: list[Place], run: Run) -> list[Place]:
+    def locate(self, places: list[Place], run: Evaluation) -> list[Place]:
         return [parent for _, _, parent in places if parent]
 
 
@@ -210,11 +210,11 @@ class OwnKey(Selector):
     __slots__ = ()
     is_single = True
 
-    def locate(self, places: list[Place], run: Run) -> list[Place]:
+    def locate(self, places: list[Place], run: Evaluation) -> list[Place]:
         return [(key, key, parent) for _, key, parent in places if parent]
 
 
-def select_all(selectors: Sequence[Selector], value: Json, run: Run) -> list[Json]:
+def select_all(selectors: Sequence[Selector], value: Json, run: Evaluation) -> list[Json]:
     values = [value]
     for selector in selectors:
         values = selector.select(values, run)
@@ -237,7 +237,7 @@ class Query(JsonPath):
         return found[0] if self._is_single else found
 
     def matches(self, value: Json) -> list[Json]:
-        run = Run(self.text, value)
+        run = Evaluation(self.text, value)
         if not self._needs_places:
             return select_all(self._selectors, value, run)
         places: list[Place] = [(value, "", None)]

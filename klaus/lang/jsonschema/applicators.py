@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from klaus.lang.jsonschema.nodes import ALL_TYPES, Node, Rule, remembering
+from klaus.lang.jsonschema.nodes import ALL_TYPES, Node, SchemaRule, remembering
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,11 +16,11 @@ if TYPE_CHECKING:
 _WRONG_TYPE, _WRONG_TAG = 10_000, 100
 
 
-def _over_members(kind: type, members: Callable[[Json], Iterable[tuple[Key, Node]]]) -> Rule:
-    return Rule([kind], lambda value: all(node.test(value[key]) for key, node in members(value)), members=members)
+def _over_members(kind: type, members: Callable[[Json], Iterable[tuple[Key, Node]]]) -> SchemaRule:
+    return SchemaRule([kind], lambda value: all(node.test(value[key]) for key, node in members(value)), members=members)
 
 
-def _over_rest(site: Site, kind: type, rest: Callable[[Json], Iterable[Key]]) -> Rule:
+def _over_rest(site: Site, kind: type, rest: Callable[[Json], Iterable[Key]]) -> SchemaRule:
     """For the members that other keywords leave over. Where none is allowed, the fault is their container's."""
     node = site.member(site.keyword)
     rule = _over_members(kind, lambda value: ((key, node) for key in rest(value)))
@@ -32,7 +32,7 @@ def _over_rest(site: Site, kind: type, rest: Callable[[Json], Iterable[Key]]) ->
     return rule
 
 
-def _properties(site: Site) -> Rule:
+def _properties(site: Site) -> SchemaRule:
     nodes = {name: site.member("properties", name) for name in site.mapping()}
 
     def test(value: JsonObject) -> bool:
@@ -41,15 +41,15 @@ def _properties(site: Site) -> Rule:
                 return False
         return True
 
-    return Rule([dict], test, members=lambda value: ((name, nodes[name]) for name in nodes if name in value))
+    return SchemaRule([dict], test, members=lambda value: ((name, nodes[name]) for name in nodes if name in value))
 
 
-def _pattern_properties(site: Site) -> Rule:
+def _pattern_properties(site: Site) -> SchemaRule:
     nodes = [(site.pattern(source), site.member("patternProperties", source)) for source in site.mapping()]
     return _over_members(dict, lambda value: ((key, node) for matches, node in nodes for key in value if matches(key)))
 
 
-def _additional_properties(site: Site) -> Rule:
+def _additional_properties(site: Site) -> SchemaRule:
     known = frozenset(site.schema.get("properties", ()))
     patterns = [site.pattern(source) for source in site.schema.get("patternProperties", ())]
     rule = _over_rest(
@@ -60,9 +60,9 @@ def _additional_properties(site: Site) -> Rule:
     return rule
 
 
-def _property_names(site: Site) -> Rule:
+def _property_names(site: Site) -> SchemaRule:
     node = site.member("propertyNames")
-    return Rule(
+    return SchemaRule(
         [dict],
         lambda value: all(map(node.test, value)),
         lambda value: (
@@ -73,12 +73,12 @@ def _property_names(site: Site) -> Rule:
     )
 
 
-def _prefix_items(site: Site) -> Rule:
+def _prefix_items(site: Site) -> SchemaRule:
     nodes = [site.member(site.keyword, index) for index in site.indexes()]
     return _over_members(list, lambda items: enumerate(nodes[: len(items)]))
 
 
-def _items_from(site: Site, start: int) -> Rule:
+def _items_from(site: Site, start: int) -> SchemaRule:
     rule = _over_rest(site, list, lambda items: range(start, len(items)))
     if site.value is False:
         rule.faults = lambda _: [(f"must NOT have more than {start} items", {"limit": start})]
@@ -88,7 +88,7 @@ def _items_from(site: Site, start: int) -> Rule:
     return rule
 
 
-def _items(site: Site) -> Rule:
+def _items(site: Site) -> SchemaRule:
     if type(site.value) is not list:
         return _items_from(site, len(site.schema.get("prefixItems", ())))
     if not site.place.draft7:
@@ -96,12 +96,12 @@ def _items(site: Site) -> Rule:
     return _prefix_items(site)
 
 
-def _additional_items(site: Site) -> Rule | None:
+def _additional_items(site: Site) -> SchemaRule | None:
     prefix = site.schema.get("items")
     return _items_from(site, len(prefix)) if type(prefix) is list else None
 
 
-def _contains(site: Site) -> Rule:
+def _contains(site: Site) -> SchemaRule:
     node = site.member("contains")
     least, most = site.schema.get("minContains", 1), site.schema.get("maxContains")
     wanted = f"at least {least}" if most is None else f"from {least} to {most}"
@@ -110,7 +110,7 @@ def _contains(site: Site) -> Rule:
     def matching(items: list[Json]) -> list[tuple[Key, Node]]:
         return [(index, node) for index, item in enumerate(items) if node.test(item)]
 
-    return Rule(
+    return SchemaRule(
         [list],
         lambda items: least <= len(matching(items)) <= (len(items) if most is None else most),
         lambda _: [(f"must contain {wanted} matching item(s)", parameters)],
@@ -119,7 +119,7 @@ def _contains(site: Site) -> Rule:
 
 
 def _unevaluated(kind: type) -> Builder:
-    def build(site: Site) -> Rule:
+    def build(site: Site) -> SchemaRule:
         # Rules are built in order and this keyword is the last, so the node holds exactly the others.
         others = Node(site.place)
         others.rules = list(site.node.rules)
@@ -137,17 +137,17 @@ def _unevaluated(kind: type) -> Builder:
     return build
 
 
-def _over_applied(applied: Callable[[Json], Iterable[Node]]) -> Rule:
-    return Rule(ALL_TYPES, lambda value: all(node.test(value) for node in applied(value)), applied=applied)
+def _over_applied(applied: Callable[[Json], Iterable[Node]]) -> SchemaRule:
+    return SchemaRule(ALL_TYPES, lambda value: all(node.test(value) for node in applied(value)), applied=applied)
 
 
-def _always(nodes: list[Node]) -> Rule:
+def _always(nodes: list[Node]) -> SchemaRule:
     rule = _over_applied(lambda _: nodes)
     rule.always = nodes
     return rule
 
 
-def _reference(site: Site) -> Rule:
+def _reference(site: Site) -> SchemaRule:
     reference = site.text()
     target = site.compiler.resolver.resolve(site.place, reference)
     anchor = reference.partition("#")[2]
@@ -165,7 +165,7 @@ def _definitions(site: Site) -> None:
         site.compiler.node(site.place.child(site.keyword, name), site.scope)
 
 
-def _all_of(site: Site) -> Rule:
+def _all_of(site: Site) -> SchemaRule:
     return _always(site.branches())
 
 
@@ -186,7 +186,7 @@ def _member_distance(node: Node, value: Json) -> int:
     return _WRONG_TAG if is_tag else 1
 
 
-def choice(keyword: str, nodes: list[Node]) -> Rule:
+def choice(keyword: str, nodes: list[Node]) -> SchemaRule:
     """anyOf or oneOf. When no branch passes but one is clearly the closest, its faults are the ones reported."""
 
     def passing(value: Json) -> list[Node]:
@@ -212,19 +212,21 @@ def choice(keyword: str, nodes: list[Node]) -> Rule:
         return False
 
     test = any_passes if keyword == "anyOf" else lambda value: len(passing(value)) == 1
-    return Rule(ALL_TYPES, test, faults, applied=lambda value: passing(value) or closest(value))
+    return SchemaRule(ALL_TYPES, test, faults, applied=lambda value: passing(value) or closest(value))
 
 
-def _choice(site: Site) -> Rule:
+def _choice(site: Site) -> SchemaRule:
     return choice(site.keyword, site.branches())
 
 
-def _not(site: Site) -> Rule:
+def _not(site: Site) -> SchemaRule:
     node = site.in_place(site.place.child("not"))
-    return Rule(ALL_TYPES, lambda value: not node.test(value), lambda _: [('must NOT match the schema in "not"', {})])
+    return SchemaRule(
+        ALL_TYPES, lambda value: not node.test(value), lambda _: [('must NOT match the schema in "not"', {})]
+    )
 
 
-def _if(site: Site) -> Rule:
+def _if(site: Site) -> SchemaRule:
     condition, then, otherwise = (
         [site.in_place(site.place.child(keyword))] if keyword in site.schema else []
         for keyword in ("if", "then", "else")
@@ -238,7 +240,7 @@ def _part_of_if(site: Site) -> None:
     site.compiler.node(site.place.child(site.keyword), site.scope)
 
 
-def _dependencies(site: Site) -> Rule:
+def _dependencies(site: Site) -> SchemaRule:
     """Draft-07's `dependencies`, and each of the two keywords that it was split into."""
     needs: dict[str, list[str]] = {}
     nodes: dict[str, Node] = {}
@@ -255,7 +257,9 @@ def _dependencies(site: Site) -> Rule:
                 yield message, {"property": name, "missingProperty": missing}
 
     schemas = _over_applied(lambda value: [node for name, node in nodes.items() if name in value])
-    return Rule([dict], lambda value: not any(faults(value)) and schemas.test(value), faults, applied=schemas.applied)
+    return SchemaRule(
+        [dict], lambda value: not any(faults(value)) and schemas.test(value), faults, applied=schemas.applied
+    )
 
 
 APPLICATORS: dict[str, Builder] = {

@@ -7,7 +7,7 @@ import operator
 from klaus.core.errors import did_you_mean
 from klaus.core.values import Exact, equal, is_integer, is_number, to_decimal, to_json, type_name
 from klaus.lang.jsonschema.formats import INTEGER_FORMATS, STRING_FORMATS
-from klaus.lang.jsonschema.nodes import ALL_TYPES, NUMBERS, Rule, reject
+from klaus.lang.jsonschema.nodes import ALL_TYPES, NUMBERS, SchemaRule, reject
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,8 +29,8 @@ _PYTHON_TYPES: dict[str, Sequence[type]] = {
 _DIALECTS = ("/draft/2020-12/", "/draft/2019-09/", *(f"/draft-0{n}/" for n in "4567"), ".org/schema", "/oas/3.")
 
 
-def _plain(types: Sequence[type], test: Test, message: str, **parameters: Json) -> Rule:
-    return Rule(types, test, lambda _: [(message, parameters)])
+def _plain(types: Sequence[type], test: Test, message: str, **parameters: Json) -> SchemaRule:
+    return SchemaRule(types, test, lambda _: [(message, parameters)])
 
 
 def _dialect(site: Site) -> None:
@@ -38,7 +38,7 @@ def _dialect(site: Site) -> None:
         raise site.error(f'"{site.value}" is not a supported dialect: use 2020-12 or draft-07')
 
 
-def _type(site: Site) -> Rule:
+def _type(site: Site) -> SchemaRule:
     names = site.value if type(site.value) is list and site.value else [site.value]
     for name in names:
         if name is None:
@@ -47,7 +47,7 @@ def _type(site: Site) -> Rule:
             raise site.error(f"{to_json(name)} is not a type{did_you_mean(str(name), _PYTHON_TYPES)}")
     allowed = {kind for name in names for kind in _PYTHON_TYPES[name]}
     wanted, parameters = " or ".join(names), {"type": site.value}
-    return Rule(
+    return SchemaRule(
         [kind for kind in ALL_TYPES if kind not in allowed],
         is_integer if int in allowed and Exact not in allowed else reject,
         lambda value: [(f"must be {wanted}, not {type_name(value)}", parameters)],
@@ -59,7 +59,7 @@ def _shortened(value: Json) -> str:
     return text if len(text) <= 120 else f"{text[:120]}..."
 
 
-def _const(site: Site) -> Rule:
+def _const(site: Site) -> SchemaRule:
     wanted = site.value
     message = f"must be equal to {_shortened(wanted)}"
     return _plain(ALL_TYPES, lambda value: equal(value, wanted), message, allowedValue=wanted)
@@ -74,10 +74,10 @@ def _hashable(value: Json) -> object:
     return (bool, value) if kind is bool else value
 
 
-def _enum(site: Site) -> Rule:
+def _enum(site: Site) -> SchemaRule:
     choices = site.expect(type(site.value) is list, "a list")
     allowed = frozenset(map(_hashable, choices))
-    return Rule(
+    return SchemaRule(
         ALL_TYPES,
         lambda value: (value if type(value) is str else _hashable(value)) in allowed,
         lambda _: [(f"must be one of {_shortened(choices)}", {"allowedValues": choices})],
@@ -85,7 +85,7 @@ def _enum(site: Site) -> Rule:
 
 
 def _bound(sign: str, holds: Callable[[Json, Json], object]) -> Builder:
-    def build(site: Site) -> Rule:
+    def build(site: Site) -> SchemaRule:
         limit = site.expect(is_number(site.value), "a number")
         return _plain(
             NUMBERS, lambda value: holds(value, limit), f"must be {sign} {limit}", comparison=sign, limit=limit
@@ -110,7 +110,7 @@ def _is_multiple(value: Number, divisor: Number) -> bool:
     return bool(digits % (unit * 10 ** min(unit_power - power, digits.bit_length())) == 0)
 
 
-def _multiple_of(site: Site) -> Rule:
+def _multiple_of(site: Site) -> SchemaRule:
     divisor = site.expect(is_number(site.value) and site.value > 0, "a number above 0")
     return _plain(
         NUMBERS, lambda value: _is_multiple(value, divisor), f"must be multiple of {divisor}", multipleOf=divisor
@@ -118,7 +118,7 @@ def _multiple_of(site: Site) -> Rule:
 
 
 def _size(kind: type, unit: str) -> Builder:
-    def build(site: Site) -> Rule:
+    def build(site: Site) -> SchemaRule:
         limit = site.count()
         if site.keyword.startswith("min"):
             return _plain(
@@ -129,12 +129,12 @@ def _size(kind: type, unit: str) -> Builder:
     return build
 
 
-def _pattern(site: Site) -> Rule:
+def _pattern(site: Site) -> SchemaRule:
     source = site.text()
     return _plain([str], site.pattern(source), f'must match pattern "{source}"', pattern=source)
 
 
-def _format(site: Site) -> Rule | None:
+def _format(site: Site) -> SchemaRule | None:
     name = site.text()
     message = f'must match format "{name}"'
     if name in INTEGER_FORMATS:
@@ -152,15 +152,15 @@ def _duplicates(items: list[Json]) -> list[Fault]:
     return []
 
 
-def _unique_items(site: Site) -> Rule | None:
+def _unique_items(site: Site) -> SchemaRule | None:
     wanted = site.expect(type(site.value) is bool, "true or false")
-    return Rule([list], lambda items: not _duplicates(items), _duplicates) if wanted else None
+    return SchemaRule([list], lambda items: not _duplicates(items), _duplicates) if wanted else None
 
 
-def _required(site: Site) -> Rule:
+def _required(site: Site) -> SchemaRule:
     names = site.names(site.value)
     needed = frozenset(names)
-    return Rule(
+    return SchemaRule(
         [dict],
         lambda value: value.keys() >= needed,
         lambda value: [

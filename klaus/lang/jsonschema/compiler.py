@@ -7,7 +7,7 @@ from klaus.core.values import is_integer, to_json
 from klaus.lang.jsonschema.applicators import APPLICATORS
 from klaus.lang.jsonschema.assertions import ASSERTIONS
 from klaus.lang.jsonschema.formats import compile_pattern
-from klaus.lang.jsonschema.nodes import ALL_TYPES, Node, Rule, Schema, reject
+from klaus.lang.jsonschema.nodes import ALL_TYPES, Node, Schema, SchemaRule, reject
 from klaus.lang.jsonschema.places import SchemaError
 
 TYPE_CHECKING = False
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from klaus.lang.jsonschema.nodes import Test
     from klaus.lang.jsonschema.places import Key, Place, Resolver
 
-    Builder: TypeAlias = Callable[["Site"], "Rule | None"]
+    Builder: TypeAlias = Callable[["Site"], "SchemaRule | None"]
     Scope: TypeAlias = tuple[tuple[str, Place], ...]
     """The outermost `$dynamicAnchor` of each name on the way to a schema."""
 
@@ -75,7 +75,7 @@ class Compiler:
     def _fill(self, node: Node, scope: Scope) -> None:
         place = node.place
         if place.value is False:
-            node.rules.append(Rule(ALL_TYPES, reject, lambda _: [("is not allowed here", {})]))
+            node.rules.append(SchemaRule(ALL_TYPES, reject, lambda _: [("is not allowed here", {})]))
         elif type(place.value) is dict:
             schema = self.rewrite(place)
             node.nullable = schema.get("nullable") is True

@@ -56,7 +56,7 @@ def reject(value: Json) -> bool:
     return False
 
 
-class Rule:
+class SchemaRule:
     """One keyword. `test` sees values of `types` only; the other functions are for explaining, and for `unevaluated*`.
 
     `faults` is what the keyword itself says of a value that failed. `members` gives the schema for each member or
@@ -91,7 +91,7 @@ class Node:
 
     def __init__(self, place: Place) -> None:
         self.place = place
-        self.rules: list[Rule] = []
+        self.rules: list[SchemaRule] = []
         self.nullable = False
         # The nodes that may be given the very value that this one is given.
         self.in_place: list[Node] = []
@@ -121,10 +121,10 @@ class Node:
             tests += [test for node in rule.always for test in node._tests[kind]] if rule.always else [rule.test]
         return (reject,) if reject in tests else tuple(dict.fromkeys(tests))
 
-    def rules_for(self, value: Json) -> list[Rule]:
+    def rules_for(self, value: Json) -> list[SchemaRule]:
         return [rule for rule in self.rules if type(value) in rule.types]
 
-    def all_rules_for(self, value: Json) -> Iterator[Rule]:
+    def all_rules_for(self, value: Json) -> Iterator[SchemaRule]:
         """Its own rules, and those of every schema that it applies to `value` itself."""
         pending, seen = [self], {self}
         while pending:

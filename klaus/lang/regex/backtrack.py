@@ -8,7 +8,7 @@ from __future__ import annotations
 import time
 
 from klaus.lang.regex.chars import WORD, touches
-from klaus.lang.regex.tree import Anchor, Backreference, Chars, Choice, Group, Look, Repeat
+from klaus.lang.regex.tree import Alternation, Anchor, Backreference, Chars, Group, Look, Repeat
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
     from klaus.lang.regex.chars import Ranges
     from klaus.lang.regex.pattern import Spans
-    from klaus.lang.regex.tree import Node
+    from klaus.lang.regex.tree import RegexNode
 
     Agenda: TypeAlias = Any
     """What is left to match, as a linked list: None, or a node, its progress (None until entered) and the rest."""
@@ -28,7 +28,7 @@ _UNSET = (-1, -1)
 _STEPS_PER_CLOCK_CHECK = 1024
 
 
-def search(tree: Node, text: str, earliest: int, seconds: float) -> Spans | None:
+def search(tree: RegexNode, text: str, earliest: int, seconds: float) -> Spans | None:
     """Raises TimeoutError after `seconds`."""
     matcher = _Matcher(text, time.monotonic() + seconds)
     whole, unset = Group(tree, 0), (_UNSET,) * (len(tree.group_numbers()) + 1)
@@ -43,9 +43,9 @@ class _Matcher:
         self._text = text
         self._deadline = deadline
         self._steps = 0
-        self._groups_inside: dict[Node, set[int]] = {}
+        self._groups_inside: dict[RegexNode, set[int]] = {}
 
-    def match(self, node: Node, position: int, spans: Spans, direction: int) -> Spans | None:
+    def match(self, node: RegexNode, position: int, spans: Spans, direction: int) -> Spans | None:
         """`direction` is 1, or -1 inside a lookbehind."""
         stack: list[State] = [((node, None, None), position, spans)]
         while stack:
@@ -71,7 +71,7 @@ class _Matcher:
                 return [((node.body, None, (node, position, rest)), position, spans)]
             span = (min(progress, position), max(progress, position))
             return [(rest, position, (*spans[: node.number], span, *spans[node.number + 1 :]))]
-        if isinstance(node, Choice):
+        if isinstance(node, Alternation):
             return [((option, None, rest), position, spans) for option in reversed(node.children)]
         if isinstance(node, Anchor):
             return [(rest, position, spans)] if self._holds(node.kind, position) else []
@@ -98,7 +98,7 @@ class _Matcher:
             return [again]
         return [again, leave] if node.is_lazy else [leave, again]
 
-    def _without(self, node: Node, spans: Spans) -> Spans:
+    def _without(self, node: RegexNode, spans: Spans) -> Spans:
         if node not in self._groups_inside:
             self._groups_inside[node] = node.group_numbers()
         inside = self._groups_inside[node]

@@ -7,14 +7,14 @@ character decides, as after the digits of `\\d+-`, every way but one dies at onc
 from __future__ import annotations
 
 from klaus.lang.regex.chars import LAST, LAST_UNIT, merged, overlap
-from klaus.lang.regex.tree import Anchor, Backreference, Chars, Choice, Group, Look, Repeat, Series
+from klaus.lang.regex.tree import Alternation, Anchor, Backreference, Chars, Group, Look, Repeat, Series
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from klaus.lang.regex.chars import Ranges
-    from klaus.lang.regex.tree import Node
+    from klaus.lang.regex.tree import RegexNode
 
 _ALLOWANCE = 100_000_000
 _ALLOWANCE_PER_CHARACTER = 64
@@ -29,7 +29,7 @@ class Cost:
 
     __slots__ = ("_attempts", "_is_anchored", "_items", "_prefix", "_weight")
 
-    def __init__(self, tree: Node) -> None:
+    def __init__(self, tree: RegexNode) -> None:
         self._items = _flattened(tree)
         first = self._items[0] if self._items else None
         self._is_anchored = isinstance(first, Anchor) and first.kind == "^"
@@ -59,13 +59,13 @@ class Cost:
         return steps * self._weight
 
 
-def _flattened(node: Node) -> list[Node]:
+def _flattened(node: RegexNode) -> list[RegexNode]:
     if isinstance(node, (Series, Group)):
         return [item for child in node.children for item in _flattened(child)]
     return [node]
 
 
-def _literal_prefix(items: Sequence[Node]) -> str:
+def _literal_prefix(items: Sequence[RegexNode]) -> str:
     prefix = []
     for item in items:
         if not isinstance(item, Chars) or len(item.ranges) != 1 or item.ranges[0][0] != item.ranges[0][1]:
@@ -74,11 +74,11 @@ def _literal_prefix(items: Sequence[Node]) -> str:
     return "".join(prefix)
 
 
-def _overhead(node: Node) -> int:
+def _overhead(node: RegexNode) -> int:
     """What the node adds to the price of a step: a way that dies at once may first try each option after it."""
     if isinstance(node, Chars):
         return sum(low > LAST_UNIT for low, _ in node.ranges) // 8  # `re` tries these ranges one by one.
-    return len(node.children) if isinstance(node, Choice) else int(not isinstance(node, Series))
+    return len(node.children) if isinstance(node, Alternation) else int(not isinstance(node, Series))
 
 
 def _union(*sets: Ranges) -> Ranges:
@@ -94,15 +94,15 @@ class _Estimate:
 
     def __init__(self, length: int) -> None:
         self._length = length
-        self._openings: dict[Node, tuple[Ranges, bool]] = {}
+        self._openings: dict[RegexNode, tuple[Ranges, bool]] = {}
 
-    def _opening(self, node: Node) -> tuple[Ranges, bool]:
+    def _opening(self, node: RegexNode) -> tuple[Ranges, bool]:
         """The characters before which the node does any real work, and whether it can also be passed for free."""
         if node not in self._openings:
             self._openings[node] = self._find_opening(node)
         return self._openings[node]
 
-    def _find_opening(self, node: Node) -> tuple[Ranges, bool]:
+    def _find_opening(self, node: RegexNode) -> tuple[Ranges, bool]:
         if isinstance(node, Chars):
             return _union(node.ranges), False
         if isinstance(node, Anchor):
@@ -113,19 +113,19 @@ class _Estimate:
         free = [is_free for _, is_free in openings]
         if isinstance(node, Repeat):
             return (_ANYTHING, False) if free[0] else (openings[0][0], not node.least)
-        if isinstance(node, Choice):
+        if isinstance(node, Alternation):
             return (_ANYTHING, False) if sum(free) > 1 else (_union(*(first for first, _ in openings)), any(free))
         reached = openings if all(free) else openings[: free.index(False) + 1]
         return _union(*(first for first, _ in reached)), all(free)
 
-    def _first(self, node: Node, follow: Ranges) -> Ranges:
+    def _first(self, node: RegexNode, follow: Ranges) -> Ranges:
         first, is_free = self._opening(node)
         return _union(first, follow) if is_free else first
 
-    def _node(self, node: Node, follow: Ranges) -> tuple[int, int]:
+    def _node(self, node: RegexNode, follow: Ranges) -> tuple[int, int]:
         if isinstance(node, Repeat):
             return self._repeat(node, follow)
-        if isinstance(node, Choice):
+        if isinstance(node, Alternation):
             return self._choice(node, follow)
         if isinstance(node, Look):
             return 1, 1 + self._node(node.body, _ANYTHING)[1]
@@ -133,7 +133,7 @@ class _Estimate:
             return 1, self._length
         return self.series(node.children, follow)
 
-    def series(self, items: Sequence[Node], follow: Ranges) -> tuple[int, int]:
+    def series(self, items: Sequence[RegexNode], follow: Ranges) -> tuple[int, int]:
         ways = steps = 1
         for item in reversed(items):
             item_ways, item_steps = self._node(item, follow)
@@ -141,7 +141,7 @@ class _Estimate:
             follow = self._first(item, follow)
         return ways, steps
 
-    def _choice(self, node: Choice, follow: Ranges) -> tuple[int, int]:
+    def _choice(self, node: Alternation, follow: Ranges) -> tuple[int, int]:
         ways, steps = zip(*[self._node(option, follow) for option in node.children])
         seen: Ranges = ()
         for option in node.children:

@@ -6,7 +6,18 @@ import re
 
 from klaus.core.errors import ExpressionError
 from klaus.lang.regex import chars
-from klaus.lang.regex.tree import UNBOUNDED, Anchor, Backreference, Chars, Choice, Group, Look, Node, Repeat, Series
+from klaus.lang.regex.tree import (
+    UNBOUNDED,
+    Alternation,
+    Anchor,
+    Backreference,
+    Chars,
+    Group,
+    Look,
+    RegexNode,
+    Repeat,
+    Series,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,11 +43,11 @@ def show(source: str) -> str:
     return f"/{source}/" if len(source) <= _MAX_SHOWN else f"/{source[:_MAX_SHOWN]}.../"
 
 
-def parse_regex(source: str, flags: str) -> Node:
-    return _Parser(source, flags).read()
+def parse_regex(source: str, flags: str) -> RegexNode:
+    return _RegexParser(source, flags).read()
 
 
-class _Parser:
+class _RegexParser:
     def __init__(self, source: str, flags: str) -> None:
         self._source = source
         self._flags = flags
@@ -45,7 +56,7 @@ class _Parser:
         self._position = self._depth = self._groups_opened = 0
         self._names: list[str | None] = []
 
-    def read(self) -> Node:
+    def read(self) -> RegexNode:
         if len(self._source) > MAX_LENGTH:
             self._fail(f"it is longer than the limit of {MAX_LENGTH:,} characters", MAX_LENGTH)
         if "(" in self._text:
@@ -81,19 +92,19 @@ class _Parser:
             self._position = match.end()
         return match
 
-    def _choice(self) -> Node:
+    def _choice(self) -> RegexNode:
         options = [self._series()]
         while self._take("|"):
             options.append(self._series())
-        return Choice(options) if options[1:] else options[0]
+        return Alternation(options) if options[1:] else options[0]
 
-    def _series(self) -> Node:
+    def _series(self) -> RegexNode:
         items = []
         while self._next not in ("", "|", ")"):
             items.append(self._assertion() or self._repeated(self._atom()))
         return items[0] if len(items) == 1 else Series(items)
 
-    def _assertion(self) -> Node | None:
+    def _assertion(self) -> RegexNode | None:
         start = self._position
         if self._next in "^$":
             return self._edge(self._advance())
@@ -105,12 +116,12 @@ class _Parser:
         look = Look(self._group_body(start), is_behind=bool(opener[1]), is_negative=opener[2] == "!")
         return look if look.is_behind or self._is_strict else self._repeated(look)
 
-    def _edge(self, kind: str) -> Node:
+    def _edge(self, kind: str) -> RegexNode:
         if "m" in self._flags:
             return Look(Chars(chars.complement(chars.LINE_ENDS)), is_behind=kind == "^", is_negative=True)
         return Anchor(kind)
 
-    def _repeated(self, body: Node) -> Node:
+    def _repeated(self, body: RegexNode) -> RegexNode:
         counts = self._counts()
         return Repeat(body, *counts, is_lazy=self._take("?")) if counts else body
 
@@ -126,7 +137,7 @@ class _Parser:
             self._fail("the numbers in {} are out of order", braces.start())
         return least, most
 
-    def _atom(self) -> Node:
+    def _atom(self) -> RegexNode:
         start = self._position
         if self._counts():
             self._fail(f'"{self._text[start]}" has nothing to repeat; a literal one is \\{self._text[start]}', start)
@@ -147,7 +158,7 @@ class _Parser:
     def _in_any_case(self, ranges: Ranges) -> Ranges:
         return chars.with_other_cases(ranges) if "i" in self._flags else ranges
 
-    def _group(self, start: int) -> Node:
+    def _group(self, start: int) -> RegexNode:
         if self._take("?:"):
             return self._group_body(start)
         if self._take("?<"):
@@ -169,7 +180,7 @@ class _Parser:
             self._fail("a group's name must be an identifier between < and >", start)
         return match[1]
 
-    def _group_body(self, start: int) -> Node:
+    def _group_body(self, start: int) -> RegexNode:
         self._depth += 1
         if self._depth > MAX_DEPTH:
             self._fail(f"groups are nested deeper than the limit of {MAX_DEPTH} levels", start)
@@ -183,7 +194,7 @@ class _Parser:
     def _has_named_references(self) -> bool:
         return self._is_strict or any(self._names)
 
-    def _backreference(self, start: int) -> Node | None:
+    def _backreference(self, start: int) -> RegexNode | None:
         number = self._referenced_group(start)
         if number and "i" in self._flags:
             self._fail("a backreference is not supported together with the i flag", start)
@@ -201,7 +212,7 @@ class _Parser:
         self._position = start + 1
         return 0
 
-    def _class(self, start: int) -> Node:
+    def _class(self, start: int) -> RegexNode:
         is_negated = self._take("^")
         ranges: list[tuple[int, int]] = []
         while not self._take("]"):

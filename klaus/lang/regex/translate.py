@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from klaus.lang.regex.chars import LAST, LAST_UNIT, complement
-from klaus.lang.regex.tree import UNBOUNDED, Anchor, Backreference, Chars, Choice, Group, Look, Repeat, Series
+from klaus.lang.regex.tree import UNBOUNDED, Alternation, Anchor, Backreference, Chars, Group, Look, Repeat, Series
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from klaus.lang.regex.chars import Ranges
-    from klaus.lang.regex.tree import Node
+    from klaus.lang.regex.tree import RegexNode
 
 # Python's own \B does not match an empty text.
 _ANCHORS = {"^": r"\A", "$": r"\Z", "b": r"\b", "B": r"(?!\b)"}
@@ -16,7 +16,7 @@ _MAX_BREADTH = 5_000_000
 """How many characters, over all its classes, `re` compiles in about a second."""
 
 
-def translate(node: Node) -> str:
+def translate(node: RegexNode) -> str:
     if isinstance(node, Chars):
         return _class(node.ranges)
     if isinstance(node, Anchor):
@@ -31,7 +31,7 @@ def translate(node: Node) -> str:
         most = "" if node.most == UNBOUNDED else node.most
         return f"(?:{translate(node.body)}){{{node.least},{most}}}{'?' * node.is_lazy}"
     parts = map(translate, node.children)
-    return f"(?:{'|'.join(parts)})" if isinstance(node, Choice) else "".join(parts)
+    return f"(?:{'|'.join(parts)})" if isinstance(node, Alternation) else "".join(parts)
 
 
 def _class(ranges: Ranges) -> str:
@@ -55,7 +55,7 @@ def _character(code: int) -> str:
     return chr(code) if chr(code).isalnum() else f"\\U{code:08x}"
 
 
-def finds_alike(tree: Node) -> bool:
+def finds_alike(tree: RegexNode) -> bool:
     """Whether `re` can run the pattern, and matches the same texts."""
     nodes = list(tree.walk())
     if sum(_breadth(node.ranges) for node in nodes if isinstance(node, Chars)) > _MAX_BREADTH:
@@ -72,12 +72,12 @@ def _breadth(ranges: Ranges) -> int:
     return sum(max(min(high, LAST_UNIT) - low, 0) for low, high in _spelt(ranges))
 
 
-def captures_alike(tree: Node) -> bool:
+def captures_alike(tree: RegexNode) -> bool:
     """Whether the match and its groups are the same too."""
     return all(map(_node_captures_alike, tree.walk()))
 
 
-def _node_captures_alike(node: Node) -> bool:
+def _node_captures_alike(node: RegexNode) -> bool:
     if isinstance(node, Look):
         return not (node.is_behind or node.is_negative) or not node.group_numbers()
     if not isinstance(node, Repeat):
@@ -88,14 +88,14 @@ def _node_captures_alike(node: Node) -> bool:
     return node.most <= 1 or not node.group_numbers()
 
 
-def _surely_set(node: Node) -> set[int]:
-    if isinstance(node, Choice) or (isinstance(node, Repeat) and not node.least):
+def _surely_set(node: RegexNode) -> set[int]:
+    if isinstance(node, Alternation) or (isinstance(node, Repeat) and not node.least):
         return set()
     own = {node.number} if isinstance(node, Group) else set()
     return own.union(*map(_surely_set, node.children))
 
 
-def _refers_only_to_set_groups(node: Node, known: set[int]) -> bool:
+def _refers_only_to_set_groups(node: RegexNode, known: set[int]) -> bool:
     """A reference to a group that took no part matches in JavaScript and fails in `re`."""
     if isinstance(node, Backreference):
         return node.number in known

@@ -12,17 +12,17 @@ UNBOUNDED = 2**31 - 1
 """Longer than any text, and small enough for `re` to take as a count."""
 
 
-class Node:
+class RegexNode:
     """`shortest` and `longest` bound the number of characters that the node consumes."""
 
     __slots__ = ("children", "longest", "shortest")
 
-    def __init__(self, shortest: int, longest: int, children: Sequence[Node] = ()) -> None:
+    def __init__(self, shortest: int, longest: int, children: Sequence[RegexNode] = ()) -> None:
         self.shortest = min(shortest, UNBOUNDED)
         self.longest = min(longest, UNBOUNDED)
         self.children = children
 
-    def walk(self) -> Iterator[Node]:
+    def walk(self) -> Iterator[RegexNode]:
         stack = [self]
         while stack:
             node = stack.pop()
@@ -33,7 +33,7 @@ class Node:
         return {node.number for node in self.walk() if isinstance(node, Group)}
 
 
-class Chars(Node):
+class Chars(RegexNode):
     __slots__ = ("ranges",)
 
     def __init__(self, ranges: Ranges) -> None:
@@ -41,7 +41,7 @@ class Chars(Node):
         self.ranges = ranges
 
 
-class Anchor(Node):
+class Anchor(RegexNode):
     """One of `^`, `$`, `b` and `B`."""
 
     __slots__ = ("kind",)
@@ -51,33 +51,33 @@ class Anchor(Node):
         self.kind = kind
 
 
-class Series(Node):
+class Series(RegexNode):
     __slots__ = ()
 
-    def __init__(self, items: Sequence[Node]) -> None:
+    def __init__(self, items: Sequence[RegexNode]) -> None:
         super().__init__(sum(item.shortest for item in items), sum(item.longest for item in items), items)
 
 
-class Choice(Node):
+class Alternation(RegexNode):
     __slots__ = ()
 
-    def __init__(self, options: Sequence[Node]) -> None:
+    def __init__(self, options: Sequence[RegexNode]) -> None:
         super().__init__(min(item.shortest for item in options), max(item.longest for item in options), options)
 
 
-class Group(Node):
+class Group(RegexNode):
     __slots__ = ("body", "number")
 
-    def __init__(self, body: Node, number: int) -> None:
+    def __init__(self, body: RegexNode, number: int) -> None:
         super().__init__(body.shortest, body.longest, (body,))
         self.body = body
         self.number = number
 
 
-class Repeat(Node):
+class Repeat(RegexNode):
     __slots__ = ("body", "is_lazy", "least", "most")
 
-    def __init__(self, body: Node, least: int, most: int, *, is_lazy: bool) -> None:
+    def __init__(self, body: RegexNode, least: int, most: int, *, is_lazy: bool) -> None:
         super().__init__(body.shortest * least, body.longest * most, (body,))
         self.body = body
         self.least = least
@@ -85,17 +85,17 @@ class Repeat(Node):
         self.is_lazy = is_lazy
 
 
-class Look(Node):
+class Look(RegexNode):
     __slots__ = ("body", "is_behind", "is_negative")
 
-    def __init__(self, body: Node, *, is_behind: bool, is_negative: bool) -> None:
+    def __init__(self, body: RegexNode, *, is_behind: bool, is_negative: bool) -> None:
         super().__init__(0, 0, (body,))
         self.body = body
         self.is_behind = is_behind
         self.is_negative = is_negative
 
 
-class Backreference(Node):
+class Backreference(RegexNode):
     __slots__ = ("number",)
 
     def __init__(self, number: int) -> None:

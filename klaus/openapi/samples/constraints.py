@@ -21,10 +21,10 @@ _IMPLIED_TYPES = {
 }
 
 
-class Facets:
+class Constraints:
     """The schemas must have been compiled, which is what checks the shape of their keywords."""
 
-    def __init__(self, dialect: Dialect, places: Iterable[Place], earlier: Facets | None = None) -> None:
+    def __init__(self, dialect: Dialect, places: Iterable[Place], earlier: Constraints | None = None) -> None:
         self._dialect = dialect
         self.parts: dict[object, Place] = dict(earlier.parts) if earlier else {}
         self._choices: list[list[list[Place]]] = earlier._choices[1:] if earlier else []
@@ -38,16 +38,16 @@ class Facets:
                 references = [part.value[key] for key in ("$ref", "$dynamicRef") if key in part.value]
                 pending += [dialect.resolver.resolve(part, reference) for reference in references]
 
-    def alternatives(self) -> Iterator[Facets]:
-        pending: list[Iterator[Facets]] = [iter([self])]
+    def alternatives(self) -> Iterator[Constraints]:
+        pending: list[Iterator[Constraints]] = [iter([self])]
         while pending:
-            facets = next(pending[-1], None)
-            if facets is None:
+            constraints = next(pending[-1], None)
+            if constraints is None:
                 pending.pop()
-            elif facets._choices:
-                pending.append(facets._branches())
+            elif constraints._choices:
+                pending.append(constraints._branches())
             else:
-                yield facets
+                yield constraints
 
     def each(self, keyword: str) -> list[Json]:
         return [part.value[keyword] for part in self.parts.values() if keyword in part.value]
@@ -84,7 +84,8 @@ class Facets:
         own = set(self.property_names())
         branches = [branch for part in self.parts.values() for branch in listed(part, "oneOf")]
         theirs = [
-            [name for name in Facets(self._dialect, [each]).property_names() if name not in own] for each in branches
+            [name for name in Constraints(self._dialect, [each]).property_names() if name not in own]
+            for each in branches
         ]
         if any(theirs):
             yield [names[0] for names in theirs if names]
@@ -120,10 +121,10 @@ class Facets:
         is_abstract = any(map(base.value.get, CHOICES))
         return [str(part.path[-1]) for part in self.components() if part is not base or not is_abstract]
 
-    def _branches(self) -> Iterator[Facets]:
+    def _branches(self) -> Iterator[Constraints]:
         branches = self._choices[0]
         is_taken = any(len(branch) == 1 and identity(branch[0]) in self.parts for branch in branches)
-        return (Facets(self._dialect, branch, self) for branch in ([[]] if is_taken else branches))
+        return (Constraints(self._dialect, branch, self) for branch in ([[]] if is_taken else branches))
 
     def _choices_in(self, part: Place) -> list[list[list[Place]]]:
         choices = [[[branch] for branch in sorted(listed(part, key), key=self._is_null)] for key in CHOICES]

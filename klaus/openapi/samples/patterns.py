@@ -72,7 +72,7 @@ def _characters(source: str) -> str:
     return "".join(filter(matches, _COMMON)) or "".join(filter(matches, source + "".join(map(chr, codes)) + _RARE))
 
 
-class _Writer:
+class _TextWriter:
     def __init__(self, seed: int, extra: int) -> None:
         self._random = Random(seed) if seed else None
         # How many characters to add by repeating more than the pattern demands.
@@ -104,5 +104,5 @@ class _Writer:
 
 def text_for(pattern: str, length: int, seed: int) -> str:
     """Of about `length` characters or more. Seed 0 takes the first choice everywhere."""
-    shortest = _Writer(seed, 0).write(_parse(pattern))
-    return shortest if len(shortest) >= length else _Writer(seed, length - len(shortest)).write(_parse(pattern))
+    shortest = _TextWriter(seed, 0).write(_parse(pattern))
+    return shortest if len(shortest) >= length else _TextWriter(seed, length - len(shortest)).write(_parse(pattern))

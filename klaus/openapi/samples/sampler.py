@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from klaus.core.values import MISSING, to_json, to_text
 from klaus.openapi.navigation import follow, identity
-from klaus.openapi.samples.constraints import Facets
+from klaus.openapi.samples.constraints import Constraints
 from klaus.openapi.samples.patterns import text_for
 from klaus.openapi.samples.scalars import numbers, strings
 
@@ -67,7 +67,7 @@ class Sampler:
 
     def offered(self, described: Described) -> Json:
         """An example or a default that is valid; MISSING when the document gives none."""
-        suggestions = Facets(self._dialect, self._compiled(described)).suggestions()
+        suggestions = Constraints(self._dialect, self._compiled(described)).suggestions()
         return self._first_valid(described, [*described.examples.values(), *suggestions])
 
     def made_up(self, described: Described) -> Iterator[Json]:
@@ -75,9 +75,9 @@ class Sampler:
         self._candidates_left = _MAX_CANDIDATES
         return self._valid_values(self._compiled(described), self._detail, [])
 
-    def facets(self, places: Sequence[Place]) -> Facets:
+    def constraints(self, places: Sequence[Place]) -> Constraints:
         """Those of the first alternative."""
-        return next(Facets(self._dialect, places).alternatives())
+        return next(Constraints(self._dialect, places).alternatives())
 
     def _compiled(self, described: Described) -> list[Place]:
         places = [described.schema] if described.schema else []
@@ -116,13 +116,13 @@ class Sampler:
         return sample
 
     def _valid_values(self, places: Sequence[Place], detail: int, misses: list[Json]) -> Iterator[Json]:
-        allows_null = self._meets(places, None)  # It also compiles the schemas, as Facets needs.
-        whole = Facets(self._dialect, places)
-        for facets in islice(whole.alternatives(), _MAX_ALTERNATIVES):
-            offered = [each for value in facets.suggestions() for each in _readings(value)]
+        allows_null = self._meets(places, None)  # It also compiles the schemas, as Constraints needs.
+        whole = Constraints(self._dialect, places)
+        for constraints in islice(whole.alternatives(), _MAX_ALTERNATIVES):
+            offered = [each for value in constraints.suggestions() for each in _readings(value)]
             yield from (value for value in offered if self._meets(places, value))
             patience = _MAX_MISSES
-            for value in self._candidates(facets, detail):
+            for value in self._candidates(constraints, detail):
                 self._candidates_left -= 1
                 if self._candidates_left < 0 or not patience:
                     break
@@ -134,47 +134,49 @@ class Sampler:
         if allows_null:
             yield None
 
-    def _candidates(self, facets: Facets, detail: int) -> Iterator[Json]:
-        if facets.each("const") or facets.each("enum"):
-            choices = [*facets.each("const"), *chain(*facets.each("enum"))]
+    def _candidates(self, constraints: Constraints, detail: int) -> Iterator[Json]:
+        if constraints.each("const") or constraints.each("enum"):
+            choices = [*constraints.each("const"), *chain(*constraints.each("enum"))]
             yield from sorted(choices, key=lambda choice: choice is None)
             return
-        for name in facets.types() or ["null" if self._blank else "string"]:
+        for name in constraints.types() or ["null" if self._blank else "string"]:
             if name == "string":
-                yield from islice(strings(facets, blank=self._blank), _MAX_MEMBERS)
+                yield from islice(strings(constraints, blank=self._blank), _MAX_MEMBERS)
             elif name in ("integer", "number"):
-                found = numbers(facets, whole=name == "integer", preferred=0 if self._blank else 1)
+                found = numbers(constraints, whole=name == "integer", preferred=0 if self._blank else 1)
                 yield from islice(found, 2 * _MAX_MEMBERS)
             elif name in ("object", "array"):
-                yield from self._containers(facets, name, detail)
+                yield from self._containers(constraints, name, detail)
             else:
                 yield from (not self._blank, self._blank) if name == "boolean" else (None,)
 
-    def _containers(self, facets: Facets, name: str, detail: int) -> Iterator[Json]:
+    def _containers(self, constraints: Constraints, name: str, detail: int) -> Iterator[Json]:
         for level in dict.fromkeys((detail, min(detail, 1), 0)):
-            values: Iterable[Json] = self._objects(facets, level) if name == "object" else self._arrays(facets, level)
+            values: Iterable[Json] = (
+                self._objects(constraints, level) if name == "object" else self._arrays(constraints, level)
+            )
             for value in islice(values, 1 if level else None):
                 if len(to_json(value)) > (_MAX_SIZE_WITH_OPTIONAL if level else _MAX_SIZE):
                     break
                 yield value
 
-    def _arrays(self, facets: Facets, detail: int) -> Iterator[list[Json]]:
-        contained = facets.places("contains")
-        must_contain = int(max(facets.each("minContains"), default=1)) if contained else 0
-        least = max([*facets.each("minItems"), must_contain])
-        wished = max([least, 1 if detail or not self._blank else 0, *map(len, facets.each("prefixItems"))])
+    def _arrays(self, constraints: Constraints, detail: int) -> Iterator[list[Json]]:
+        contained = constraints.places("contains")
+        must_contain = int(max(constraints.each("minContains"), default=1)) if contained else 0
+        least = max([*constraints.each("minItems"), must_contain])
+        wished = max([least, 1 if detail or not self._blank else 0, *map(len, constraints.each("prefixItems"))])
         longest = wished + 1
         for length in dict.fromkeys((wished, least, wished + 1)) if wished <= _MAX_MEMBERS else ():
             if length > longest:
                 continue
-            wanted = [facets.item(index) + (contained if index < must_contain else []) for index in range(length)]
+            wanted = [constraints.item(index) + (contained if index < must_contain else []) for index in range(length)]
             samples = (self._sample(places, detail) for places in wanted)
             items = list(takewhile(lambda item: item.value is not MISSING, samples))
             if len(items) < length:
                 longest = len(items)
             elif length == least or all(item.is_valid for item in items):
                 values = [item.value for item in items]
-                yield self._distinct(values, wanted) if any(facets.each("uniqueItems")) else values
+                yield self._distinct(values, wanted) if any(constraints.each("uniqueItems")) else values
 
     def _distinct(self, values: list[Json], wanted: list[list[Place]]) -> list[Json]:
         distinct: dict[str, Json] = {}
@@ -185,33 +187,35 @@ class Sampler:
             distinct.setdefault(to_json(value), value)
         return list(distinct.values()) if len(distinct) == len(values) else values
 
-    def _objects(self, facets: Facets, detail: int) -> Iterator[JsonObject]:
+    def _objects(self, constraints: Constraints, detail: int) -> Iterator[JsonObject]:
         """First with the properties that `detail` asks for, then with one more, then with one changed.
 
         Branches of oneOf often require nothing, so that only a property which a rival refuses tells them apart.
         """
-        tags = facets.tags()
-        names = _needed(facets, [*chain(*facets.each("required")), *tags])
-        smallest = self._members(facets, names, max(detail - 1, 0), tags)
+        tags = constraints.tags()
+        names = _needed(constraints, [*chain(*constraints.each("required")), *tags])
+        smallest = self._members(constraints, names, max(detail - 1, 0), tags)
         if smallest is None:
             return
-        least = min(max(facets.each("minProperties"), default=0), _MAX_MEMBERS)
-        optional = self._optional_members(facets, names, max(detail - 1, 0), int(least))
+        least = min(max(constraints.each("minProperties"), default=0), _MAX_MEMBERS)
+        optional = self._optional_members(constraints, names, max(detail - 1, 0), int(least))
         base = {**smallest, **dict(islice(optional, None if detail else max(int(least) - len(smallest), 0)))}
-        order = {name: index for index, name in enumerate(facets.property_names())}
+        order = {name: index for index, name in enumerate(constraints.property_names())}
         yield dict(sorted(base.items(), key=lambda member: order.get(member[0], len(order))))
         yield from ({**base, name: value} for name, value in islice(optional, _MAX_MISSES // 2))
-        for rivals in facets.rival_properties():
+        for rivals in constraints.rival_properties():
             yield {**dict.fromkeys(rivals), **base}
         for name in (name for name in names if name not in tags and _is_scalar(base[name])):
             yield from (
-                {**base, name: value} for value in islice(self._valid_values(facets.property(name), 0, []), 1, 20)
+                {**base, name: value} for value in islice(self._valid_values(constraints.property(name), 0, []), 1, 20)
             )
 
-    def _members(self, facets: Facets, names: list[str], detail: int, tags: dict[str, str]) -> JsonObject | None:
+    def _members(
+        self, constraints: Constraints, names: list[str], detail: int, tags: dict[str, str]
+    ) -> JsonObject | None:
         members = {}
         for name in names:
-            places = facets.property(name)
+            places = constraints.property(name)
             has_tag = name in tags and self._meets(places, tags[name])
             members[name] = tags[name] if has_tag else self._sample(places, detail).value
             if members[name] is MISSING:
@@ -219,20 +223,20 @@ class Sampler:
         return members
 
     def _optional_members(
-        self, facets: Facets, taken: list[str], detail: int, least: int
+        self, constraints: Constraints, taken: list[str], detail: int, least: int
     ) -> Iterator[tuple[str, Json]]:
-        declared = facets.property_names()
-        for name in chain(declared, islice(self._free_names(facets), least)):
-            places = facets.property(name)
+        declared = constraints.property_names()
+        for name in chain(declared, islice(self._free_names(constraints), least)):
+            places = constraints.property(name)
             if name not in taken and not any(map(self._dialect.is_hidden, places)):
                 sample = self._sample(places, detail)
                 if sample.is_valid:
                     yield name, sample.value
 
-    def _free_names(self, facets: Facets) -> Iterator[str]:
-        if rules := facets.places("propertyNames"):
+    def _free_names(self, constraints: Constraints) -> Iterator[str]:
+        if rules := constraints.places("propertyNames"):
             yield from (name for name in self._valid_values(rules, 0, []) if type(name) is str and name)
-        patterns = list(chain(*facets.each("patternProperties")))
+        patterns = list(chain(*constraints.each("patternProperties")))
         for n in count():
             yield text_for(patterns[0], 1 + n, n) if patterns else f"key{n + 1}"
 
@@ -248,10 +252,10 @@ def _readings(example: Json) -> list[Json]:
     return [example, to_text(example)] if _is_scalar(example) and type(example) is not str else [example]
 
 
-def _needed(facets: Facets, required: list[str]) -> list[str]:
+def _needed(constraints: Constraints, required: list[str]) -> list[str]:
     names = list(dict.fromkeys(required))
     for name in names:  # It grows as the loop runs.
-        for dependencies in (*facets.each("dependentRequired"), *facets.each("dependencies")):
+        for dependencies in (*constraints.each("dependentRequired"), *constraints.each("dependencies")):
             others = dependencies.get(name)
             names += [other for other in others if other not in names] if type(others) is list else []
     return names

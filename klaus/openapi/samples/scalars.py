@@ -13,7 +13,7 @@ from klaus.openapi.samples.patterns import MAX_LENGTH, text_for
 
 if TYPE_CHECKING:
     from klaus.core.values import Number
-    from klaus.openapi.samples.constraints import Facets
+    from klaus.openapi.samples.constraints import Constraints
 
 # Each is filled with a number from 1 up. Hosts and addresses are those reserved for examples.
 _FORMATS = {
@@ -42,12 +42,12 @@ _FORMATS = {
 }
 
 
-def strings(facets: Facets, *, blank: bool) -> Iterator[str]:
+def strings(constraints: Constraints, *, blank: bool) -> Iterator[str]:
     """With `blank`, a string with no constraint at all starts out empty."""
-    least = int(min(max(facets.each("minLength"), default=0), MAX_LENGTH))
-    most = int(min([*facets.each("maxLength"), MAX_LENGTH]))
-    patterns = facets.each("pattern")
-    names = [*facets.each("format"), *map(str, facets.each("contentEncoding"))]
+    least = int(min(max(constraints.each("minLength"), default=0), MAX_LENGTH))
+    most = int(min([*constraints.each("maxLength"), MAX_LENGTH]))
+    patterns = constraints.each("pattern")
+    names = [*constraints.each("format"), *map(str, constraints.each("contentEncoding"))]
     shape = next((_FORMATS[name] for name in names if name in _FORMATS), None)
     if blank and not (least or patterns or names):
         yield ""
@@ -70,11 +70,11 @@ def strings(facets: Facets, *, blank: bool) -> Iterator[str]:
             yield ("example".ljust(least, "x")[: max(most - len(suffix), 0)] + suffix)[:most]
 
 
-def numbers(facets: Facets, *, whole: bool, preferred: int) -> Iterator[Number]:
-    lows = [to_decimal(each) for each in (*facets.each("minimum"), *facets.each("exclusiveMinimum"))]
-    highs = [to_decimal(each) for each in (*facets.each("maximum"), *facets.each("exclusiveMaximum"))]
+def numbers(constraints: Constraints, *, whole: bool, preferred: int) -> Iterator[Number]:
+    lows = [to_decimal(each) for each in (*constraints.each("minimum"), *constraints.each("exclusiveMinimum"))]
+    highs = [to_decimal(each) for each in (*constraints.each("maximum"), *constraints.each("exclusiveMaximum"))]
     try:
-        step = _common_multiple([*map(to_decimal, facets.each("multipleOf")), *[Decimal(1)] * whole])
+        step = _common_multiple([*map(to_decimal, constraints.each("multipleOf")), *[Decimal(1)] * whole])
         start = (min([max([Decimal(preferred), *lows]), *highs]) / step).to_integral_value()
         for distance in count():
             yield from (parse_number(str((start + offset) * step)) for offset in dict.fromkeys((distance, -distance)))

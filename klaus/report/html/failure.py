@@ -15,13 +15,13 @@ if TYPE_CHECKING:
 
     from klaus.core.results import StepResult
     from klaus.core.values import Json, JsonObject
-    from klaus.report.excerpts import Sources
+    from klaus.report.excerpts import MaskedSources
 
 LONGEST_BODY = 10_000
 _MOST_MESSAGES = 50
 
 
-def explanation(step: StepResult, sources: Sources) -> Iterator[str]:
+def explanation(step: StepResult, sources: MaskedSources) -> Iterator[str]:
     detail = step.to_object()
     if "error" in detail:
         yield _message(cut(detail["error"], 2 * LIMIT))
@@ -42,7 +42,7 @@ def _message(text: str) -> str:
     return f'<p class="message"><b>{xml_text(text)}</b></p>\n'
 
 
-def _source(location: str | None, sources: Sources) -> Iterator[str]:
+def _source(location: str | None, sources: MaskedSources) -> Iterator[str]:
     if location:
         yield f"<small>{xml_text(location)}</small>\n"
     if location and (excerpt := sources.excerpt(location)):

@@ -8,7 +8,7 @@ from klaus import __version__
 from klaus.core.results import PASSED, SKIPPED
 from klaus.flow.project import Project
 from klaus.report.escape import plural, xml_text
-from klaus.report.excerpts import Sources
+from klaus.report.excerpts import MaskedSources
 from klaus.report.html.failure import explanation
 from klaus.report.html.parts import STYLE, mark, milliseconds, table
 from klaus.report.shorten import cut, failure_messages
@@ -50,7 +50,7 @@ def _started(run: RunResult) -> str:
 
 
 def _failures(run: RunResult) -> Iterator[str]:
-    failures, sources = failed_steps(run), Sources(Project())
+    failures, sources = failed_steps(run), MaskedSources(Project())
     if failures:
         yield "<h2>Failures</h2>\n"
     for number, (flow, step) in enumerate(failures[:MOST_EXPLAINED], 1):

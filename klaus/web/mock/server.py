@@ -26,13 +26,13 @@ class MockServer(LocalServer):
     """`answer` is called from many threads, and raises MissError for a miss."""
 
     def __init__(self, answer: Callable[[Request], Response], host: str, port: int) -> None:
-        super().__init__(host, port, _Handler)
+        super().__init__(host, port, _MockHandler)
         self.answer = answer
         self.url = f"http://{host_and_port(host or '0.0.0.0', self.port)}"
         self.is_private = is_loopback(self.address)
 
 
-class _Handler(LocalHandler):
+class _MockHandler(LocalHandler):
     server: MockServer
 
     def serve(self) -> None:

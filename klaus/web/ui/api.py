@@ -57,7 +57,7 @@ class Call:
         return request
 
 
-class Api:
+class UiApi:
     def __init__(self, project: Project, defaults: Callable[[], RunOptions]) -> None:
         self._project = project
         self._environments = Environments(project)

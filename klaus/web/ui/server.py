@@ -18,7 +18,7 @@ from klaus.web.ui.guard import Guard
 
 if TYPE_CHECKING:
     from klaus.core.values import JsonObject
-    from klaus.web.ui.api import Api
+    from klaus.web.ui.api import UiApi
 
 MAX_REQUEST_BYTES = 64 << 20
 _TEXT, _JSON = "text/plain; charset=utf-8", "application/json; charset=utf-8"
@@ -43,8 +43,8 @@ _TOKEN_PLACE = b'name="klaus-token" content="'
 
 
 class UiServer(LocalServer):
-    def __init__(self, api: Api, host: str, port: int) -> None:
-        super().__init__(host, port, _Handler)
+    def __init__(self, api: UiApi, host: str, port: int) -> None:
+        super().__init__(host, port, _UiHandler)
         self.api = api
         self.guard = Guard(self.address, self.port)
         self.files = {f"/{name}": read_resource(f"ui_dist/{name}") for name in list_resources("ui_dist")}
@@ -55,7 +55,7 @@ class UiServer(LocalServer):
         return f"http://{host_and_port(host, self.port)}/?token={token}"
 
 
-class _Handler(LocalHandler):
+class _UiHandler(LocalHandler):
     server: UiServer
 
     def serve(self) -> None:

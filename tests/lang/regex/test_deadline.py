@@ -114,7 +114,7 @@ def test_an_interpreter_that_cannot_start_is_a_step_error(monkeypatch, tmp_path)
 
 
 def run_python(program, **options):
-    program = f"from klaus.lang import regex\nrunaway = regex.compile_regex({RUNAWAY!r})\n{program}"
+    program = f"from klaus.lang.regex import pattern as regex\nrunaway = regex.compile_regex({RUNAWAY!r})\n{program}"
     command = [sys.executable, "-X", "dev", "-c", program]
     return subprocess.Popen(command, cwd=REPO, stdout=subprocess.PIPE, stderr=subprocess.PIPE, **options)
 
