@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from bundle import BuildError
-from bundle.bytecode import build_pack, build_pyc
+from bundle.bytecode import Packs, build_packs, build_pyc
 from bundle.files import write_atomically
 from bundle.interpreters import OLDEST, Interpreter, describe, find_interpreters, newest_of_each_tag
 from bundle.vendor import download_missing, vendored_files
@@ -28,18 +28,26 @@ def project_files() -> dict[str, bytes]:
     return {path.as_posix(): (ROOT / path).read_bytes() for path in kept}
 
 
-def bytecode_packs(files: dict[str, bytes], interpreters: list[Interpreter], cache: Path) -> dict[str, bytes]:
+def bytecode_packs(files: dict[str, bytes], interpreters: list[Interpreter], cache: Path) -> dict[str, Packs]:
     sources = {name: content for name, content in files.items() if name.endswith(".py")}
     with ThreadPoolExecutor() as pool:
-        packs = pool.map(lambda interpreter: build_pack(interpreter, sources, cache), interpreters)
+        packs = pool.map(lambda interpreter: build_packs(interpreter, sources, cache), interpreters)
         return {f"bytecode/{interpreter.tag}": pack for interpreter, pack in zip(interpreters, packs)}
 
 
-def entry_point(interpreters: list[Interpreter]) -> dict[str, bytes]:
-    """A zip has room for one version's __main__.pyc. It goes to the Python that builds, as the likeliest to run it."""
+def entry_point(favourite: Interpreter) -> dict[str, bytes]:
+    """A zip has room for one version's __main__.pyc."""
     source = (ROOT / "bundle/zip_main.py").read_bytes()
-    favourite = next((each for each in interpreters if each.version[:2] == sys.version_info[:2]), interpreters[-1])
-    return {"__main__.py": source, "__main__.pyc": build_pyc(favourite, "__main__.py", source)}
+    return {
+        "__main__.py": source,
+        "__main__.pyc": build_pyc(favourite, "__main__.py", source),
+        **{name: (ROOT / name).read_bytes() for name in ("bundle/importer.py", "bundle/code_cache.py")},
+    }
+
+
+def favourite_last(interpreters: list[Interpreter]) -> list[Interpreter]:
+    """The Python that builds is the likeliest to run the zipapp, and after it the newer ones."""
+    return sorted(interpreters, key=lambda interpreter: interpreter.version[:2] == sys.version_info[:2])
 
 
 def archive(stored: dict[str, bytes], deflated: dict[str, bytes]) -> bytes:
@@ -55,14 +63,21 @@ def archive(stored: dict[str, bytes], deflated: dict[str, bytes]) -> bytes:
     return buffer.getvalue()
 
 
-def archive_within_limit(entry: dict[str, bytes], packs: dict[str, bytes], files: dict[str, bytes]) -> bytes:
-    """A compressed pack costs its Python a few milliseconds at each start, so only as many are as must be."""
-    for count in range(len(packs) + 1):
-        listed = list(packs.items())
-        content = archive({**entry, **dict(listed[count:])}, {**files, **dict(listed[:count])})
-        if len(content) <= MAX_BYTES:
-            return content
-    raise BuildError(f"{len(content):,} bytes is over the limit of {MAX_BYTES:,}; pick interpreters with --python")
+def archive_within_limit(entry: dict[str, bytes], packs: dict[str, Packs], files: dict[str, bytes]) -> bytes:
+    """Leaves out packs until the rest fit: first those that a plain run does not need, and of each kind the earliest.
+
+    A Python compiles what it has no pack for on first use, and keeps it in the user's cache.
+    """
+    kept = [(f"{name}-rest", pack.rest) for name, pack in packs.items()]
+    kept += [(name, pack.plain_run) for name, pack in packs.items()]
+    content = archive({**entry, **dict(kept)}, files)
+    while (excess := len(content) - MAX_BYTES) > 0:
+        if not kept:
+            raise BuildError(f"{len(content):,} bytes is over the limit of {MAX_BYTES:,}")
+        while kept and excess > 0:
+            excess -= len(kept.pop(0)[1])
+        content = archive({**entry, **dict(kept)}, files)
+    return content
 
 
 def unpack_for_checkout(vendored: dict[str, bytes], folder: Path) -> None:
@@ -98,8 +113,9 @@ def build(output: Path, work: Path, wheels: Path | None, pythons: list[str]) -> 
     unpack_for_checkout(vendored, work / "vendor")
     files = {**project_files(), **vendored}
     interpreters = chosen_interpreters(pythons) or the_likeliest(find_interpreters())
-    packs = bytecode_packs(files, interpreters, work / "bytecode")
-    content = archive_within_limit(entry_point(interpreters), packs, files)
+    by_preference = favourite_last(interpreters)
+    packs = bytecode_packs(files, by_preference, work / "bytecode")
+    content = archive_within_limit(entry_point(by_preference[-1]), packs, files)
     write_atomically(output, content, 0o755)
     write_atomically(Path(f"{output}.sha256"), f"{hashlib.sha256(content).hexdigest()}  {output.name}\n".encode())
     versions = ", ".join(".".join(map(str, interpreter.version[:2])) for interpreter in interpreters)

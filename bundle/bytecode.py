@@ -1,6 +1,7 @@
-"""Packs all modules' bytecode for one interpreter into one file, which `importer.py` reads.
+"""Packs the modules' bytecode for one interpreter into two files, which `importer.py` reads.
 
-A pack is a marshalled pair, the importer's own bytecode and an index, followed by the modules' bytecode.
+One pack has what a plain run loads, and the other has the rest, compressed. A pack is a marshalled pair, the
+importer's own bytecode and an index, followed by the modules' bytecode.
 """
 
 from __future__ import annotations
@@ -13,6 +14,7 @@ import re
 import subprocess
 import zlib
 from pathlib import Path
+from typing import NamedTuple
 
 from bundle import BuildError
 from bundle.files import write_atomically
@@ -25,6 +27,7 @@ _IMPORTER = "bundle/importer.py"
 _PLAIN_RUN = (
     *("klaus.__main__", "klaus.cli.main", "klaus.cli.commands.run"),
     *("klaus.core.files", "klaus.yaml.cache", "klaus.yaml.builder", "klaus.net.live", "klaus.report.run_json"),
+    *("klaus.report.text", "klaus.yaml.workers", "yaml.scanner", "yaml.error", "yaml.tokens"),
 )
 _TOP_LEVEL_IMPORT = re.compile(r"^from (\S+) import (\([^)]*|.*)", re.MULTILINE)
 
@@ -32,16 +35,28 @@ _TOP_LEVEL_IMPORT = re.compile(r"^from (\S+) import (\([^)]*|.*)", re.MULTILINE)
 _PLAIN_MARSHAL = 2
 
 
-def build_pack(interpreter: Interpreter, sources: dict[str, bytes], cache_folder: Path) -> bytes:
-    compressed = _not_in_a_plain_run(sources)
+class Packs(NamedTuple):
+    plain_run: bytes
+    rest: bytes
+
+
+def build_packs(interpreter: Interpreter, sources: dict[str, bytes], cache_folder: Path) -> Packs:
+    rest = _not_in_a_plain_run(sources)
     sources = {**sources, _IMPORTER: (_HERE / "importer.py").read_bytes()}
-    blobs = _compile_cached(interpreter, sources, compressed, cache_folder)
+    blobs = _compile_cached(interpreter, sources, rest, cache_folder)
     importer = blobs.pop(_IMPORTER)
+    return Packs(
+        _pack(importer, {path: blob for path, blob in blobs.items() if path not in rest}, is_compressed=False),
+        _pack(b"", {path: blob for path, blob in blobs.items() if path in rest}, is_compressed=True),
+    )
+
+
+def _pack(importer: bytes, blobs: dict[str, bytes], *, is_compressed: bool) -> bytes:
     index = {}
     # Positions count back from the end, so that they do not depend on the size of the index.
     position = -sum(map(len, blobs.values()))
     for path, blob in blobs.items():
-        index[_module_name(path)] = (path, position, len(blob), path in compressed)
+        index[_module_name(path)] = (path, position, len(blob), is_compressed)
         position += len(blob)
     return marshal.dumps((importer, index), _PLAIN_MARSHAL) + b"".join(blobs.values())
 

@@ -1,52 +1,102 @@
-"""Imports modules from a bytecode pack (see `bytecode.py`), which is read from the zipapp once.
+"""Imports the zipapp's modules: from its bytecode packs (see `bytecode.py`), or else by way of `code_cache.py`.
 
-zipimport would take bytecode for one Python version only, and opens the archive and unmarshals twice per module.
+zipimport would take bytecode for one Python version only, and compiles a source twice at every start.
 """
 
 from __future__ import annotations
 
+import gc
 import marshal
 import sys
 from importlib.machinery import ModuleSpec
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from types import ModuleType
+    from collections.abc import Callable
+    from types import CodeType, ModuleType
+    from typing import Any
     from zipimport import zipimporter
 
+    # A module's path in the zip, and its code.
+    Found = tuple[str, CodeType]
 
-class PackImporter:
-    """Finder and loader in one. Modules get the `__file__` and `__path__` that zipimport would give them."""
+_PACKAGES = ("klaus", "websocket", "yaml")
 
-    def __init__(self, archive: zipimporter, pack: bytes, index: dict[str, tuple[str, int, int, bool]]) -> None:
-        self.archive = archive.archive
-        self.get_data = archive.get_data
-        self._pack = memoryview(pack)
-        self._index = index
 
-    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+def install(archive: zipimporter, pack_name: str, pack: bytes) -> None:
+    gc.disable()  # What imports and the compiler create is never garbage; `launch` turns it on again.
+    # The host's packages stay out: those that websocket-client would use if it found them, and any loaded at start-up.
+    sys.modules.update(dict.fromkeys(("python_socks", "wsaccel")))  # type: ignore[arg-type]
+    for name in list(sys.modules):
+        if name.partition(".")[0] in _PACKAGES:
+            del sys.modules[name]
+    sys.meta_path.insert(0, Importer(archive, pack_name, pack))
+
+
+class Pack:
+    def __init__(self, content: bytes) -> None:
+        self._content = memoryview(content)
+        self._index: dict[str, tuple[str, int, int, bool]] = marshal.loads(content)[1] if content else {}
+
+    def find(self, name: str) -> Found | None:
         if name not in self._index:
             return None
+        path, start, size, is_compressed = self._index[name]
+        blob = self._content[start:][:size]
+        if is_compressed:
+            import zlib
+
+            return path, marshal.loads(zlib.decompress(blob))
+        return path, marshal.loads(blob)
+
+
+class Importer:
+    """Finder and loader in one. Modules get the `__file__` and `__path__` that zipimport would give them."""
+
+    def __init__(self, archive: zipimporter, pack_name: str, pack: bytes) -> None:
+        self.archive = archive.archive
+        self.get_data = archive.get_data
+        self._pack_name = pack_name
+        self._plain_run = Pack(pack)
+        self._find_elsewhere: Callable[[str], Found | None] | None = None
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        if name.partition(".")[0] not in _PACKAGES:
+            return None
+        found = self._plain_run.find(name)
+        if not found:
+            self._find_elsewhere = self._find_elsewhere or self._open_the_rest()
+            found = self._find_elsewhere(name)
+        if not found:
+            return None
         separator = "\\" if sys.platform == "win32" else "/"
-        origin = separator.join((self.archive, *self._index[name][0].split("/")))
-        spec = ModuleSpec(name, self, origin=origin)  # type: ignore[arg-type]  # importlib.abc is slow to import
+        origin = separator.join((self.archive, *found[0].split("/")))
+        # importlib.abc, whose Loader is asked for here, is slow to import.
+        spec = ModuleSpec(name, self, origin=origin, loader_state=found[1])  # type: ignore[arg-type]
         spec.has_location = True
         folder, _, base = origin.rpartition(separator)
         if base == "__init__.py":
             spec.submodule_search_locations = [folder]
         return spec
 
+    def _open_the_rest(self) -> Callable[[str], Found | None]:
+        try:
+            import zlib  # noqa: F401
+        except ImportError:
+            sys.exit("klaus: this needs Python's zlib module, which this Python was built without")
+        try:
+            return Pack(self.get_data(f"{self._pack_name}-rest")).find
+        except OSError:
+            namespace: dict[str, Any] = {"__name__": "bundle.code_cache"}
+            exec(self.get_data("klaus/core/user_cache.py"), namespace)
+            exec(self.get_data("bundle/code_cache.py"), namespace)
+            return namespace["CodeCache"](self, namespace["private_folder"]("bytecode")).find  # type: ignore[no-any-return]
+
     def create_module(self, spec: ModuleSpec) -> None:
         """Leaves it to the import system."""
 
     def exec_module(self, module: ModuleType) -> None:
-        _, start, size, compressed = self._index[module.__name__]
-        blob = self._pack[start:][:size]
-        if compressed:
-            import zlib
-
-            blob = memoryview(zlib.decompress(blob))
-        exec(marshal.loads(blob), module.__dict__)
+        exec(module.__spec__.loader_state, module.__dict__)  # type: ignore[union-attr]
 
     def get_source(self, name: str) -> str:
-        return self.get_data(self._index[name][0]).decode()
+        return self.get_data(sys.modules[name].__file__ or "").decode()

@@ -7,22 +7,20 @@ if sys.version_info < (3, 9):  # noqa: UP036
 
 from importlib.util import MAGIC_NUMBER
 
-# The host's packages stay out: those that websocket-client would use if it found them, and any loaded at start-up.
-sys.modules.update(dict.fromkeys(("python_socks", "wsaccel")))
-for name in list(sys.modules):
-    if name.partition(".")[0] in ("klaus", "websocket", "yaml"):
-        del sys.modules[name]
-
+pack_name = "bytecode/" + sys.implementation.cache_tag + "-" + MAGIC_NUMBER.hex()
 try:
-    pack = __loader__.get_data("bytecode/" + sys.implementation.cache_tag + "-" + MAGIC_NUMBER.hex())
+    pack = __loader__.get_data(pack_name)
 except OSError:
-    pass  # The build did not have this Python: zipimport compiles the sources.
+    pack, importer = b"", __loader__.get_data("bundle/importer.py")
 else:
-    importer, index = marshal.loads(pack)
-    namespace = {"__name__": "bundle.importer"}
-    exec(marshal.loads(importer), namespace)
-    sys.meta_path.insert(0, namespace["PackImporter"](__loader__, pack, index))
+    importer = marshal.loads(marshal.loads(pack)[0])
+namespace = {"__name__": "bundle.importer"}
+exec(importer, namespace)
+namespace["install"](__loader__, pack_name, pack)
 
-from klaus.__main__ import launch  # noqa: E402
+if __name__ == "__main__":
+    # Passing for a script makes multiprocessing run this file in each process that it spawns.
+    __spec__, __file__ = None, __loader__.archive
+    from klaus.__main__ import launch
 
-launch()
+    launch()

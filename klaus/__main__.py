@@ -16,7 +16,8 @@ def launch() -> None:
     gc.disable()  # What imports create is never garbage.
     from klaus.cli.main import main
 
-    gc.freeze()
+    if hasattr(gc, "freeze"):  # PyPy has none.
+        gc.freeze()
     gc.enable()
     exit_codes.append(main())
     sys.exit(exit_codes[0])

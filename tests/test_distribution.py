@@ -1,6 +1,7 @@
 """Each way of getting klaus works away from the checkout, and the build can be repeated to the byte."""
 
 import hashlib
+import io
 import json
 import os
 import re
@@ -14,6 +15,9 @@ from pathlib import Path
 import pytest
 from support.cli import PYTHON, REPO, Klaus
 
+import build_zipapp
+from bundle.bytecode import Packs
+from bundle.code_cache import MOST_BUILDS
 from bundle.interpreters import describe, find_interpreters
 from bundle.vendor import PINS
 
@@ -29,6 +33,13 @@ SOURCES = (
     "README.md",
     "LICENSE",
 )
+PLAIN_FLOW = """
+name: plain
+steps:
+  - name: health
+    request: {method: GET, url: "{{baseUrl}}/health", headers: {Authorization: Bearer 0123456789}}
+    assert: {status: 200, body: [{path: $.missing, exists: false}]}
+"""
 
 
 def copy_checkout(folder):
@@ -188,12 +199,74 @@ def test_the_zipapp_is_executable(zipapp, api, tmp_path):
 
 
 @pytest.mark.parametrize("interpreter", find_interpreters(), ids=lambda interpreter: interpreter.tag)
-def test_each_python_runs_on_the_shipped_bytecode(zipapp, api, tmp_path, interpreter):
+def test_each_python_makes_a_plain_run_from_its_first_pack_alone(zipapp, api, tmp_path, interpreter):
     with zipfile.ZipFile(zipapp) as whole, zipfile.ZipFile(tmp_path / "klaus.pyz", "w") as without_sources:
         for name in ("__main__.py", "__main__.pyc", f"bytecode/{interpreter.tag}"):
             without_sources.writestr(name, whole.read(name))
     klaus = Klaus([interpreter.path, "-I", "-S", tmp_path / "klaus.pyz"], tmp_path)
-    assert run_flow(klaus, api).statuses == ["passed", "passed"]
+    klaus.write("environments/local.yaml", f"baseUrl: {api.url}\n")
+    klaus.write("flow.yaml", PLAIN_FLOW)
+    assert klaus.run("run", "flow.yaml", "-e", "local").statuses == ["passed"]
+    assert klaus.run("run", "flow.yaml", "-e", "local", "--text").code == 0
+
+
+@pytest.fixture
+def uncompiled(zipapp, tmp_path):
+    """The zipapp on a Python that its build did not have."""
+    return Klaus(as_zipapp_without_bytecode(zipapp, tmp_path), tmp_path)
+
+
+def cached_code(klaus):
+    return {path: path.stat().st_mtime_ns for path in klaus.cache.glob("klaus/bytecode/*/*")}
+
+
+def test_a_python_without_bytecode_compiles_once_into_a_private_cache(uncompiled, api):
+    assert run_flow(uncompiled, api).code == 0
+    first = cached_code(uncompiled)
+    assert "klaus.engine.run" in {path.name for path in first}
+    assert (uncompiled.cache / "klaus/bytecode").stat().st_mode & 0o077 == 0
+    assert run_flow(uncompiled, api).code == 0
+    assert cached_code(uncompiled).items() >= first.items()
+
+
+def test_damaged_cached_code_is_compiled_again(uncompiled):
+    version = uncompiled.run("--version").stdout
+    for number, path in enumerate(cached_code(uncompiled)):
+        content = path.read_bytes()
+        path.write_bytes([b"", content[: len(content) // 2], content[:-9] + bytes(9)][number % 3])
+    assert uncompiled.run("--version").stdout == version
+
+
+def test_cached_code_follows_the_content_of_the_zipapp(uncompiled):
+    path = uncompiled.command[-1]
+    with zipfile.ZipFile(path) as archive:
+        files = {name: archive.read(name) for name in archive.namelist()}
+    for number in range(MOST_BUILDS + 2):
+        with zipfile.ZipFile(path, "w") as archive:
+            for name, content in {**files, "klaus/__init__.py": f"__version__ = '0.{number}'"}.items():
+                archive.writestr(zipfile.ZipInfo(name), content)
+        assert uncompiled.run("--version").stdout == f"0.{number}\n"
+    assert len(list(uncompiled.cache.glob("klaus/bytecode/*"))) == MOST_BUILDS
+
+
+def test_code_is_not_cached_where_others_could_change_it(uncompiled):
+    (uncompiled.cache / "klaus/bytecode").mkdir(parents=True)
+    (uncompiled.cache / "klaus/bytecode").chmod(0o777)
+    assert uncompiled.run("--version").code == 0
+    assert not cached_code(uncompiled)
+
+
+def test_the_code_cache_is_optional(uncompiled, api):
+    env = {"HOME": uncompiled.write("file", ""), "XDG_CACHE_HOME": None}
+    assert run_flow(uncompiled, api, env=env).statuses == ["passed", "passed"]
+
+
+def test_a_python_without_zlib_is_told_so(zipapp, tmp_path):
+    klaus = Klaus([PYTHON, zipapp], tmp_path)
+    klaus.write("site/sitecustomize.py", "import sys; sys.modules['zlib'] = None")
+    result = klaus.run("docs", env={"PYTHONPATH": klaus.root / "site"})
+    assert result.code == 1
+    assert "zlib" in result.stderr
 
 
 @pytest.mark.parametrize("form", [as_zipapp, as_zipapp_without_bytecode])
@@ -271,14 +344,8 @@ def test_the_dependencies_are_pinned_alike_everywhere(name):
     assert [pin for pin in PINS if f"{pin.name}=={pin.version}" not in text] == []
 
 
-def test_bytecode_is_compressed_when_many_pythons_would_not_fit():
-    import io
-
-    import build_zipapp
-
-    packs = {f"bytecode/{number}": bytes(1_500_000) for number in range(7)}
-    content = build_zipapp.archive_within_limit({}, packs, {})
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        kinds = [entry.compress_type for entry in archive.infolist()]
-    assert kinds == [zipfile.ZIP_DEFLATED] * 2 + [zipfile.ZIP_STORED] * 5
+def test_packs_that_a_plain_run_does_not_need_are_the_first_to_be_left_out():
+    packs = {name: Packs(bytes(1_000_000), bytes(1_500_000)) for name in "abcd"}
+    with zipfile.ZipFile(io.BytesIO(build_zipapp.archive_within_limit({}, packs, {}))) as archive:
+        assert archive.namelist() == ["a", "b", "c", "c-rest", "d", "d-rest"]
     assert build_zipapp.the_likeliest(list(range(9, 17))) == [9, 12, 13, 14, 15, 16]

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import os
+from itertools import islice
+
 from klaus.flow.format.context import References
 from klaus.flow.loading import spread_secrets
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator, Sequence
+    from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 
     from klaus.core.values import JsonObject
     from klaus.flow.environment import Environment
@@ -38,7 +41,10 @@ class Target:
 
 
 class Plan:
-    """`environment_of` gives a flow's environment; its second argument is that of the flow that needs it."""
+    """`environment_of` gives a flow's environment; its second argument is that of the flow that needs it.
+
+    `only` narrows the plan to some units, each a flow's absolute path and its row's number, and what they need.
+    """
 
     def __init__(
         self,
@@ -46,7 +52,9 @@ class Plan:
         environment_of: Callable[[Flow, Environment | None], Environment],
         rows: Sequence[JsonObject] | None = None,
         shard: tuple[int, int] = (1, 1),
+        only: Container[tuple[str, int | None]] | None = None,
     ) -> None:
+        self._only = only
         self._environment_of = environment_of
         self._targets: dict[tuple[Flow, Environment], Target] = {}
         self._rows = rows
@@ -87,17 +95,22 @@ class Plan:
                     yield from with_needs(needed)
                     yield needed, None, {}
 
-        index, shards = self._shard
-        count = 0
-        for number, row in enumerate(self._rows or [{}], 1):
-            for target in self._listed:
-                count += 1
-                # Without rows, a flow that is both listed and needed, as in a folder's run, runs as the needed one.
-                is_the_needed_one = target in self.needed and not self._rows
-                if (count - index) % shards or (is_the_needed_one and target in started):
+        for target, number, row in self._units():
+            # Without rows, a flow that is both listed and needed, as in a folder's run, runs as the needed one.
+            if number is None and target in self.needed:
+                if target in started:
                     continue
-                if target.needs:
-                    yield from with_needs(target)
-                if is_the_needed_one:
-                    started.add(target)
-                yield target, number if self._rows else None, row
+                started.add(target)
+            if target.needs:
+                yield from with_needs(target)
+            yield target, number, row
+
+    def _units(self) -> Iterator[Entry]:
+        """This shard's share of the listed flows."""
+        numbered: Iterable[tuple[int | None, JsonObject]] = enumerate(self._rows, 1) if self._rows else [(None, {})]
+        units = ((target, number, row) for number, row in numbered for target in self._listed)
+        if (only := self._only) is not None:
+            paths = {target: os.path.abspath(target.flow.file) for target in self._listed}
+            units = (unit for unit in units if (paths[unit[0]], unit[1]) in only)
+        index, shards = self._shard
+        return islice(units, index - 1, None, shards)
