@@ -8,9 +8,9 @@ import time
 from contextlib import suppress
 
 from klaus.core.clock import iso_time, parse_iso_time
-from klaus.core.results import FAILED, PASSED
+from klaus.core.results import FAILED, PASSED, STATUSES
 from klaus.core.values import is_number, parse_json
-from klaus.store.history.ends import ends_file
+from klaus.store.history.record import records_folder
 from klaus.store.history.writer import VERSION
 from klaus.store.home import HISTORY_FOLDER
 
@@ -34,14 +34,14 @@ _TYPES = {
 }
 
 
-def dates() -> list[str]:
-    """The days that have a history file, oldest first."""
+def dates(suffix: str = ".jsonl") -> list[str]:
+    """The days that have a file of steps, or with ".runs" a folder of records. Oldest first."""
     try:
         with os.scandir(HISTORY_FOLDER) as found:
-            names = [each.name for each in found if each.is_file()]
+            names = [each.name for each in found if each.name[10:] == suffix and each.is_file() == (suffix != ".runs")]
     except (FileNotFoundError, NotADirectoryError):
         return []
-    return sorted(name[:10] for name in names if re.fullmatch(r"[0-9]{4}-[0-9]{2}-[0-9]{2}\.jsonl", name))
+    return sorted(name[:10] for name in names if re.match("[0-9]{4}-[0-9]{2}-[0-9]{2}", name))
 
 
 def path_of(date: str) -> str:
@@ -127,15 +127,32 @@ def _is_well_typed(entry: JsonObject) -> bool:
     )
 
 
+def _ends_file(date: str) -> str:
+    return os.path.join(HISTORY_FOLDER, f"{date}.ends")
+
+
+def ends_without_records(date: str) -> dict[str, str]:
+    """All that klaus 1.0 kept of a run besides its steps: its status by its id, if it came to its end."""
+    with suppress(OSError), open(_ends_file(date), errors="replace") as file:
+        lines = (line.rstrip("\n").partition(" ") for line in file)
+        return {run_id: status for run_id, _, status in lines if status in STATUSES}
+    return {}
+
+
 def prune(keep_days: int) -> list[tuple[str, int]]:
-    """Keeps today (UTC) and the `keep_days` days before it. Gives the path and size of each file that it removed."""
+    """Keeps today (UTC) and the `keep_days` days before it. Gives the path and size of each day that it removed."""
+    import shutil
+
     oldest_kept = iso_time(max(0, time.time() - max(0, keep_days) * _DAY_S))[:10]
     removed = []
-    for date in dates():
+    for date in sorted({*dates(), *dates(".runs")}):
         path = path_of(date)
-        if date < oldest_kept and parse_iso_time(date) is not None and not os.path.islink(path):
+        if date >= oldest_kept or parse_iso_time(date) is None or os.path.islink(path):
+            continue
+        if os.path.isfile(path):
             removed.append((path, os.path.getsize(path)))
             os.remove(path)
-            with suppress(FileNotFoundError):
-                os.remove(ends_file(date))
+        with suppress(FileNotFoundError):
+            os.remove(_ends_file(date))
+        shutil.rmtree(records_folder(date), ignore_errors=True)
     return removed

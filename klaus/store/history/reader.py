@@ -98,10 +98,10 @@ def _scan(days: list[str], needle: bytes = b"") -> Iterator[tuple[Head, Place, b
         with open_day(date) as file:
             for offset, block, first in blocks_backwards(file):
                 if needle in block:
-                    yield from reversed(_lines_of_block(date, offset, block, first))
+                    yield from reversed(lines_of_block(date, offset, block, first))
 
 
-def _lines_of_block(date: str, offset: int, block: bytes, start: int) -> list[tuple[Head, Place, bytes]]:
+def lines_of_block(date: str, offset: int, block: bytes, start: int) -> list[tuple[Head, Place, bytes]]:
     lines = []
     while start < len(block):
         end = block.find(b"\n", start) + 1 or len(block)

@@ -32,7 +32,7 @@ class Tail:
         for date in dates()[-_FOLLOWED_DAYS:]:
             with open_day(date) as file:
                 end = _end_of_whole_lines(blocks_backwards(file))
-                self._read[date] = end, _mark(file, end)
+                self._read[date] = end, start_mark(file, end)
 
     @property
     def cursor(self) -> str:
@@ -50,13 +50,13 @@ class Tail:
 
     def _read_day(self, date: str, file: BinaryIO) -> Iterator[JsonObject]:
         offset, mark = self._read.get(date, (0, 0))
-        if offset > file.seek(0, os.SEEK_END) or mark != _mark(file, offset):
+        if offset > file.seek(0, os.SEEK_END) or mark != start_mark(file, offset):
             offset = mark = 0
         self._read[date] = offset, mark
         file.seek(offset)
         while (line := file.readline()).endswith(b"\n"):
             if offset < _MARK_BYTES:
-                mark = _mark(file, offset + len(line))
+                mark = start_mark(file, offset + len(line))
                 file.seek(offset + len(line))
             offset += len(line)
             self._read[date] = offset, mark
@@ -68,7 +68,7 @@ def _end_of_whole_lines(blocks: Iterable[tuple[int, bytes, int]]) -> int:
     return next((offset + block.rfind(b"\n") + 1 for offset, block, _ in blocks), 0)
 
 
-def _mark(file: BinaryIO, length: int) -> int:
+def start_mark(file: BinaryIO, length: int) -> int:
     """A checksum of the file's start, where its first run's id is."""
     from zlib import crc32
 

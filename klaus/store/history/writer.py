@@ -1,20 +1,22 @@
-"""Appends a line to `.klaus/history/<UTC date>.jsonl` as each step finishes."""
+"""Appends a line to `.klaus/history/<UTC date>.jsonl` as each step finishes, and keeps the run's own record."""
 
 from __future__ import annotations
 
 import os
+import sys
 from _thread import allocate_lock
 
 from klaus.core.results import Listener
 from klaus.core.values import encode, quoted, to_json
-from klaus.store.history.ends import note_end
+from klaus.store.history.locks import lock, unlock
+from klaus.store.history.record import RecordFile, beginning, ending
 from klaus.store.home import HISTORY_FOLDER, make_home
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Sequence
 
-    from klaus.core.results import FlowResult, StepResult
+    from klaus.core.results import FlowResult, RunResult, StepResult
     from klaus.core.values import JsonObject
 
 VERSION = 1
@@ -30,7 +32,8 @@ class HistoryWriter(Listener):
         self._warn: Callable[[str], None] | None = warn
         self._lock = allocate_lock()
         self._run_id = run_id
-        self._dates: set[str] = set()
+        self._about = marks
+        self._record: RecordFile | None = None
         self._date = ""
         self._descriptor = -1
         # Where our last line ended. If the file ends elsewhere, someone else has written to it.
@@ -43,9 +46,34 @@ class HistoryWriter(Listener):
                 self._append(step.started_at[:10], line)
                 step.history_date = self._date
         except (OSError, MemoryError) as error:
-            warn, self._warn = self._warn, None
-            if warn:
-                warn(f"failed to write history to {HISTORY_FOLDER}: {getattr(error, 'strerror', 'out of memory')}")
+            self._report(error)
+
+    def run_began(self, flows: Sequence[tuple[str, str, str]], about: JsonObject) -> None:
+        """`flows` are the file, name and environment of each that may run."""
+        self._about = beginning(self._run_id, flows, {**self._about, **about})
+        try:
+            self._record = RecordFile(self._about)
+        except OSError as error:
+            self._report(error)
+
+    def run_ended(self, result: RunResult | str, extras: JsonObject | None = None) -> None:
+        """`extras` are what `klaus load` or `klaus fuzz` found."""
+        if isinstance(result, str):
+            from klaus.store.history.ends import note_end
+
+            note_end(filter(None, [self._date]), self._run_id, result)
+            return
+        try:
+            if self._record:
+                outcome, flows = ending(self._about, result)
+                self._record.end(outcome, {"flows": flows, **(extras or {})})
+        except OSError as error:
+            self._report(error)
+
+    def _report(self, error: OSError | MemoryError) -> None:
+        warn, self._warn = self._warn, None
+        if warn:
+            warn(f"failed to write history to {HISTORY_FOLDER}: {getattr(error, 'strerror', 'out of memory')}")
 
     def _line(self, flow: FlowResult, step: StepResult) -> bytes:
         optional = self._marks
@@ -62,13 +90,32 @@ class HistoryWriter(Listener):
 
     def _append(self, date: str, line: bytes) -> None:
         if date != self._date:
-            self.close()
-            make_home()
-            os.makedirs(HISTORY_FOLDER, 0o700, exist_ok=True)
-            self._descriptor = os.open(os.path.join(HISTORY_FOLDER, f"{date}.jsonl"), _APPEND, 0o600)
-            self._date, self._end = date, 0
-            self._dates.add(date)
-        size = os.lseek(self._descriptor, 0, os.SEEK_END)
+            self._open(date)
+        file = os.fstat(self._descriptor)
+        if not file.st_nlink:
+            # Someone removed the file, as `git clean` does, and what is written to it now would be lost.
+            self._open(date)
+            file = os.fstat(self._descriptor)
+        if sys.platform == "win32":
+            # There, appending is a seek and then a write, and another process may come between the two.
+            lock(self._descriptor)
+            try:
+                self._write(line, os.lseek(self._descriptor, 0, os.SEEK_END))
+            finally:
+                unlock(self._descriptor)
+        else:
+            self._write(line, file.st_size)
+
+    def _open(self, date: str) -> None:
+        self._close_day()
+        make_home()
+        os.makedirs(HISTORY_FOLDER, 0o700, exist_ok=True)
+        self._descriptor = os.open(os.path.join(HISTORY_FOLDER, f"{date}.jsonl"), _APPEND, 0o600)
+        self._date, self._end = date, 0
+        if self._record:
+            self._record.restore()
+
+    def _write(self, line: bytes, size: int) -> None:
         if size and size != self._end and self._ends_mid_line():
             line = b"\n" + line
         # One write to a file that is open for appending is not interleaved with another process's.
@@ -82,10 +129,13 @@ class HistoryWriter(Listener):
         os.lseek(self._descriptor, -1, os.SEEK_END)
         return os.read(self._descriptor, 1) != b"\n"
 
-    def run_ended(self, status: str) -> None:
-        note_end(self._dates, self._run_id, status)
-
-    def close(self) -> None:
+    def _close_day(self) -> None:
         if self._date:
             os.close(self._descriptor)
             self._date = ""
+
+    def close(self) -> None:
+        self._close_day()
+        if self._record:
+            self._record.close()
+            self._record = None

@@ -1,0 +1,120 @@
+"""Reads the records of runs, and tells from them which flows and rows did not pass when they last ran."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+from itertools import islice
+
+from klaus.core.results import PASSED, SKIPPED
+from klaus.core.values import parse_json
+from klaus.store.history.files import dates, line_text
+from klaus.store.history.locks import try_lock, unlock
+from klaus.store.history.record import RECORD_VERSION, project_folder, records_folder
+from klaus.store.history.tally import UNFINISHED, rows_in
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from klaus.core.values import JsonObject
+
+# How many of the latest runs are looked at to find a flow's last one.
+MOST_RUNS_SEARCHED = 1000
+# The states of a run that has no end.
+RUNNING, KILLED, UNCONFIRMED = "running", "killed", "unconfirmed"
+
+
+class Record:
+    """`about` is the first line of the file, and `outcome` the second. Each is empty until it has been written."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.about: JsonObject = {}
+        self.outcome: JsonObject = {}
+        self.state = RUNNING
+        self.refresh()
+
+    def refresh(self) -> None:
+        if self.outcome or self.state == KILLED:
+            return
+        # The lock is looked at first, so that a run which ends meanwhile is not taken for a killed one.
+        is_alive = _is_locked(self.path)
+        about, outcome = self._lines(2)
+        if about.get("v") == RECORD_VERSION and {"runId", "startedAt", "flows"} <= about.keys():
+            self.about, self.outcome = about, outcome
+            if not is_alive:
+                self.state = UNCONFIRMED if about.get("unlocked") else KILLED
+
+    def figures(self) -> JsonObject:
+        """The third line: `flows`, and `load` or `fuzz`."""
+        return self._lines(3)[2]
+
+    def _lines(self, count: int) -> list[JsonObject]:
+        found: list[JsonObject] = []
+        with suppress(OSError, ValueError), open(self.path, "rb") as file:
+            for line in islice(file, count):
+                if isinstance(value := parse_json(line_text(line), trusted=True), dict):
+                    found.append(value)
+        return found + [{} for _ in range(count - len(found))]
+
+
+def _is_locked(path: str) -> bool:
+    with suppress(OSError), open(path, "rb") as file:
+        if not try_lock(file.fileno(), shared=True):
+            return True
+        unlock(file.fileno())
+    return False
+
+
+def record_paths(date: str) -> dict[str, str]:
+    """By run id, newest first."""
+    folder = records_folder(date)
+    with suppress(OSError):
+        names = sorted((name for name in os.listdir(folder) if name.endswith(".jsonl")), reverse=True)
+        return {name.partition("-")[2].removesuffix(".jsonl"): os.path.join(folder, name) for name in names}
+    return {}
+
+
+def latest_records() -> Iterator[Record]:
+    """Newest first."""
+    records = (Record(path) for date in reversed(dates(".runs")) for path in record_paths(date).values())
+    return (record for record in records if record.about)
+
+
+def absolute_path(about: JsonObject, path: str) -> str:
+    """Of a path that a run's record or steps hold."""
+    return os.path.normpath(os.path.join(project_folder(), about.get("folder", ""), path))
+
+
+def is_a_test(about: JsonObject) -> bool:
+    """Whether the run's verdicts are those of the user's flows, as they run by themselves."""
+    return about.get("source") not in ("single", "fuzz", "load")
+
+
+def unpassed_units() -> dict[tuple[str, str | None], set[int | None]]:
+    """By absolute flow file and data file: the rows whose last run did not pass. Without data, the one row is None."""
+    has_passed: dict[tuple[str, str | None], dict[int, bool]] = {}
+    for record in islice(latest_records(), MOST_RUNS_SEARCHED):
+        about = record.about
+        if not is_a_test(about) or (record.state == RUNNING and not record.outcome):
+            continue
+        data = absolute_path(about, about["data"]) if "data" in about else None
+        # A replay, or a part of a flow, can pass where the whole would fail against the service.
+        can_clear = not (about.get("replayed") or about.get("until"))
+        for file, status, ranges in _row_statuses(record):
+            is_pass = status in (PASSED, SKIPPED)
+            if can_clear or not is_pass:
+                rows = has_passed.setdefault((absolute_path(about, file), data), {})
+                rows.update({row: is_pass for row in rows_in(ranges) if row not in rows})
+    unpassed = {key: {row or None for row, is_pass in rows.items() if not is_pass} for key, rows in has_passed.items()}
+    return {key: rows for key, rows in unpassed.items() if rows}
+
+
+def _row_statuses(record: Record) -> Iterator[tuple[str, str, list[list[int]]]]:
+    if record.outcome:
+        for flow in record.figures().get("flows", ()):
+            yield from ((flow["file"], status, ranges) for status, ranges in flow["rows"].items())
+    else:
+        row_count = record.about.get("rows", 0)
+        yield from ((file, UNFINISHED, [[min(1, row_count), row_count]]) for file, _, _ in record.about["flows"])
