@@ -12,6 +12,7 @@ from klaus.lang.template import render
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from klaus.app.options import NetworkFlags
     from klaus.core.values import JsonObject
     from klaus.core.wire import Transport
     from klaus.engine.frame import Settings
@@ -22,8 +23,8 @@ _POLL_SECONDS = 0.1
 _LONGEST_PROBE_MS = 5000
 
 
-def network_settings(environment: Environment, flags: JsonObject, settings: Settings) -> NetworkSettings:
-    """`flags` are keyed by the attributes of NetworkSettings."""
+def network_settings(environment: Environment, overrides: NetworkFlags, settings: Settings) -> NetworkSettings:
+    flags: JsonObject = {name: value for name, value in overrides.items() if value}
     values = {**_from_environment(environment, settings), **flags} if environment.settings else dict(flags)
     if "cert" in flags:
         values["key"] = flags.get("key")
@@ -41,13 +42,13 @@ def network_settings(environment: Environment, flags: JsonObject, settings: Sett
     return network
 
 
-def open_transport(environment: Environment, flags: JsonObject, settings: Settings) -> LiveTransport:
+def open_transport(environment: Environment, flags: NetworkFlags, settings: Settings) -> LiveTransport:
     from klaus.net.live import LiveTransport
 
     try:
         return LiveTransport(network_settings(environment, flags, settings), settings.os_variables)
     except UsageError as error:
-        if flags or not environment.file:
+        if any(flags.values()) or not environment.file:
             raise UsageError(settings.secrets.mask(str(error))) from None
         raise LoadError(Problem(environment.file, settings.secrets.mask(str(error)))) from None
 

@@ -4,42 +4,79 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
+    from collections.abc import Container, Mapping, Sequence
+    from typing import TypedDict
 
     from klaus.core.values import JsonObject
     from klaus.flow.model import Flow
 
+    class NetworkFlags(TypedDict, total=False):
+        """The attributes of NetworkSettings that the command line overrides. An empty value overrides nothing."""
+
+        ca: str | None
+        cert: str | None
+        key: str | None
+        insecure: bool
+        proxy: str | None
+        no_proxy: str | None
+        unix_socket: str | None
+        resolve: Sequence[str]
+        allow_hosts: Sequence[str]
+
 
 class RunOptions:
     def __init__(self, os_variables: Mapping[str, str]) -> None:
-        self.os_variables = os_variables
-        # Files and folders; or else flows that are already loaded.
+        # What to run: files and folders, or flows that are already loaded.
         self.paths: Sequence[str] = ()
         self.flows: Sequence[Flow] = ()
-        # Some that were asked for do not load, so passing would not be the whole truth.
-        self.leaves_flows_out = False
-        # Further files that the run must not overwrite.
-        self.other_inputs: Sequence[str] = ()
-        self.env: str | None = None
-        self.env_file: str | None = None
-        self.variables: dict[str, str] = {}
         self.data: str | None = None
         self.tags: Sequence[str] = ()
         self.exclude_tags: Sequence[str] = ()
         self.shard = (1, 1)
+        # Only these units run, each given as a flow's absolute path and its row's number.
+        self.only: Container[tuple[str, int | None]] | None = None
+        self.only_failed = False
+        self.until: str | None = None
+
+        # Where values come from.
+        self.os_variables = os_variables
+        self.dotenv: Sequence[str] = ()
+        self.env: str | None = None
+        self.env_file: str | None = None
+        self.variables: dict[str, str] = {}
+        self.headers: dict[str, str] = {}
+
+        # How to reach the service.
+        self.network: NetworkFlags = {}
+        self.allow_protected = False
+        self.start: str | None = None
+        self.wait_for: str | None = None
+        self.wait_timeout_ms: float = 60_000
+        self.record: str | None = None
+        self.replay: str | None = None
+
+        # How to run and judge.
         self.jobs = 1
         self.bail = False
-        self.allow_protected = False
+        self.update_snapshots = False
+        self.openapi: str | None = None
+        self.min_coverage: float | None = None
+
+        # What to keep.
         self.history = True
         # Further fields for each history line, such as `label`.
         self.marks: JsonObject = {}
-        self.record: str | None = None
-        self.replay: str | None = None
-        self.openapi: str | None = None
-        self.min_coverage: float | None = None
-        # Overrides, keyed by the attributes of NetworkSettings.
-        self.network: JsonObject = {}
-        self.wait_for: str | None = None
-        self.wait_timeout_ms: float = 60_000
+        # Further fields for the run's own record in history.
+        self.about: JsonObject = {}
+        # Some that were asked for do not load, so passing would not be the whole truth.
+        self.leaves_flows_out = False
         self.keep_unmasked = False
         self.keep_exchanges = False
+        # Further files that the run must not overwrite.
+        self.other_inputs: Sequence[str] = ()
+
+    def named_files(self) -> set[str]:
+        """The inputs that are known before anything is loaded."""
+        certificates = (self.network.get("ca"), self.network.get("cert"), self.network.get("key"))
+        named = (*self.paths, *self.other_inputs, *self.dotenv, self.env_file, self.data, self.openapi, *certificates)
+        return {file for file in named if file}

@@ -3,35 +3,29 @@
 from __future__ import annotations
 
 import os
-from importlib import import_module
+import time
+from contextlib import suppress
 
-from klaus.core.errors import UsageError, did_you_mean
+from klaus.app.running import InputFiles
+from klaus.core.clock import iso_time, new_uuid
+from klaus.core.errors import LoadError, UsageError, did_you_mean
 from klaus.core.files import is_inside, write_atomically
+from klaus.core.results import ERROR, RunResult
 from klaus.core.values import encode
+from klaus.report.formats import REPORT_FORMATS
 from klaus.store.home import HISTORY_FOLDER
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Container, Iterable, Sequence
 
-    from klaus.core.results import RunResult
-
-# Each format is a module of klaus.report with `render(run)`.
-DEFAULT_FILES = {
-    "junit": "klaus-report.xml",
-    "tap": "klaus-report.tap",
-    "html": "klaus-report.html",
-    "github": "klaus-report.md",
-}
-_MODULES = {"html": "html.page"}
-
 
 class Reports:
     def __init__(self, formats: Sequence[str], files: Sequence[str]) -> None:
         for name in formats:
-            if name not in DEFAULT_FILES:
-                known = ", ".join(DEFAULT_FILES)
-                raise UsageError(f'unknown report format "{name}" (known: {known}){did_you_mean(name, DEFAULT_FILES)}')
+            if name not in REPORT_FORMATS:
+                known = ", ".join(REPORT_FORMATS)
+                raise UsageError(f'unknown report format "{name}" (known: {known}){did_you_mean(name, REPORT_FORMATS)}')
             if formats.count(name) > 1:
                 raise UsageError(f'duplicate report format "{name}"')
         if files and len(files) != len(formats):
@@ -39,18 +33,20 @@ class Reports:
                 f"--report-file needs one --report format each, but there are {len(files)} and {len(formats)}"
             )
         self._job_summary = os.environ.get("GITHUB_STEP_SUMMARY")
-        defaults = {**DEFAULT_FILES, "github": self._job_summary or DEFAULT_FILES["github"]}
-        self._files = dict(zip(formats, files or [defaults[name] for name in formats]))
+        self._files = dict(zip(formats, files or map(self._default_file, formats)))
         if len({os.path.realpath(file) for file in self._files.values()}) < len(formats):
             raise UsageError("two --report-file values name the same file")
+
+    def _default_file(self, name: str) -> str:
+        if name == "github" and self._job_summary:
+            return self._job_summary
+        return REPORT_FORMATS[name].default_file
 
     def prepare(self, input_files: Container[str]) -> None:
         """Makes the folders."""
         for file in self._files.values():
-            if file in input_files or _is_own_input(file):
-                raise UsageError(f"--report-file {file} would overwrite an input file or stored data")
-            if os.path.isdir(file) or file.endswith(("/", os.sep)):
-                raise UsageError(f"--report-file {file} is a folder")
+            if refusal := _refusal(file, input_files):
+                raise UsageError(f"--report-file {file} {refusal}")
         for file in self._files.values():
             folder = os.path.dirname(file) or "."
             try:
@@ -66,10 +62,28 @@ class Reports:
         failures = []
         for name, file in self._files.items():
             try:
-                self._save(file, map(encode, import_module(f"klaus.report.{_MODULES.get(name, name)}").render(run)))
+                self._save(file, map(encode, REPORT_FORMATS[name].render(run)))
             except OSError as error:
                 failures.append(f"failed to write the {name} report to {file}: {error.strerror}")
         return failures
+
+    def write_error(self, error: LoadError | UsageError, input_files: Iterable[str]) -> str:
+        """Replaces each report by one that holds the error, where that is safe. Gives the annotations."""
+        problems = error.problems if isinstance(error, LoadError) else ()
+        inputs = InputFiles({*input_files, *(file for each in problems for file in (each.file, each.cause) if file)})
+        self._files = {name: file for name, file in self._files.items() if not _refusal(file, inputs)}
+        run = RunResult(new_uuid(), iso_time(time.time()))
+        for problem in problems:
+            hints = [problem.hint] if problem.hint else []
+            flow = run.add_verdict("load", ERROR, {"assertions": [], "error": str(problem), "hints": hints})
+            flow.steps[0].location = f"{problem.file}:{problem.line}" if problem.line else None
+        if not problems:
+            run.add_verdict("usage", ERROR, {"assertions": [], "error": str(error)})
+        for file in self._files.values():
+            with suppress(OSError):
+                os.makedirs(os.path.dirname(file) or ".", exist_ok=True)
+        self.write(run)
+        return self.annotations(run)
 
     @property
     def files(self) -> list[str]:
@@ -90,6 +104,14 @@ class Reports:
         # Earlier commands of the job's step may have written to it.
         with open(file, "ab") as summary:
             summary.writelines([b"\n", *chunks])
+
+
+def _refusal(file: str, input_files: Container[str]) -> str | None:
+    if os.path.isdir(file) or file.endswith(("/", os.sep)):
+        return "is a folder"
+    if file in input_files or _is_own_input(file):
+        return "would overwrite an input file or stored data"
+    return None
 
 
 def _is_own_input(file: str) -> bool:

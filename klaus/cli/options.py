@@ -9,7 +9,7 @@ from klaus.core.errors import UsageError, did_you_mean
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
-    from typing import Any, NoReturn
+    from typing import NoReturn
 
 Arguments = argparse.Namespace
 
@@ -18,20 +18,44 @@ class Option:
     """`usage` is as help shows it: "--json" for a switch, "-e, --env NAME" for a value.
 
     `parse` converts a value, and raises ValueError with what it expected. A value that is not given is None, or an
-    empty list if the option repeats.
+    empty list if the option repeats. Of several values the last counts, unless the option may be given only `once`.
     """
 
-    def __init__(self, usage: str, summary: str, parse: Callable[[str], Any] = str, *, repeats: bool = False) -> None:
+    def __init__(
+        self,
+        usage: str,
+        summary: str,
+        parse: Callable[[str], object] = str,
+        *,
+        repeats: bool = False,
+        once: bool = False,
+    ) -> None:
         self.usage = usage
         self.summary = summary
         self.parse = parse
         self.repeats = repeats
+        self.once = once
         words = usage.replace(",", "").split()
         self.flags = [word for word in words if word.startswith("-")]
         self.takes_value = len(words) > len(self.flags)
         self.name = self.flags[-1][2:].replace("-", "_")
 
-    def convert(self, text: str) -> Any:
+    @property
+    def absent(self) -> object:
+        """The value when the option is not given."""
+        if not self.takes_value:
+            return False
+        return [] if self.repeats else None
+
+    def value(self, given: list[str] | bool | None) -> object:
+        if not isinstance(given, list):
+            return given or self.absent
+        if self.once and len(given) > 1:
+            raise UsageError(f"{self.flags[-1]} is given {len(given)} times, and only one can be used")
+        values = [self._convert(text) for text in given]
+        return values if self.repeats else values[-1]
+
+    def _convert(self, text: str) -> object:
         try:
             if not text:
                 raise ValueError("a value")
@@ -75,13 +99,28 @@ def comma_list(noun: str) -> Callable[[str], list[str]]:
     return parse
 
 
+def percentage(text: str) -> float:
+    digits = text.rstrip("%")
+    if not (digits.isascii() and digits.replace(".", "", 1).isdecimal() and float(digits) <= 100):
+        raise ValueError(f'a percentage from 0 to 100, not "{text}"')
+    return float(digits) if "." in digits else int(digits)
+
+
+def name_and_value(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (name and equals):
+        raise ValueError("NAME=VALUE")
+    return name, value
+
+
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise UsageError(message)
 
-    def _get_formatter(self) -> argparse.HelpFormatter:
-        # Help is ours. Left to find the terminal's width, argparse would import shutil and with it the compressors.
-        return argparse.HelpFormatter(self.prog, width=80)
+
+def _fixed_width_formatter(prog: str) -> argparse.HelpFormatter:
+    """Help is ours. Left to find the terminal's width, argparse would import shutil and with it the compressors."""
+    return argparse.HelpFormatter(prog, width=80)
 
 
 def parse_arguments(command: Command, words: Sequence[str]) -> Arguments | None:
@@ -90,7 +129,9 @@ def parse_arguments(command: Command, words: Sequence[str]) -> Arguments | None:
     options, operands = _separate(words, by_flag)
     if "-h" in options or "--help" in options:
         return None
-    parser = _Parser(prog=f"klaus {command.name}", add_help=False, allow_abbrev=False)
+    parser = _Parser(
+        f"klaus {command.name}", add_help=False, allow_abbrev=False, formatter_class=_fixed_width_formatter
+    )
     # Declaring an option costs time, so argparse only hears of those that were typed.
     for option in {by_flag[flag] for word in options if (flag := _flag_of(word)) in by_flag}:
         parser.add_argument(*option.flags, dest=option.name, action="append" if option.takes_value else "store_true")
@@ -100,7 +141,7 @@ def parse_arguments(command: Command, words: Sequence[str]) -> Arguments | None:
         hint = did_you_mean(flag, by_flag) or f" (see: klaus {command.name} --help)"
         raise UsageError(f"unknown option {flag}{hint}")
     _check_operands(command, operands)
-    values = {option.name: _value(option, getattr(given, option.name, None)) for option in command.options}
+    values = {option.name: option.value(getattr(given, option.name, None)) for option in command.options}
     return Arguments(operands=operands, **values)
 
 
@@ -131,10 +172,3 @@ def _check_operands(command: Command, operands: list[str]) -> None:
         raise UsageError(f"missing {form.rstrip('.')}; usage: {command.usage}")
     if "..." not in form and len(operands) > len(form.split()):
         raise UsageError(f'unexpected argument "{operands[len(form.split())]}"; usage: {command.usage}')
-
-
-def _value(option: Option, given: Any) -> Any:
-    if not option.takes_value:
-        return bool(given)
-    values = [option.convert(text) for text in given or ()]
-    return values if option.repeats else values[-1] if values else None

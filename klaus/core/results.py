@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from klaus.core.values import parse_json, without_empty
+import time
+
+from klaus.core.clock import iso_time
+from klaus.core.values import parse_json, to_json, without_empty
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -11,12 +14,16 @@ if TYPE_CHECKING:
     from klaus.core.values import JsonObject
 
 PASSED, FAILED, ERROR, SKIPPED = STATUSES = ("passed", "failed", "error", "skipped")
+# The name of the flow that holds a verdict on the whole run.
+WHOLE_RUN = "(run)"
 NO_DETAIL = '{"assertions":[]}'
 
 
 def worst(statuses: Iterable[str]) -> str:
     seen = set(statuses)
-    return ERROR if ERROR in seen else FAILED if FAILED in seen else PASSED
+    if ERROR in seen:
+        return ERROR
+    return FAILED if FAILED in seen else PASSED
 
 
 class StepResult:
@@ -29,6 +36,7 @@ class StepResult:
         "exchanges",
         "history_date",
         "http_status",
+        "is_idle",
         "location",
         "name",
         "started_at",
@@ -45,6 +53,8 @@ class StepResult:
         self.detail_json = detail_json
         self.http_status: int | None = None
         self.attempts: int | None = None
+        # It sent nothing and asserted nothing, like a step that only waits or sets a variable.
+        self.is_idle = False
         # "file:line" of a step that failed or had an error.
         self.location: str | None = None
         # For a stream: when each message was `received` and `sent`, in milliseconds, and which were `binary`.
@@ -79,13 +89,15 @@ class StepResult:
 class FlowResult:
     """One run of a flow. `position` is its place in the run's output, counted from 0."""
 
-    __slots__ = ("duration_ms", "file", "iteration", "name", "position", "steps")
+    __slots__ = ("duration_ms", "file", "iteration", "name", "position", "row", "steps")
 
     def __init__(self, name: str, file: str, iteration: int | None, position: int) -> None:
         self.name = name
         self.file = file
         self.iteration = iteration
         self.position = position
+        # The values of its data row, masked.
+        self.row: JsonObject | None = None
         self.steps: list[StepResult] = []
         self.duration_ms = 0.0
 
@@ -110,9 +122,32 @@ class RunResult:
         self.flows: list[FlowResult] = []
         self.interrupted = False
         self.is_replay = False
-        # Flows that --bail or an interruption kept from starting.
+        self.label: str | None = None
+        self.environments: list[str] = []
+        self.shard = (1, 1)
+        # The names that flows in several files have, counting those of other shards.
+        self.shared_names: set[str] = set()
+        # The units that --bail or an interruption kept from starting: how many, and each one's file and row.
         self.not_run = 0
+        self.not_started: list[tuple[str, int | None]] = []
         self.coverage: JsonObject | None = None
+        # What `klaus load` and `klaus fuzz` found.
+        self.load: JsonObject | None = None
+        self.fuzz: JsonObject | None = None
+
+    def add_verdict(self, name: str, status: str, detail: JsonObject) -> FlowResult:
+        """A fault of the whole run becomes a step, so that every report shows it."""
+        flow = FlowResult(WHOLE_RUN, "", None, len(self.flows))
+        flow.steps.append(StepResult(name, status, iso_time(time.time()), 0, to_json(detail)))
+        self.flows.append(flow)
+        return flow
+
+    @property
+    def checked_nothing(self) -> bool:
+        """It passed only because no step was put to the test."""
+        steps = (step for flow in self.flows for step in flow.steps)
+        has_checked = any(step.status != SKIPPED and not (step.status == PASSED and step.is_idle) for step in steps)
+        return not (has_checked or self.load or self.fuzz)
 
     @property
     def status(self) -> str:
@@ -131,8 +166,14 @@ class Listener:
     its `flow_finished`.
     """
 
+    # Only then is `stream_item` called, as masking each item on its own costs time.
+    follows_streams = False
+
     def step_started(self, flow: FlowResult, name: str) -> None:
         pass
+
+    def stream_item(self, flow: FlowResult, step_name: str, item: JsonObject) -> None:
+        """As it happens. The item's `kind` is "open", "received", "sent" or "close"."""
 
     def step_finished(self, flow: FlowResult, step: StepResult) -> None:
         pass

@@ -31,8 +31,14 @@ def render(run: RunResult, *, unmasked: bool = False) -> Iterator[str]:
             f'{"," if flow.position else ""}{{"name":{quoted(flow.name)},"file":{quoted(flow.file)},'
             f'"status":"{flow.status}","durationMs":{round(flow.duration_ms)}{iteration},"steps":[{steps}]}}'
         )
-    optional = (("interrupted", run.interrupted), ("flowsNotRun", run.not_run), ("coverage", run.coverage))
-    yield "]" + "".join(f',"{key}":{to_json(value)}' for key, value in optional if value) + "}\n"
+    optional = {
+        "interrupted": run.interrupted,
+        "flowsNotRun": run.not_run,
+        "coverage": run.coverage,
+        "load": run.load,
+        "fuzz": run.fuzz,
+    }
+    yield "]" + "".join(f',"{key}":{to_json(value)}' for key, value in optional.items() if value) + "}\n"
 
 
 def _step(step: StepResult, run_id: str, iteration: str, unmasked: bool) -> str:

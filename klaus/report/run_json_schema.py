@@ -162,5 +162,7 @@ def run_report_schema() -> JsonObject:
         interrupted={"description": "A signal ended the run.", "const": True},
         flowsNotRun=_count("Flows that `--bail` or a signal kept from starting.", 1),
         coverage=_COVERAGE,
+        load={"description": "What `klaus load` measured.", "type": "object"},
+        fuzz={"description": "What `klaus fuzz` found.", "type": "object"},
     )
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": "klaus run report", **report}

@@ -2,43 +2,19 @@
 
 from __future__ import annotations
 
-import signal
-
 from klaus.app.running import PreparedRun
 from klaus.cli.options import Command
-from klaus.cli.run_options import OPTIONS, report_choices, run_options
-from klaus.core.results import ERROR, FAILED, PASSED
-from klaus.engine.frame import Cancellation
-from klaus.flow.config import load_config
+from klaus.cli.run_options import OPTIONS, run_options
+from klaus.cli.running import Interruption, Reporting, show_warnings
 from klaus.flow.project import Project
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from klaus.app.reports import Reports
     from klaus.cli.console import Console
     from klaus.cli.options import Arguments
     from klaus.core.results import Listener, RunResult
-    from klaus.flow.config import Config
 
 COMMAND = Command("run", "FILE...", "Runs flows. A folder stands for the flows below it.", OPTIONS, "running")
-_EXIT_CODES = {PASSED: 0, ERROR: 3, FAILED: 4}
-
-
-class Interruption(Cancellation):
-    """While it is entered, SIGINT and SIGTERM ask the run to stop."""
-
-    signal_number = 0
-
-    def __enter__(self) -> None:
-        self._before = {number: signal.signal(number, self._handle) for number in (signal.SIGINT, signal.SIGTERM)}
-
-    def __exit__(self, *exception: object) -> None:
-        for number, handler in self._before.items():
-            signal.signal(number, handler)
-
-    def _handle(self, number: int, frame: object) -> None:
-        self.signal_number = self.signal_number or number
-        self.request()
 
 
 def main(arguments: Arguments, console: Console) -> int:
@@ -52,39 +28,17 @@ def main(arguments: Arguments, console: Console) -> int:
 def run_once(arguments: Arguments, console: Console, inputs: set[str]) -> int:
     """Adds the files that it reads to `inputs`."""
     project, interruption = Project(), Interruption()
-    config = load_config(project)
-    options = run_options(arguments, config, console.environ)
-    reports = _reports(arguments, config)
-    prepared = PreparedRun(options, project, interruption)
-    inputs.update(prepared.input_files.files)
-    if reports:
-        reports.prepare(prepared.input_files)
-    if prepared.warnings:
-        from klaus.report.problems import describe
-
-        console.stderr.write("".join(describe(warning, "warning") for warning in prepared.warnings))
-    with interruption:
-        result = _execute(prepared, arguments, options.keep_unmasked, console)
-        failures = reports.write(result) if reports else []
-        _print_result(result, arguments, options.keep_unmasked, console)
-    if reports:
-        console.stderr.write(reports.annotations(result))
-        if console.stderr.is_terminal and not failures:
-            console.error(f"wrote {', '.join(reports.files)}")
-    for failure in failures:
-        console.error(failure)
-    if interruption.signal_number:
-        return 128 + interruption.signal_number
-    return _EXIT_CODES[result.status] or int(bool(failures))
-
-
-def _reports(arguments: Arguments, config: Config) -> Reports | None:
-    formats, files = report_choices(arguments, config)
-    if not formats:
-        return None
-    from klaus.app.reports import Reports
-
-    return Reports(formats, files)
+    with Reporting(arguments, project, console) as reporting:
+        options = run_options(arguments, reporting.config, console.environ)
+        prepared = PreparedRun(options, project, interruption)
+        inputs.update(prepared.input_files.files)
+        reporting.prepare(prepared.input_files)
+        show_warnings(prepared.warnings, console)
+        with interruption:
+            result = _execute(prepared, arguments, options.keep_unmasked, console)
+            reporting.write(result)
+            _print_result(result, arguments, options.keep_unmasked, console)
+    return reporting.conclude(result, interruption.signal_number)
 
 
 def _execute(prepared: PreparedRun, arguments: Arguments, unmasked: bool, console: Console) -> RunResult:
