@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 
     from klaus.core.results import RunResult
     from klaus.core.values import JsonObject
-    from klaus.store.history.tally import FlowFigures
 
 RECORD_VERSION = 1
 # A run that would have passed, had it not left out files that do not load.
@@ -56,18 +55,18 @@ def _shareable(network: JsonObject) -> JsonObject:
     return kept
 
 
-def ending(about: JsonObject, result: RunResult) -> tuple[JsonObject, list[FlowFigures]]:
-    """How the run went, and the figures of each flow."""
+def ending(about: JsonObject, result: RunResult) -> tuple[JsonObject, JsonObject]:
+    """The second and third lines."""
     tally = Tally.of_result(result, {file: name for file, name, _ in about["flows"]})
     totals = tally.totals()
     status = INTERRUPTED if result.interrupted else result.status
     flows = tally.flows(status)
     if status == PASSED and about.get("leftOut"):
         status = INCOMPLETE
-    elif status == PASSED and totals["counts"].keys() == {SKIPPED}:
+    elif status == PASSED and result.checked_nothing:
         status = SKIPPED
     outcome = {"status": status, "durationMs": round(result.duration_ms, 1), **totals, "notStarted": result.not_run}
-    return outcome, flows
+    return outcome, {"flows": flows, **without_empty({"load": result.load, "fuzz": result.fuzz})}
 
 
 class RecordFile:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 # How many of the latest runs are looked at to find a flow's last one.
 MOST_RUNS_SEARCHED = 1000
+_LONGEST_RUN_DAYS = 3
 # The states of a run that has no end.
 RUNNING, KILLED, UNCONFIRMED = "running", "killed", "unconfirmed"
 
@@ -80,6 +81,20 @@ def latest_records() -> Iterator[Record]:
     """Newest first."""
     records = (Record(path) for date in reversed(dates(".runs")) for path in record_paths(date).values())
     return (record for record in records if record.about)
+
+
+def about_run_of(entry: JsonObject) -> JsonObject:
+    """The first line of the record of the run that a step belongs to. It is empty for a run that has no record."""
+    earlier_days = [date for date in dates(".runs") if date <= entry["startedAt"][:10]]
+    for date in reversed(earlier_days[-_LONGEST_RUN_DAYS:]):
+        if path := record_paths(date).get(entry.get("runId", "")):
+            return Record(path).about
+    return {}
+
+
+def environment_of(about: JsonObject, file: str) -> str | None:
+    """The name of the one that a flow of the run had; None if the record does not say."""
+    return next((str(name) for each, _, name in about.get("flows", ()) if each == file), None)
 
 
 def absolute_path(about: JsonObject, path: str) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from klaus.core.results import ERROR, FAILED, PASSED, SKIPPED
+from klaus.core.results import ERROR, FAILED, PASSED, SKIPPED, WHOLE_RUN
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,21 +29,18 @@ if TYPE_CHECKING:
         rows: dict[str, list[list[int]]]
         steps: dict[str, StepFigures]
         values: JsonObject
+        notStarted: int
 
 
 # A step that Ctrl-C or Cancel cut short. It says nothing about the API, so it is not counted as a failure.
 INTERRUPTED = "interrupted"
 # A row that never started, or did not come to its end.
 UNFINISHED = "unfinished"
+MOST_ROWS_WITH_VALUES = 2000
 
 
 def step_status(status: str, detail: JsonObject) -> str:
     return INTERRUPTED if status == ERROR and detail.get("error") == INTERRUPTED else status
-
-
-def is_about_the_run(flow_name: str) -> bool:
-    """A fault of the whole run is stored as a step, but is none of the user's."""
-    return flow_name == "(run)"
 
 
 class _Step:
@@ -65,6 +62,7 @@ class _Flow:
         self.statuses_of_rows: dict[int, set[str]] = {}
         self.steps: dict[str, _Step] = {}
         self.values: JsonObject = {}
+        self.not_started = 0
 
     def add(self, row: int, name: str, status: str, duration_ms: float, attempts: int | None) -> None:
         self.counts[status] = self.counts.get(status, 0) + 1
@@ -94,18 +92,25 @@ class Tally:
         """`names` are those of the flows, by file."""
         tally = cls()
         for unit in result.flows:
-            if is_about_the_run(unit.name):
-                tally.faults += [step.name for step in unit.steps]
+            if unit.name == WHOLE_RUN:
+                tally.faults += [step.name for step in unit.steps if step.status != PASSED]
                 continue
             flow, row = tally._flow(unit.file, unit.name), unit.iteration or 0
             for step in unit.steps:
                 status = step_status(step.status, step.detail()) if result.interrupted else step.status
                 flow.add(row, step.name, status, step.duration_ms, step.attempts)
+            if unit.row and len(flow.values) < MOST_ROWS_WITH_VALUES:
+                flow.values[str(row)] = unit.row
+        for file, iteration in result.not_started:
+            flow = tally._flow(file, names.get(file, file))
+            flow.statuses_of_rows.setdefault(iteration or 0, set())
+            flow.not_started += 1
         return tally
 
     def add_entry(self, entry: JsonObject) -> None:
-        if is_about_the_run(entry["flow"]):
-            self.faults.append(entry["step"])
+        if entry["flow"] == WHOLE_RUN:
+            if entry["status"] != PASSED:
+                self.faults.append(entry["step"])
             return
         row, attempts = (value if type(value) is int else 0 for value in map(entry.get, ("iteration", "attempts")))
         status, duration_ms = step_status(entry["status"], entry), float(entry.get("durationMs", 0))
@@ -132,6 +137,7 @@ class Tally:
                 "rows": _rows_by_status(flow.statuses_of_rows, run_status),
                 "steps": {name: step.figures() for name, step in flow.steps.items()},
                 "values": flow.values,
+                "notStarted": flow.not_started,
             }
             for (file, name), flow in self._flows.items()
         ]

@@ -65,8 +65,7 @@ class HistoryWriter(Listener):
             return
         try:
             if self._record:
-                outcome, flows = ending(self._about, result)
-                self._record.end(outcome, {"flows": flows, **(extras or {})})
+                self._record.end(*ending(self._about, result))
         except OSError as error:
             self._report(error)
 
