@@ -1,4 +1,4 @@
-"""Writing files so that a crash or a full disk loses nothing that was there before."""
+"""Writing files so that a crash or a full disk loses nothing that was there before, and comparing paths."""
 
 from __future__ import annotations
 
@@ -88,3 +88,12 @@ def is_inside(path: str, folder: str) -> bool:
     """Whether `path` is `folder` or lies below it, once symbolic links are resolved."""
     inner, outer = (os.path.join(os.path.normcase(os.path.realpath(name)), "") for name in (path, folder))
     return inner.startswith(outer)
+
+
+def relative_path(path: str, start: str = ".") -> str:
+    """With "/" between its parts on every system. On Windows, a path on another drive stays absolute."""
+    try:
+        relative = os.path.relpath(path, start)
+    except ValueError:
+        relative = os.path.abspath(path)
+    return relative.replace(os.sep, "/")

@@ -68,11 +68,12 @@ def parse_url(text: str) -> Url:
     if plain := _PLAIN.fullmatch(text):
         scheme, authority, path, query = plain.groups("")
         return Url(_parse_authority(scheme, authority)[0], "", path or "/", query, "")
-    text = text.strip(_CONTROLS_AND_SPACE).replace("\t", "").replace("\n", "").replace("\r", "")
-    match = re.fullmatch(_PARTS, text)
+    match = re.fullmatch(_PARTS, _trimmed(text))
     if match is None:
         raise ValueError("the URL must start with http://, https://, ws:// or wss://")
     scheme, authority, path, query, fragment = match.groups("")
+    if authority.endswith(":") and "@" in path + query + fragment:
+        raise ValueError("the port is missing")
     origin, userinfo = _parse_authority(scheme, authority)
     return Url(
         origin,
@@ -87,21 +88,35 @@ def usable_url(text: str) -> Url:
     try:
         return parse_url(text)
     except ValueError as error:
-        raise StepError(f'invalid URL "{text}": {error}') from None
+        raise StepError(f'invalid URL "{without_password(text)}": {error}') from None
+
+
+def without_password(text: str) -> str:
+    """For a URL that cannot be used. A password may hold "/", "?", "#" and "@", so it may reach to the last "@"."""
+    before, _, after = text.rpartition("@")
+    scheme = re.match(r"\s*[A-Za-z][\w+.-]*:[/\\]+", before)
+    colon = before.find(":", scheme.end() if scheme else 0)
+    return text if colon < 0 else f"{before[:colon]}:***@{after}"
 
 
 def merge_query(url: str, pairs: list[tuple[str, str]]) -> str:
-    """Rewrites the whole query as a form. A key's new values take the place of its first old one."""
+    """A key's new values take the place of its first old one. The others keep their bytes, which may be signed."""
+    from urllib.parse import unquote_plus
+
     parsed = usable_url(url)
     given: dict[str, list[tuple[str, str]]] = {}
     for pair in pairs:
         given.setdefault(pair[0], []).append(pair)
     replaced = set(given)
     merged = []
-    for pair in query_pairs(parsed.query):
-        merged += given.pop(pair[0], []) if pair[0] in replaced else [pair]
-    merged += [pair for pair in pairs if pair[0] in given]
-    return f"{parsed.base}{'?' if merged else ''}{form_encode(merged)}{parsed.fragment}"
+    for parameter in parsed.query[1:].split("&") if parsed.query[1:] else ():
+        name = unquote_plus(parameter.partition("=")[0])
+        if name not in replaced:
+            merged.append(parameter)
+        elif name in given:
+            merged.append(form_encode(given.pop(name)))
+    merged += [form_encode([pair]) for pair in pairs if pair[0] in given]
+    return f"{parsed.base}{'?' if merged else ''}{'&'.join(merged)}{parsed.fragment}"
 
 
 def query_pairs(query: str) -> list[tuple[str, str]]:
@@ -155,6 +170,13 @@ def is_loopback(host: str) -> bool:
     return f".{host}".removesuffix(".").endswith(".localhost")
 
 
+def _trimmed(text: str) -> str:
+    """A last segment of spaces stays, unlike in a browser: a blank id must not turn /users/ID into /users/."""
+    text = text.replace("\t", "").replace("\n", "").replace("\r", "").lstrip(_CONTROLS_AND_SPACE)
+    trimmed = text.rstrip(_CONTROLS_AND_SPACE)
+    return text if trimmed.endswith("/") and trimmed.count("/") > 3 else trimmed
+
+
 @lru_cache(maxsize=256)
 def _parse_authority(scheme: str, authority: str) -> tuple[Origin, str]:
     scheme = scheme.lower()
@@ -189,4 +211,6 @@ def _resolve_dots(path: str) -> str:
             del segments[-1:]
         elif dots != ".":
             segments.append(segment)
-    return "/".join(["", *segments, ""] if dots in (".", "..") else ["", *segments])
+    if dots in (".", ".."):
+        segments.append("")
+    return "/".join(["", *segments])

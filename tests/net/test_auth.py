@@ -1,8 +1,10 @@
+import base64
 import calendar
 import json
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import parse_qsl
 
 import pytest
 from botocore.auth import S3SigV4Auth, SigV4Auth
@@ -178,3 +180,43 @@ def test_a_wrong_password_is_not_tried_twice_when_it_gets_a_401(client, serve):
     fields = {"tokenUrl": server.url, "clientId": "ci", "clientSecret": "s", "username": "kim", "password": "wrong"}
     assert "invalid_grant" in failure(client.send, request(server.url, auth=("oauth2", fields)), None)
     assert len(server.calls) == 1
+
+
+def token_endpoint(serve, accepts):
+    """Hands out a token, of the type that Apigee names, when `accepts(basic credentials, form)`."""
+
+    def handle(call):
+        credentials = base64.b64decode(call.headers.get("authorization", "Basic ")[6:]).decode()
+        if call.target == "/api" or accepts(credentials, dict(parse_qsl(call.body.decode()))):
+            return answer(200, b'{"access_token": "t", "token_type": "BearerToken", "expires_in": "1799"}')
+        return answer(400, b'{"error": "invalid_client"}' if credentials else b'{"error": "invalid_request"}')
+
+    return serve(handle)
+
+
+@pytest.mark.parametrize(
+    ("accepts", "client_auth", "tries"),
+    [
+        (lambda basic, form: basic == "ci:a%2Bb", {}, 1),
+        (lambda basic, form: form.get("client_secret") == "a+b", {}, 2),
+        (lambda basic, form: basic == "ci:a+b", {}, 3),
+        (lambda basic, form: basic == "ci:a+b", {"clientAuth": "basic"}, 2),
+        (lambda basic, form: form.get("client_secret") == "a+b", {"clientAuth": "body"}, 1),
+    ],
+)
+def test_the_client_identifies_itself_in_the_way_that_the_server_takes(client, serve, accepts, client_auth, tries):
+    server = token_endpoint(serve, accepts)
+    response = client.send(guarded(server, clientId="ci", clientSecret="a+b", **client_auth), None)
+    assert (response.status, len(response.earlier), server.calls[-1].headers["authorization"]) == (
+        200,
+        tries,
+        "Bearer t",
+    )
+
+
+def test_each_audience_has_its_own_token(client, serve):
+    server = token_endpoint(serve, lambda basic, form: True)
+    for audience in ("a", "b", "a"):
+        client.send(guarded(server, **{"params.audience": audience}), None)
+    forms = [call.body for call in server.calls if call.target == "/token"]
+    assert forms == [b"grant_type=client_credentials&audience=a", b"grant_type=client_credentials&audience=b"]

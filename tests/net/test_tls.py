@@ -1,6 +1,7 @@
 import datetime
 import socket
 import ssl
+import sys
 import threading
 
 import pytest
@@ -22,6 +23,17 @@ def test_verification_is_on_and_its_failure_names_the_setting(live, secure):
     assert "certificate was refused" in message
     assert "$tls.ca or --cacert" in message
     assert not secure.calls
+
+
+def test_a_python_on_macos_without_any_ca_names_its_certificate_script(
+    connect, secure, certificates, monkeypatch, tmp_path
+):
+    monkeypatch.setattr(sys, "platform", "darwin")
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "absent.pem"))
+    assert "Install Certificates.command" in failure(connect().send, request(secure.url))
+    (tmp_path / "some-ca.0").touch()
+    assert "Install Certificates.command" not in failure(connect().send, request(secure.url))
 
 
 def test_a_private_ca_is_trusted_and_the_connection_kept(connect, secure, certificates):

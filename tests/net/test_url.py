@@ -1,5 +1,5 @@
 import pytest
-from support.exchanges import failure
+from support.exchanges import failure, request
 
 from klaus.net.url import form_encode, is_loopback, merge_query, usable_url
 
@@ -24,6 +24,8 @@ def normalize_url(url):
         ("http://[0:0::1]:8/", "http://[::1]:8/"),
         ("http://127.1:/", "http://127.0.0.1/"),
         ("http://k m:p@ss:w@h/", "http://k%20m:p%40ss%3Aw@h/"),
+        ("http://h/users/  \n", "http://h/users/%20%20"),
+        ("http://h/ ", "http://h/"),
         ("http://h/\ud800", "http://h/%EF%BF%BD"),
     ],
 )
@@ -49,13 +51,25 @@ def test_unusable_urls_say_why(url, reason):
     assert reason in failure(normalize_url, url)
 
 
+@pytest.mark.parametrize("password", ["se/cret", "se?cret", "se#cret", "se\\cret", "/secret", "se:c@r:et/", "se cr/et"])
+@pytest.mark.parametrize("start", ["http://", "ftp://", "http:/", ""])
+def test_an_error_never_shows_the_password(live, start, password):
+    url = f"{start}kim:{password}@127.0.0.1:1/items"
+    if url.startswith("kim:/"):
+        url = url.replace("kim", "kim@home")
+    for message in (failure(usable_url, url), failure(live.send, request(url))):
+        assert ":***@127.0.0.1:1/items" in message
+        assert "cr" not in message
+
+
 def test_a_key_replaces_its_first_occurrence_and_removes_the_others():
     pairs = [("z", "9"), ("a", "x"), ("y", "8"), ("a", "y")]
     assert merge_query("http://h/p?a=1&b=2&a=3", pairs) == "http://h/p?a=x&a=y&b=2&z=9&y=8"
 
 
-def test_the_whole_query_is_rewritten_as_a_form_without_losing_bytes():
-    assert merge_query("http://h?f&s=a%20b~*&raw=%FF#top", [("n", "1")]) == "http://h/?f=&s=a+b%7E*&raw=%FF&n=1#top"
+def test_other_parameters_keep_their_bytes():
+    query = "f&s=a%20b~*,/:&&raw=%ff"
+    assert merge_query(f"http://h?{query}&n%5B%5D=0#top", [("n[]", "1 2")]) == f"http://h/?{query}&n%5B%5D=1+2#top"
     assert merge_query("http://h/?", []) == "http://h/"
 
 

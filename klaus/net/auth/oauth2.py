@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from klaus.core.errors import StepError
-from klaus.core.values import is_number, parse_json
+from klaus.core.values import encode, is_number, parse_json
 from klaus.core.wire import FORM, Request
 from klaus.net.auth.basic import basic
 from klaus.net.url import form_encode
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterator
 
     from klaus.core.values import JsonObject
     from klaus.core.wire import Response
@@ -18,11 +18,24 @@ if TYPE_CHECKING:
 # A token is renewed this long before it expires, or a tenth of its lifetime before if that is less.
 _MARGIN_SECONDS = 30
 _MAX_QUOTED = 300
+# The entries of `params` stand among the other fields under this prefix.
+_PARAMETER = "params."
+# A server that looks for the client in one place only calls the request invalid when it is in the other.
+_ABOUT_THE_CLIENT = ("invalid_client", "invalid_request")
+# Apigee says BearerToken.
+_BEARER_TYPES = ("bearer", "bearertoken")
 
 
-def fetch_token(fields: dict[str, str], timeout_ms: float, send: Callable[[Request], Response]) -> tuple[str, float]:
+def fetch_token(
+    fields: dict[str, str], timeout_ms: float, send: Callable[[Request], Response], user_agent: str | None = None
+) -> tuple[str, float]:
     """The token, and for how many seconds to use it."""
-    for request in _token_requests(fields, timeout_ms):
+    common = {"Accept": "application/json", "Content-Type": FORM}
+    if user_agent:
+        common["User-Agent"] = user_agent
+    for headers, credentials in _ways_to_identify(fields):
+        form = form_encode([*_grant(fields), *credentials]).encode()
+        request = Request("POST", fields["tokenUrl"], {**common, **headers}, form, timeout_ms)
         request.is_for_token = True
         response = send(request)
         answer = _answer(response)
@@ -34,32 +47,35 @@ def fetch_token(fields: dict[str, str], timeout_ms: float, send: Callable[[Reque
     return answer["access_token"], lifetime - min(_MARGIN_SECONDS, lifetime / 10)
 
 
-def _token_requests(fields: dict[str, str], timeout_ms: float) -> list[Request]:
-    """First with Basic authentication, which every server must take; then in the form, as some insist."""
-
-    def token_request(form: list[tuple[str, str]], **headers: str) -> Request:
-        headers = {"Accept": "application/json", "Content-Type": FORM, **headers}
-        return Request("POST", fields["tokenUrl"], headers, form_encode(form).encode(), timeout_ms)
-
-    grant = _grant(fields)
-    client_id, secret = ("client_id", fields["clientId"]), ("client_secret", fields.get("clientSecret", ""))
-    if not secret[1]:
-        return [token_request([*grant, client_id])]
-    # Section 2.3.1: both halves are form-encoded before they are joined.
-    credentials = form_encode([(client_id[1], secret[1])]).replace("=", ":").encode()
-    return [token_request(grant, Authorization=basic(credentials)), token_request([*grant, client_id, secret])]
+def _ways_to_identify(fields: dict[str, str]) -> Iterator[tuple[dict[str, str], list[tuple[str, str]]]]:
+    """The headers and form fields that name the client, in the order to try them."""
+    client, secret, place = fields["clientId"], fields.get("clientSecret", ""), fields.get("clientAuth")
+    if not secret and place != "basic":
+        yield {}, [("client_id", client)]
+        return
+    # Section 2.3.1 has both halves form-encoded before they are joined, but many servers never decode them.
+    encoded, plain = form_encode([(client, secret)]).replace("=", ":"), f"{client}:{secret}"
+    if place != "body":
+        yield {"Authorization": basic(encode(encoded))}, []
+    if place != "basic":
+        yield {}, [("client_id", client), ("client_secret", secret)]
+    if place != "body" and plain != encoded:
+        yield {"Authorization": basic(encode(plain))}, []
 
 
 def _refuses_the_client(status: int, error: object) -> bool:
     """Some servers answer a wrong password with 401 too, and a second try would count towards a lockout."""
-    return error == "invalid_client" or (status == 401 and error != "invalid_grant")
+    return error in _ABOUT_THE_CLIENT or (status == 401 and error != "invalid_grant")
 
 
 def _grant(fields: dict[str, str]) -> list[tuple[str, str]]:
-    grant = [("grant_type", "client_credentials")]
+    grant = {"grant_type": "client_credentials"}
     if "username" in fields:
-        grant = [("grant_type", "password"), ("username", fields["username"]), ("password", fields.get("password", ""))]
-    return [*grant, ("scope", fields["scope"])] if fields.get("scope") else grant
+        grant.update(grant_type="password", username=fields["username"], password=fields.get("password", ""))
+    if fields.get("scope"):
+        grant["scope"] = fields["scope"]
+    grant.update((name.removeprefix(_PARAMETER), fields[name]) for name in fields if name.startswith(_PARAMETER))
+    return list(grant.items())
 
 
 def _answer(response: Response) -> JsonObject:
@@ -79,7 +95,7 @@ def _problem(status: int, answer: JsonObject) -> str | None:
         return ": ".join([f"status {status}", *quotable])
     if not token or not isinstance(token, str):
         return 'the answer is not JSON with an "access_token"'
-    if str(answer.get("token_type") or "bearer").lower() != "bearer":
+    if str(answer.get("token_type") or "bearer").lower() not in _BEARER_TYPES:
         return 'the "token_type" of the answer is not Bearer'
     return None
 

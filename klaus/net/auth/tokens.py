@@ -42,6 +42,10 @@ class TokenCache:
         finally:
             slot.lock.release()
 
+    def seconds_left(self, key: Hashable) -> float:
+        """For how much longer to use the token that `get` last gave for this key."""
+        return self._slots[key].renew_at - monotonic()
+
 
 def _renew(slot: _Slot, fetch: Callable[[], tuple[str, float]]) -> None:
     asked_at = monotonic()

@@ -7,7 +7,7 @@ import selectors
 import socket
 from time import monotonic
 
-from klaus.net.failures import ExchangeError, cause
+from klaus.net.failures import ExchangeError, UnknownHostError, cause
 from klaus.net.url import host_and_port, is_address, is_loopback
 
 TYPE_CHECKING = False
@@ -72,7 +72,7 @@ def _look_up(host: str, budget: Budget) -> list[str]:
     while resolver.is_alive():
         resolver.join(budget.next_wait())
     if reasons:
-        raise ExchangeError(f'cannot resolve the host "{host}": {reasons[0]}')
+        raise UnknownHostError(f'cannot resolve the host "{host}": {reasons[0]}')
     return addresses
 
 

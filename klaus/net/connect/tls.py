@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import ssl
+import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -88,4 +89,15 @@ def _remedy(verify_code: int) -> str:
         return "use a name that it lists ($resolve or --resolve points that name at any address)"
     if verify_code in _OUT_OF_DATE_CODES:
         return "renew it or correct this machine's clock"
+    if sys.platform == "darwin" and _has_no_system_cas():
+        return (
+            'this Python has no CAs yet: run "Install Certificates.command" in its folder under /Applications,'
+            " set SSL_CERT_FILE=/etc/ssl/cert.pem, trust a CA with $tls.ca or --cacert"
+        )
     return "trust its CA with $tls.ca or --cacert"
+
+
+def _has_no_system_cas() -> bool:
+    """As in python.org's build for macOS, until its certificate script has run."""
+    paths = ssl.get_default_verify_paths()
+    return not paths.cafile and not (paths.capath and os.listdir(paths.capath))
