@@ -6,10 +6,6 @@ import os
 import time
 from functools import lru_cache
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
 
 @lru_cache(maxsize=2)
 def _whole_seconds(seconds: int) -> str:
@@ -43,11 +39,3 @@ def new_uuid() -> str:
     digits = os.urandom(16).hex()
     variant = "89ab"[int(digits[16], 16) & 3]
     return f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-{variant}{digits[17:20]}-{digits[20:]}"
-
-
-# The variables that give a fresh value at each use.
-BUILT_INS: dict[str, Callable[[], str | int]] = {
-    "newUuid": new_uuid,
-    "newDate": lambda: iso_time(time.time()),
-    "newTimestamp": lambda: int(time.time() * 1000),
-}

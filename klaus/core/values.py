@@ -1,17 +1,18 @@
-"""JSON values: read without losing a digit, written as JavaScript spells them, compared by type.
+"""JSON values: read without losing a digit, written as they were read, compared by value and type.
 
-Every reader gives a number one form: an `int` when it is whole, a `float` when Python prints it with the same
-digits as JavaScript, and an `Exact` otherwise.
+A number is an `int` or a `float` when Python prints it as it was written, and an `Exact` otherwise. Its plain form is
+the one that JavaScript would print, with all its digits: templates make text from that.
 """
 
 from __future__ import annotations
 
 import json
+import operator
 import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
+    from collections.abc import Callable
     from decimal import Decimal
     from typing import Any, Union
 
@@ -28,6 +29,10 @@ _MAX_EXPONENT = 999_999
 class _Missing:
     def __repr__(self) -> str:
         return "undefined"
+
+    def __reduce__(self) -> str:
+        """It is still the one MISSING in another process."""
+        return "MISSING"
 
 
 MISSING: Json = _Missing()
@@ -47,30 +52,43 @@ class Verbatim:
 
 
 class Exact(Verbatim):
-    """A number that a float would round or spell differently. It compares with any other number."""
+    """A number that an int or a float would round or spell differently. It compares with any other number."""
 
-    __slots__ = ()
+    __slots__ = ("plain",)
+
+    def __init__(self, text: str, plain: Number | None = None) -> None:
+        self.text = text
+        # The number in its plain form, where that is not this one.
+        self.plain = plain
 
     def __eq__(self, other: object) -> bool:
-        return is_number(other) and to_decimal(self) == to_decimal(other)
+        return is_number(other) and self._compare(operator.eq, other)
 
     def __hash__(self) -> int:
-        return hash(to_decimal(self))
+        return hash(to_decimal(self) if self.plain is None else self.plain)
 
     def __lt__(self, other: Number) -> bool:
-        return to_decimal(self) < to_decimal(other)
+        return self._compare(operator.lt, other)
 
     def __le__(self, other: Number) -> bool:
-        return to_decimal(self) <= to_decimal(other)
+        return self._compare(operator.le, other)
 
     def __gt__(self, other: Number) -> bool:
-        return to_decimal(self) > to_decimal(other)
+        return self._compare(operator.gt, other)
 
     def __ge__(self, other: Number) -> bool:
-        return to_decimal(self) >= to_decimal(other)
+        return self._compare(operator.ge, other)
+
+    def __bool__(self) -> bool:
+        return self.plain != 0
 
     def __float__(self) -> float:
         return float(self.text)
+
+    def _compare(self, holds: Callable[[Any, Any], bool], other: Number) -> bool:
+        if self.plain is None:
+            return holds(to_decimal(self), to_decimal(other))
+        return holds(self.plain, other)
 
 
 _TYPE_NAMES: dict[type, str] = {
@@ -86,14 +104,20 @@ _TYPE_NAMES: dict[type, str] = {
 
 
 def type_name(value: Json) -> str:
-    return _TYPE_NAMES.get(type(value), "undefined")
+    return _TYPE_NAMES.get(type(value)) or ("string" if isinstance(value, str) else "undefined")
 
 
 def is_number(value: object) -> TypeGuard[Number]:
     return type(value) in (int, float, Exact)
 
 
+def plain_number(value: Json) -> Json:
+    """A number without the way that it was written, such as 10.5 for 10.50. Any other value stays as it is."""
+    return value.plain if type(value) is Exact and value.plain is not None else value
+
+
 def is_integer(value: object) -> bool:
+    value = plain_number(value)
     if isinstance(value, Exact):
         return to_decimal(value) == to_decimal(value).to_integral_value()
     return type(value) is int or (type(value) is float and value.is_integer())
@@ -105,8 +129,16 @@ def to_decimal(number: Number) -> Decimal:
     return Decimal(number if isinstance(number, int) else repr(number))
 
 
+def parse_json_number(text: str) -> Number:
+    """Reads a number as JSON writes it, and keeps its spelling."""
+    number = parse_number(text)
+    if type(number) is float and text[-1] != "0" and "e" not in text and "E" not in text:
+        return number
+    return number if repr(number) == text else Exact(text, number)
+
+
 def parse_number(text: str) -> Number:
-    """Reads a decimal literal such as `-1.50e3`, `+5` or `.5`."""
+    """Reads a decimal literal such as `-1.50e3`, `+5` or `.5`, and gives its plain form."""
     number = float(text)
     if len(text) < 16 and (1e-4 <= number < 1e15 or -1e15 < number <= -1e-4):
         return int(number) if number.is_integer() else number
@@ -148,17 +180,16 @@ def _refuse_constant(word: str) -> None:
     raise ValueError(f"{word} is not JSON")
 
 
-_decoder = json.JSONDecoder(parse_float=parse_number, parse_constant=_refuse_constant)
-_scan: Callable[[str, int], tuple[Json, int]] = _decoder.scan_once  # type: ignore[attr-defined]
+_decoder = json.JSONDecoder(parse_float=parse_json_number, parse_constant=_refuse_constant)
 
 
 def _decode(text: str) -> Json:
-    """The scanner alone takes half the time of `decode` on a small text. That deals with blanks and errors."""
-    try:
-        value, end = _scan(text, 0)
-    except StopIteration:
-        return _decoder.decode(text)
-    return value if end == len(text) or not text[end:].strip(" \t\n\r") else _decoder.decode(text)
+    """`raw_decode` is quicker on a small text than `decode`, which is left to deal with blanks and their errors."""
+    if text[:1] not in " \t\n\r":
+        value, end = _decoder.raw_decode(text)
+        if end == len(text) or not text[end:].strip(" \t\n\r"):
+            return value
+    return _decoder.decode(text)
 
 
 def parse_json(text: str, *, trusted: bool = False) -> Json:
@@ -205,44 +236,58 @@ def _stop_at_verbatim(value: object) -> None:
     raise _HoldsVerbatimError
 
 
-quoted = json.encoder.encode_basestring
+_encode = json.JSONEncoder(
+    ensure_ascii=False, check_circular=False, allow_nan=False, separators=(",", ":"), default=_stop_at_verbatim
+).encode
+quoted: Callable[[str], str] = _encode
 """`to_json` for a string."""
-
-
-def _compact_encoder() -> Callable[[Json, int], Iterable[str]]:
-    """JSONEncoder sets one of these up for every call, which costs as much as encoding a small value."""
-    make = getattr(json.encoder, "c_make_encoder", None)
-    if make:
-        return make(None, _stop_at_verbatim, quoted, None, ":", ",", False, False, False)  # type: ignore[no-any-return]
-    encoder = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=_stop_at_verbatim)
-    return lambda value, _: encoder.iterencode(value)
-
-
-_encode = _compact_encoder()
+# Stands for a Verbatim while the encoder works. No text from outside can hold it, as it cannot be guessed.
+_MARKER = os.urandom(16).hex()
 
 
 def to_json(value: Json, *, indent: int | None = None) -> str:
-    """Compact JSON, unless `indent` is given. Non-ASCII text stays as it is."""
+    """Compact JSON, unless `indent` is given. Non-ASCII text stays as it is, and so does the spelling of numbers."""
+    if type(value) is int:
+        return str(value)
     if indent is None:
         try:
-            return "".join(_encode(value, 0))
+            return _encode(value)
         except _HoldsVerbatimError:
             pass
-    # The encoder cannot emit raw text, so each Verbatim leaves a marker that is then replaced.
-    marker, texts = os.urandom(16).hex(), []
+    return _with_verbatims(value, indent, repr)
+
+
+def to_plain_json(value: Json) -> str:
+    """Compact JSON, with numbers in their plain form."""
+    try:
+        return _encode(value)
+    except _HoldsVerbatimError:
+        return _with_verbatims(value, None, lambda verbatim: repr(plain_number(verbatim)))
+
+
+def _with_verbatims(value: Json, indent: int | None, spell: Callable[[Verbatim], str]) -> str:
+    """The encoder cannot emit raw text, so each Verbatim leaves a marker that is then replaced."""
+    texts = []
 
     def leave_marker(verbatim: Verbatim) -> str:
-        texts.append(verbatim.text)
-        return marker
+        if not isinstance(verbatim, Verbatim):
+            raise TypeError(f"{type(verbatim).__name__} is not JSON")
+        texts.append(spell(verbatim))
+        return _MARKER
 
     separators = (",", ":" if indent is None else ": ")
     marked = json.dumps(value, ensure_ascii=False, indent=indent, separators=separators, default=leave_marker)
-    return "".join([part for pair in zip(marked.split(f'"{marker}"'), [*texts, ""]) for part in pair])
+    return "".join([part for pair in zip(marked.split(f'"{_MARKER}"'), [*texts, ""]) for part in pair])
 
 
 def to_text(value: Json) -> str:
-    """A string as it is; anything else as JSON."""
-    return str(value) if isinstance(value, str) or type(value) is int else to_json(value)
+    """What a template makes of a value, and what is compared as text: a string as it is, or else plain JSON."""
+    return str(value) if isinstance(value, str) or type(value) is int else to_plain_json(value)
+
+
+def to_wire_text(value: Json) -> str:
+    """For sending a value, or showing one that came: a string as it is, or else JSON with numbers as written."""
+    return str(value) if isinstance(value, str) else to_json(value)
 
 
 def encode(text: str) -> bytes:
@@ -264,8 +309,19 @@ def scalars_in(value: Json) -> list[Json]:
     """Every value at any depth that is neither a list nor an object."""
     pending = [value]
     for item in pending:
-        pending += item.values() if isinstance(item, dict) else item if isinstance(item, list) else ()
+        if isinstance(item, (dict, list)):
+            pending += item.values() if isinstance(item, dict) else item
     return [item for item in pending if not isinstance(item, (dict, list))]
+
+
+def identity(value: Json) -> object:
+    """A key for a set, which is the same for values that are `equal`."""
+    kind = type(value)
+    if kind is dict:
+        return frozenset((key, identity(item)) for key, item in value.items())
+    if kind is list:
+        return tuple(map(identity, value))
+    return (bool, value) if kind is bool else value
 
 
 def equal(left: Json, right: Json) -> bool:

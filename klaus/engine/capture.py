@@ -7,45 +7,52 @@ import re
 from klaus.core.errors import StepError
 from klaus.core.results import PASSED
 from klaus.core.values import MISSING, to_text
-from klaus.engine.checks.verify import whole_text, why_not_json
-from klaus.engine.exchange import cookies_set, selected
+from klaus.engine.query import SOURCES, query, query_items
 from klaus.lang.jsonpath.path import compile_path
+from klaus.lang.selection import Matches, UnreadableError, filtered, first_group, only, plain
 from klaus.lang.template import render
 from klaus.secrets.masking import SHORTEST_TO_FOLLOW
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+
     from klaus.core.values import Json
     from klaus.core.wire import Response
     from klaus.engine.exchange import Exchange, Item
     from klaus.engine.scope import Scope
-    from klaus.flow.format.shapes import Fields
     from klaus.flow.model import Step
-    from klaus.lang.jsonpath.path import JsonPath
+    from klaus.lang.selection import Entry
 
 
 def take_captures(
-    captures: dict[str, Fields], response: Response, items: list[Item] | None, scope: Scope, step_name: str
-) -> StepError | None:
-    """Keeps every capture that matches, so that clean-up can use them. Returns the error for the first miss."""
-    miss = None
+    captures: Mapping[str, object], response: Response, items: list[Item] | None, scope: Scope, step_name: str
+) -> dict[str, StepError]:
+    """Keeps every capture that matches, so that clean-up can use them. Returns the error of each that does not."""
+    misses = {}
     for name, source in captures.items():
-        source = render(source, scope)
-        value = _find(source, response, items)
+        entry: Entry = render(source, scope)
+        fault = None
+        try:
+            value = _find(entry, response, items)
+        except UnreadableError as error:
+            value, fault = MISSING, error
         if value is not MISSING:
-            # Part of a secret is a secret too.
-            may_be_part = "regex" in source and len(value) >= SHORTEST_TO_FOLLOW
-            is_part = may_be_part and any(value in each for each in scope.secrets.names)
-            scope.capture(name, value, is_secret=source.get("secret", False) or is_part)
+            scope.capture(name, value, is_secret=entry.get("secret", False) or _is_part_of_secret(value, entry, scope))
             continue
         # Otherwise a later step would quietly use what an earlier one captured.
         scope.captures.pop(name, None)
-        if source.get("optional"):
-            continue
-        lacks_json = "path" in source and items is None and response.json is MISSING
-        reason = f"; {why_not_json(response)}" if lacks_json else ""
-        miss = miss or StepError(f'capture "{name}": {_describe(source)} matched no value (step "{step_name}"){reason}')
-    return miss
+        if not entry.get("optional") or (fault and fault.is_mistake):
+            reason = f"; {fault.reason}" if fault else ""
+            misses[name] = StepError(
+                f'capture "{name}": {_describe(entry)} matched no value (step "{step_name}"){reason}'
+            )
+    return misses
+
+
+def _is_part_of_secret(value: Json, entry: Entry, scope: Scope) -> bool:
+    may_be_part = "regex" in entry and isinstance(value, str) and len(value) >= SHORTEST_TO_FOLLOW
+    return may_be_part and any(value in each for each in scope.secrets.names)
 
 
 def collect(step: Step, exchange: Exchange, collected: dict[str, list[Json]], scope: Scope) -> None:
@@ -53,79 +60,87 @@ def collect(step: Step, exchange: Exchange, collected: dict[str, list[Json]], sc
 
     A failed turn counts too: what it created still needs cleaning up.
     """
-    for name, path in step.collect.items():
-        if not exchange.response:
-            return
-        if exchange.items is None and exchange.response.json is MISSING:
+    if not exchange.response:
+        return
+    for name, source in step.collect.items():
+        entry: Entry = render(source, scope)
+        try:
+            found = _gather(entry, exchange.response, exchange.items)
+        except UnreadableError as error:
             if exchange.status == PASSED:
-                exchange.error = StepError(f'collect "{name}": {why_not_json(exchange.response)}')
+                exchange.error = StepError(f'collect "{name}": {error.reason}')
             return
-        found = (
-            selected(exchange.items, {"path": path})
-            if exchange.items is not None
-            else [path.find(exchange.response.json)]
-        )
-        for value in found:
-            if value is not MISSING:
-                collected[name] += value if type(value) is list else [value]
-        if not collected[name] and (exchange.loop_is_done or not step.loop) and _is_misspelt(path, exchange):
-            exchange.error = StepError(f'collect "{name}": JSONPath "{path.text}" matched no value')
+        if entry.get("secret"):
+            scope.hide(found)
+        collected[name] += found
+        if not collected[name] and (exchange.loop_is_done or not step.loop) and _is_misspelt(entry, exchange):
+            exchange.error = StepError(f'collect "{name}": {_describe(entry)} matched no value')
         scope.capture(name, collected[name])
 
 
-def _is_misspelt(path: JsonPath, exchange: Exchange) -> bool:
+def _gather(entry: Entry, response: Response, items: list[Item] | None) -> list[Json]:
+    """The entry's `regex` and `via` apply to each value."""
+    gathered: list[Json] = []
+    for found in _selections(entry, response, items):
+        gathered += found if isinstance(found, list) and not entry.get("first") else [found]
+    if len(entry) > 1 or "xpath" in entry:
+        gathered = [_refined(value, entry) for value in gathered]
+    return [value for value in gathered if value is not MISSING]
+
+
+def _is_misspelt(entry: Entry, exchange: Exchange) -> bool:
     """An empty list is something to collect from; a name that the body does not have is not."""
-    if exchange.items is not None or not exchange.response or exchange.status != PASSED:
+    if "path" not in entry or exchange.items is not None or exchange.status != PASSED:
         return False
-    names = re.match(r"\$(?:\.[\w-]+)+(?=$|[.\[])", path.text)
-    return names is not None and compile_path(names[0]).find(exchange.response.json) is MISSING
+    names = re.match(r"\$(?:\.[\w-]+)+(?=$|[.\[])", entry["path"].source)
+    return names is not None and compile_path(names[0]).find(exchange.answer.json) is MISSING
 
 
-def _describe(source: Fields) -> str:
-    named = [f'{key} "{source[key]}"' for key in ("header", "cookie", "event") if key in source]
-    if "path" in source:
-        named.append(f'JSONPath "{source["path"].text}"')
-    if "regex" in source:
-        named.append(f"regex /{source['regex'].source}/")
+def _describe(entry: Entry) -> str:
+    named = [f'{key} "{value}"' for key, value in entry.items() if key in ("header", "cookie", "link", "event")]
+    if "path" in entry:
+        named.append(f'JSONPath "{entry["path"].source}"')
+    if "xpath" in entry:
+        named.append(f'XPath "{entry["xpath"].source}"')
+    if "regex" in entry:
+        named.append(f"regex /{entry['regex'].source}/")
+    if "via" in entry:
+        named.append(f"via {entry['via'].source}")
     return " with ".join(named) or "the stream"
 
 
-def _find(source: Fields, response: Response, items: list[Item] | None) -> Json:
-    value: Json
-    if "header" in source:
-        value = response.headers.get(source["header"].lower(), MISSING)
-    elif "cookie" in source:
-        value = cookies_set(response).get(source["cookie"], {}).get("value", MISSING)
-    elif "status" in source:
-        value = response.status
-    elif items is not None:
-        return _from_items(source, items)
-    elif "path" not in source:
-        value = whole_text(response)
-    elif response.json is not MISSING:
-        value = source["path"].find(response.json)
-    else:
-        value = whole_text(response) if source["path"].is_root else MISSING
-    return value if len(source) == 1 and "path" in source else _narrow(value, source)
+def _selections(entry: Entry, response: Response, items: list[Item] | None) -> list[Json]:
+    """One from a response, or one from each item of a stream that has it."""
+    for key, name in entry.items():
+        if key in SOURCES:
+            return [query(key, str(name), entry, response)]
+    if items is None:
+        return [query("body", "", entry, response)]
+    found = [value for _, value in query_items(items, entry)]
+    if "join" in entry and found:
+        return [entry["join"].join(to_text(_one(value, entry)) for value in found)]
+    return found
 
 
-def _from_items(source: Fields, items: list[Item]) -> Json:
-    values = selected(items, source)
-    if "join" not in source:
-        return next((value for value in (_narrow(each, source) for each in values) if value is not MISSING), MISSING)
-    texts = [to_text(_first(value, source)) for value in values]
-    return _narrow(source["join"].join(texts), source) if texts else MISSING
+def _find(entry: Entry, response: Response, items: list[Item] | None) -> Json:
+    for found in _selections(entry, response, items):
+        if (value := _refined(found, entry)) is not MISSING:
+            return value
+    return filtered(MISSING, entry)
 
 
-def _first(value: Json, source: Fields) -> Json:
-    if source.get("first") and type(value) is list:
+def _one(value: Json, entry: Entry) -> Json:
+    if entry.get("first") and isinstance(value, list):
         return value[0] if value else MISSING
-    return value
+    if type(value) is Matches and "path" in entry:
+        return MISSING if entry.get("optional") else []
+    return only(value)
 
 
-def _narrow(value: Json, source: Fields) -> Json:
-    value = _first(value, source)
-    if value is MISSING or "regex" not in source:
-        return value
-    groups = source["regex"].search(to_text(value))
-    return next((group for group in (groups[1:] or groups) if group is not None), MISSING) if groups else MISSING
+def _refined(value: Json, entry: Entry) -> Json:
+    is_for_filters = "via" in entry and not ("regex" in entry or entry.get("first"))
+    if not is_for_filters:
+        value = _one(value, entry)
+    if "regex" in entry and value is not MISSING:
+        value = first_group(entry["regex"], value)
+    return value if value is MISSING else plain(filtered(value, entry))

@@ -18,7 +18,7 @@ _ADDED_BY_THE_CLIENT = ("Authorization", "Cookie")
 
 
 def describe(exchange: Exchange, secrets: Secrets) -> JsonObject:
-    """The exchange in the shape of a history line."""
+    """The exchange in the shape of a history line, without its outcomes."""
     detail: JsonObject = {}
     request, response = exchange.request, exchange.response
     if request:
@@ -32,7 +32,6 @@ def describe(exchange: Exchange, secrets: Secrets) -> JsonObject:
             detail["response"]["body"] = [_masked_text(item, secrets) for item in exchange.items or ()]
         elif exchange.items is not None:
             detail["events"] = [_describe_event(item) for item in exchange.items]
-    detail["assertions"] = exchange.assertions
     if exchange.error:
         detail["error"] = str(exchange.error)
     return detail

@@ -8,12 +8,12 @@ from klaus.core.values import MISSING, base64_text, parse_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Sequence
 
+    from klaus.core.outcomes import Outcome
     from klaus.core.values import Json, JsonObject
     from klaus.core.wire import Message, Request, Response
-    from klaus.engine.checks.assertions import Assertion
-    from klaus.lang.matchers import Entry
+    from klaus.lang.selection import Entry
 
 
 class Item:
@@ -30,16 +30,15 @@ class Item:
     def is_of(self, entry: Entry) -> bool:
         return "event" not in entry or (self.message.event or "message") == entry["event"]
 
-    def select(self, entry: Entry) -> Json:
-        """The text, or what the entry's path finds in it."""
-        if "path" not in entry:
-            return self.text
+    @property
+    def json(self) -> Json:
+        """MISSING unless the text is JSON."""
         if self._json is None:
             try:
                 self._json = (parse_json(self.text),)
             except ValueError:
                 self._json = (MISSING,)
-        return MISSING if self._json[0] is MISSING else entry["path"].find(self._json[0])
+        return self._json[0]
 
 
 class Exchange:
@@ -49,6 +48,8 @@ class Exchange:
     response: Response | None = None
     # None unless the step is a stream.
     items: list[Item] | None = None
+    # Of all the answers, when the step is a race.
+    race_statuses: Sequence[int] = ()
     error: StepError | None = None
     must_not_retry = False
     loop_is_done = False
@@ -56,33 +57,25 @@ class Exchange:
     def __init__(self) -> None:
         # When each WebSocket message was sent, and the message.
         self.sent: list[tuple[float, Json]] = []
-        self.assertions: list[Assertion] = []
+        self.outcomes: list[Outcome] = []
+
+    @property
+    def answer(self) -> Response:
+        """For what only runs once there is a response."""
+        assert self.response
+        return self.response
 
     def run_out_of_memory(self) -> None:
         """Lets go of the answer, so that the run can still clean up and report."""
         self.response = self.items = None
-        self.assertions = []
+        self.outcomes = []
         self.error = StepError("ran out of memory on this step's data; saveTo writes a large body to a file")
 
     @property
     def status(self) -> str:
         if self.error:
             return ERROR
-        for assertion in self.assertions:
-            if not assertion["ok"]:
+        for outcome in self.outcomes:
+            if not outcome.ok:
                 return FAILED
         return PASSED
-
-
-def cookies_set(response: Response) -> dict[str, JsonObject]:
-    """By name, with those that redirects set on the way."""
-    from klaus.net.cookies.jar import parse_set_cookie
-
-    headers = (header for each in (*response.earlier, response) for header in each.set_cookies)
-    return {cookie["name"]: cookie for cookie in map(parse_set_cookie, headers)}
-
-
-def selected(items: list[Item], entry: Entry) -> Iterator[Json]:
-    """What the entry finds in each item of its event type, where it finds anything."""
-    values = (item.select(entry) for item in items if item.is_of(entry))
-    return (value for value in values if value is not MISSING)

@@ -5,10 +5,10 @@ from __future__ import annotations
 import time
 
 from klaus.core.errors import StepError
+from klaus.core.outcomes import failure
 from klaus.core.results import PASSED, SKIPPED, worst
 from klaus.engine.attempt import attempt
 from klaus.engine.capture import collect
-from klaus.engine.checks.assertions import failure
 from klaus.engine.exchange import Exchange
 from klaus.engine.frame import Frame, Session
 from klaus.engine.publishing import Publisher
@@ -24,16 +24,16 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
+    from klaus.core.outcomes import Outcome
     from klaus.core.results import FlowResult
     from klaus.core.values import JsonObject
-    from klaus.engine.checks.assertions import Assertion
     from klaus.engine.frame import Settings
     from klaus.engine.plan import Target
     from klaus.flow.format.shapes import Fields
     from klaus.flow.model import Flow, Step
 
     # A status, and whether it stops the steps that follow.
-    Outcome = tuple[str, bool]
+    Ending = tuple[str, bool]
 
 _AFTER_FAILURE = "skipped because a previous step failed"
 _AFTER_INTERRUPTION = "skipped because the run was interrupted"
@@ -88,7 +88,7 @@ class FlowRun:
             self._frame.session.open_jar().merge(jar)
             self._frame.uses_cookies = self._target.flow.cookies is not False
 
-    def _run_steps(self, steps: list[Step], frame: Frame, skip_reason: str | None) -> Outcome:
+    def _run_steps(self, steps: list[Step], frame: Frame, skip_reason: str | None) -> Ending:
         statuses = []
         for step in steps:
             if frame.is_cancelled:
@@ -100,7 +100,7 @@ class FlowRun:
                 skip_reason = _AFTER_FAILURE
         return worst(statuses), skip_reason is not None
 
-    def _skip(self, step: Step, prefix: str, reason: str, suffix: str = "") -> Outcome:
+    def _skip(self, step: Step, prefix: str, reason: str, suffix: str = "") -> Ending:
         name = prefix + step.name + suffix
         if not step.included:
             self._publisher.skipped(name, reason)
@@ -108,7 +108,7 @@ class FlowRun:
             self._skip(inner, f"{name}/", reason)
         return SKIPPED, False
 
-    def _run_step(self, step: Step, frame: Frame) -> Outcome:
+    def _run_step(self, step: Step, frame: Frame) -> Ending:
         self._collected = {name: [] for name in step.collect}
         try:
             if step.condition and not self._condition_holds(step, frame):
@@ -127,11 +127,11 @@ class FlowRun:
         except StepError as error:
             raise UnresolvedError(str(error), step.condition.capture or "") from None
 
-    def _fail_early(self, step: Step, frame: Frame, name: str, error: StepError) -> Outcome:
+    def _fail_early(self, step: Step, frame: Frame, name: str, error: StepError) -> Ending:
         self._publisher.begin(name)
         return self._conclude(step, frame, name, frame.scope, _unsent(error))
 
-    def _run_for_each(self, step: Step, frame: Frame, variable: str, items: list[object]) -> Outcome:
+    def _run_for_each(self, step: Step, frame: Frame, variable: str, items: list[object]) -> Ending:
         if not items:
             for name, nothing in self._collected.items():
                 frame.scope.capture(name, nothing)
@@ -148,7 +148,7 @@ class FlowRun:
             stopped = stopped or stops
         return worst(statuses), stopped
 
-    def _run_turn(self, step: Step, frame: Frame, name: str, scope: Scope) -> Outcome:
+    def _run_turn(self, step: Step, frame: Frame, name: str, scope: Scope) -> Ending:
         if step.parameters or step.vars or step.included:
             try:
                 own_vars = step.included.vars if step.included else step.vars
@@ -161,31 +161,31 @@ class FlowRun:
             return self._run_loop(step, step.loop, frame, name, scope)
         return self._conclude(step, frame, name, scope, self._try(step, frame, name, scope))
 
-    def _run_included(self, step: Step, flow: Flow, outer: Frame, name: str, scope: Scope) -> Outcome:
+    def _run_included(self, step: Step, flow: Flow, outer: Frame, name: str, scope: Scope) -> Ending:
         frame = Frame(outer.session, scope, outer.uses_cookies if flow.cookies is None else flow.cookies)
         frame.prefix, frame.is_cleanup = f"{name}/", outer.is_cleanup
         frame.outer_defaults = with_defaults(step.defaults, outer.outer_defaults)
-        outcome = self._run_steps(flow.steps, frame, None)
+        ending = self._run_steps(flow.steps, frame, None)
         self._queue_cleanup(flow, frame)
-        return outcome
+        return ending
 
     def _queue_cleanup(self, flow: Flow, frame: Frame) -> None:
         if flow.cleanup:
             frame.scope.pin_for_cleanup(flow.capture_names())
             self._cleanups.append((flow, frame))
 
-    def _run_loop(self, step: Step, loop: Fields, frame: Frame, name: str, scope: Scope) -> Outcome:
+    def _run_loop(self, step: Step, loop: Fields, frame: Frame, name: str, scope: Scope) -> Ending:
         number = 0
         previous_request = None
         while True:
             number += 1
             exchange = self._try(step, frame, f"{name}[{number}]", scope)
             if number == loop["max"] and exchange.status == PASSED and not exchange.loop_is_done:
-                exchange.assertions.append(_out_of_turns(step, number, exchange.request == previous_request))
+                exchange.outcomes.append(_out_of_turns(step, number, exchange.request == previous_request))
             previous_request = exchange.request and dict(exchange.request)
-            outcome = self._conclude(step, frame, f"{name}[{number}]", scope, exchange)
-            if outcome[0] != PASSED or exchange.loop_is_done:
-                return outcome
+            ending = self._conclude(step, frame, f"{name}[{number}]", scope, exchange)
+            if ending[0] != PASSED or exchange.loop_is_done:
+                return ending
             frame.wait(loop["intervalMs"])
             if frame.is_cancelled:
                 return self._skip(step, frame.prefix, _AFTER_INTERRUPTION, f"[{number + 1}]")
@@ -216,14 +216,14 @@ class FlowRun:
             # Each attempt sends the same request.
             restore()
 
-    def _conclude(self, step: Step, frame: Frame, name: str, scope: Scope, exchange: Exchange) -> Outcome:
+    def _conclude(self, step: Step, frame: Frame, name: str, scope: Scope, exchange: Exchange) -> Ending:
         if step.collect:
             collect(step, exchange, self._collected, scope)
         error = exchange.error
         missing = frame.is_cleanup and isinstance(error, UnresolvedError) and self._never_captured(error.name, scope)
         if missing:
             reason = f'skipped because "{missing}" was never captured by this flow'
-            self._publisher.publish(name, SKIPPED, {"assertions": [], "error": reason})
+            self._publisher.publish(name, SKIPPED, {"error": reason})
             return SKIPPED, False
         status = self._publisher.finished(step, frame, name, scope, exchange)
         return status, status != PASSED
@@ -244,7 +244,7 @@ def _unsent(error: StepError) -> Exchange:
     return exchange
 
 
-def _out_of_turns(step: Step, turns: int, is_stuck: bool) -> Assertion:
+def _out_of_turns(step: Step, turns: int, is_stuck: bool) -> Outcome:
     hint = "; the last two sent the same request" if is_stuck else ""
     unfinished = failure("loop", f"until did not hold within max: {turns} turns{hint}")
-    return {**unfinished, "location": locate(step.document, (*step.path, "loop"))}
+    return unfinished.at(locate(step.document, (*step.path, "loop")))

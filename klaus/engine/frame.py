@@ -11,9 +11,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Container, Mapping, Sequence
 
+    from klaus.core.outcomes import Outcome
     from klaus.core.results import Listener
     from klaus.core.wire import Request, Response, Tape, Transport
-    from klaus.engine.checks.assertions import Assertion
     from klaus.engine.plan import Target
     from klaus.engine.scope import Scope
     from klaus.flow.environment import Environment
@@ -51,7 +51,7 @@ class Settings:
         # When it is set, it stands in for the transports.
         self.open_tape: Callable[[Target, int | None, Secrets], Tape] | None = None
         # Takes the response and the value of `baseUrl`, which tells the API from other hosts.
-        self.check_contract: Callable[[Response, str | None], list[Assertion]] | None = None
+        self.check_contract: Callable[[Response, str | None], list[Outcome]] | None = None
         self.allow_protected = False
         self.keep_unmasked = False
         self.keep_exchanges = False

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import re
-
-from klaus.core.results import PASSED, StepResult
-from klaus.core.values import is_number, to_json, to_text
+from klaus.core.results import StepResult
+from klaus.core.values import MISSING, is_number, parse_json, to_json, to_text
 from klaus.engine.description import describe_hop
-from klaus.lang.matchers import MATCHERS
 from klaus.secrets.credentials import is_credential_name
 from klaus.secrets.masking import without_secret_parts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from klaus.core.outcomes import Outcome
     from klaus.core.values import Json, JsonObject
     from klaus.core.wire import Response
-    from klaus.engine.checks.assertions import Assertion
     from klaus.secrets.masking import Secrets
 
 # The words that klaus itself puts in a result. They stay readable even if a secret is spelt like one.
@@ -23,19 +22,7 @@ _OWN_KEYS = (
     "request response method url headers body bodyBase64 bodyFile multipart status savedTo size redirects events event "
     "id data assertions ok kind expected actual message location differences path error hints timings"
 )
-_PLAIN_KINDS = "bodySchema duration graphqlErrors contract until expect failIf loop"
-_PREFIXES = "url header cookie body bodyText bodyBytes event message eventCount messageCount close duration"
-_SUFFIXES = " ".join(MATCHERS) + " min max code reason size sha256 equalsFile httpOnly secure sameSite"
-_OWN_WORDS = frozenset(
-    [
-        *_OWN_KEYS.split(),
-        *_PLAIN_KINDS.split(),
-        *(f"{prefix}.{end}" for prefix in _PREFIXES.split() for end in _SUFFIXES.split()),
-    ]
-)
-_SHOW_THE_VALUE = set(MATCHERS) - {"exists", "type", "length"}
-# How a message names what was checked: a cookie, or else a header or the last name in a path.
-_SUBJECT = r'(cookie) "|(?:header|[^:]*? path) "(?:[^:]*?[.\'"\[])??([\w-]+)[\'"\]]*"[: ]'
+_OWN_WORDS = frozenset([*_OWN_KEYS.split(), "subject", "brief", "item"])
 
 
 def masked_result(
@@ -44,23 +31,26 @@ def masked_result(
     started_at: str,
     duration_ms: float,
     detail: JsonObject,
+    outcomes: Sequence[Outcome],
     secrets: Secrets,
     keep_unmasked: bool,
 ) -> StepResult:
-    unmasked = to_json(detail) if keep_unmasked else None
-    own_words = _OWN_WORDS
-    if status != PASSED:
-        own_words |= {each["location"] for each in detail["assertions"] if "location" in each}
+    stored = [each.stored() for each in outcomes]
+    unmasked = to_json({**detail, "assertions": stored}) if keep_unmasked else None
     if "request" in detail:
         # The search below would find these too, but they are the commonest case and this is much the quicker way.
         detail["request"]["headers"] = secrets.mask_credential_headers(detail["request"]["headers"])
-    result = StepResult(name, status, started_at, duration_ms, secrets.mask_json(to_json(detail), own_words=own_words))
+    exchange = secrets.mask_json(to_json(detail), own_words=_OWN_WORDS)
+    assertions = to_json(stored)
+    # Where a field holds a secret, the message is written again from the masked fields.
+    if secrets.mask_json(assertions) != assertions or any(map(_is_about_a_credential, outcomes)):
+        own_words = _OWN_WORDS.union(word for each in outcomes for word in (each.kind, each.place) if word)
+        masked = [_without_secrets(each, secrets).stored() for each in outcomes]
+        assertions = secrets.mask_json(to_json(masked), own_words=own_words)
+    result = StepResult(
+        name, status, started_at, duration_ms, f'{exchange[:-1]}{"," if detail else ""}"assertions":{assertions}}}'
+    )
     result.unmasked = unmasked
-    # A short secret is only masked in its place, and an assertion on that place repeats it elsewhere.
-    if secrets.saw_short_credential or status != PASSED:
-        assertions = [_without_credential(each) for each in detail["assertions"]]
-        if assertions != detail["assertions"]:
-            result.detail_json = secrets.mask_json(to_json({**detail, "assertions": assertions}), own_words=own_words)
     return result
 
 
@@ -76,26 +66,27 @@ def mask_hops(texts: list[str], secrets: Secrets) -> list[str]:
     return [secrets.mask_json(text, own_words=_OWN_WORDS) for text in texts]
 
 
-def _without_credential(assertion: Assertion) -> Assertion:
-    cleaned = dict(assertion)
-    subject = re.match(_SUBJECT, assertion["message"])
-    if subject and assertion["kind"].rpartition(".")[2] in _SHOW_THE_VALUE:
-        _hide_values(cleaned, cleaned, "password" if subject[1] else subject[2])
-    if "differences" in assertion:
-        cleaned["differences"] = [dict(each) for each in assertion["differences"]]
-        for difference in cleaned["differences"]:
-            _hide_values(difference, None, re.findall(r"[\w-]*", difference["path"].rstrip('"]'))[-2])
-    return cleaned
+def _is_about_a_credential(outcome: Outcome) -> bool:
+    return any(map(is_credential_name, outcome.names))
 
 
-def _hide_values(values: JsonObject, assertion: Assertion | None, name: str) -> None:
-    if not is_credential_name(name):
-        return
-    is_whole = assertion is None or assertion["kind"].endswith(".equals")
-    for key in ("expected", "actual") if is_whole else ("actual",):
-        value: Json = values.get(key)
-        if (isinstance(value, str) and value) or is_number(value):
-            text = values[key] = without_secret_parts(name, to_text(value))[0]
-            if assertion:
-                for spelling in (to_json(value), f'"{value}"'):
-                    assertion["message"] = assertion["message"].replace(f" {spelling}", f" {to_json(text)}")
+def _without_secrets(outcome: Outcome, secrets: Secrets) -> Outcome:
+    def mask(value: Json, names: Sequence[str]) -> Json:
+        if value is MISSING:
+            return value
+        value = parse_json(secrets.mask_json(to_json(value)), trusted=True)
+        name = next(filter(is_credential_name, names), None)
+        return _starred(value, name) if name else value
+
+    return outcome.masked(mask)
+
+
+def _starred(value: Json, name: str) -> Json:
+    """A short secret is masked in its place only, and an outcome on that place repeats it elsewhere."""
+    if isinstance(value, dict):
+        return {key: item if key in ("path", "xpath", "via") else _starred(item, name) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_starred(item, name) for item in value]
+    if (isinstance(value, str) and value) or is_number(value):
+        return without_secret_parts(name, to_text(value))[0]
+    return value

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from klaus.core.values import encode, to_json, to_text
+from klaus.core.values import encode, to_json, to_wire_text
 from klaus.core.wire import EVENT_STREAM, FORM, MULTIPART, Request, Upload
 from klaus.flow.format.flow import DEFAULT_TIMEOUT_MS
 from klaus.net.url import form_encode, merge_query
@@ -54,7 +54,7 @@ def _each(value: Json) -> list[Json]:
 
 
 def _pairs(fields: JsonObject) -> list[tuple[str, str]]:
-    return [(key, to_text(item)) for key, value in fields.items() for item in _each(value)]
+    return [(key, to_wire_text(item)) for key, value in fields.items() for item in _each(value)]
 
 
 def _add_body(block: Fields, request: Request, snapshot: JsonObject, content_type: str | None) -> None:
@@ -107,7 +107,7 @@ def _part(name: str, part: Json) -> Part:
     if "file" in part:
         return Part(name, part["file"], part.get("filename"), part.get("contentType"))
     implied_type = None if isinstance(part["value"], str) else "application/json"
-    return Part(name, encode(to_text(part["value"])), part.get("filename"), part.get("contentType", implied_type))
+    return Part(name, encode(to_wire_text(part["value"])), part.get("filename"), part.get("contentType", implied_type))
 
 
 def _auth(block: Fields, secrets: Secrets) -> tuple[str, dict[str, str]]:

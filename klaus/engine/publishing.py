@@ -13,6 +13,9 @@ from klaus.flow.model import locate
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from klaus.core.outcomes import Outcome
     from klaus.core.results import FlowResult, StepResult
     from klaus.core.values import JsonObject
     from klaus.engine.exchange import Exchange
@@ -49,10 +52,10 @@ class Publisher:
 
     def skipped(self, name: str, reason: str) -> None:
         self.begin(name)
-        self.publish(name, SKIPPED, {"assertions": [], "error": reason})
+        self.publish(name, SKIPPED, {"error": reason})
 
     def publish(self, name: str, status: str, detail: JsonObject) -> None:
-        self._tell(self._masked(name, status, 0, detail))
+        self._tell(self._masked(name, status, 0, detail, ()))
 
     def finished(self, step: Step, frame: Frame, name: str, scope: Scope, exchange: Exchange) -> str:
         try:
@@ -71,7 +74,7 @@ class Publisher:
 
             if hints := list(hints_for(step, response, frame, scope)):
                 detail["hints"] = hints
-        result = self._masked(name, status, self._duration_ms(exchange, scope), detail)
+        result = self._masked(name, status, self._duration_ms(exchange, scope), detail, exchange.outcomes)
         if response:
             result.http_status = None if step.ws else response.status
             if response.set_cookies and frame.session.jar is None:
@@ -91,9 +94,11 @@ class Publisher:
         elapsed_ms = exchange.response.elapsed_ms if exchange.response else (time.time() - self._started) * 1000
         return int(elapsed_ms * 1000) / 1000
 
-    def _masked(self, name: str, status: str, duration_ms: float, detail: JsonObject) -> StepResult:
+    def _masked(
+        self, name: str, status: str, duration_ms: float, detail: JsonObject, outcomes: Sequence[Outcome]
+    ) -> StepResult:
         started_at, keep_unmasked = iso_time(self._started), self._settings.keep_unmasked
-        return gate.masked_result(name, status, started_at, duration_ms, detail, self._secrets, keep_unmasked)
+        return gate.masked_result(name, status, started_at, duration_ms, detail, outcomes, self._secrets, keep_unmasked)
 
     def _tell(self, result: StepResult) -> None:
         self._flow.steps.append(result)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from binascii import crc32
 
+from klaus.core.outcomes import Outcome
 from klaus.core.values import MISSING, encode, to_json, to_text
 from klaus.core.wire import file_sha256
 from klaus.lang.matchers import as_written
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
 
     from klaus.core.values import Json, JsonObject
     from klaus.core.wire import Tape
-    from klaus.engine.checks.assertions import Assertion
     from klaus.engine.scope import Scope
     from klaus.flow.model import Check, Step
     from klaus.lang.condition import Condition
@@ -55,8 +55,8 @@ def brief(tape: Tape, step: Step, request: JsonObject, taken: list[Json], secret
 
 
 def as_recorded(
-    results: list[Assertion], check: Check, operand: Any, items: int, tape: Tape, secrets: Secrets
-) -> list[Assertion]:
+    results: list[Outcome], check: Check, operand: Any, items: int, tape: Tape, secrets: Secrets
+) -> list[Outcome]:
     """`items` is how many events or messages the step took."""
 
     def describe() -> str:
@@ -64,12 +64,12 @@ def as_recorded(
         file = operand.get("equalsFile") if check.key == "bodyBytes" else None
         return to_json([check.key, as_written(unrendered(check.operand)), rendered, items, file and file_sha256(file)])
 
-    ok = all(each["ok"] for each in results)
+    ok = all(each.ok for each in results)
     if tape.verdict(describe, ok) == ok:
         return results
     outcome = "failed" if ok else "passed"
     message = f"{check.key}: {outcome} when it was recorded, on a secret that the cassette holds a stand-in for"
-    return [{"ok": not ok, "kind": results[0]["kind"], "message": message}]
+    return [Outcome(not ok, results[0].kind, lambda _: message)]
 
 
 def holds_as_recorded(condition: Condition, statuses: Mapping[str, str], scope: Scope) -> bool:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from klaus.core.clock import BUILT_INS
 from klaus.core.errors import StepError, did_you_mean
 from klaus.core.values import MISSING, to_text
+from klaus.lang.built_ins import BUILT_INS, RESERVED
 from klaus.lang.template import Dynamic, typed
 
 TYPE_CHECKING = False
@@ -86,8 +86,8 @@ class Scope:
     def lookup(self, name: str) -> Json:
         if name[:4] == "env.":
             return self._os_variables.get(name[4:], MISSING)
-        if name in BUILT_INS:
-            return self.tape.generated(name, BUILT_INS[name]()) if self.tape else BUILT_INS[name]()
+        if name in RESERVED:
+            return self._generate(name)
         for source in (self._local, self.captures, self._given):
             if name in source:
                 if self.tape and name in self.captures and all(each.name != name for each in self.secret_variables):
@@ -96,7 +96,11 @@ class Scope:
         if name in self._environment:
             value = self._environment[name]
             return value if isinstance(value, str) else self._expand(name, value)
-        return self._from_vars(name)
+        value = self._from_vars(name)
+        return self._generate(name) if value is MISSING and name in BUILT_INS else value
+
+    def _generate(self, name: str) -> Json:
+        return self.tape.generated(name, BUILT_INS[name]()) if self.tape else BUILT_INS[name]()
 
     def _from_vars(self, name: str) -> Json:
         """Each is evaluated in the scope that declares it, and so only once."""

@@ -5,10 +5,10 @@ from __future__ import annotations
 from time import monotonic
 
 from klaus.core.errors import StepError
-from klaus.core.values import to_json, to_text
+from klaus.core.values import to_json, to_wire_text
 from klaus.engine.capture import take_captures
-from klaus.engine.checks.assertions import failure, written
-from klaus.engine.checks.verify_items import item_test
+from klaus.engine.checks.streams import awaited as awaited_outcome
+from klaus.engine.checks.streams import item_test
 from klaus.engine.exchange import Item
 from klaus.flow.format.flow import DEFAULT_MAX_ITEMS, DEFAULT_STREAM_MS
 from klaus.flow.model import locate
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from klaus.flow.format.context import Path
     from klaus.flow.format.shapes import Fields
     from klaus.flow.model import Step
-    from klaus.lang.matchers import Entry
+    from klaus.lang.selection import Entry
 
 _CLEAN_CLOSE_CODES = (1000, 1001, 1005)
 _NO_LIMIT = float("inf")
@@ -80,17 +80,17 @@ class Conversation:
             if not self._receive(min(deadline, monotonic() + wait), most, awaited):
                 self._missed("expect", "message", awaited, ("ws", "script", index))
                 return
-            self._exchange.assertions.append({"ok": True, "kind": "expect", "message": f"got {written(awaited)}"})
-            if miss := take_captures(
+            self._exchange.outcomes.append(awaited_outcome("expect", awaited, True, "got {}"))
+            if misses := take_captures(
                 action.get("capture", {}), self._response, self._items[-1:], self._scope, self._step.name
             ):
-                raise miss
+                raise next(iter(misses.values()))
 
     def _send(self, message: Json, deadline: float) -> None:
         self._exchange.sent.append((self._now_ms(), message))
         if self._scope.tape:
             self._scope.secrets.learn(to_json(message), given=True)
-        self._stream.send(to_text(message), deadline)
+        self._stream.send(to_wire_text(message), deadline)
 
     def _receive(self, deadline: float, most: float, awaited: Entry | None) -> bool:
         """Whether the awaited item came."""
@@ -104,16 +104,16 @@ class Conversation:
 
     def _missed(self, kind: str, noun: str, awaited: Entry, path: Path) -> None:
         ending = "the stream ended" if self._stream.ended else "the limit was reached"
-        missed = failure(kind, f"no {noun} met {written(awaited)} before {ending} ({len(self._items)} received)")
-        missed["location"] = locate(self._step.document, (*self._step.path, *path))
-        self._exchange.assertions.append(missed)
+        sentence = f"no {noun} met {{}} before {ending} ({len(self._items)} received)"
+        place = locate(self._step.document, (*self._step.path, *path))
+        self._exchange.outcomes.append(awaited_outcome(kind, awaited, False, sentence).at(place))
 
 
-def stream_fault(response: Response, exchange: Exchange) -> StepError | None:
+def stream_fault(step: Step, response: Response, exchange: Exchange) -> StepError | None:
     """What went wrong with a stream, unless an assertion expects it."""
-    expected = {each["kind"] for each in exchange.assertions if each["ok"]}
+    expected = {each.kind for each in exchange.outcomes if each.ok}
     if response.stream is None:
-        if 200 <= response.status < 300 or any(each["kind"] == "status" for each in exchange.assertions):
+        if 200 <= response.status < 300 or any(check.key == "status" for check in step.checks):
             return None
         return StepError(f"expected an event stream but got status {response.status}")
     code, reason = response.stream.close_frame or (1000, "")

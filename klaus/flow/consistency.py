@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from klaus.core.wire import EVENT_STREAM
+from klaus.flow.format.assertions import CHECK_KINDS
 from klaus.lang.template import Dynamic, source_text
 
 TYPE_CHECKING = False
@@ -14,12 +15,7 @@ if TYPE_CHECKING:
     from klaus.yaml.document import Document
 
 _HTTP, _SSE, _WS = "a plain HTTP step", "an SSE step", "a WebSocket step"
-_BODY_KEYS = ("body", "bodySchema", "bodySchemaFile", "bodyText", "bodyBytes", "graphqlErrors")
-_ONLY_FOR = {
-    **dict.fromkeys(_BODY_KEYS, _HTTP),
-    **dict.fromkeys(("events", "eventCount"), _SSE),
-    **dict.fromkeys(("messages", "messageCount", "close"), _WS),
-}
+_ONLY_FOR = {"body": _HTTP, "events": _SSE, "messages": _WS, "race": "a race"}
 _INSTEAD = {
     _HTTP: "example: body: [{path: $.id, exists: true}], or make the step a stream with sse: {}",
     _SSE: "example: events: [{path: $.id, exists: true}]; to check an error's body, also assert its status",
@@ -81,7 +77,7 @@ def _kinds_of(step: Step) -> tuple[str, ...]:
 
 
 def _fault(check: Check, step: Step, kinds: tuple[str, ...]) -> str | None:
-    only_for = _ONLY_FOR.get(check.key)
+    only_for = _ONLY_FOR.get(CHECK_KINDS[check.key].looks_at)
     if only_for and only_for not in kinds:
         return f"assert.{check.key}"
     if check.key == "duration" and "firstEventMaxMs" in check.operand and kinds == (_HTTP,):

@@ -6,11 +6,11 @@ import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from klaus.core.clock import BUILT_INS
 from klaus.core.values import MISSING
 from klaus.importers.model import ImportedFlow, Names, UntranslatableError, placeholder, variables_in
 from klaus.importers.requests import with_scheme
 from klaus.importers.secrets import ExtractedSecrets, names_a_secret
+from klaus.lang.built_ins import BUILT_INS
 from klaus.lang.template import literal
 
 if TYPE_CHECKING:

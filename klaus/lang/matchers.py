@@ -1,83 +1,171 @@
-"""The one table of matchers. An entry is a mapping from matcher names to rendered operands."""
+"""The one table of matchers.
+
+A verdict is True, False, or None where the matcher cannot judge the value. None fails, and still fails under `not`.
+"""
 
 from __future__ import annotations
 
 import operator
 
-from klaus.core.values import MISSING, is_integer, to_json, to_text, type_name
-from klaus.lang.template import Spelled, typed
+from klaus.core.outcomes import cut, show
+from klaus.core.values import MISSING, is_integer, is_number, to_text, type_name
+from klaus.lang.comparison import first_repeat, meets, order_keys, unmatched
+from klaus.lang.selection import Matches, UnreadableError, filtered, is_absent, only, select, selector_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
-    from typing import Any
+    from collections.abc import Callable, Iterator, Mapping
+    from typing import Any, Optional
 
     from klaus.core.values import Json
+    from klaus.lang.selection import Entry
 
-    Entry = dict[str, Any]
+    Verdict = Optional[bool]
 
 TYPES = ("string", "number", "integer", "boolean", "null", "array", "object")
 
-
-def meets(actual: Json, expected: Json, partly: bool = False) -> bool:
-    """Deep equality, where a lone placeholder stands for its text or its own type. `partly` allows extra members."""
-    kind = type(expected)
-    if kind is str:
-        return actual == expected  # type: ignore[no-any-return]
-    if kind is Spelled:
-        return actual == expected or meets(actual, expected.typed, partly)
-    if kind is dict:
-        if type(actual) is not dict or not (partly or len(actual) == len(expected)):
-            return False
-        return all(meets(actual.get(key, MISSING), item, partly) for key, item in expected.items())
-    if kind is list:
-        if type(actual) is not list or len(actual) != len(expected):
-            return False
-        return all(meets(found, item, partly) for found, item in zip(actual, expected))
-    return actual == expected and (kind is bool) == (type(actual) is bool)
+# What a matcher takes. It is given nothing else, and has no verdict on anything else.
+VALUE, TEXT, LIST, SIZED = "any value", "any value, as text", "a list", "a list, a text or an object"
+# It also judges a value that is missing, and sees the matches of an XPath as they are.
+SELECTION = "whatever was selected"
 
 
-def differences(actual: Json, expected: Json, partly: bool, path: str) -> Iterator[tuple[str, Json, Json]]:
-    """The path, expected and actual value of each smallest part that differs."""
-    if meets(actual, expected, partly):
-        return
-    wanted = typed(expected)
-    if type(actual) is dict and type(wanted) is dict:
-        for key in wanted if partly else {**wanted, **actual}:
-            member = f"{path}.{key}" if key.isidentifier() else f"{path}[{to_json(key)}]"
-            yield from differences(actual.get(key, MISSING), wanted.get(key, MISSING), partly, member)
-    elif type(actual) is list and type(wanted) is list:
-        from itertools import zip_longest
+class Matcher:
+    """`operand` names the kind of value that the flow gives it. Each wording has a `{}` for that value."""
 
-        for index, (found, item) in enumerate(zip_longest(actual, wanted, fillvalue=MISSING)):
-            yield from differences(found, item, partly, f"{path}[{index}]")
-    else:
-        yield path, expected, actual
+    def __init__(
+        self,
+        name: str,
+        takes: str,
+        operand: str,
+        test: Callable[[Json, Any], Verdict],
+        wording: tuple[str, str],
+        summary: str,
+        example: str,
+        *,
+        shown: Callable[[Json], Json] | None = None,
+        spell: Callable[[Json], str] = show,
+        offender: Callable[[list[Json], Any], int | None] | None = None,
+        is_absence: Callable[[Any], bool] = lambda _: False,
+    ) -> None:
+        self.name = name
+        self.takes = takes
+        self.operand = operand
+        self.test = test
+        self.does, self.should = wording
+        self.summary = summary
+        self.example = example
+        # What an outcome reports as the actual value, where that is a fact about the value and not the value.
+        self.shown = shown
+        # The operand in a message.
+        self.spell = spell
+        # The index of the item to blame.
+        self.offender = offender
+        # Whether, with this operand, it only looks for something not to be there.
+        self.is_absence = is_absence
+
+    def view(self, selected: Json, entry: Entry) -> Json:
+        """The value that it judges. Raises UnreadableError if it needs one match and there are several."""
+        if type(selected) is not Matches or self.takes is SELECTION:
+            return selected
+        if self.takes is LIST or self.takes is SIZED:
+            return list(selected) if selected or "length" in entry else MISSING
+        return only(selected)
+
+    def judge(self, actual: Json, operand: Any, entry: Entry) -> Verdict:
+        takes = self.takes
+        if actual is MISSING and takes is not SELECTION:
+            return None
+        if takes is TEXT:
+            return self.test(to_text(actual), operand)
+        if takes is LIST:
+            # Every item of an empty list meets anything, so the entry must say that it may be empty.
+            is_vacuous = self.name == "each" and not actual and "length" not in entry
+            return None if type(actual) is not list or is_vacuous else self.test(actual, operand)
+        if takes is SIZED and not isinstance(actual, (str, list, dict)):
+            return None
+        return self.test(actual, operand)
 
 
-def _ordered(compare: Callable[[Any, Any], bool]) -> Callable[[Json, Json], bool]:
-    def test(actual: Json, expected: Json) -> bool:
+def matchers_in(entry: Mapping[str, object]) -> Iterator[tuple[Matcher, Any]]:
+    return ((MATCHERS[name], operand) for name, operand in entry.items() if name in MATCHERS)
+
+
+def verdict(selected: Json, entry: Entry) -> Verdict:
+    """Of all the entry's matchers together."""
+    verdicts = [each.judge(each.view(selected, entry), operand, entry) for each, operand in matchers_in(entry)]
+    if None in verdicts and not ("exists" in entry and is_absent(selected)):
+        return None
+    return all(verdicts)
+
+
+def _nested(value: Json, entry: Entry) -> Verdict:
+    """For an entry inside a matcher, which may select further."""
+    try:
+        if "path" in entry or "xpath" in entry:
+            value = select(only(value), entry)
+        return verdict(filtered(value, entry), entry)
+    except UnreadableError:
+        return None
+
+
+def _over_items(items: list[Json], entry: Entry, decisive: bool) -> Verdict:
+    """An item that lacks the entry's path does not meet it. If all of them lack it, the path may be misspelt."""
+    lacking = 0
+    is_unsure = False
+    for item in items:
+        found = _nested(item, entry)
+        if found is decisive:
+            return decisive
+        if found is None and "path" in entry and is_absent(select(item, entry)):
+            lacking += 1
+        elif found is None:
+            is_unsure = True
+    if is_unsure or (items and lacking == len(items)):
+        return None
+    return not decisive and not lacking
+
+
+def _any_of(actual: Json, entries: list[Entry]) -> Verdict:
+    verdicts = [_nested(actual, entry) for entry in entries]
+    if True in verdicts:
+        return True
+    return None if None in verdicts else False
+
+
+def _not(actual: Json, entry: Entry) -> Verdict:
+    is_counted = type(actual) is Matches and "length" in entry
+    found = None if is_absent(actual) and not is_counted else _nested(actual, entry)
+    return None if found is None else not found
+
+
+def _ordered(compare: Callable[[Any, Any], bool]) -> Callable[[Json, Json], Verdict]:
+    def test(actual: Json, expected: Json) -> Verdict:
         if type(actual) is int and type(expected) is int:
             return compare(actual, expected)
-        from klaus.core.clock import parse_iso_time
-        from klaus.lang.numbers import as_number
-
-        left, right = as_number(actual), as_number(expected)
-        if right is None and isinstance(actual, str) and isinstance(expected, str):
-            left, right = parse_iso_time(actual), parse_iso_time(expected)
-        return left is not None and right is not None and compare(left, right)
+        keys = order_keys([actual, expected])
+        return compare(*keys) if keys else None
 
     return test
 
 
-def _length(actual: Json) -> Json:
-    return len(actual) if isinstance(actual, (str, list, dict)) else actual
+def _sort_keys(items: list[Json]) -> list[Any] | None:
+    keys = order_keys(items)
+    return items if keys is None and all(isinstance(item, str) for item in items) else keys
 
 
-def _has_length(actual: Json, expected: Json) -> bool:
-    if not isinstance(actual, (str, list, dict)):
-        return False
-    return satisfies(len(actual), expected) if isinstance(expected, dict) else len(actual) == expected
+def _out_of_order(items: list[Json], direction: str) -> int | None:
+    keys = _sort_keys(items) or []
+    is_wrong = operator.gt if direction == "asc" else operator.lt
+    return next((index for index in range(1, len(keys)) if is_wrong(keys[index - 1], keys[index])), None)
+
+
+def _is_sorted(items: list[Json], direction: str) -> Verdict:
+    return None if _sort_keys(items) is None else _out_of_order(items, direction) is None
+
+
+def _has_length(actual: Json, expected: Json) -> Verdict:
+    return _nested(len(actual), expected) if not is_number(expected) else len(actual) == expected
 
 
 def _has_type(actual: Json, expected: Json) -> bool:
@@ -86,121 +174,121 @@ def _has_type(actual: Json, expected: Json) -> bool:
     return type_name(actual) in map(to_text, names) or ("integer" in names and is_integer(actual))
 
 
-def _every(actual: Json, entry: Entry) -> bool:
-    return type(actual) is list and all(satisfies(item, entry) for item in actual)
+def _has_format(actual: Json, name: str) -> Verdict:
+    from klaus.lang.jsonschema.formats import has_format
+
+    return has_format(actual, name)
 
 
-def _none(actual: Json, entry: Entry) -> bool:
-    inner = select(actual, entry)
-    if inner is MISSING:
-        return "exists" in entry and not satisfies(actual, entry)
-    return all(_can_judge(name, inner, operand) for name, operand in entry.items()) and not satisfies(actual, entry)
+def _length(actual: Json) -> Json:
+    return len(actual) if isinstance(actual, (str, list, dict)) else actual
 
 
-def _can_judge(name: str, actual: Json, operand: Any) -> bool:
-    """A value of the wrong type fails a matcher, but that must not make it pass `not`."""
-    if name in ("includes", "each"):
-        return type(actual) is list
-    if name == "length":
-        return isinstance(actual, (str, list, dict))
-    return name not in ("gt", "gte", "lt", "lte") or _ordered(lambda left, right: True)(actual, operand)
+def _first_failing(items: list[Json], entry: Entry) -> int | None:
+    return next((index for index, item in enumerate(items) if not _nested(item, entry)), None)
 
 
-def _text(actual: Json) -> str:
-    return "" if actual is MISSING else to_text(actual)
+def _first_unexpected(items: list[Json], expected: list[Json]) -> int | None:
+    left_over, missing = unmatched(items, expected)
+    return left_over[0] if left_over and not missing else None
 
 
-class Matcher:
-    """`operand` names the kind of value that it takes. `shown` is what a result reports as the actual value."""
+def in_quotes(text: Json) -> str:
+    return f'"{cut(to_text(text))}"'
 
-    __slots__ = ("does", "example", "name", "operand", "should", "shown", "summary", "test")
 
-    def __init__(
-        self,
-        name: str,
-        operand: str,
-        test: Callable[[Json, Any], bool],
-        wording: tuple[str, str],
-        summary: str,
-        example: str,
-        shown: Callable[[Json], Json] | None = None,
-    ) -> None:
-        self.name = name
-        self.operand = operand
-        self.test = test
-        self.does, self.should = wording
-        self.summary = summary
-        self.example = example
-        self.shown = shown
+def only_looks_for_absence(entry: Mapping[str, object]) -> bool:
+    found = [matcher.is_absence(operand) for matcher, operand in matchers_in(entry)]
+    return bool(found) and all(found)
+
+
+def judges_text(entry: Entry) -> bool:
+    """Whether the path `$` may stand for a body that is text. With other matchers, any error page would pass."""
+    matchers = [matcher for matcher, _ in matchers_in(entry)]
+    is_for_text = any(matcher.takes is TEXT or matcher.name in ("equals", "oneOf") for matcher in matchers)
+    return is_for_text or "via" in entry or not matchers
+
+
+def names_within(operand: Any) -> list[str]:
+    """Of the members and elements that an entry, and the entries inside it, select."""
+    if isinstance(operand, list):
+        return [name for entry in operand for name in names_within(entry)]
+    if not isinstance(operand, dict):
+        return []
+    entry: Any = operand
+    selector = selector_of(entry)
+    names = list(selector.names) if selector else []
+    if "via" in entry:
+        names += entry["via"].names(())
+    inner = [each for matcher, each in matchers_in(entry) if matcher.operand in ("entry", "entries")]
+    return names + names_within(inner)
 
 
 # fmt: off
-MATCHERS = {matcher.name: matcher for matcher in (
-    Matcher("exists", "flag", lambda actual, expected: (actual is not MISSING) == expected, ("exists={}", "exists={}"),
-            "There is a value, or there is none. null exists.", "true", lambda actual: actual is not MISSING),
-    Matcher("equals", "value", meets, ("equals expected value", "{}"),
+MATCHERS: dict[str, Matcher] = {matcher.name: matcher for matcher in (
+    Matcher("exists", SELECTION, "flag", lambda actual, expected: is_absent(actual) != expected,
+            ("exists={}", "exists={}"), "There is a value, or there is none. null exists.", "true",
+            shown=lambda actual: not is_absent(actual), is_absence=operator.not_),
+    Matcher("equals", VALUE, "value", meets, ("equals expected value", "{}"),
             "Deeply equal, in the same JSON type.", "ok"),
-    Matcher("contains", "text", lambda actual, expected: expected in to_text(actual), ("contains {}", "to contain {}"),
-            "Has this substring. Anything but a string is searched as compact JSON.", "ok", _text),
-    Matcher("regex", "regex", lambda actual, regex: regex.test(to_text(actual)), ("matches {}", "to match {}"),
-            "Matches this JavaScript regular expression somewhere.", "'^[a-z]+$'", _text),
-    Matcher("notEquals", "value", lambda actual, expected: not meets(actual, expected),
-            ("differs from {}", "anything but {}"), "Exists and is not equal.", "0"),
-    Matcher("oneOf", "values", lambda actual, choices: any(meets(actual, choice) for choice in choices),
+    Matcher("contains", TEXT, "text", operator.contains, ("contains {}", "to contain {}"),
+            "Has this substring. Anything but a string is searched as compact JSON.", "ok", spell=in_quotes),
+    Matcher("regex", TEXT, "regex", lambda text, regex: bool(regex.test(text)), ("matches {}", "to match {}"),
+            "Matches this JavaScript regular expression somewhere.", "'^[a-z]+$'",
+            spell=lambda source: f"/{cut(to_text(source))}/"),
+    Matcher("notEquals", VALUE, "value", lambda actual, expected: not meets(actual, expected),
+            ("differs from {}", "anything but {}"), "Exists and is not equal.", "0", is_absence=lambda _: True),
+    Matcher("oneOf", VALUE, "values", lambda actual, choices: any(meets(actual, choice) for choice in choices),
             ("is one of {}", "one of {}"), "Equals one of these.", "[open, closed]"),
-    Matcher("startsWith", "text", lambda actual, expected: to_text(actual).startswith(expected),
-            ("starts with {}", "to start with {}"), "Starts with this text.", "ord-", _text),
-    Matcher("endsWith", "text", lambda actual, expected: to_text(actual).endswith(expected),
-            ("ends with {}", "to end with {}"), "Ends with this text.", ".pdf", _text),
-    Matcher("type", "types", _has_type, ("has type {}", "type {}"),
-            "Has this JSON type, or one in this list.", "integer", type_name),
-    Matcher("gt", "bound", _ordered(operator.gt), ("is > {}", "> {}"),
+    Matcher("startsWith", TEXT, "text", str.startswith, ("starts with {}", "to start with {}"),
+            "Starts with this text.", "ord-"),
+    Matcher("endsWith", TEXT, "text", str.endswith, ("ends with {}", "to end with {}"), "Ends with this text.", ".pdf"),
+    Matcher("type", VALUE, "types", _has_type, ("has type {}", "type {}"),
+            "Has this JSON type, or one in this list.", "integer", shown=type_name),
+    Matcher("format", VALUE, "format", _has_format, ("has format {}", "format {}"),
+            "Text in this format of JSON Schema, or a number for `int32` and `int64`.", "uuid"),
+    Matcher("gt", VALUE, "bound", _ordered(operator.gt), ("is > {}", "> {}"),
             "Greater than this number, or later than this ISO 8601 date. Numeric text counts as a number.", "0"),
-    Matcher("gte", "bound", _ordered(operator.ge), ("is >= {}", ">= {}"), "Greater than or equal.", "1"),
-    Matcher("lt", "bound", _ordered(operator.lt), ("is < {}", "< {}"), "Less than.", "100"),
-    Matcher("lte", "bound", _ordered(operator.le), ("is <= {}", "<= {}"), "Less than or equal.", "99"),
-    Matcher("length", "length", _has_length, ("has length {}", "length {}"),
-            "A list, string or object of this length, or of a length that meets these matchers.", "2", _length),
-    Matcher("includes", "value", lambda actual, item: type(actual) is list and any(meets(x, item) for x in actual),
+    Matcher("gte", VALUE, "bound", _ordered(operator.ge), ("is >= {}", ">= {}"), "Greater than or equal.", "1"),
+    Matcher("lt", VALUE, "bound", _ordered(operator.lt), ("is < {}", "< {}"), "Less than.", "100"),
+    Matcher("lte", VALUE, "bound", _ordered(operator.le), ("is <= {}", "<= {}"), "Less than or equal.", "99"),
+    Matcher("length", SIZED, "length", _has_length, ("has length {}", "length {}"),
+            "A list, string or object of this length, or of a length that meets these matchers.", "2",
+            shown=_length, is_absence=lambda length: length == 0),
+    Matcher("includes", LIST, "value", lambda items, wanted: any(meets(item, wanted) for item in items),
             ("includes {}", "a list that includes {}"), "A list with an item equal to this.", "21"),
-    Matcher("subset", "value", lambda actual, expected: meets(actual, expected, True),
+    Matcher("members", LIST, "list", lambda items, wanted: not any(unmatched(items, wanted)),
+            ("has the members {}", "the members {} in any order"), "A list of the same items, in any order.", "[a, b]",
+            offender=_first_unexpected),
+    Matcher("unique", LIST, "flag", lambda items, wanted: (first_repeat(items) is None) == wanted,
+            ("unique={}", "unique={}"), "A list in which no two items are equal.", "true",
+            offender=lambda items, _: first_repeat(items)),
+    Matcher("sorted", LIST, "direction", _is_sorted, ("is sorted {}", "a list sorted {}"),
+            "A list in this order: of numbers, of ISO 8601 dates, or of texts by code point.", "asc",
+            spell=to_text, offender=_out_of_order),
+    Matcher("subset", VALUE, "value", lambda actual, expected: meets(actual, expected, True),
             ("has the expected members", "at least {}"),
             "Equal, except that objects may have more members, at any depth.", "{name: kim}"),
-    Matcher("each", "entry", _every, ("has only items that meet {}", "every item to meet {}"),
+    Matcher("each", LIST, "entry", lambda items, entry: _over_items(items, entry, False),
+            ("has only items that meet {}", "every item to meet {}"),
             "A list whose items all meet these matchers. An empty list fails, unless the entry has `length`.",
-            "{path: $.id, gt: 0}"),
-    Matcher("not", "entry", _none, ("does not meet {}", "not to meet {}"),
-            "Exists and does not meet these matchers.", "{contains: Traceback}"),
+            "{path: $.id, gt: 0}", offender=_first_failing, is_absence=only_looks_for_absence),
+    Matcher("some", LIST, "entry", lambda items, entry: _over_items(items, entry, True),
+            ("has an item that meets {}", "some item to meet {}"), "A list with an item that meets these matchers.",
+            "{path: $.role, equals: admin}", is_absence=only_looks_for_absence),
+    Matcher("anyOf", SELECTION, "entries", _any_of, ("meets one of {}", "to meet one of {}"),
+            "Meets at least one of these sets of matchers.", "[{equals: null}, {format: date}]",
+            is_absence=lambda entries: any(map(only_looks_for_absence, entries))),
+    Matcher("not", SELECTION, "entry", _not, ("does not meet {}", "not to meet {}"),
+            "Exists and does not meet these matchers.", "{contains: Traceback}", is_absence=lambda _: True),
 )}
 # fmt: on
 
 
-def passes(matcher: Matcher, actual: Json, entry: Entry) -> bool:
-    name = matcher.name
-    if actual is MISSING and name != "exists":
-        return False
-    if name == "each" and actual == [] and "length" not in entry:
-        return False
-    return matcher.test(actual, entry[name])
-
-
-def select(value: Json, entry: Entry) -> Json:
-    path = entry.get("path")
-    return value if path is None or value is MISSING else path.find(value)
-
-
-def satisfies(value: Json, entry: Entry) -> bool:
-    """Whether what the entry's path selects meets all its matchers."""
-    actual = select(value, entry)
-    return all(passes(MATCHERS[name], actual, entry) for name in entry if name in MATCHERS)
-
-
 def as_written(operand: Any) -> Json:
-    """An operand as JSON, with paths, regexes and schemas as their source."""
+    """An operand as JSON, with paths, regexes, filters and schemas as their source."""
     if isinstance(operand, dict):
         return {key: as_written(item) for key, item in operand.items()}
-    if isinstance(operand, list):
+    if isinstance(operand, (list, tuple)):
         return [as_written(item) for item in operand]
-    if hasattr(operand, "source"):
-        return operand.source
-    return operand.text if hasattr(operand, "matches") else operand
+    return getattr(operand, "source", operand)

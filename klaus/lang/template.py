@@ -5,16 +5,16 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from klaus.core.errors import ExpressionError
+from klaus.core.errors import ExpressionError, StepError
 from klaus.core.values import MISSING, to_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
+    from collections.abc import Callable, Iterator, Sequence
     from typing import Any, Protocol, TypeVar
 
     from klaus.core.values import Json
-    from klaus.lang.filters import Filter
+    from klaus.lang.filters.filter import Filter
 
     _T = TypeVar("_T")
 
@@ -30,7 +30,10 @@ if TYPE_CHECKING:
 
 LITERAL_BRACES = "{{ '{{' }}"
 _QUOTED = r"""'[^']*'|"[^"]*\""""
-_FILTER = rf"""\|\s*(\w+)\s*(?:\(\s*({_QUOTED}|[^()'"|}}]*)\s*\)\s*)?"""
+_ARGUMENT = rf"""{_QUOTED}|[^()'"|,}}\s](?:[^()'"|,}}]*[^()'"|,}}\s])?"""
+_FILTER = rf"\|\s*(\w+)\s*(?:\(\s*((?:{_ARGUMENT})(?:\s*,\s*(?:{_ARGUMENT}))*\s*)?\)\s*)?"
+# An operator between spaces, or one that no name would hold. A hyphen or a slash alone may be part of a name.
+_ARITHMETIC = r"\s[-+*/%]\s|\w\s*[+*]\s*\d+$"
 
 
 class Spelled(str):
@@ -49,6 +52,15 @@ class Spelled(str):
 
 def typed(value: Json) -> Json:
     return value.typed if type(value) is Spelled else value
+
+
+def typed_throughout(value: Json) -> Json:
+    """For a list or an object that was rendered with lone placeholders in it."""
+    if isinstance(value, dict):
+        return {key: typed_throughout(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [typed_throughout(item) for item in value]
+    return typed_throughout(value.typed) if type(value) is Spelled else value
 
 
 class Dynamic:
@@ -71,7 +83,7 @@ class Placeholder:
 
     def __init__(self, source: str) -> None:
         self.literal: Json = MISSING
-        self.filters: list[tuple[Filter, Placeholder | None]] = []
+        self.filters: list[tuple[Filter, list[Placeholder]]] = []
         self.keeps_type = False
         self.name = source.partition("|")[0].strip()
         rest = source[len(source.partition("|")[0]) :]
@@ -80,18 +92,21 @@ class Placeholder:
         # `user.name` and `ids[0]` reach into the variable `root`, unless a variable has the whole name.
         self.root = self.name if self.name.startswith("env.") else self.name.partition(".")[0].partition("[")[0]
         self._is_plain_name = self.root == self.name != ""
+        if not self.name.isidentifier() and re.search(_ARITHMETIC, self.name):
+            hint = "templates have no operators; use a filter, as in {{n | add(1)}}"
+            raise ExpressionError(f'invalid template "{{{{{source}}}}}": {hint}')
         while rest:
             rest = self._read_filter(source, rest)
 
     def _read_filter(self, source: str, rest: str) -> str:
-        from klaus.lang.filters import find_filter
+        from klaus.lang.filters.table import find_filter
 
         call = re.match(_FILTER, rest)
         if not call:
             raise ExpressionError(f'invalid template "{{{{{source}}}}}": expected "| filter" at "{rest}"')
-        argument = Placeholder(call[2].strip()) if call[2] else None
-        found = find_filter(call[1], argument)
-        self.filters.append((found, argument))
+        arguments = [Placeholder(each) for each in re.findall(_ARGUMENT, call[2] or "")]
+        found = find_filter(call[1], arguments)
+        self.filters.append((found, arguments))
         if found.name != "default":
             self.keeps_type = found.keeps_type
         return rest[call.end() :]
@@ -102,7 +117,8 @@ class Placeholder:
 
     def references(self) -> Iterator[Placeholder]:
         """Itself and its filters' arguments, where they name a variable."""
-        return (each for each in (self, *(argument for _, argument in self.filters)) if each and each.name)
+        arguments = (argument for _, arguments in self.filters for argument in arguments)
+        return (each for each in (self, *arguments) if each.name)
 
     def find(self, variables: Variables) -> Json:
         """The value before any filter, or MISSING."""
@@ -117,10 +133,16 @@ class Placeholder:
 
     def evaluate(self, variables: Variables) -> Json:
         value = variables.lookup(self.name) if self._is_plain_name else self.find(variables)
-        for each, argument in self.filters:
-            value = each.apply(value, argument, variables)
+        result = self.apply_filters(value, variables) if self.filters else value
+        if result is not MISSING:
+            return result
         if value is MISSING:
             raise variables.unresolved(self.name)
+        raise StepError(f'a filter found no match in "{self.name}"; end with | default(...) if that may happen')
+
+    def apply_filters(self, value: Json, variables: Variables) -> Json:
+        for each, arguments in self.filters:
+            value = each.apply(value, arguments, variables)
         return value
 
 
@@ -164,6 +186,52 @@ class LooseTemplate(Template):
             return Template.render(self, variables)
         value = self.whole.evaluate(variables)
         return value if self.whole.keeps_type else Spelled.of(value)
+
+
+class FiltersTemplate(Template):
+    """The filters of a `via`, held as those of a placeholder with an empty literal. It renders to `Filters`."""
+
+    __slots__ = ()
+
+    @staticmethod
+    def text_for(via: str) -> str:
+        return "{{'' | " + via + "}}"
+
+    @staticmethod
+    def check(via: str) -> None:
+        """Raises ExpressionError unless the text is a chain of filters."""
+        if not re.fullmatch(f"(?:{_FILTER})+", f"| {via}"):
+            raise ExpressionError("""expected filters, such as "jwt | path('$.sub')\"""")
+        Placeholder(f"'' | {via}")
+
+    def __init__(self, source: str, parts: list[Any]) -> None:
+        super().__init__(source.removeprefix("{{'' | ").removesuffix("}}"), parts)
+
+    def render(self, variables: Variables) -> Filters:
+        return Filters(self.source, self.placeholders[0], variables)
+
+
+class Filters:
+    """A chain of filters, with the variables that their arguments may name."""
+
+    def __init__(self, source: str, placeholder: Placeholder, variables: Variables) -> None:
+        self.source = source
+        self.takes_list = placeholder.filters[0][0].takes_list
+        self._placeholder = placeholder
+        self._variables = variables
+
+    def apply(self, value: Json) -> Json:
+        return self._placeholder.apply_filters(value, self._variables)
+
+    def names(self, before: Sequence[str]) -> list[str]:
+        """The names that the result goes by, given those of the value. A length or a claim is not the secret itself."""
+        names = list(before)
+        for each, arguments in self._placeholder.filters:
+            if each.name in ("length", "jwt"):
+                names = []
+            elif each.name in ("path", "xpath") and not arguments[0].name:
+                names += re.findall(r"[\w-]+", to_text(arguments[0].literal))[-1:]
+        return names
 
 
 @lru_cache(maxsize=8192)

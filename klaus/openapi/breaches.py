@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from klaus.core.errors import StepError
+from klaus.core.outcomes import Outcome, failure
 from klaus.core.values import MISSING
 from klaus.core.wire import is_json_type
 from klaus.lang.jsonschema.places import SchemaError
@@ -11,7 +12,7 @@ from klaus.openapi.requests import is_invalid
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from klaus.core.values import Json, JsonObject
+    from klaus.core.values import Json
     from klaus.core.wire import Response
     from klaus.lang.jsonschema.nodes import Violation
     from klaus.openapi.operations import Body, Operation
@@ -20,11 +21,11 @@ if TYPE_CHECKING:
 MAX_BREACHES = 10
 
 
-def breach(message: str, where: str, **values: Json) -> JsonObject:
-    return {"ok": False, "kind": "contract", **values, "message": f"{message} ({where})"}
+def breach(message: str, where: str, expected: Json = MISSING, actual: Json = MISSING) -> Outcome:
+    return failure("contract", f"{message} ({where})", expected, actual)
 
 
-def breaches(operation: Operation, response: Response) -> tuple[str | None, list[JsonObject]]:
+def breaches(operation: Operation, response: Response) -> tuple[str | None, list[Outcome]]:
     """The documented status that the response stands for, and its breaches."""
     key = None
     try:
@@ -46,7 +47,7 @@ def breaches(operation: Operation, response: Response) -> tuple[str | None, list
     return key, found
 
 
-def _status_breaches(operation: Operation, response: Response) -> list[JsonObject]:
+def _status_breaches(operation: Operation, response: Response) -> list[Outcome]:
     """Documents seldom list how they refuse a request that they forbid, or one without the right credentials."""
     if not operation.statuses or (response.status == 401 and any(each.value for each in operation.security)):
         return []
@@ -59,7 +60,7 @@ def _status_breaches(operation: Operation, response: Response) -> list[JsonObjec
     return [breach(message, f"{operation.place.label}/responses", expected=documented, actual=response.status)]
 
 
-def _header_breaches(operation: Operation, promised: Body, response: Response) -> list[JsonObject]:
+def _header_breaches(operation: Operation, promised: Body, response: Response) -> list[Outcome]:
     found = []
     for header in promised.headers:
         text = response.headers.get(header.name.lower())
@@ -71,7 +72,7 @@ def _header_breaches(operation: Operation, promised: Body, response: Response) -
     return found
 
 
-def _content_breaches(operation: Operation, promised: Body, response: Response) -> list[JsonObject]:
+def _content_breaches(operation: Operation, promised: Body, response: Response) -> list[Outcome]:
     media_type = response.media_type
     key = promised.key_for(response.headers.get("content-type", ""))
     if key is None:
@@ -93,7 +94,7 @@ def _content_breaches(operation: Operation, promised: Body, response: Response) 
     return [] if not violations or dialect.is_binary(schema) else [_from_violation("body", each) for each in violations]
 
 
-def _from_violation(subject: str, violation: Violation) -> JsonObject:
+def _from_violation(subject: str, violation: Violation) -> Outcome:
     """Text is not repeated here: out of its place, a secret could not be told by its name."""
     shown = {} if type(violation.actual) in (dict, list, str) else {"actual": violation.actual}
     message = " ".join(filter(None, (subject, violation.pointer, violation.message)))

@@ -15,6 +15,7 @@ from klaus.openapi.routes import Routes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from klaus.core.outcomes import Outcome
     from klaus.core.values import JsonObject
     from klaus.core.wire import NetworkSettings, Response
     from klaus.net.url import Url
@@ -46,14 +47,14 @@ class Contract:
                 list(broken_references(self._api.sources, self._api.root))
             return self._api.sources.files
 
-    def check(self, response: Response, base_url: str | None = None) -> list[JsonObject]:
+    def check(self, response: Response, base_url: str | None = None) -> list[Outcome]:
         """The failed assertions for an exchange and those that led to it.
 
         `base_url` is where the API is: origins other than its own and the document's servers are then passed over.
         """
         home = _url_or_none(base_url) if base_url else None
         with self._lock:
-            found: list[JsonObject] = []
+            found: list[Outcome] = []
             was_sent_on = False
             for earlier in response.earlier:
                 own = self._check(earlier, home)
@@ -71,7 +72,7 @@ class Contract:
             return False
         return _site(url) != _site(home) and _site(url) not in self._sites
 
-    def _check(self, response: Response, home: Url | None) -> list[JsonObject] | None:
+    def _check(self, response: Response, home: Url | None) -> list[Outcome] | None:
         """None when the request is for no operation."""
         request = response.request
         url = parse_url(request.url)
@@ -83,7 +84,7 @@ class Contract:
             self._coverage.count(operation, key)
         return [] if request.protocol == "ws" else found
 
-    def _undocumented(self, response: Response, home: Url | None) -> list[JsonObject]:
+    def _undocumented(self, response: Response, home: Url | None) -> list[Outcome]:
         """A refusal agrees with the document. Sockets, preflights and the document itself are outside it."""
         request = response.request
         url = parse_url(request.url)
@@ -100,7 +101,7 @@ class Contract:
         return [breach(f"{message}; the nearest operation is {nearest}", f"{self._api.root.label}/paths")]
 
 
-def _verdict(operations: list[Operation], response: Response) -> tuple[Operation, str | None, list[JsonObject]]:
+def _verdict(operations: list[Operation], response: Response) -> tuple[Operation, str | None, list[Outcome]]:
     """For the first operation that both request and response fit, or else for the likeliest."""
     verdicts = []
     for operation in best_fits(operations, response.request) if len(operations) > 1 else operations:

@@ -7,9 +7,9 @@ from itertools import islice
 from typing import TYPE_CHECKING
 from urllib.parse import quote, urlsplit
 
-from klaus.core.clock import BUILT_INS
 from klaus.core.values import MISSING, to_text, without_empty
 from klaus.core.wire import EVENT_STREAM, FORM, MULTIPART, is_json_type
+from klaus.lang.built_ins import BUILT_INS
 from klaus.lang.template import literal
 from klaus.openapi.navigation import elements, text
 from klaus.openapi.operations import Parameter

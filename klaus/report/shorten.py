@@ -141,7 +141,7 @@ def _keep_assertions(target: JsonObject, assertions: list[JsonObject]) -> None:
 
 
 def _short_assertion(assertion: JsonObject, limit: int) -> JsonObject:
-    short = {key: _cut_value(value, limit) for key, value in assertion.items()}
+    short = {key: _cut_value(value, limit) for key, value in assertion.items() if key != "brief"}
     short["message"] = cut_message(assertion["message"], limit)
     if "differences" in assertion:
         short["differences"] = [

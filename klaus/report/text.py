@@ -79,7 +79,7 @@ class TextOutput(Listener):
 def _explanation(step: StepResult, detail: JsonObject) -> Iterator[str]:
     failed, omitted = failed_assertions(detail)
     for each in (each for each in failed if step.status != ERROR or each["kind"] != "status"):
-        yield _in_short_form(cut_message(each["message"]))
+        yield cut_message(each.get("brief") or each["message"])
         for difference in each.get("differences", ()):
             expected, actual = (
                 cut(to_json(difference[key]), 80) if key in difference else "nothing" for key in ("expected", "actual")
@@ -92,14 +92,6 @@ def _explanation(step: StepResult, detail: JsonObject) -> Iterator[str]:
         yield f"at {', '.join(dict.fromkeys(locations))}"
     yield from what_came_back(detail, [each["message"] for each in failed])
     yield from (f"hint: {hint}" for hint in detail.get("hints", ()))
-
-
-def _in_short_form(message: str) -> str:
-    """`body path "$.a": ...` reads as `body $.a: ...`."""
-    if not message.startswith('body path "'):
-        return message
-    end = min((found for mark in ('": ', '" (') if (found := message.find(mark)) >= 0), default=-1)
-    return message if end < 0 else f"body {message[11:end]}{message[end + 1 :]}"
 
 
 def summary(run: RunResult, *, colour: bool) -> str:

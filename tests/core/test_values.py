@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from klaus.core.values import MAX_DEPTH, Exact, Verbatim, encode, equal, parse_json, to_json
+from klaus.core.values import MAX_DEPTH, Exact, Verbatim, encode, equal, parse_json, to_json, to_text
 
 
 @pytest.mark.parametrize(
@@ -22,8 +22,11 @@ from klaus.core.values import MAX_DEPTH, Exact, Verbatim, encode, equal, parse_j
         ("0.10000000000000000001", "0.10000000000000000001"),
     ],
 )
-def test_numbers_keep_their_digits_in_javascript_layout(text, written):
-    assert to_json(parse_json(f"[{text}]")) == f"[{written}]"
+def test_numbers_are_written_as_read_and_made_text_in_javascript_layout(text, written):
+    numbers, plain = parse_json(f"[{text}]"), parse_json(f"[{written}]")
+    assert to_json(numbers) == f"[{text}]"
+    assert to_text(numbers) == f"[{written}]"
+    assert (numbers, hash(numbers[0]), bool(numbers[0])) == (plain, hash(plain[0]), bool(plain[0]))
 
 
 def test_every_double_survives_a_round_trip():

@@ -27,7 +27,7 @@ def exchange(line, status, body=None, headers=JSON, *, sent=None, sent_type="app
 
 
 def messages(contract, response, base_url=None):
-    return [each["message"] for each in contract.check(response, base_url)]
+    return [each.stored()["message"] for each in contract.check(response, base_url)]
 
 
 @pytest.mark.parametrize(
@@ -76,7 +76,7 @@ def test_no_breach(contract, response):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_one_breach(contract, response, message):
-    (found,) = contract.check(response)
+    (found,) = (each.stored() for each in contract.check(response))
     assert (found["ok"], found["kind"]) == (False, "contract")
     assert message in found["message"]
     assert "Hunter" not in json.dumps(found)

@@ -8,11 +8,11 @@ from klaus.cli.main import COMMANDS, command_module
 from klaus.core.values import to_json
 from klaus.flow.config import CONFIG
 from klaus.flow.environment import SETTINGS
-from klaus.flow.format.assertions import NESTED
+from klaus.flow.format.entries import NESTED
 from klaus.flow.format.flow import FLOW
 from klaus.flow.format.kinds import Number
 from klaus.flow.format.shapes import Either, ListOf, MapOf, Mapping
-from klaus.lang.filters import FILTERS
+from klaus.lang.filters.table import FILTERS
 from klaus.lang.matchers import MATCHERS
 
 _FORMAT_HEAD = """\
@@ -100,7 +100,7 @@ def _section(mapping):
 
 
 def _filters():
-    rows = [(f"`{name}({each.argument})`".replace("()", ""), each.summary) for name, each in FILTERS.items()]
+    rows = [(f"`{each.example}`", each.summary) for each in FILTERS.values()]
     intro = "Filters chain, as in `{{name | urlencode}}`. An argument is a quoted literal, a number or a variable.\n"
     return f"## Template filters\n\n{intro}\n{_table(('Filter', 'Meaning'), rows)}"
 

@@ -1,173 +1,148 @@
-"""The declaration of `assert` and `capture`."""
+"""The declaration of `assert`, with the one table of the kinds of check."""
 
 from __future__ import annotations
 
+import operator
+
 from klaus.core.errors import ExpressionError
-from klaus.flow.format.kinds import (
-    NUMBER_TYPES,
-    Choice,
-    Constant,
-    Expected,
-    Expression,
-    File,
-    Flag,
-    Kind,
-    ListTemplate,
-    Number,
-    Substring,
-    Text,
-    Word,
+from klaus.core.values import to_json
+from klaus.flow.format.entries import (
+    COUNT,
+    DESCRIPTION,
+    EVENT,
+    HAS_MATCHER,
+    JOIN,
+    NEEDS_MATCHER,
+    SELECTION,
+    VIA,
+    Entry,
+    TextEntry,
 )
+from klaus.flow.format.kinds import Expected, Expression, File, Flag, Number, Text
 from klaus.flow.format.schemas import InlineSchema, SchemaFile
-from klaus.flow.format.shapes import Either, Field, ListOf, MapOf, Mapping, any_of, excludes, exclusive
+from klaus.flow.format.shapes import Either, Field, ListOf, MapOf, Mapping, any_of, exclusive
 from klaus.flow.model import Check
-from klaus.lang.jsonpath.path import compile_path
-from klaus.lang.matchers import MATCHERS, TYPES
+from klaus.lang.matchers import MATCHERS, only_looks_for_absence
+from klaus.lang.selection import GivenValue
+from klaus.lang.template import Deferred, Dynamic, Template, typed_throughout
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable
     from typing import Any
 
     from klaus.core.values import Json, JsonObject
     from klaus.flow.format.context import FileContext, Path
-    from klaus.flow.format.kinds import Definitions
-    from klaus.flow.format.shapes import Fields, Rule
-    from klaus.lang.regex.pattern import Regex
-
-
-def _regex(source: str) -> Regex:
-    from klaus.lang.regex.pattern import compile_regex
-
-    return compile_regex(source)
+    from klaus.flow.format.kinds import Definitions, Kind
+    from klaus.flow.format.shapes import Fields
 
 
 def _status(text: str) -> int | str:
-    if len(text) == 3 and text[0] in "12345" and text[1:].lower() == "xx":
+    if text == "any" or (len(text) == 3 and text[0] in "12345" and text[1:].lower() == "xx"):
         return text.lower()
     if len(text) == 3 and text.isascii() and text.isdigit():
         return int(text)
-    raise ExpressionError(f'"{text}" is not a status such as 200 or 2xx')
+    raise ExpressionError(f'"{text}" is not a status such as 200, 2xx or any')
 
 
 class _StatusText(Expression):
     def schema(self, definitions: Definitions) -> JsonObject:
-        return {"type": "string", "pattern": r"^([1-5][xX]{2}|[0-9]{3})$|\{\{[^}]+\}\}"}
+        return {"type": "string", "pattern": r"^([1-5][xX]{2}|[0-9]{3}|any)$|\{\{[^}]+\}\}"}
 
 
-class _Bound(Expected):
-    label = "a number or an ISO 8601 date"
-    types = (str, *NUMBER_TYPES)
+class _Statuses(MapOf):
+    _KEY = "^[1-5]([xX]{2}|[0-9]{2})$"
+
+    def compile(self, value: JsonObject, path: Path, context: FileContext) -> Any:
+        import re
+
+        if not value:
+            context.fail(path, "must name at least one status")
+        for key in value:
+            if not re.fullmatch(self._KEY, key):
+                context.fail((*path, key), f'"{key}" is not a status such as 201 or 4xx')
+        return super().compile(value, path, context)
 
     def schema(self, definitions: Definitions) -> JsonObject:
-        return {"type": ["number", "string"]}
+        return {**super().schema(definitions), "propertyNames": {"pattern": self._KEY}, "minProperties": 1}
 
 
-class _Capture(Either):
-    """A bare path is short for `{path: ...}`."""
+class _Given(Expected):
+    """The `value` of a `values` check, in which a lone placeholder keeps its type."""
 
     def compile(self, value: Json, path: Path, context: FileContext) -> Any:
         compiled = super().compile(value, path, context)
-        return {"path": compiled} if isinstance(value, str) else compiled
+        if not isinstance(compiled, Dynamic):
+            return context.fail(path, 'has no placeholder, so it would check nothing; write it as "{{name}}"')
+        name = compiled.whole.name if isinstance(compiled, Template) and compiled.whole else ""
+        source = value if isinstance(value, str) else to_json(value)
+        return Deferred(compiled, lambda rendered: GivenValue(source, name, typed_throughout(rendered)))
+
+    def schema(self, definitions: Definitions) -> JsonObject:
+        return {"type": ["string", "array", "object"]}
 
 
-DESCRIPTION = Field("description", Word(may_be_empty=True), "A note for readers.", "Checks the total")
-_COUNT = Number(whole=True, least=0)
-_JSONPATH = Expression("a JSONPath", compile_path)
-_REGEX = Expression("a regular expression", _regex, may_be_empty=True)
-_PATH = Field("path", _JSONPATH, "Selects the value with JSONPath.", "$.id")
-_ONE_TYPE = Either(Choice(TYPES), Constant(None))
-_NEEDS_MATCHER = "at least one matcher is required, such as exists, equals, contains or regex"
-
-NESTED = Mapping("matchers", "Matchers for a value, or for what `path` selects in it.", [])
-_OPERANDS: dict[str, Kind] = {
-    "flag": Flag(),
-    "value": Expected(),
-    "values": Either(ListOf(Expected(), at_least_one=True), ListTemplate()),
-    "text": Substring(),
-    "regex": _REGEX,
-    "types": Either(_ONE_TYPE, ListOf(_ONE_TYPE, at_least_one=True)),
-    "bound": _Bound(),
-    "length": Either(_COUNT, NESTED),
-    "entry": NESTED,
-}
-# A header or a text is always a string, so `equals: 5` means the text 5.
-_TEXT_OPERANDS = {**_OPERANDS, "value": Text(), "values": Either(ListOf(Text(), at_least_one=True), ListTemplate())}
-
-
-def _matcher_fields(operands: dict[str, Kind]) -> list[Field]:
-    return [Field(name, operands[each.operand], each.summary, each.example) for name, each in MATCHERS.items()]
-
-
-_JSON_MATCHERS, _TEXT_MATCHERS = _matcher_fields(_OPERANDS), _matcher_fields(_TEXT_OPERANDS)
-_HAS_MATCHER = any_of(*MATCHERS, message=_NEEDS_MATCHER)
-NESTED.declare([_PATH, *_JSON_MATCHERS])
-NESTED.rules = [_HAS_MATCHER]
-
-
-def _entry(
-    name: str, summary: str, own: list[Field], matchers: list[Field], rules: Sequence[Rule] = (_HAS_MATCHER,)
-) -> Mapping:
-    return Mapping(name, summary, [*own, *matchers, DESCRIPTION], rules)
-
-
-_EVENT = Field("event", Text(), "Only SSE events of this type; one without a type is a `message`.", "delta")
-_JOIN = Field("join", Text(), "Joins what all the items give into one text, with this between.", '""')
 _COUNTS = Mapping(
     "count",
     "Bounds on a number of events or messages.",
     [
-        Field("equals", _COUNT, "Exactly this many.", "3"),
-        Field("min", _COUNT, "At least this many.", "1"),
-        Field("max", _COUNT, "At most this many.", "10"),
+        Field("equals", COUNT, "Exactly this many.", "3"),
+        Field("min", COUNT, "At least this many.", "1"),
+        Field("max", COUNT, "At most this many.", "10"),
         DESCRIPTION,
     ],
     [any_of("equals", "min", "max")],
 )
-_ITEM = _entry(
+_ITEM = Entry(
     "item",
-    "A check on SSE events or WebSocket messages. Without `index`, `join` or `count`, one item must meet all of it, "
+    "A check on events, lines or WebSocket messages. Without `index`, `join` or `count`, one item must meet all of it, "
     "and `exists: false` means that no item has the path.",
     [
-        Field("index", _COUNT, "The item to check, counted from 0.", "0"),
-        _EVENT,
-        _PATH,
-        _JOIN,
-        Field("count", Either(_COUNT, _COUNTS), "How many items meet the entry.", "0"),
+        Field("index", COUNT, "The item to check, counted from 0.", "0"),
+        EVENT,
+        *SELECTION,
+        JOIN,
+        Field("count", Either(COUNT, _COUNTS), "How many items meet the entry.", "0"),
     ],
-    _JSON_MATCHERS,
-    [any_of(*MATCHERS, "count", "event", message=_NEEDS_MATCHER), exclusive("index", "join", "count")],
+    [any_of(*MATCHERS, "count", "event", message=NEEDS_MATCHER), exclusive("index", "join", "count")],
 )
-AWAITED = _entry(
+AWAITED = Entry(
     "awaited",
     "The event or message to wait for.",
-    [_EVENT, _PATH],
-    _JSON_MATCHERS,
-    [any_of(*MATCHERS, "event", message=_NEEDS_MATCHER)],
+    [EVENT, *SELECTION],
+    [any_of(*MATCHERS, "event", message=NEEDS_MATCHER)],
 )
 _NAME = Field("name", Expression("text", str), "Its name.", "content-type", required=True)
 _COOKIE_NAME = Field("name", _NAME.kind, _NAME.summary, "sid", required=True)
-_HEADER = _entry("header", "A check on a response header; the name is in any letter case.", [_NAME], _TEXT_MATCHERS)
-_BODY_PATH = Field("path", _JSONPATH, _PATH.summary, _PATH.example, required=True)
-_BODY = _entry("body", "A check on the JSON body.", [_BODY_PATH], _JSON_MATCHERS)
-_TEXT = _entry("text", "Matchers for a text.", [], _TEXT_MATCHERS)
+_HEADER = TextEntry("header", "A check on a response header; the name is in any letter case.", [_NAME, VIA])
+_BODY = Entry(
+    "body",
+    "A check on what a path selects in the body.",
+    SELECTION,
+    [any_of("path", "xpath", message="path or xpath is required", at="path"), HAS_MATCHER],
+)
+_VALUE = Entry(
+    "value",
+    "A check on a value that the flow has.",
+    [Field("value", _Given(), "A lone placeholder keeps its type.", '"{{ids}}"', required=True), *SELECTION],
+)
+_TEXT = TextEntry("text", "Matchers for a text.", [VIA])
 _COOKIE_ATTRIBUTES = [
     Field("httpOnly", Flag(), "Whether it has the HttpOnly attribute.", "true"),
     Field("secure", Flag(), "Whether it has the Secure attribute.", "true"),
     Field("sameSite", Text(), "Its SameSite attribute.", "Lax"),
 ]
-_COOKIE = _entry(
+_COOKIE = TextEntry(
     "cookie",
     "A check on a cookie that the response, or a redirect before it, sets. Matchers see its value.",
-    [_COOKIE_NAME, *_COOKIE_ATTRIBUTES],
-    _TEXT_MATCHERS,
-    [any_of(*MATCHERS, *(field.name for field in _COOKIE_ATTRIBUTES), message=_NEEDS_MATCHER)],
+    [_COOKIE_NAME, *_COOKIE_ATTRIBUTES, VIA],
+    [any_of(*MATCHERS, *(field.name for field in _COOKIE_ATTRIBUTES), message=NEEDS_MATCHER)],
 )
 _BYTES = Mapping(
     "bodyBytes",
     "A check on the body's bytes.",
     [
-        Field("size", _COUNT, "Its length in bytes.", "256"),
+        Field("size", COUNT, "Its length in bytes.", "256"),
         Field("sha256", Text(), "Its SHA-256, in hex.", '"{{checksum}}"'),
         Field("equalsFile", File(), "A file with the same bytes.", "fixtures/logo.png"),
         DESCRIPTION,
@@ -198,70 +173,105 @@ _ONE_STATUS = Either(
 )
 
 
+class CheckKind(Field):
+    """A key of `assert`.
+
+    `judge` names its function in klaus.engine.checks. `looks_at` is what a step must have for it to apply: a
+    "response", a "body", "events", "messages", a "race", or "nothing". `is_absence` tells from the rendered operand
+    whether it only looks for something not to be there, or gives None if it says nothing of the answer's content.
+    """
+
+    __slots__ = ("is_absence", "is_list", "judge", "looks_at")
+
+    def __init__(
+        self,
+        name: str,
+        kind: Kind,
+        judge: str,
+        looks_at: str,
+        is_absence: Callable[[Any], bool | None],
+        summary: str,
+        example: str,
+    ) -> None:
+        super().__init__(name, kind, summary, example)
+        self.judge = judge
+        self.looks_at = looks_at
+        self.is_absence = is_absence
+        # Each entry of a list is a check of its own.
+        self.is_list = isinstance(kind, ListOf)
+
+
+def _never(operand: object) -> bool:
+    return False
+
+
+def _neither(operand: object) -> None:
+    return None
+
+
+def _allows_none(bounds: Json) -> bool:
+    return not (bounds.get("equals") or bounds.get("min")) if isinstance(bounds, dict) else bounds == 0
+
+
+def _no_such_item(entry: Fields) -> bool:
+    return _allows_none(entry["count"]) if "count" in entry else only_looks_for_absence(entry)
+
+
+# fmt: off
+CHECK_KINDS = {kind.name: kind for kind in (
+    CheckKind("status", Either(_ONE_STATUS, ListOf(_ONE_STATUS, at_least_one=True)), "head.status", "response", _never,
+              "The status, a class such as `2xx`, a list of those, or `any`.", "200"),
+    CheckKind("statuses", _Statuses(COUNT), "head.statuses", "race", _never,
+              "How many answers of a `race` have each status or class.", "{201: 1, 409: 3}"),
+    CheckKind("url", _TEXT, "head.url", "response", _neither,
+              "The URL that answered, after redirects.", "{contains: /welcome}"),
+    CheckKind("headers", ListOf(_HEADER), "head.header", "response", only_looks_for_absence,
+              "Response headers.", "[{name: content-type, contains: json}]"),
+    CheckKind("cookies", ListOf(_COOKIE), "head.cookie", "response", only_looks_for_absence,
+              "Cookies that were set.", "[{name: sid, httpOnly: true}]"),
+    CheckKind("body", ListOf(_BODY), "body.selected", "body", only_looks_for_absence,
+              "Values in a JSON, XML or HTML body.", "[{path: $.id, exists: true}]"),
+    CheckKind("bodySchema", InlineSchema(), "body.schema", "body", _never,
+              "A JSON Schema for the body.", "{type: object, required: [id]}"),
+    CheckKind("bodySchemaFile", SchemaFile(), "body.schema", "body", _never,
+              "A JSON Schema in a JSON or YAML file.", "schemas/order.json"),
+    CheckKind("bodyText", _TEXT, "body.text", "body", only_looks_for_absence,
+              "The body as text.", "{contains: Welcome}"),
+    CheckKind("bodyBytes", _BYTES, "body.content", "body", lambda entry: entry.get("size") == 0,
+              "The body as bytes.", "{size: 256}"),
+    CheckKind("graphqlErrors", Flag(), "body.graphql_errors", "body", operator.not_,
+              "Whether the GraphQL response has errors.", "false"),
+    CheckKind("duration", _DURATION, "head.duration", "response", _neither, "How long it may take.", "{maxMs: 500}"),
+    CheckKind("eventCount", _COUNTS, "streams.event_count", "events", _allows_none,
+              "The number of SSE events, or of lines.", "{min: 1}"),
+    CheckKind("events", ListOf(_ITEM), "streams.events", "events", _no_such_item,
+              "SSE events, or lines.", "[{index: 0, path: $.type, equals: hi}]"),
+    CheckKind("messageCount", _COUNTS, "streams.message_count", "messages", _allows_none,
+              "The number of WebSocket messages.", "{min: 1}"),
+    CheckKind("messages", ListOf(_ITEM), "streams.messages", "messages", _no_such_item,
+              "WebSocket messages.", "[{path: $.type, equals: hi}]"),
+    CheckKind("close", _CLOSE, "streams.close", "messages", _never,
+              "How the peer closes the WebSocket.", "{code: 1000}"),
+    CheckKind("values", ListOf(_VALUE), "values.value", "nothing", _neither,
+              "Values that the flow has, from before this step.", '[{value: "{{ids}}", unique: true}]'),
+)}
+# fmt: on
+LISTS_OF_CHECKS = [name for name, kind in CHECK_KINDS.items() if kind.is_list]
+
+
 def _checks(fields: Fields, path: Path, context: FileContext) -> list[Check]:
     checks = []
     for key, operand in fields.items():
         if key in LISTS_OF_CHECKS:
             checks += [Check(key, entry, context.document, (*path, key, index)) for index, entry in enumerate(operand)]
-        elif key != "description":
+        elif key in CHECK_KINDS:
             checks.append(Check(key, operand, context.document, (*path, key)))
     return checks
 
 
-LISTS_OF_CHECKS = ("headers", "cookies", "body", "events", "messages")
 ASSERT = Mapping(
     "assert",
     "What must be true of the response. Results come in this order.",
-    [
-        Field(
-            "status",
-            Either(_ONE_STATUS, ListOf(_ONE_STATUS, at_least_one=True)),
-            "The status, a class such as `2xx`, or a list of those.",
-            "200",
-        ),
-        Field("url", _TEXT, "The URL that answered, after redirects.", "{contains: /welcome}"),
-        Field("headers", ListOf(_HEADER), "Response headers.", "[{name: content-type, contains: json}]"),
-        Field("cookies", ListOf(_COOKIE), "Cookies that were set.", "[{name: sid, httpOnly: true}]"),
-        Field("body", ListOf(_BODY), "Values in the JSON body.", "[{path: $.id, exists: true}]"),
-        Field("bodySchema", InlineSchema(), "A JSON Schema for the body.", "{type: object, required: [id]}"),
-        Field("bodySchemaFile", SchemaFile(), "A JSON Schema in a JSON or YAML file.", "schemas/order.json"),
-        Field("bodyText", _TEXT, "The body as text.", "{contains: Welcome}"),
-        Field("bodyBytes", _BYTES, "The body as bytes.", "{size: 256}"),
-        Field("graphqlErrors", Flag(), "Whether the GraphQL response has errors.", "false"),
-        Field("duration", _DURATION, "How long it may take.", "{maxMs: 500}"),
-        Field("eventCount", _COUNTS, "The number of SSE events.", "{min: 1}"),
-        Field("events", ListOf(_ITEM), "SSE events.", "[{index: 0, path: $.type, equals: hi}]"),
-        Field("messageCount", _COUNTS, "The number of WebSocket messages.", "{min: 1}"),
-        Field("messages", ListOf(_ITEM), "WebSocket messages.", "[{path: $.type, equals: hi}]"),
-        Field("close", _CLOSE, "How the peer closes the WebSocket.", "{code: 1000}"),
-        DESCRIPTION,
-    ],
+    [*CHECK_KINDS.values(), DESCRIPTION],
     build=_checks,
 )
-
-CAPTURE_PATH = Expression("a JSONPath", compile_path, templated=False)
-_SOURCE = Mapping(
-    "capture",
-    "Where a captured value comes from: the body, unless a header, a cookie or the status is named.",
-    [
-        Field("path", _JSONPATH, "A JSONPath into the JSON body, or into a stream's items.", "$.id"),
-        Field("header", Word(), "A response header.", "Location"),
-        Field("cookie", Word(), "A cookie that the response, or a redirect before it, sets.", "sid"),
-        Field("status", Constant(True), "The status.", "true"),
-        Field(
-            "regex", _REGEX, "Takes the first group, or else the whole match, from the source's text.", "'id=(\\d+)'"
-        ),
-        Field("first", Flag(), "Takes the first match of a path that gives a list.", "true"),
-        _EVENT,
-        _JOIN,
-        Field("optional", Flag(), "Without a match, leaves the name undefined and is no error.", "true"),
-        Field("secret", Flag(), "Masks the value in all output.", "true"),
-    ],
-    [
-        any_of("path", "header", "cookie", "status", "regex", "event", "join"),
-        exclusive("path", "header", "cookie", "status"),
-        excludes("event", "header", "cookie", "status"),
-        excludes("join", "header", "cookie", "status"),
-    ],
-)
-CAPTURES = MapOf(_Capture(CAPTURE_PATH, _SOURCE))

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from klaus.core.errors import ExpressionError
-from klaus.flow.format.assertions import ASSERT, AWAITED, CAPTURE_PATH, CAPTURES, DESCRIPTION
+from klaus.flow.format.assertions import ASSERT, AWAITED
+from klaus.flow.format.captures import CAPTURES
+from klaus.flow.format.entries import DESCRIPTION
 from klaus.flow.format.kinds import (
     Constant,
     Expression,
@@ -223,7 +225,7 @@ _RETRY = Mapping(
         Field("failIf", ASSERT, "Fails at once when all of this holds.", "{body: [{path: $.state, equals: failed}]}"),
     ],
 )
-_COLLECT = Field("collect", MapOf(CAPTURE_PATH), "Gathers every turn's matches into a list.", '{ids: "$.items[*].id"}')
+_COLLECT = Field("collect", CAPTURES, "Gathers every turn's matches into a list.", '{ids: "$.items[*].id"}')
 _LOOP = Mapping(
     "loop",
     "Repeats a step that passes, as for paging. Turns are reported as name[1], name[2] and so on.",

@@ -16,20 +16,25 @@ _MAX_INDEX_DIGITS = 15
 
 
 class JsonPath:
-    """A compiled path. This class follows plain keys; `jsonpath_select.Query` extends it to everything else."""
+    """A compiled path. This class follows plain keys; `select.Query` extends it to everything else."""
 
-    __slots__ = ("_keys", "is_root", "text")
+    __slots__ = ("_keys", "names", "source")
 
-    def __init__(self, text: str, keys: Sequence[str | int] = ()) -> None:
-        self.text = text
-        self.is_root = text == "$"
+    def __init__(self, source: str, keys: Sequence[str | int] = ()) -> None:
+        self.source = source
         self._keys = keys
+        # Of the members that it may end at, or that hold the list that it ends in.
+        self.names = [key for key in keys if isinstance(key, str)][-1:]
 
     def find(self, value: Json) -> Json:
         """The value at a plain path, or the list of matches of any other. MISSING when nothing matched."""
         for key in self._keys:
             value = value.get(key, MISSING) if type(value) is dict and type(key) is str else member(value, key)
         return value
+
+    def select(self, value: Json) -> Json:
+        """As `find`, but empty `Matches` where a wildcard or a filter found nothing in something that is there."""
+        return self.find(value)
 
     def matches(self, value: Json) -> list[Json]:
         found = self.find(value)

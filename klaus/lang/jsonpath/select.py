@@ -5,6 +5,7 @@ from __future__ import annotations
 from klaus.core.errors import StepError
 from klaus.core.values import MISSING
 from klaus.lang.jsonpath.path import JsonPath, member
+from klaus.lang.selection import Matches
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -57,6 +58,10 @@ class Selector:
         """The chosen children of one value, with their keys."""
         raise NotImplementedError
 
+    def names(self) -> list[str]:
+        """Of the members that it picks by name."""
+        return []
+
 
 def standard_member(value: Json, key: Key) -> Json:
     """RFC 9535's lookup: names apply only to objects and indexes only to arrays."""
@@ -70,6 +75,9 @@ class Member(Selector):
     def __init__(self, key: Key, lookup: Lookup = member) -> None:
         self.key = key
         self.lookup = lookup
+
+    def names(self) -> list[str]:
+        return [self.key] if isinstance(self.key, str) else []
 
     def select(self, values: list[Json], run: Evaluation) -> list[Json]:
         key, lookup = self.key, self.lookup
@@ -164,6 +172,9 @@ class Several(Selector):
     def __init__(self, selectors: Sequence[Selector]) -> None:
         self._selectors = selectors
 
+    def names(self) -> list[str]:
+        return [name for selector in self._selectors for name in selector.names()]
+
     def entries(self, value: Json, run: Evaluation) -> Iterable[tuple[Key, Json]]:
         run.visit(len(self._selectors))
         return [entry for selector in self._selectors for entry in selector.entries(value, run)]
@@ -229,6 +240,20 @@ class Query(JsonPath):
         self._selectors = selectors
         self._is_single = all(selector.is_single for selector in selectors)
         self._needs_places = any(type(selector) in (Parent, OwnKey) for selector in selectors)
+        self.names = next(filter(None, (selector.names() for selector in reversed(selectors))), [])
+
+    def select(self, value: Json) -> Json:
+        found = self.find(value)
+        if found is not MISSING or self._needs_places:
+            return found
+        values, run = [value], Evaluation(self.source, value)
+        for selector in self._selectors:
+            has_containers = any(type(each) in _CONTAINERS for each in values)
+            if not (values := selector.select(values, run)):
+                return (
+                    Matches() if has_containers and isinstance(selector, (Wildcard, FilterSelector, Slice)) else MISSING
+                )
+        return MISSING
 
     def find(self, value: Json) -> Json:
         found = self.matches(value)
@@ -237,7 +262,7 @@ class Query(JsonPath):
         return found[0] if self._is_single else found
 
     def matches(self, value: Json) -> list[Json]:
-        run = Evaluation(self.text, value)
+        run = Evaluation(self.source, value)
         if not self._needs_places:
             return select_all(self._selectors, value, run)
         places: list[Place] = [(value, "", None)]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 
 from klaus.core.errors import did_you_mean
-from klaus.core.values import Exact, equal, is_integer, is_number, to_decimal, to_json, type_name
+from klaus.core.values import Exact, equal, identity, is_integer, is_number, to_decimal, to_json, type_name
 from klaus.lang.jsonschema.formats import INTEGER_FORMATS, STRING_FORMATS
 from klaus.lang.jsonschema.nodes import ALL_TYPES, NUMBERS, SchemaRule, reject
 
@@ -65,21 +65,12 @@ def _const(site: Site) -> SchemaRule:
     return _plain(ALL_TYPES, lambda value: equal(value, wanted), message, allowedValue=wanted)
 
 
-def _hashable(value: Json) -> object:
-    kind = type(value)
-    if kind is dict:
-        return frozenset((key, _hashable(item)) for key, item in value.items())
-    if kind is list:
-        return tuple(map(_hashable, value))
-    return (bool, value) if kind is bool else value
-
-
 def _enum(site: Site) -> SchemaRule:
     choices = site.expect(type(site.value) is list, "a list")
-    allowed = frozenset(map(_hashable, choices))
+    allowed = frozenset(map(identity, choices))
     return SchemaRule(
         ALL_TYPES,
-        lambda value: (value if type(value) is str else _hashable(value)) in allowed,
+        lambda value: (value if type(value) is str else identity(value)) in allowed,
         lambda _: [(f"must be one of {_shortened(choices)}", {"allowedValues": choices})],
     )
 
@@ -146,7 +137,7 @@ def _format(site: Site) -> SchemaRule | None:
 def _duplicates(items: list[Json]) -> list[Fault]:
     first_at: dict[object, int] = {}
     for index, item in enumerate(items):
-        first = first_at.setdefault(_hashable(item), index)
+        first = first_at.setdefault(identity(item), index)
         if first != index:
             return [(f"must NOT have duplicate items ({first} and {index} are identical)", {"i": index, "j": first})]
     return []

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from klaus.core.errors import ExpressionError
-from klaus.core.values import is_integer, to_json
+from klaus.core.values import is_integer, plain_number, to_json
 from klaus.lang.jsonschema.applicators import APPLICATORS
 from klaus.lang.jsonschema.assertions import ASSERTIONS
 from klaus.lang.jsonschema.formats import compile_pattern
@@ -148,7 +148,9 @@ class Site:
         return str(self.expect(type(self.value) is str, "a string"))
 
     def count(self) -> Number:
-        count: Number = self.expect(is_integer(self.value) and self.value >= 0, "a whole number, 0 or more")
+        count: Number = plain_number(
+            self.expect(is_integer(self.value) and self.value >= 0, "a whole number, 0 or more")
+        )
         return count
 
     def mapping(self) -> JsonObject:

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import re
+from functools import cache
 
 from klaus.core.errors import ExpressionError
+from klaus.core.values import is_integer, is_number
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from klaus.core.values import Json
     from klaus.lang.jsonschema.nodes import Test
 
 _DATE = r"(?P<year>\d{4})-(?P<month>0[1-9]|1[0-2])-(?P<day>0[1-9]|[12]\d|3[01])"
@@ -116,3 +119,16 @@ STRING_FORMATS: dict[str, Callable[[], Test]] = {
     "byte": _matching(r"[\w+/\r\n-]*={0,2}\s*"),
 }
 INTEGER_FORMATS = {"int32": 2**31, "int64": 2**63}
+
+
+def has_format(value: Json, name: str) -> bool | None:
+    """None for a value of a type that the format does not describe."""
+    if name in INTEGER_FORMATS:
+        limit = INTEGER_FORMATS[name]
+        return is_integer(value) and -limit <= value < limit if is_number(value) else None
+    return bool(_string_test(name)(value)) if isinstance(value, str) else None
+
+
+@cache
+def _string_test(name: str) -> Test:
+    return STRING_FORMATS[name]()

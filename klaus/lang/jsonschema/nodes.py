@@ -141,9 +141,11 @@ class Node:
             if rule.test(value):
                 continue
             where = self.place.label + (rule.keyword and f"/{rule.keyword}")
-            faults = list(islice(rule.faults(value), MAX_VIOLATIONS))
-            yield from (Violation(path, value, fault, where) for fault in faults)
-            if not faults:
+            has_faults = False
+            for fault in rule.faults(value):
+                has_faults = True
+                yield Violation(path, value, fault, where)
+            if not has_faults:
                 for key, node in rule.members(value):
                     yield from node.explain(value[key], (*path, key))
                 for node in rule.applied(value):
@@ -187,13 +189,13 @@ class Schema:
     def __init__(self, root: Node) -> None:
         self._root = root
 
-    def violations(self, value: Json) -> list[Violation]:
-        """Up to MAX_VIOLATIONS of them; none when the value is valid."""
+    def violations(self, value: Json, limit: int | None = MAX_VIOLATIONS) -> list[Violation]:
+        """Up to `limit` of them; none when the value is valid."""
         token = _verdicts.set({})
         try:
             if self._root.test(value):
                 return []
-            found = islice(self._root.explain(value, ()), MAX_VIOLATIONS)
+            found = islice(self._root.explain(value, ()), limit)
             return list({(violation.pointer, violation.message): violation for violation in found}.values())
         except RecursionError:
             fault: Fault = ("is nested too deeply to be checked against this schema", {})

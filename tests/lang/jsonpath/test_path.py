@@ -123,8 +123,6 @@ def test_javascript_in_filters(condition, ids):
 
 
 def test_a_falsy_root_is_a_match():
-    assert compile_path("$").is_root
-    assert not compile_path("$.a").is_root
     assert [compile_path("$").matches(value) for value in (0, None, MISSING)] == [[0], [None], []]
 
 

@@ -1,0 +1,89 @@
+"""Checks on the body of a response."""
+
+from __future__ import annotations
+
+from klaus.core.outcomes import Outcome, Subject, failure, show
+from klaus.core.values import MISSING
+from klaus.core.wire import file_sha256
+from klaus.engine.checks.matching import compared, match, selected_from, subject_of, unjudged
+from klaus.engine.query import query, whole_text, why_not_json, why_unreadable
+from klaus.lang.selection import UnreadableError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from klaus.core.values import Json, JsonObject
+    from klaus.engine.exchange import Exchange
+    from klaus.flow.format.schemas import BodySchema
+    from klaus.lang.selection import Entry
+
+
+def selected(entry: Entry, exchange: Exchange) -> list[Outcome]:
+    subject = selected_from("body", entry)
+    try:
+        found = query("body", "", entry, exchange.answer)
+    except UnreadableError as error:
+        return unjudged("body", subject, entry, str(error))
+    return match("body", subject, found, entry)
+
+
+def text(entry: Entry, exchange: Exchange) -> list[Outcome]:
+    return match("bodyText", subject_of("body text"), query("body", "", entry, exchange.answer), entry)
+
+
+def schema(expected: BodySchema, exchange: Exchange) -> list[Outcome]:
+    from klaus.lang.jsonschema.schema import SchemaError
+
+    response = exchange.answer
+    try:
+        compiled, body = expected.compiled(), response.json
+        if body is MISSING and not _allows_string(expected.root):
+            return [failure("bodySchema", f"bodySchema assertion requires a JSON body, but {why_not_json(response)}")]
+        violations = compiled.violations(whole_text(response) if body is MISSING else body)
+    except SchemaError as error:
+        return [failure("bodySchema", f"invalid JSON Schema: {error}")]
+    if not violations:
+        return [Outcome(True, "bodySchema", lambda _: "body matches JSON Schema")]
+    return [failure("bodySchema", str(each), each.expected) for each in violations]
+
+
+def _allows_string(root: Json) -> bool:
+    declared = root.get("type") if isinstance(root, dict) else None
+    return declared == "string" or (isinstance(declared, list) and "string" in declared)
+
+
+def content(entry: JsonObject, exchange: Exchange) -> list[Outcome]:
+    from hashlib import sha256
+
+    response = exchange.answer
+    if response.stream:
+        raise UnreadableError(why_unreadable(response))
+    saved = response.download
+    size = saved.size if saved else len(response.content)
+    digest = saved.sha256 if saved else sha256(response.content).hexdigest()
+    outcomes = []
+    if "size" in entry:
+        outcomes.append(compared("bodyBytes.size", Subject("body size"), entry["size"], size))
+    if "sha256" in entry:
+        outcomes.append(compared("bodyBytes.sha256", Subject("body sha256"), entry["sha256"].lower(), digest))
+    if file := entry.get("equalsFile"):
+        subject = Subject(f"the bytes of {file}, sha256")
+        outcomes.append(compared("bodyBytes.equalsFile", subject, file_sha256(file), digest))
+    return outcomes
+
+
+def graphql_errors(expected: bool, exchange: Exchange) -> list[Outcome]:
+    body = exchange.answer.json
+    if not isinstance(body, dict) or not ("data" in body or "errors" in body):
+        reason = why_not_json(exchange.answer) if body is MISSING else "the body has neither data nor errors"
+        return [failure("graphqlErrors", f"expected a GraphQL response, but {reason}")]
+    errors = body.get("errors") or []
+    outcome = Outcome(bool(errors) == expected, "graphqlErrors", _graphql, expected=expected, actual=bool(errors))
+    return [outcome.showing(errors)]
+
+
+def _graphql(outcome: Outcome) -> str:
+    if outcome.ok:
+        return f"GraphQL errors: {show(outcome.evidence)}"
+    if outcome.expected:
+        return "expected GraphQL errors but got none"
+    return f"expected no GraphQL errors but got {show(outcome.evidence)}"

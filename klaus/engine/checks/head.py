@@ -1,0 +1,98 @@
+"""Checks on all of a response but its body."""
+
+from __future__ import annotations
+
+from klaus.core.outcomes import Outcome, Subject, failure
+from klaus.core.values import MISSING, to_text
+from klaus.engine.checks.matching import bounded, compared, match, subject_of
+from klaus.engine.query import cookies_set, query
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+    from klaus.core.values import Json
+    from klaus.engine.exchange import Exchange
+    from klaus.lang.selection import Entry
+
+STATUS = Subject("status")
+
+
+def allows(expected: Json, status: int) -> bool:
+    """`expected` is a status, a class such as "2xx", "any", or a list of those."""
+    allowed = expected if isinstance(expected, list) else [expected]
+    return status in allowed or f"{status // 100}xx" in allowed or "any" in allowed
+
+
+def status(expected: Json, exchange: Exchange) -> list[Outcome]:
+    actual = exchange.answer.status
+    return [Outcome(actual == expected or allows(expected, actual), "status", _status, STATUS, expected, actual)]
+
+
+def _status(outcome: Outcome) -> str:
+    if outcome.ok:
+        return f"status is {outcome.actual}"
+    allowed = outcome.expected if isinstance(outcome.expected, list) else [outcome.expected]
+    return f"expected status {' or '.join(map(str, allowed))} but got {outcome.actual}"
+
+
+def statuses(expected: Mapping[str, int], exchange: Exchange) -> list[Outcome]:
+    """How many answers of a race have each status."""
+    came = exchange.race_statuses
+    actual = {str(status): came.count(status) for status in sorted(came)}
+    ok = all(sum(is_counted_by(key, status) for status in came) == count for key, count in expected.items())
+    return [Outcome(ok, "statuses", _statuses, Subject("statuses"), dict(expected), actual)]
+
+
+def is_counted_by(key: str, status: int) -> bool:
+    return key.lower() in (str(status), f"{status // 100}xx")
+
+
+def _statuses(outcome: Outcome) -> str:
+    expected, actual = (
+        ", ".join(f"{count} x {status}" for status, count in counts.items())
+        for counts in (outcome.expected, outcome.actual)
+    )
+    return f"statuses are {actual}" if outcome.ok else f"expected statuses {expected} but got {actual}"
+
+
+def url(entry: Entry, exchange: Exchange) -> list[Outcome]:
+    return match("url", subject_of("url"), query("url", "", entry, exchange.answer), entry)
+
+
+def header(entry: Entry, exchange: Exchange) -> list[Outcome]:
+    name = entry["name"]
+    subject = subject_of(f'header "{name}"', name=name)
+    return match("header", subject, query("header", name, entry, exchange.answer), entry)
+
+
+def cookie(entry: Entry, exchange: Exchange) -> list[Outcome]:
+    name = entry["name"]
+    # A cookie's value is as secret as a password, whatever the cookie is called.
+    subject = subject_of(f'cookie "{name}"', name="password")
+    outcomes = match("cookie", subject, query("cookie", name, entry, exchange.answer), entry)
+    attributes = cookies_set(exchange.answer).get(name, {})
+    for key, expected in entry.items():
+        if key in ("httpOnly", "secure", "sameSite"):
+            actual = attributes.get(key, MISSING)
+            if actual is not MISSING and to_text(actual).lower() == to_text(expected).lower():
+                actual = expected
+            outcomes.append(compared(f"cookie.{key}", Subject(f"{subject.label} {key}"), expected, actual))
+    return outcomes
+
+
+def duration(limits: Mapping[str, float], exchange: Exchange) -> list[Outcome]:
+    outcomes = []
+    if "maxMs" in limits:
+        outcomes.append(_within("duration", "duration", limits["maxMs"], exchange.answer.elapsed_ms))
+    if "firstEventMaxMs" in limits:
+        kind, limit = "duration.firstEventMaxMs", limits["firstEventMaxMs"]
+        if exchange.items:
+            outcomes.append(_within(kind, "first event after", limit, exchange.items[0].message.at_ms))
+        else:
+            outcomes.append(failure(kind, f"expected an event within {limit}ms but got none", limit))
+    return outcomes
+
+
+def _within(kind: str, label: str, limit: float, elapsed_ms: float) -> Outcome:
+    return bounded(kind, subject_of(label), "<=", limit, round(elapsed_ms, 2), "ms")

@@ -1,0 +1,46 @@
+"""Runs checks. Each row of the table in flow/format/assertions.py names its function in this package."""
+
+from __future__ import annotations
+
+import sys
+from functools import cache
+
+from klaus.flow.format.assertions import CHECK_KINDS
+from klaus.flow.model import locate
+from klaus.lang.template import Dynamic
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+    from typing import Any
+
+    from klaus.core.outcomes import Outcome
+    from klaus.engine.exchange import Exchange
+    from klaus.flow.model import Check
+    from klaus.lang.template import Variables
+
+    # Checks, each with its rendered operand.
+    Bound = Sequence[tuple[Check, Any]]
+
+
+def bind(checks: Sequence[Check], variables: Variables) -> Bound:
+    return [
+        (check, check.operand.render(variables) if isinstance(check.operand, Dynamic) else check.operand)
+        for check in checks
+    ]
+
+
+@cache
+def judge_of(key: str) -> Callable[[Any, Exchange], list[Outcome]]:
+    """Takes a rendered operand. A run loads only the modules of the kinds that it uses."""
+    module, _, function = f"klaus.engine.checks.{CHECK_KINDS[key].judge}".rpartition(".")
+    __import__(module)
+    judge: Callable[[Any, Exchange], list[Outcome]] = getattr(sys.modules[module], function)
+    return judge
+
+
+def place_failures(outcomes: list[Outcome], check: Check) -> None:
+    """At the line of the matcher where there is one, and otherwise of the check."""
+    for outcome in outcomes:
+        if not outcome.ok:
+            outcome.place = locate(check.document, (*check.path, outcome.kind.rpartition(".")[2]))

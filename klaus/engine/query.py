@@ -1,0 +1,139 @@
+"""Finds a value in an exchange: first a source, then a selector. Checks, captures and `collect` all come here."""
+
+from __future__ import annotations
+
+import re
+
+from klaus.core.values import MISSING, parse_json
+from klaus.core.wire import is_json_type
+from klaus.lang.matchers import judges_text
+from klaus.lang.selection import Matches, UnreadableError, select
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+
+    from klaus.core.values import Json, JsonObject
+    from klaus.core.wire import Response
+    from klaus.engine.exchange import Item
+    from klaus.lang.selection import Entry
+
+_LINK = r"""<([^<>]*)>((?:[^,"<]|"(?:[^"\\]|\\.)*")*)"""
+_LINK_PARAMETER = r""";\s*([^\s=;]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^;]*))"""
+
+
+def query(source: str, name: str, entry: Entry, response: Response) -> Json:
+    """`name` says which header, cookie or link. Raises UnreadableError if the body is not of the selector's format."""
+    if source != "body":
+        return select(SOURCES[source](response, name), entry)
+    for key, read in BODY_FORMATS.items():
+        if key in entry:
+            return select(read(response, entry), entry)
+    return whole_text(response)
+
+
+def query_item(item: Item, entry: Entry) -> Json:
+    """An item that is not of the selector's format has nothing to select."""
+    try:
+        return select(item.json if "path" in entry else item.text, entry)
+    except UnreadableError:
+        return MISSING
+
+
+def query_items(items: list[Item], entry: Entry) -> Iterator[tuple[int, Json]]:
+    """The position of each item of the entry's event type in which it finds something, and what it finds."""
+    for index, item in enumerate(items):
+        found = query_item(item, entry) if item.is_of(entry) else MISSING
+        if found is not MISSING and (found or type(found) is not Matches):
+            yield index, found
+
+
+def cookies_set(response: Response) -> dict[str, JsonObject]:
+    """By name, with those that redirects set on the way."""
+    from klaus.net.cookies.jar import parse_set_cookie
+
+    headers = (header for each in (*response.earlier, response) for header in each.set_cookies)
+    return {cookie["name"]: cookie for cookie in map(parse_set_cookie, headers)}
+
+
+def _link(response: Response, relation: str) -> Json:
+    """The first target of this relation in the Link header (RFC 8288), as an absolute URL."""
+    from urllib.parse import urljoin
+
+    for target, parameters in re.findall(_LINK, response.headers.get("link", "")):
+        named = reversed(re.findall(_LINK_PARAMETER, parameters))
+        values = {name.lower(): quoted or bare for name, quoted, bare in named}
+        if relation.lower() in values.get("rel", "").lower().split():
+            try:
+                return urljoin(response.url, target.strip())
+            except ValueError:
+                raise UnreadableError("the target of that link is not a URL") from None
+    return MISSING
+
+
+# Beside the body.
+SOURCES: dict[str, Callable[[Response, str], Json]] = {
+    "header": lambda response, name: response.headers.get(name.lower(), MISSING),
+    "cookie": lambda response, name: cookies_set(response).get(name, {}).get("value", MISSING),
+    "link": _link,
+    "status": lambda response, _: response.status,
+    "url": lambda response, _: response.url,
+}
+
+
+def why_unreadable(response: Response) -> str | None:
+    if response.stream:
+        return "the answer is a stream, which has no body; check its events or messages"
+    if response.download and response.download.size > len(response.content):
+        return f"the body went to {response.download.path} and is too large to check"
+    coding = response.headers.get("content-encoding", "").lower()
+    if response.content and {"br", "zstd", "compress"}.intersection(coding.replace(",", " ").split()):
+        return f"the body is compressed with {coding}, which klaus cannot read; offer only gzip in Accept-Encoding"
+    return None
+
+
+def whole_text(response: Response) -> str:
+    if reason := why_unreadable(response):
+        raise UnreadableError(reason)
+    return response.text
+
+
+def why_not_json(response: Response) -> str:
+    if reason := why_unreadable(response):
+        return reason
+    if not response.content:
+        return "the body is empty, not JSON"
+    if not is_json_type(response.media_type):
+        return f"the body is {response.media_type or 'without a Content-Type'}, not JSON"
+    try:
+        parse_json(response.text)
+    except ValueError as error:
+        return f"the body is not JSON ({str(error).partition(';')[0]})"
+    return "the body is not JSON"
+
+
+def _json_body(response: Response, entry: Entry) -> Json:
+    body = response.json
+    if body is not MISSING:
+        return body
+    if entry["path"].source == "$" and judges_text(entry):
+        return whole_text(response)
+    raise UnreadableError(why_not_json(response))
+
+
+def _markup_body(response: Response, entry: Entry) -> Json:
+    from klaus.lang.xpath.documents import is_markup_type, parse_html, parse_xml
+
+    text, media_type = whole_text(response), response.media_type
+    if not text.strip():
+        raise UnreadableError("the body is empty, not XML or HTML")
+    if not is_markup_type(media_type):
+        raise UnreadableError(f"the body is {media_type or 'without a Content-Type'}, not XML or HTML")
+    if media_type == "text/html":
+        return parse_html(text)
+    # Unless the Content-Type names a charset, the document's own declaration does.
+    return parse_xml(response.content if "\ufffd" in text and response.charset == "utf-8" else text)
+
+
+# How the body is read for each kind of selector.
+BODY_FORMATS: dict[str, Callable[[Response, Entry], Json]] = {"path": _json_body, "xpath": _markup_body}

@@ -1,0 +1,1 @@
+"""The filters of `{{name | filter(argument)}}` and of `via`."""
