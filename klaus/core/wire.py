@@ -4,15 +4,20 @@ from __future__ import annotations
 
 import os
 
+from klaus import __version__
 from klaus.core.errors import StepError
 from klaus.core.values import MISSING, TooDeepError, parse_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator, Sequence
+    from collections.abc import Callable, Collection, Iterator, Sequence
     from typing import Literal, Protocol
 
-    from klaus.core.values import Json
+    from klaus.core.values import Json, JsonObject
+
+    # How a request is carried out: one answer, or one of the kinds of stream.
+    # With "any", the answer's Content-Type decides.
+    ProtocolName = Literal["http", "sse", "lines", "any", "ws", "listen"]
 
     class Transport(Protocol):
         def send(self, request: Request) -> Response:
@@ -41,10 +46,12 @@ if TYPE_CHECKING:
             """The flow has run to its end."""
 
     class Stream(Protocol):
-        """An open SSE response or WebSocket. Every failure is a StepError."""
+        """An open series of messages, of any protocol. Every failure is a StepError."""
 
         ended: bool
         """The peer has finished the stream."""
+        cut_off: bool
+        """It ended inside a message, which was dropped."""
         close_frame: tuple[int, str] | None
         """The code and reason with which a WebSocket peer closed first."""
 
@@ -53,6 +60,9 @@ if TYPE_CHECKING:
 
         def send(self, text: str, deadline: float) -> None: ...
 
+        def meanwhile(self, action: Callable[[], None]) -> None:
+            """Carries out the action, and keeps what arrives in that time for `receive`."""
+
         def close(self) -> None:
             """Never raises, and hardly waits."""
 
@@ -60,6 +70,13 @@ if TYPE_CHECKING:
 FORM = "application/x-www-form-urlencoded"
 MULTIPART = "multipart/form-data"
 EVENT_STREAM = "text/event-stream"
+USER_AGENT = f"klaus/{__version__}"
+
+# What results, history and cassettes show in the place of the method.
+_LABELS = {"ws": "WS", "listen": "LISTEN"}
+READABLE_CODINGS = ("gzip", "x-gzip", "deflate")
+# These leave the bytes alone. Some servers take Content-Encoding for the place to name their charset.
+_NO_CODING = ("identity", "none", "utf-8", "utf8")
 
 
 class NetworkSettings:
@@ -79,6 +96,8 @@ class NetworkSettings:
         self.resolve: Sequence[str] = ()
         # HOST, HOST:PORT or *.DOMAIN. None allows every host.
         self.allow_hosts: Sequence[str] | None = None
+        # The attributes above that a file set, rather than whoever runs klaus.
+        self.from_file: Collection[str] = ()
 
 
 class Upload:
@@ -130,8 +149,11 @@ class Request:
         "is_cleanup",
         "is_for_token",
         "method",
+        "on_connected",
         "protocol",
+        "read_as",
         "save_to",
+        "sends_user_agent",
         "spent_ms",
         "subprotocols",
         "timeout_ms",
@@ -145,7 +167,7 @@ class Request:
         headers: dict[str, str],
         body: bytes | Upload | None = None,
         timeout_ms: float = 30000,
-        protocol: Literal["http", "sse", "ws"] = "http",
+        protocol: ProtocolName = "http",
     ) -> None:
         self.method = method
         self.url = url
@@ -159,12 +181,37 @@ class Request:
         self.subprotocols: Sequence[str] = ()
         # The kind as a flow names it and its rendered fields; bearer's only field is "token".
         self.auth: tuple[str, dict[str, str]] | None = None
-        self.follow_redirects = False
+        self.follow_redirects: bool | Literal["asGet"] = False
         # It outlives the first request to stop the run.
         self.is_cleanup = False
         # It fetches an OAuth2 token, for whichever step is first to need one.
         self.is_for_token = False
         self.save_to: str | None = None
+        # A Content-Type that takes the place of the response's own.
+        self.read_as: str | None = None
+        # Whether the transport adds USER_AGENT when the headers have none.
+        self.sends_user_agent = True
+        # Called when the connection is ready and nothing has been sent yet. A race waits here for its other requests.
+        self.on_connected: Callable[[], None] | None = None
+
+    @property
+    def label(self) -> str:
+        """The method, or the word that stands for a WebSocket or a webhook."""
+        return _LABELS.get(self.protocol, self.method)
+
+    def copy(self) -> Request:
+        copy = Request.__new__(Request)
+        for name in Request.__slots__:
+            setattr(copy, name, getattr(self, name))
+        copy.headers = dict(self.headers)
+        return copy
+
+    def with_headers(self, headers: dict[str, str]) -> Request:
+        """A copy in which each of `headers` takes the place of any header of that name, in whatever letter case."""
+        replaced = set(map(str.lower, headers))
+        copy = self.copy()
+        copy.headers = {name: value for name, value in self.headers.items() if name.lower() not in replaced} | headers
+        return copy
 
     def header(self, lower_name: str) -> str | None:
         for name, value in self.headers.items():
@@ -173,8 +220,13 @@ class Request:
         return None
 
 
+def is_websocket(described_request: JsonObject) -> bool:
+    """For a request as results and history hold it."""
+    return described_request.get("method") == _LABELS["ws"]
+
+
 class Message:
-    """An SSE event or a WebSocket message. Only a binary frame has bytes for data."""
+    """An SSE event, a line or a WebSocket message. Only a binary frame has bytes for data."""
 
     __slots__ = ("at_ms", "data", "event", "id")
 
@@ -236,12 +288,45 @@ class Response:
         self._json: tuple[Json] | None = None
 
     @property
+    def content_type(self) -> str:
+        return self.request.read_as or self.headers.get("content-type", "")
+
+    @property
     def media_type(self) -> str:
-        return bare_type(self.headers.get("content-type", ""))
+        return bare_type(self.content_type)
+
+    @property
+    def summary(self) -> str:
+        """Such as "200 text/html"."""
+        return f"{self.status} {self.media_type or 'without a Content-Type'}"
+
+    @property
+    def why_not_decompressed(self) -> str | None:
+        """Set when `content` is still under a Content-Encoding."""
+        header = self.headers.get("content-encoding")
+        if not header or not (self.content or self.download or self.stream):
+            return None
+        coding = content_coding(header)
+        if not coding or coding in READABLE_CODINGS:
+            return None
+        return f"the body is compressed with {coding}, which klaus cannot read; offer only gzip in Accept-Encoding"
+
+    @property
+    def why_not_decoded(self) -> str | None:
+        """Set when `text` is not what the server meant, and so is only fit to be shown."""
+        if reason := self.why_not_decompressed:
+            return reason
+        charset = self.charset
+        if charset != "utf-8" and self.content:
+            try:
+                self.content[:4].decode(charset, "replace")
+            except (LookupError, ValueError):
+                return f'the body has the unknown charset "{charset}"; name the right one with request.readAs'
+        return None
 
     @property
     def charset(self) -> str:
-        declared = self.headers.get("content-type", "").lower().partition("charset=")[2].partition(";")[0]
+        declared = self.content_type.lower().partition("charset=")[2].partition(";")[0]
         return declared.strip(" \"'") or "utf-8"
 
     @property
@@ -266,6 +351,8 @@ class Response:
         return self._json[0]
 
     def _parse(self) -> Json:
+        if self.why_not_decoded:
+            return MISSING
         try:
             return parse_json(self.text)
         except TooDeepError as error:
@@ -281,4 +368,12 @@ def bare_type(content_type: str) -> str:
 
 
 def is_json_type(media_type: str) -> bool:
-    return "application/json" in media_type or media_type.endswith(("+json", "/json"))
+    """With vendors' own types, such as application/x-amz-json-1.1, but not those of several values in a row."""
+    if "application/json" in media_type:
+        return not media_type.endswith(("jsonl", "jsonlines", "json-seq"))
+    return media_type.endswith(("+json", "/json", "/x-json")) or "-json-" in media_type
+
+
+def content_coding(header: str) -> str:
+    """What a Content-Encoding header says was done to the body; empty for nothing."""
+    return ", ".join(name for name in header.lower().replace(",", " ").split() if name not in _NO_CODING)

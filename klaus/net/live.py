@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 from _thread import allocate_lock
-from time import monotonic
+from time import monotonic, perf_counter
 
 from klaus.core.errors import UsageError
-from klaus.core.wire import EVENT_STREAM, Response
+from klaus.core.wire import Response
 from klaus.net.connect.channel import AbortFlag, Budget
 from klaus.net.connect.routes import Router
-from klaus.net.failures import FAILURES, ExchangeError, NoAnswerError, step_error
+from klaus.net.failures import FAILURES, DeadlineError, ExchangeError, NoAnswerError, step_error
 from klaus.net.http.body import read_body
 from klaus.net.http.connection import Connection
 from klaus.net.http.head import request_head
@@ -53,15 +53,19 @@ class LiveTransport:
     def send(self, request: Request) -> Response:
         abort = self._abort_cleanup if request.is_cleanup else self._abort
         try:
+            if request.protocol == "listen":
+                from klaus.net.streams.webhook import open_webhook
+
+                return open_webhook(request, abort)
             url = _url_of(request)
             route = self._routes.get(url.origin.text) or self._add_route(url.origin)
-            started = monotonic()
-            budget = Budget(started + (request.timeout_ms - request.spent_ms) / 1000, abort)
+            started = perf_counter()
+            budget = Budget(monotonic() + (request.timeout_ms - request.spent_ms) / 1000, abort)
             carry_out = self._open_websocket if request.protocol == "ws" else self._fetch
             response = carry_out(request, url, route, budget, started)
         except FAILURES as error:
             raise step_error(request, error) from None
-        response.elapsed_ms = (monotonic() - started) * 1000
+        response.elapsed_ms = (perf_counter() - started) * 1000
         return response
 
     def abort(self, *, spare_cleanup: bool = False) -> None:
@@ -80,16 +84,22 @@ class LiveTransport:
         connection, reply = self._exchange(request, url, route, budget)
         try:
             response = _response(request, connection, reply, started)
-            if request.protocol == "sse" and _is_event_stream(response, reply, budget):
-                from klaus.net.streams.sse import EventStream
+            if request.protocol != "http":
+                from klaus.net.streams.in_body import open_stream
 
-                response.stream = EventStream(request, connection, started, reply)
-                return response
-            read_body(reply, response)
+                if open_stream(response, connection, reply, started):
+                    return response
+            try:
+                read_body(reply, response)
+            except DeadlineError:
+                from klaus.net.streams.in_body import never_ended
+
+                raise never_ended(response) from None
         except BaseException:
             connection.close()
             raise
-        if reply.will_close or connection.sock.buffer or _asked_to_close(request):
+        # After a 5xx, some servers close the connection a moment later without having said so.
+        if reply.will_close or reply.status >= 500 or connection.sock.buffer or _asked_to_close(request):
             connection.close()
         else:
             connection.idle_since = monotonic()
@@ -98,11 +108,18 @@ class LiveTransport:
 
     def _exchange(self, request: Request, url: Url, route: Route, budget: Budget) -> tuple[Connection, Reply]:
         method, body = request.method, request.body
-        size = None if body is None else len(body) if isinstance(body, bytes) else body.size()
-        head = request_head(method, url, request.headers, size, route.forwarder)
+        size = None
+        if body is not None:
+            size = len(body) if isinstance(body, bytes) else body.size()
+        head = request_head(request, url, size, route.forwarder)
         repeatable = method in _REPEATABLE_METHODS
         budget.next_wait()
-        connection = _take_idle(route, repeatable) or self._connect(route, budget)
+        if request.on_connected:
+            # An idle connection could be closed by the server while it waits for the others.
+            connection = self._connect(route, budget)
+            request.on_connected()
+        else:
+            connection = _take_idle(route, repeatable) or self._connect(route, budget)
         while True:
             connection.sock.budget = budget
             try:
@@ -122,7 +139,7 @@ class LiveTransport:
         from klaus.net.streams.websocket.handshake import Handshake
 
         handshake = Handshake(request)
-        head = request_head("GET", url, handshake.headers, None, None)
+        head = request_head(handshake.request, url, None, None)
         connection = self._connect(route, budget)
         try:
             reply = connection.exchange("GET", head, None, None)
@@ -131,7 +148,7 @@ class LiveTransport:
             connection.close()
             raise
         response = _response(request, connection, reply, started)
-        response.stream = WebSocketStream(request, connection, started)
+        response.stream = WebSocketStream(request, connection.sock, started)
         return response
 
     def _connect(self, route: Route, budget: Budget) -> Connection:
@@ -144,7 +161,10 @@ class LiveTransport:
         return connection
 
     def _prepare_tls(self) -> None:
-        from klaus.net.connect.tls import build_context
+        try:
+            from klaus.net.connect.tls import build_context
+        except ImportError:
+            raise ExchangeError('this Python has no "ssl" module, which https:// and wss:// need') from None
 
         with self._context_lock:
             try:
@@ -178,16 +198,6 @@ def _url_of(request: Request) -> Url:
         schemes = "ws:// or wss://" if request.protocol == "ws" else "http:// or https://"
         raise ExchangeError(f"the URL must start with {schemes}")
     return url
-
-
-def _is_event_stream(response: Response, reply: Reply, budget: Budget) -> bool:
-    if not 200 <= response.status < 300:
-        return False
-    if response.media_type == EVENT_STREAM:
-        return True
-    from klaus.net.streams.sse_opening import opens_like_a_stream
-
-    return opens_like_a_stream(reply, response.media_type, budget)
 
 
 def _take_idle(route: Route, repeatable: bool) -> Connection | None:

@@ -7,7 +7,6 @@ from time import monotonic
 from klaus.core.errors import StepError
 from klaus.core.values import encode
 from klaus.net.auth.basic import basic, basic_from_userinfo
-from klaus.net.derive import copy_request, with_headers
 from klaus.net.redirects import MAX_REDIRECTS, redirected
 from klaus.net.url import parse_url
 
@@ -63,9 +62,14 @@ class RoundTrips:
             return self._send(signed(request, fields))
         if kind == "basic":
             authorization = basic(encode(f"{fields['username']}:{fields.get('password', '')}"))
+        elif kind == "oauth2":
+            authorization = f"Bearer {self._oauth2_token(request, fields)}"
+        elif fields["token"]:
+            authorization = f"Bearer {fields['token']}"
         else:
-            authorization = f"Bearer {self._oauth2_token(request, fields) if kind == 'oauth2' else fields['token']}"
-        return self._send(with_headers(request, {"Authorization": authorization}))
+            # "Bearer" with nothing after it is malformed.
+            return self._send(request)
+        return self._send(request.with_headers({"Authorization": authorization}))
 
     def _send_with_digest(self, request: Request, fields: dict[str, str]) -> Response:
         from klaus.net.auth.digest import answer_challenge
@@ -76,7 +80,7 @@ class RoundTrips:
         if answer is None:
             return response
         _discard(response)
-        return self._send(with_headers(request, {"Authorization": answer}))
+        return self._send(request.with_headers({"Authorization": answer}))
 
     def _oauth2_token(self, request: Request, fields: dict[str, str]) -> str:
         from klaus.net.auth.oauth2 import fetch_token
@@ -95,12 +99,12 @@ class RoundTrips:
             return self._exchange(request)
         given = request.header("cookie")
         cookies = self._jar.header_for(request.url, given)
-        response = self._exchange(with_headers(request, {"Cookie": cookies}) if cookies else request)
+        response = self._exchange(request.with_headers({"Cookie": cookies}) if cookies else request)
         self._jar.store(request.url, response.set_cookies)
         return response
 
     def _exchange(self, request: Request) -> Response:
-        request = copy_request(request)
+        request = request.copy()
         request.spent_ms, request.is_cleanup = self._spent_ms(), self._request.is_cleanup
         self._responses.append(self._transport.send(request))
         return self._responses[-1]
@@ -115,7 +119,7 @@ def _without_userinfo(request: Request) -> Request:
     if not url.userinfo:
         return request
     has_others = request.auth is not None or request.header("authorization") is not None
-    copy = with_headers(request, {} if has_others else {"Authorization": basic_from_userinfo(url.userinfo)})
+    copy = request.with_headers({} if has_others else {"Authorization": basic_from_userinfo(url.userinfo)})
     copy.url = url.anonymous
     return copy
 

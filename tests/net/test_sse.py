@@ -9,7 +9,6 @@ from support.exchanges import drain, failure, request, soon
 from support.raw_server import answer, chunk, chunked_head
 
 from klaus.net import limits
-from klaus.net.streams import sse_opening
 from klaus.net.streams.sse import EventParser
 
 EVENTS = "Content-Type: Text/Event-Stream; charset=utf-8"
@@ -113,7 +112,7 @@ def test_a_broken_stream_gives_its_events_and_then_fails(live, serve, end, reaso
 
 
 PLAIN = "Content-Type: text/plain"
-OTHER_TYPES = [(), (PLAIN,), ("Content-Type: application/octet-stream",), ("Content-Type: text/html",)]
+OTHER_TYPES = [(), (PLAIN,), ("Content-Type: application/octet-stream",)]
 
 
 def framings(body, *headers):
@@ -138,16 +137,37 @@ def test_events_under_another_type_are_a_stream(live, serve, headers, start, dat
 
 
 @pytest.mark.parametrize(
-    "body",
-    [b"", b"da", b"busy", b"data: missing\n", b":(\n\n", b'{"a": 1}', b"<p>\ndata: a\n\n", b"id: 1\n" * 50_000],
-    ids=lambda body: repr(body[:12]),
+    ("content_type", "accept"),
+    [("text/html", "text/event-stream"), ("application/json", "*/*"), ("text/plain", "text/plain, text/event-stream")],
 )
-def test_another_kind_of_answer_keeps_its_body_and_its_connection(live, serve, body):
-    for reply in framings(body, PLAIN):
+def test_another_kind_of_answer_keeps_its_body_and_its_connection(live, serve, content_type, accept):
+    body = b"data: a\n\n"
+    for reply in framings(body, f"Content-Type: {content_type}"):
         server = serve(reply)
-        responses = [live.send(request(server.url, protocol="sse")) for _ in range(2)]
+        responses = [live.send(request(server.url, headers={"Accept": accept}, protocol="sse")) for _ in range(2)]
         assert [(each.stream, each.content) for each in responses] == [(None, body)] * 2
         assert server.connections == 1
+
+
+def test_read_as_makes_a_stream_of_a_wrong_type(live, serve):
+    server = serve(answer(200, b"data: a\n\n", "Content-Type: text/html"))
+    stream = live.send(request(server.url, protocol="sse", read_as="text/event-stream")).stream
+    assert [event.data for event in drain(stream)] == ["a"]
+
+
+def test_unlabelled_text_without_an_event_is_no_empty_stream(live, serve):
+    stream = open_stream(live, serve(answer(200, b"busy", PLAIN)))
+    assert "the answer, 200 text/plain, held text and no event" in failure(drain, stream)
+
+
+@pytest.mark.parametrize(("end", "cut_off"), [(b"", False), (b": bye\n", False), (b"data: b\n", True), (b"da", True)])
+def test_a_stream_knows_that_it_ended_inside_an_event(live, serve, end, cut_off):
+    stream = open_stream(live, serve(answer(200, b"data: a\n\n" + end, EVENTS)))
+    assert ([event.data for event in drain(stream)], stream.cut_off) == (["a"], cut_off)
+
+
+def test_a_stream_that_cannot_be_decompressed_is_refused(live, serve):
+    assert "compressed with br" in failure(open_stream, live, serve(chunked_head(EVENTS, "Content-Encoding: br")))
 
 
 @pytest.mark.parametrize("content_type", [PLAIN, EVENTS])
@@ -168,7 +188,7 @@ def test_an_unlabelled_stream_opens_however_its_first_event_is_split(live, serve
     stream.close()
 
 
-@pytest.mark.parametrize("head", [chunked_head(PLAIN), chunked_head("Content-Type: text/html") + chunk(b": hi\n")])
+@pytest.mark.parametrize("head", [chunked_head(PLAIN), chunked_head() + chunk(b": hi\n")])
 def test_a_quiet_unlabelled_stream_does_not_time_out(live, serve, head):
     server = serve(head)
     stream = live.send(request(server.url, timeout_ms=500, protocol="sse")).stream
@@ -177,17 +197,20 @@ def test_a_quiet_unlabelled_stream_does_not_time_out(live, serve, head):
 
 
 @pytest.mark.parametrize(
-    ("head", "rest"),
+    ("protocol", "media_type", "advice"),
     [
-        (chunked_head("Content-Type: application/json"), chunk(b"{}") + chunk(b"")),
-        (answer(200, b"{}", PLAIN)[:-2], b"{}"),
+        ("http", "application/x-ndjson", "`lines: {}`"),
+        ("http", "text/event-stream", "`sse: {}`"),
+        ("sse", "application/x-ndjson", "`lines: {}`"),
+        ("sse", "text/html", "request.readAs"),
     ],
 )
-def test_a_slow_body_is_waited_for_within_the_timeout(live, serve, monkeypatch, head, rest):
-    monkeypatch.setattr(sse_opening, "_PATIENCE_SECONDS", 0.01)
-    slow = serve(lambda call: (call.send(head), threading.Event().wait(0.1), rest)[2])
-    assert live.send(request(slow.url, protocol="sse")).content == b"{}"
-    assert "timed out after 100ms" in failure(live.send, request(serve(head).url, timeout_ms=100, protocol="sse"))
+def test_an_open_answer_that_is_not_read_as_a_stream_says_what_came(live, serve, protocol, media_type, advice):
+    server = serve(chunked_head(f"Content-Type: {media_type}"))
+    message = failure(live.send, request(server.url, timeout_ms=200, protocol=protocol))
+    assert "timed out after 200ms" in message
+    assert f"the answer, 200 {media_type}, did not end" in message
+    assert advice in message
 
 
 @pytest.mark.parametrize(

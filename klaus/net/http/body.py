@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from klaus.core.wire import READABLE_CODINGS, content_coding
 from klaus.net import limits
+from klaus.net.failures import ExchangeError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -43,12 +45,14 @@ def _pieces(reply: Reply, limit: int, advice: str) -> Iterator[bytes]:
 
 
 def inflater_for(reply: Reply) -> Inflater | None:
-    """With any other coding, the body stays as it came."""
-    coding = reply.fields.get("content-encoding", "").lower()
-    if coding not in ("gzip", "x-gzip", "deflate"):
+    """With any other coding, the body stays as it came, and the response says so."""
+    coding = content_coding(reply.fields.get("content-encoding", ""))
+    if coding not in READABLE_CODINGS:
         return None
-    from klaus.net.http.inflate import Inflater
-
+    try:
+        from klaus.net.http.inflate import Inflater
+    except ImportError:
+        raise ExchangeError(f'the body is compressed with {coding}, and this Python has no "zlib" module') from None
     return Inflater(coding)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from time import monotonic
+from time import monotonic, perf_counter
 
 from klaus.net.connect.channel import Channel
 from klaus.net.connect.dial import dial, dial_unix
@@ -43,15 +43,15 @@ class Connection(HTTPConnection):
         self.tls_ms = 0.0
 
     def connect(self) -> None:
-        started = monotonic()
+        started = perf_counter()
         self.sock = self._reach_first_hop()
         if self.route.proxy and not self.route.forwarder:
             self._open_tunnel(self.route.proxy)
-        connected = monotonic()
+        connected = perf_counter()
         self.connect_ms = (connected - started) * 1000
         if self._context:
             self._secure(self._context)
-            self.tls_ms = (monotonic() - connected) * 1000
+            self.tls_ms = (perf_counter() - connected) * 1000
 
     def _reach_first_hop(self) -> Channel:
         route, budget = self.route, self._budget

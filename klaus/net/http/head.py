@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from functools import lru_cache
 
+from klaus.core.wire import USER_AGENT
 from klaus.net.failures import ExchangeError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
-
+    from klaus.core.wire import Request
     from klaus.net.connect.proxy import Proxy
     from klaus.net.url import Url
 
@@ -24,13 +24,18 @@ def lower_token(text: str) -> str | None:
     return text.lower() if text and _TOKEN_CHARACTERS.issuperset(text) else None
 
 
-def request_head(method: str, url: Url, headers: Mapping[str, str], size: int | None, forwarder: Proxy | None) -> bytes:
-    return _head(method, url, tuple(headers.items()), size, forwarder)
+def request_head(request: Request, url: Url, size: int | None, forwarder: Proxy | None) -> bytes:
+    return _head(request.method, url, tuple(request.headers.items()), size, forwarder, request.sends_user_agent)
 
 
 @lru_cache(maxsize=256)
 def _head(
-    method: str, url: Url, headers: tuple[tuple[str, str], ...], size: int | None, forwarder: Proxy | None
+    method: str,
+    url: Url,
+    headers: tuple[tuple[str, str], ...],
+    size: int | None,
+    forwarder: Proxy | None,
+    adds_user_agent: bool,
 ) -> bytes:
     if not lower_token(method):
         raise ExchangeError("the method is not a valid HTTP token")
@@ -44,9 +49,13 @@ def _head(
             _check_header(name, value)
         if lower in _FRAMING:
             given[lower] = value
+        elif lower == "user-agent":
+            adds_user_agent = False
         lines += f"{name}: {value}\r\n"
     if given:
         _check_framing(given, size or 0)
+    if adds_user_agent:
+        lines = f"user-agent: {USER_AGENT}\r\n{lines}"
     if "connection" not in given:
         lines = f"connection: keep-alive\r\n{lines}"
     if "host" not in given:

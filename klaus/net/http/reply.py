@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from time import monotonic
+from time import perf_counter
 
 from klaus.net import limits
 from klaus.net.connect.channel import READ_SIZE
@@ -27,6 +27,9 @@ def has_token(header: str, token: str) -> bool:
 class Reply(HTTPResponse):
     """`fields` stands in for `headers`, whose e-mail parser costs more than the rest of an exchange."""
 
+    # How the first line begins.
+    opening = b"HTTP/"
+
     def __init__(self, channel: Channel) -> None:
         super().__init__(channel)  # type: ignore[arg-type]
         self._channel = channel
@@ -37,8 +40,6 @@ class Reply(HTTPResponse):
         self._request_method = method
         # What is left of the current chunk, with the CRLF that ends it.
         self._chunk_left = 0
-        # What was put back, and whether the body ended with it.
-        self._held: tuple[bytes, bool] | None = None
         self.fields: dict[str, str] = {}
         self.set_cookies: list[str] = []
         self.first_byte_at = 0.0
@@ -58,13 +59,13 @@ class Reply(HTTPResponse):
                 raise NoAnswerError("the server closed the connection without answering")
         except ConnectionError as error:
             raise NoAnswerError(f"the server did not answer: {cause(error)}") from None
-        self.first_byte_at = monotonic()
+        self.first_byte_at = perf_counter()
 
     def _read_head(self) -> list[str]:
         buffer = self._channel.buffer
         searched = 0
         while not (blank := _BLANK_LINE.search(buffer, searched, limits.HEAD_BYTES)):
-            if not b"HTTP/".startswith(buffer[:5]):
+            if not self.opening.startswith(buffer[: len(self.opening)]):
                 raise _not_http()
             if len(buffer) > limits.HEAD_BYTES:
                 raise limits.too_large("the head of the response", limits.HEAD_BYTES)
@@ -134,20 +135,13 @@ class Reply(HTTPResponse):
 
     def take_if_whole(self) -> bytes | None:
         """The body, if it has already arrived, as small ones usually do along with the head."""
-        if self.length != len(self._channel.buffer) or self._held:
+        if self.length != len(self._channel.buffer):
             return None
         self.complete = True
         return self._channel.take(self.length)
 
-    def put_back(self, read: bytes) -> None:
-        if read:
-            self._held, self.complete = (read, self.complete), False
-
     def read_piece(self) -> bytes:
         """Whatever has arrived of the body, waiting for at least a byte. Empty only when the body is complete."""
-        if self._held:
-            (piece, self.complete), self._held = self._held, None
-            return piece
         if self.complete:
             return b""
         try:

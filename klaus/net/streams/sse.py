@@ -2,21 +2,13 @@
 
 from __future__ import annotations
 
-from klaus.core.errors import StepError
 from klaus.core.wire import Message
 from klaus.net import limits
-from klaus.net.http.body import inflater_for, next_pieces
-from klaus.net.streams.stream import MessageStream
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from klaus.core.wire import Request
-    from klaus.net.http.connection import Connection
-    from klaus.net.http.reply import Reply
 
 
 class EventParser:
     def __init__(self) -> None:
+        self.cut_off = False
         self._unfinished = bytearray()
         self._after_cr = False
         self._encoding = "utf-8-sig"
@@ -35,6 +27,12 @@ class EventParser:
         self._encoding = "utf-8"
         del unfinished[: end + 2]
         return _parse_events(text, at_ms)
+
+    def finish(self, at_ms: float) -> list[Message]:
+        """The standard drops an event that no blank line ends."""
+        lines = self._unfinished.decode(self._encoding, "replace").split("\n")
+        self.cut_off = any(line and not line.startswith((":", "retry:")) for line in lines)
+        return []
 
     def _with_plain_line_ends(self, data: bytes) -> bytes:
         if not data:
@@ -63,18 +61,7 @@ def _parse_events(text: str, at_ms: float) -> list[Message]:
     return events
 
 
-class EventStream(MessageStream):
-    def __init__(self, request: Request, connection: Connection, started: float, reply: Reply) -> None:
-        super().__init__(request, connection, started)
-        self._reply = reply
-        self._inflater = inflater_for(reply)
-        self._parser = EventParser()
-
-    def send(self, text: str, deadline: float) -> None:
-        raise StepError("nothing can be sent on an SSE stream")
-
-    def _read(self) -> None:
-        for piece in next_pieces(self._reply, self._inflater):
-            self._add(self._parser.feed(piece, self._now_ms()), len(piece))
-        if self._reply.complete:
-            self.close()
+def event_text(data: str, event: str | None = None, id: str | None = None) -> str:
+    """The lines of `data` end in LF. `splitlines` would also cut at U+2028 and others, where SSE does not."""
+    fields = [("event", event), ("id", id), *(("data", line) for line in data.split("\n"))]
+    return "".join(f"{name}: {value}\n" for name, value in fields if value is not None) + "\n"

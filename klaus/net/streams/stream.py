@@ -1,27 +1,33 @@
-"""What SSE and WebSocket streams share: messages come out in order, and only then the end or the fault."""
+"""What all streams share: messages come out in order, and only then the end or the fault."""
 
 from __future__ import annotations
 
 from collections import deque
-from time import monotonic
+from time import monotonic, perf_counter
 
 from klaus.net import limits
 from klaus.net.failures import FAILURES, DeadlineError, ExchangeError, step_error
+from klaus.net.threads import start_thread
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from klaus.core.errors import StepError
     from klaus.core.wire import Message, Request
-    from klaus.net.http.connection import Connection
+    from klaus.net.connect.channel import Channel
+
+# How soon the background reader notices that it is no longer wanted.
+_SLICE_SECONDS = 0.01
 
 
 class MessageStream:
-    def __init__(self, request: Request, connection: Connection, started: float) -> None:
+    def __init__(self, request: Request, channel: Channel, started: float) -> None:
         self.ended = False
+        self.cut_off = False
         self.close_frame: tuple[int, str] | None = None
         self._request = request
-        self._connection = connection
-        self._channel = connection.sock
+        self._channel = channel
         self._started = started - request.spent_ms / 1000
         self._ready: deque[Message] = deque()
         self._is_over = False
@@ -43,9 +49,25 @@ class MessageStream:
         self.ended, self.close_frame = True, self._peer_close
         return None
 
+    def meanwhile(self, action: Callable[[], None]) -> None:
+        """A server may block on, or drop, a client that stops reading or does not answer its pings."""
+        is_wanted = True
+
+        def read_on() -> None:
+            while is_wanted and not self._is_over:
+                self._channel.budget.deadline = monotonic() + _SLICE_SECONDS
+                self._advance()
+
+        reader = start_thread(read_on)
+        try:
+            action()
+        finally:
+            is_wanted = False
+            reader.join()
+
     def close(self) -> None:
         self._is_over = True
-        self._connection.close()
+        self._channel.disconnect()
 
     def _advance(self) -> bool:
         """False at the deadline."""
@@ -73,8 +95,8 @@ class MessageStream:
     def _fail(self, error: Exception) -> StepError:
         self._fault = step_error(self._request, error)
         self._is_over = True
-        self._connection.close()
+        self._channel.disconnect()
         return self._fault
 
     def _now_ms(self) -> float:
-        return (monotonic() - self._started) * 1000
+        return (perf_counter() - self._started) * 1000

@@ -16,7 +16,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from klaus.core.wire import Request
     from klaus.net.connect.channel import Channel
-    from klaus.net.http.connection import Connection
 
 # For a pong or a Close to go out, and for the peer's Close to come back.
 _COURTESY_SECONDS = 0.2
@@ -47,8 +46,8 @@ class _Frames(frame_buffer):
 
 
 class WebSocketStream(MessageStream):
-    def __init__(self, request: Request, connection: Connection, started: float) -> None:
-        super().__init__(request, connection, started)
+    def __init__(self, request: Request, channel: Channel, started: float) -> None:
+        super().__init__(request, channel, started)
         self._frames = _Frames(self._channel)
         self._fragments = continuous_frame(fire_cont_frame=False, skip_utf8_validation=True)
 

@@ -37,8 +37,10 @@ class Handshake:
             "sec-websocket-extensions": "",
             "sec-websocket-protocol": ", ".join(self._subprotocols),
         }
-        self.headers = {name: value for name, value in request.headers.items() if name.lower() not in own}
-        self.headers.update((name, value) for name, value in own.items() if value)
+        self.request = request.copy()
+        self.request.method = "GET"
+        self.request.headers = {name: value for name, value in request.headers.items() if name.lower() not in own}
+        self.request.headers.update((name, value) for name, value in own.items() if value)
 
     def verify(self, reply: Reply) -> None:
         fields = reply.fields

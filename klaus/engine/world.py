@@ -1,0 +1,52 @@
+"""The one seam between a running flow and all that can differ between two runs of it."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from klaus.core.values import Json, JsonObject
+    from klaus.core.wire import Transport
+    from klaus.engine.checks.assertions import Assertion
+    from klaus.engine.scope import Scope
+    from klaus.flow.model import Check, Step
+    from klaus.lang.template import Variables
+
+
+class World:
+    """The network, the clock and chance, as they really are. Recording and replay override these methods."""
+
+    # Whether waits are waited and durations reported.
+    keeps_time = True
+
+    def __init__(self, transport: Transport) -> None:
+        self.transport = transport
+
+    def generated(self, name: str, fresh: Json) -> Json:
+        """The value of a built-in such as newUuid."""
+        return fresh
+
+    def note_used(self, captured: Json) -> None:
+        """The flow goes on with this captured value, which stands in no credential's place."""
+
+    def request_variables(self, scope: Scope) -> Variables:
+        """What the next request is rendered with."""
+        return scope
+
+    def before_request(self, step: Step, snapshot: JsonObject) -> None:
+        """The step is about to send the request that was just rendered."""
+
+    def before_message(self, message: Json) -> None:
+        """The step is about to send this over its WebSocket."""
+
+    def judged(self, outcomes: list[Assertion], check: Check, operand: object, items: int) -> list[Assertion]:
+        """The outcomes of one check. `items` is how many events or messages the step took."""
+        return outcomes
+
+    def decided(self, source: str, holds: bool, values: Sequence[Json]) -> bool:
+        """The outcome of an `if`, which compared these values."""
+        return holds
+
+    def finish(self) -> None:
+        """The flow has run to its end."""
