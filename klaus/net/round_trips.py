@@ -87,7 +87,8 @@ class RoundTrips:
 
         seconds = (request.timeout_ms - self._spent_ms()) / 1000
         key = frozenset(fields.items())
-        token = self._tokens.get(key, lambda: fetch_token(fields, request.timeout_ms, self._exchange), seconds)
+        agent = request.header("user-agent")
+        token = self._tokens.get(key, lambda: fetch_token(fields, request.timeout_ms, self._exchange, agent), seconds)
         if token is None:
             from klaus.net.failures import DeadlineError, step_error
 

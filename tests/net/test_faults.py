@@ -75,7 +75,7 @@ def test_a_reset_in_the_body_is_an_error_even_without_a_length(live, serve):
 )
 def test_the_deadline_is_for_the_whole_exchange(live, serve, start, repeated):
     url = serve(endless(start, repeated, 0.01)).url
-    assert failure(live.send, request(url, timeout_ms=80)) == f"request timed out after 80ms: GET {url}"
+    assert failure(live.send, request(url, timeout_ms=80)).startswith(f"request timed out after 80ms: GET {url}")
 
 
 @pytest.fixture

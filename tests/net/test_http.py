@@ -11,6 +11,35 @@ import pytest
 from support.exchanges import failure, request
 from support.raw_server import answer, chunk, chunked_head
 
+import klaus
+
+AGENT = f"user-agent: klaus/{klaus.__version__}"
+
+
+def test_a_connection_that_carried_a_5xx_is_not_reused(live, serve):
+    for status, connections in ((404, 1), (500, 2)):
+        server = serve(answer(status))
+        assert [live.send(request(server.url)).status for _ in range(2)] == [status] * 2
+        assert server.connections == connections
+
+
+@pytest.mark.parametrize(
+    ("header", "reason"),
+    [
+        ("Content-Encoding: br", "compressed with br"),
+        ("Content-Encoding: gzip, gzip", "compressed with gzip, gzip"),
+        ("Content-Encoding: lz4", "compressed with lz4"),
+        ("Content-Type: application/json; charset=x-odd", 'unknown charset "x-odd"'),
+        ("Content-Type: application/json; charset=hex", 'unknown charset "hex"'),
+        ("Content-Encoding: identity", None),
+        ("Content-Type: text/plain; charset=gb2312", None),
+    ],
+)
+def test_a_response_says_why_its_body_was_not_decoded(live, serve, header, reason):
+    why = live.send(request(serve(answer(200, b"{}", header)).url)).why_not_decoded
+    assert reason in why if reason else why is None
+    assert live.send(request(serve(answer(200, b"", header)).url)).why_not_decoded is None
+
 
 def test_only_the_needed_headers_are_added(live, serve):
     server = serve(answer())
@@ -19,9 +48,9 @@ def test_only_the_needed_headers_are_added(live, serve):
     live.send(request(server.url, "DELETE", {"HOST": "api.test"}, "é".encode()))
     get, post, delete = server.calls
     assert get.target == "/a%20b"
-    assert get.lines == [f"host: 127.0.0.1:{server.port}", "connection: keep-alive", "X-Name: Zoë"]
+    assert get.lines == [f"host: 127.0.0.1:{server.port}", "connection: keep-alive", AGENT, "X-Name: Zoë"]
     assert post.headers["content-length"] == "0"
-    assert delete.lines == ["connection: keep-alive", "HOST: api.test", "content-length: 2"]
+    assert delete.lines == ["connection: keep-alive", AGENT, "HOST: api.test", "content-length: 2"]
     assert delete.body == "é".encode()
 
 

@@ -84,9 +84,10 @@ def test_the_handshake_carries_the_users_headers_once_and_no_state(live, serve):
     second = live.send(ws(server.ws_url))
     assert first.set_cookies == ["a=1; Domain=127.0.0.1"]
     assert server.calls[0].target == "/%C3%A9;v=1"
-    assert server.calls[0].lines[:2] == ["Host: api.test", "connection: Upgrade"]
+    assert server.calls[0].lines[1:3] == ["Host: api.test", "connection: Upgrade"]
     assert set(server.calls[1].headers) == {
         "host",
+        "user-agent",
         "connection",
         "upgrade",
         "sec-websocket-version",
