@@ -6,9 +6,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
+    from klaus.core.outcomes import Outcome
     from klaus.core.values import Json, JsonObject
     from klaus.core.wire import Transport
-    from klaus.engine.checks.assertions import Assertion
     from klaus.engine.scope import Scope
     from klaus.flow.model import Check, Step
     from klaus.lang.template import Variables
@@ -40,7 +40,7 @@ class World:
     def before_message(self, message: Json) -> None:
         """The step is about to send this over its WebSocket."""
 
-    def judged(self, outcomes: list[Assertion], check: Check, operand: object, items: int) -> list[Assertion]:
+    def judged(self, outcomes: list[Outcome], check: Check, operand: object, items: int) -> list[Outcome]:
         """The outcomes of one check. `items` is how many events or messages the step took."""
         return outcomes
 
