@@ -186,8 +186,10 @@ def token_endpoint(serve, accepts):
     """Hands out a token, of the type that Apigee names, when `accepts(basic credentials, form)`."""
 
     def handle(call):
-        credentials = base64.b64decode(call.headers.get("authorization", "Basic ")[6:]).decode()
-        if call.target == "/api" or accepts(credentials, dict(parse_qsl(call.body.decode()))):
+        if call.target == "/api":
+            return answer()
+        credentials = base64.b64decode(call.headers.get("authorization", "").removeprefix("Basic ")).decode()
+        if accepts(credentials, dict(parse_qsl(call.body.decode()))):
             return answer(200, b'{"access_token": "t", "token_type": "BearerToken", "expires_in": "1799"}')
         return answer(400, b'{"error": "invalid_client"}' if credentials else b'{"error": "invalid_request"}')
 

@@ -25,9 +25,7 @@ def test_verification_is_on_and_its_failure_names_the_setting(live, secure):
     assert not secure.calls
 
 
-def test_a_python_on_macos_without_any_ca_names_its_certificate_script(
-    connect, secure, certificates, monkeypatch, tmp_path
-):
+def test_macos_without_any_ca_names_the_certificate_script(connect, secure, monkeypatch, tmp_path):
     monkeypatch.setattr(sys, "platform", "darwin")
     monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "absent.pem"))
