@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import os
+
 from klaus.core.errors import LoadError
 from klaus.flow.format.context import FileContext
 from klaus.flow.format.kinds import Flag, Number, Word
 from klaus.flow.format.shapes import Either, Field, ListOf, Mapping
+from klaus.flow.project import CONFIG_NAME
 from klaus.yaml.document import read_document
 
 TYPE_CHECKING = False
@@ -13,7 +16,7 @@ if TYPE_CHECKING:
     from klaus.flow.format.shapes import Fields
     from klaus.flow.project import Project
 
-FILE = "klaus.config.yaml"
+FILE = f"{CONFIG_NAME}.yaml"
 MAX_JOBS = 32
 
 _WORDS = Either(Word(), ListOf(Word(), at_least_one=True))
@@ -28,6 +31,8 @@ _RUN = Mapping(
         Field("mask", Flag(), "false is `--no-mask`.", "true"),
         Field("jobs", Number(whole=True, least=1, most=MAX_JOBS, templated=False), "As `--jobs`.", "4"),
         Field("openapi", Word(), "As `--openapi`; a path is relative to this file.", "openapi.yaml"),
+        Field("baseline", Word(), "As `--baseline`; relative to this file.", "api-baseline.yaml"),
+        Field("dotenv", Word(), "As `--dotenv`; relative to this file, and passed over where it is absent.", ".env"),
         Field("minCoverage", Number(least=0, most=100, templated=False), "As `--min-coverage`.", "80"),
     ],
 )
@@ -53,12 +58,25 @@ class Config:
         self.run: Fields = sections.get("run", {})
         self.ui: Fields = sections.get("ui", {})
 
+    def path(self, key: str) -> str | None:
+        """The file that a key of `run` names, from the working folder."""
+        if not self.file or key not in self.run:
+            return None
+        name: str = self.run[key]
+        return os.path.normpath(os.path.join(os.path.dirname(self.file), name))
+
+    @property
+    def dotenv(self) -> str | None:
+        """Git ignores the file, so a fresh checkout has none and takes its variables from the process."""
+        file = self.path("dotenv")
+        return file if file and os.path.exists(file) else None
+
 
 def load_config(project: Project) -> Config:
-    file = project.find_upward(FILE)
+    file = project.find_yaml(CONFIG_NAME)
     if not file:
         return Config(None, {})
-    document = read_document(file, cache=True)
+    document = read_document(file)
     context = FileContext(document, project.root)
     sections = CONFIG.load({} if document.value is None else document.value, (), context)
     if context.problems:

@@ -5,23 +5,27 @@ from __future__ import annotations
 import os
 
 from klaus.core.errors import ExpressionError, LoadError, Problem, did_you_mean
-from klaus.flow.format.context import FileContext, References
+from klaus.flow.format.context import FileContext, References, template_fault
 from klaus.flow.format.flow import ENVIRONMENT_NAME
 from klaus.flow.format.kinds import Constant, File, Flag, ScalarVariable, Text
 from klaus.flow.format.shapes import Either, Field, ListOf, MapOf, Mapping, needs
-from klaus.lang.template import Dynamic, compile_template
+from klaus.flow.project import ENVIRONMENTS, YAML_SUFFIXES
+from klaus.lang.template import Dynamic, compile_template, dynamic_dict, templates_in
 from klaus.yaml.document import read_document
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from klaus.core.values import JsonObject
     from klaus.flow.format.context import Path
     from klaus.flow.format.shapes import Fields
     from klaus.flow.project import Project
     from klaus.lang.template import Variables
+    from klaus.yaml.document import Document
 
-FOLDER = "environments"
+FOLDER = ENVIRONMENTS
+_DOTENV_HINT = "give a file of NAME=value lines with --dotenv, and use them as {{env.NAME}}"
 
 
 class _Certificate(File):
@@ -64,8 +68,8 @@ SETTINGS = Mapping(
 
 
 class _Unusable(Dynamic):
-    def __init__(self, fault: ExpressionError) -> None:
-        self._message = str(fault)
+    def __init__(self, message: str) -> None:
+        self._message = message
 
     def render(self, variables: Variables) -> Any:
         raise ExpressionError(self._message)
@@ -78,19 +82,58 @@ class _Value(ScalarVariable):
         try:
             compile_template(value if isinstance(value, str) else "")
         except ExpressionError as fault:
-            return _Unusable(fault)
+            return _Unusable(f"{context.document.file}: {path[-1]}: {template_fault(fault, str(path[-1]))}")
         return super().compile(value, path, context)
 
 
 _VARIABLES = MapOf(_Value())
 
 
+class EnvironmentFile:
+    """The entries of an environment as they were typed, split into settings and variables."""
+
+    def __init__(self, document: Document) -> None:
+        content = {} if document.value is None else document.value
+        if not isinstance(content, dict):
+            problem = document.problem((), "an environment must be a map of names to values")
+            if isinstance(content, str) and "=" in content:
+                problem.hint = _DOTENV_HINT
+            raise LoadError(problem).without_excerpts()
+        self.document = document
+        self.settings: JsonObject = {key: value for key, value in content.items() if key.startswith("$")}
+        self.variables: JsonObject = {key: value for key, value in content.items() if not key.startswith("$")}
+
+    @staticmethod
+    def read(file: str) -> EnvironmentFile:
+        try:
+            return EnvironmentFile(read_document(file))
+        except LoadError as error:
+            name = os.path.basename(file)
+            if ".env" in (name[:4], name[-4:]) and not name.endswith(YAML_SUFFIXES) and os.path.isfile(file):
+                raise LoadError(Problem(file, "an environment must be YAML", hint=_DOTENV_HINT)) from None
+            raise error.without_excerpts() from None
+
+    def texts(self) -> dict[str, str]:
+        """Each variable as the text that was typed."""
+        texts = {}
+        for name, value in self.variables.items():
+            if isinstance(value, (dict, list)):
+                problem = self.document.problem((name,), f"expected {ScalarVariable.label}")
+                raise LoadError(problem).without_excerpts()
+            texts[name] = "" if value is None else self.document.spelling((name,), value)
+        return texts
+
+
 class Environment:
+    """An environment as a run uses it, with its templates compiled."""
+
     def __init__(self, name: str = "", file: str = "") -> None:
         self.name = name
         self.file = file
         self.variables: Fields = {}
         self.settings: Fields = {}
+        # Apart from the settings, which are filled in before the run: these may name captures.
+        self.defaults: Fields = {}
         self.references = References()
         # By key of `$tls`. A replay, or a flag, may make the file unnecessary.
         self.absent: dict[str, Problem] = {}
@@ -99,15 +142,26 @@ class Environment:
     def protected(self) -> bool:
         return bool(self.settings.get("$protected"))
 
+    @property
+    def from_process(self) -> set[str]:
+        """The variables whose value holds an {{env.X}}."""
+        return {
+            name
+            for name, value in self.variables.items()
+            for template in templates_in(value)
+            for placeholder in template.placeholders
+            if any(each.name.startswith("env.") for each in placeholder.references())
+        }
+
 
 def find_environment(name: str, project: Project) -> str:
     """The file of a named environment."""
-    file = f"{FOLDER}/{name}.yaml"
+    file = f"{ENVIRONMENTS}/{name}.yaml"
     try:
         ENVIRONMENT_NAME.parse(name)
     except ExpressionError as error:
         raise LoadError(Problem(file, str(error))) from None
-    found = project.find_upward(file) or project.find_upward(f"{FOLDER}/{name}.yml")
+    found = project.find_yaml(f"{ENVIRONMENTS}/{name}")
     if not found:
         known = environment_names(project)
         hint = f"known environments: {', '.join(known)}" if known else "`klaus init` writes environments/local.yaml"
@@ -117,36 +171,39 @@ def find_environment(name: str, project: Project) -> str:
 
 def environment_names(project: Project) -> list[str]:
     """Those that can be found from the working folder."""
-    folders = [os.path.join(folder, FOLDER) for folder in project.search_folders]
+    folders = [os.path.join(folder, ENVIRONMENTS) for folder in project.search_folders]
     files = [file for folder in folders if os.path.isdir(folder) for file in os.listdir(folder)]
-    return sorted({file.rpartition(".")[0] for file in files if file.endswith((".yaml", ".yml"))})
+    return sorted({file.rpartition(".")[0] for file in files if file.endswith(YAML_SUFFIXES) and file[0] != "."})
 
 
 def load_environment(file: str, project: Project, name: str = "") -> Environment:
-    try:
-        return _load(file, project, name)
-    except LoadError as error:
-        raise error.without_excerpts() from None
-
-
-def _load(file: str, project: Project, name: str) -> Environment:
-    from klaus.core.files import is_inside
-
-    document = read_document(file)
+    entries = EnvironmentFile.read(file)
     # A file from elsewhere may keep its certificates beside it.
-    root = project.root if is_inside(file, project.root) else os.path.dirname(os.path.abspath(file))
-    context = FileContext(document, root)
-    content = {} if document.value is None else document.value
+    root = project.root if project.holds(file) else os.path.dirname(os.path.abspath(file))
+    context = FileContext(entries.document, root)
     environment = Environment(name or file, file)
-    if isinstance(content, dict):
-        settings = {key: value for key, value in content.items() if key.startswith("$")}
-        environment.settings = SETTINGS.load(settings, (), context)
-        content = {key: value for key, value in content.items() if key not in settings}
-    environment.variables = _VARIABLES.load(content, (), context)
-    environment.absent = {
-        str(path[-1]): document.problem(path, f"file not found: {name}") for name, path in context.absent_files
-    }
+    settings = SETTINGS.load(entries.settings, (), context)
+    environment.variables = _VARIABLES.load(_without_mistyped_settings(entries, context), (), context)
     if context.problems:
-        raise LoadError(*context.problems)
+        raise LoadError(*context.problems).without_excerpts()
+    environment.defaults = settings.get("$defaults", {})
+    environment.settings = dynamic_dict({key: value for key, value in settings.items() if key != "$defaults"})
     environment.references = context.references
+    for absent, path in context.absent_files:
+        problem = environment.absent[str(path[-1])] = entries.document.problem(path, f"file not found: {absent}")
+        problem.excerpt = None
     return environment
+
+
+def _without_mistyped_settings(entries: EnvironmentFile, context: FileContext) -> JsonObject:
+    """The variables. One that is a setting without its `$` is reported, since it would guard nothing."""
+    variables = {}
+    for name, value in entries.variables.items():
+        is_guard = name.lower() == "protected" and "$protected" not in entries.settings
+        if is_guard or (f"${name}" in SETTINGS.fields and isinstance(value, (dict, list))):
+            setting = "$protected" if is_guard else f"${name}"
+            hint = f"example: {setting}: {SETTINGS.fields[setting].example}"
+            context.fail((name,), f'"{name}" would be an ordinary variable; the setting is "{setting}"', hint)
+        else:
+            variables[name] = value
+    return variables

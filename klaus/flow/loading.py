@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import os
-import re
 
-from klaus.core.errors import LoadError, Problem, nearest
+from klaus.core.errors import LoadError, Problem
 from klaus.flow.consistency import duplicate_names, inconsistencies
 from klaus.flow.defaults import with_defaults
+from klaus.flow.discovery import find_flows, read_flow
 from klaus.flow.format.assertions import ASSERT, LISTS_OF_CHECKS
 from klaus.flow.format.context import FileContext
 from klaus.flow.format.flow import FLOW
-from klaus.flow.project import yaml_files
 from klaus.lang.template import Deferred, Placeholder, Template, templates_in
-from klaus.yaml.document import read_document, read_documents
+from klaus.yaml.document import collector_paused
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -41,13 +40,11 @@ class Loader:
 
     def load_paths(self, paths: Iterable[str]) -> list[tuple[str, Flow | LoadError]]:
         """Each file's flow or problems. A folder stands for the flows below it."""
-        named = [(file, file is path) for path in paths for file in _files_at(path)]
-        documents = read_documents([file for file, _ in named])
-        return [
-            (file, document if isinstance(document, LoadError) else self._load_once(file, document))
-            for (file, is_explicit), document in zip(named, documents)
-            if is_explicit or _looks_like_flow(file, document)
-        ]
+        with collector_paused():
+            return [
+                (file, document if isinstance(document, LoadError) else self._load_once(file, document))
+                for file, document in find_flows(paths, self._project)
+            ]
 
     def load_file(self, file: str) -> Flow:
         loaded = self._load_once(file, None)
@@ -79,7 +76,7 @@ class Loader:
         if key not in self._loaded:
             self._chain.append(key)
             try:
-                self._loaded[key] = self.load_document(document or read_document(file, cache=True))
+                self._loaded[key] = self.load_document(document or read_flow(file))
             except LoadError as error:
                 self._loaded[key] = error
             finally:
@@ -119,30 +116,6 @@ class Loader:
         context.references.update(loaded.references)
         context.warnings += loaded.warnings
         return loaded
-
-
-def _files_at(path: str) -> list[str]:
-    return yaml_files(path) if os.path.isdir(path) else [path]
-
-
-def _looks_like_flow(file: str, document: Document | LoadError) -> bool:
-    """A flow with a mistake in its `steps` line must be reported, not left out of a run that then passes."""
-    if not isinstance(document, LoadError):
-        top = document.value if isinstance(document.value, dict) else {}
-        return "steps" in top or any(_holds_steps(value) and nearest(key, ["steps"]) for key, value in top.items())
-    try:
-        with open(file, "rb") as stream:
-            text = stream.read(1 << 20).replace(b"\0", b"")
-    except OSError:
-        return True
-    if re.search(rb"(?im)^\s*steps?\b", text) and re.search(rb"\b(?:request|ws|use|include):", text):
-        return True
-    return bool(re.search(rb"""(?m)(?:^(?:\xef\xbb\xbf|\xff\xfe)?|\A\s*\{[^{]*?)["']?steps["']?\s*:""", text))
-
-
-def _holds_steps(value: object) -> bool:
-    steps = value if isinstance(value, list) else ()
-    return any(isinstance(step, dict) and {"request", "ws", "use", "include"} & step.keys() for step in steps)
 
 
 def _borrow(step: Step, used: Flow, context: FileContext) -> None:

@@ -8,9 +8,15 @@ from klaus.core.errors import LoadError, Problem
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterable, Iterator
 
-_SKIPPED_FOLDERS = ("node_modules", ".git", "dist", ".klaus", "ui", "environments", "tmp")
+ENVIRONMENTS = "environments"
+CONFIG_NAME = "klaus.config"
+YAML_SUFFIXES = (".yaml", ".yml")
+_SKIPPED_EVERYWHERE = ("node_modules", ".git", ".klaus")
+_SKIPPED_AT_THE_TOP = ("dist", "ui", "tmp", ENVIRONMENTS)
+# Emacs marks a file that is being edited with a dangling link, and macOS keeps a file's attributes in a twin.
+_SIDE_FILES = (".#", "._")
 _WORLD_WRITABLE = 0o002
 
 
@@ -28,56 +34,104 @@ class Project:
             self.search_folders.append(parent)
         self.root = self.search_folders[-1]
 
-    def find_upward(self, name: str) -> str | None:
-        """The nearest file of this name from the working folder up, relative to the working folder."""
+    def find_yaml(self, stem: str) -> str | None:
+        """The nearest STEM.yaml or STEM.yml from the working folder up, relative to the working folder."""
         for folder in self.search_folders:
-            path = os.path.join(folder, name)
-            if os.path.exists(path):
-                if folder != self.cwd:
-                    _refuse_untrusted(path, folder)
-                return os.path.relpath(path, self.cwd)
+            paths = [os.path.join(folder, stem + suffix) for suffix in YAML_SUFFIXES]
+            found = [os.path.relpath(path, self.cwd) for path in paths if os.path.exists(path)]
+            if len(found) > 1:
+                hint = "keep one of the two"
+                raise LoadError(Problem(found[0], f"{found[1]} exists too, and only one would be read", hint=hint))
+            if found:
+                self._refuse_untrusted(found[0], folder)
+                return found[0]
         return None
 
     def name_of(self, file: str) -> str:
         """The same name for a file from every working folder and on every system."""
         return os.path.relpath(os.path.realpath(file), os.path.realpath(self.root)).replace(os.sep, "/")
 
+    def holds(self, path: str) -> bool:
+        from klaus.core.files import is_inside
 
-def _refuse_untrusted(file: str, folder: str) -> None:
-    """Another user could plant a file above the working folder, and so redirect requests and their secrets."""
-    if not hasattr(os, "getuid"):
-        return
-    for path in (file, os.path.dirname(file), folder):
-        status = os.stat(path)
-        if status.st_uid != os.getuid() or status.st_mode & _WORLD_WRITABLE:
-            fault = "is writable by everyone" if status.st_mode & _WORLD_WRITABLE else "belongs to another user"
-            hint = "fix its owner and permissions, or run klaus from that folder"
-            raise LoadError(
-                Problem(file, f"refused, as it lies above the working folder and {path} {fault}", hint=hint)
-            )
+        return is_inside(path, self.root)
+
+    def exposure(self, path: str) -> str | None:
+        """Why someone who cannot change the working folder could have changed `path`, or None if nobody could."""
+        if not hasattr(os, "getuid"):
+            return None
+        status, working = os.stat(path), os.stat(self.cwd)
+        if working.st_mode & _WORLD_WRITABLE:
+            return None
+        if status.st_mode & _WORLD_WRITABLE:
+            return "is writable by everyone"
+        return None if status.st_uid in (os.getuid(), working.st_uid) else "belongs to another user"
+
+    def _refuse_untrusted(self, file: str, folder: str) -> None:
+        """Another user could plant a file above the working folder, and so redirect requests and their secrets."""
+        if folder == self.cwd:
+            return
+        for path in (file, os.path.dirname(file), folder):
+            if fault := self.exposure(path):
+                message = f"refused, as it lies above the working folder and {os.path.abspath(path)} {fault}"
+                hint = "fix its owner and permissions, or run klaus from that folder"
+                raise LoadError(Problem(file, message, hint=hint))
 
 
 def yaml_files(folder: str) -> list[str]:
-    """The YAML files below a folder that may be flows, sorted. Symbolic links are not followed."""
+    """The YAML files below a folder, sorted. One that links lead to as well is listed once."""
     prefix = "" if os.path.normpath(folder) == "." else folder.replace(os.sep, "/").rstrip("/") + "/"
-    return sorted(_walk(folder, prefix), key=lambda path: (path.casefold(), path))
+    project = Project()
+    links: list[str] = []
+    files = list(_walk(folder, prefix, project, links))
+    if links:
+        seen = {os.path.realpath(path) for path in (folder, *files)}
+        # Walking a linked folder adds its own links to the list.
+        for link in links:
+            if not os.path.isdir(link):
+                files += _unseen([link] if _is_yaml(os.path.basename(link)) else [], seen)
+            elif project.holds(link) and not _is_above(link, folder) and _unseen([link], seen):
+                files += _unseen(_walk(link, link + "/", project, links), seen)
+    return sorted(files, key=lambda path: (path.casefold(), path))
 
 
-def _walk(folder: str, prefix: str) -> Iterator[str]:
+def _is_above(link: str, folder: str) -> bool:
+    """Following such a link would run the flows of other folders too."""
+    return os.path.realpath(folder).startswith(os.path.join(os.path.realpath(link), ""))
+
+
+def _unseen(paths: Iterable[str], seen: set[str]) -> list[str]:
+    fresh = []
+    for path in paths:
+        if (real := os.path.realpath(path)) not in seen:
+            seen.add(real)
+            fresh.append(path)
+    return fresh
+
+
+def _walk(folder: str, prefix: str, project: Project, links: list[str]) -> Iterator[str]:
+    """Symbolic links go to `links`."""
     try:
         with os.scandir(folder) as listing:
-            entries = list(listing)
+            entries = sorted(listing, key=lambda entry: entry.name)
+        is_top = os.path.samefile(folder, project.root) or any(entry.name == ".git" for entry in entries)
     except OSError as error:
         raise LoadError(Problem(folder, f"failed to read folder: {error.strerror}")) from None
     for entry in entries:
-        if entry.is_dir(follow_symlinks=False):
-            # A Python environment holds other projects' files.
-            if entry.name in _SKIPPED_FOLDERS or os.path.exists(os.path.join(entry.path, "pyvenv.cfg")):
-                continue
-            if os.access(entry.path, os.R_OK | os.X_OK):
-                yield from _walk(entry.path, f"{prefix}{entry.name}/")
-            else:
-                # It may hold flows, so it is reported like a file that cannot be read.
+        if entry.name in _SKIPPED_EVERYWHERE or (is_top and entry.name in _SKIPPED_AT_THE_TOP):
+            continue
+        if entry.is_symlink():
+            links.append(prefix + entry.name)
+        elif not entry.is_dir():
+            if _is_yaml(entry.name) and entry.is_file():
                 yield prefix + entry.name
-        elif entry.name.lower().endswith((".yaml", ".yml")) and entry.is_file(follow_symlinks=False):
+        elif not os.access(entry.path, os.R_OK | os.X_OK):
+            # It may hold flows, so it is reported like a file that cannot be read.
             yield prefix + entry.name
+        # A Python environment holds other projects' files.
+        elif not os.path.exists(os.path.join(entry.path, "pyvenv.cfg")):
+            yield from _walk(entry.path, f"{prefix}{entry.name}/", project, links)
+
+
+def _is_yaml(name: str) -> bool:
+    return name.lower().endswith(YAML_SUFFIXES) and not name.startswith(_SIDE_FILES)

@@ -9,7 +9,7 @@ from itertools import islice
 
 from klaus.core.errors import LoadError, Problem
 from klaus.core.values import type_name
-from klaus.yaml.document import read_document
+from klaus.yaml.document import collector_paused, read_document
 from klaus.yaml.source import MAX_FILE_SIZE, normalise, read_text
 
 TYPE_CHECKING = False
@@ -29,10 +29,18 @@ _SAMPLE_RECORDS = 50
 
 
 def read_rows(file: str) -> list[JsonObject]:
-    rows = _Table(file).rows() if file.lower().endswith((".csv", ".tsv")) else _listed_rows(file)
+    try:
+        with collector_paused():
+            rows = _Table(file).rows() if is_table(file) else _listed_rows(file)
+    except LoadError as error:
+        raise error.without_excerpts() from None
     if len(rows) > MAX_ROWS:
         raise LoadError(Problem(file, f"the data file has more than the limit of {MAX_ROWS:,} rows"))
     return rows
+
+
+def is_table(file: str) -> bool:
+    return file.lower().endswith((".csv", ".tsv"))
 
 
 def _listed_rows(file: str) -> list[JsonObject]:
@@ -138,9 +146,12 @@ class _Table:
         names = [name.strip() for name in header]
         while not names[-1]:
             names.pop()
-        for name, count in Counter(names).items():
-            if name and count > 1:
-                raise self._fault(line, f'the header names the column "{name}" more than once')
+        columns: dict[str, int] = {}
+        for column, name in enumerate(names, 1):
+            if name and columns.setdefault(name, column) != column:
+                # The name is left out: in a file without a header, it may be a password.
+                message = f"columns {columns[name]} and {column} of the header have the same name"
+                raise self._fault(line, message, "the first line names the variables, each once")
         return names
 
     def _check_fit(self, line: int, cells: list[str], names: list[str], header_line: int) -> None:

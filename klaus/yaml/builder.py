@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from klaus.core.values import MAX_DEPTH, TooDeepError, to_text, type_name
+from klaus.core.values import MAX_DEPTH, TooDeepError, to_wire_text, type_name
 from klaus.yaml.scalars import resolve
 from klaus.yaml.scanner import QUOTE_HINT
 from klaus.yaml.source import YamlError
@@ -74,7 +74,7 @@ class Tree:
         return place, True
 
     def spellings(self) -> Json:
-        """The text of each number and boolean that is typed otherwise than it prints, nested as the value is."""
+        """The text of each number and boolean that is typed otherwise than JSON has it, nested as the value is."""
         has_any = self._places or _is_odd(self.value, self._first)
         return self._spellings(self.value, (self._first, self._first)) if has_any else None
 
@@ -273,8 +273,10 @@ class Tree:
         anchor = self._anchors.get(name)
         if anchor is None:
             if name in self._anchors:
-                raise YamlError(start, f"the alias *{name} is inside its own anchor")
-            raise YamlError(start, f"the alias *{name} has no anchor before it", f"if it is text, {QUOTE_HINT}")
+                raise YamlError(start, "this alias is inside its own anchor")
+            raise YamlError(
+                start, "* starts an alias, and this one has no anchor before it", f"if it is text, {QUOTE_HINT}"
+            )
         value, token, size, height = anchor
         self._deeper(depth, height)
         self._expansion += size
@@ -307,7 +309,8 @@ class Tree:
         written = (handle or "") + suffix
         expected = _TAG_TYPES.get(self._handles.get(handle, handle or "") + suffix)
         if expected is None and written != "!":
-            raise YamlError(tag[2], f"the tag {written} is not supported", f"if it is text, {QUOTE_HINT}")
+            # The message leaves the tag out, since it may be a password that starts with "!".
+            raise YamlError(tag[2], "! starts a tag, and this one is not supported", f"if it is text, {QUOTE_HINT}")
         value, token = self._node(depth, after, in_map)
         if token[0] in (PLAIN, QUOTED):
             is_text = expected in (None, "string")
@@ -332,4 +335,4 @@ def _resolved(token: Token) -> Json:
 
 
 def _is_odd(value: Json, token: Token) -> bool:
-    return token[0] == PLAIN and value is not None and type(value) is not str and token[1] != to_text(value)
+    return token[0] == PLAIN and value is not None and type(value) is not str and token[1] != to_wire_text(value)

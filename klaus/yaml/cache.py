@@ -10,6 +10,7 @@ import sys
 from contextlib import suppress
 from functools import cache
 
+from klaus.core.user_cache import private_folder
 from klaus.core.values import encode
 
 try:
@@ -84,24 +85,8 @@ def _parser_digest() -> bytes:
 
 def open_cache() -> Cache | None:
     """None when there is no folder that only this user can reach."""
-    home = _cache_home()
-    if home is None:
-        return None
-    folder = os.path.join(home, "parsed")
+    folder = private_folder("parsed")
     try:
-        os.makedirs(folder, 0o700, exist_ok=True)
-        status = os.stat(folder)
-        parser = _parser_digest()
+        return Cache(folder, _parser_digest()) if folder else None
     except OSError:
         return None
-    if hasattr(os, "geteuid") and (status.st_uid != os.geteuid() or status.st_mode & 0o077):
-        return None
-    return Cache(folder, parser)
-
-
-def _cache_home() -> str | None:
-    if chosen := os.environ.get("KLAUS_CACHE_DIR"):
-        return chosen
-    local = os.environ.get("LOCALAPPDATA") if os.name == "nt" else None
-    candidates = (os.environ.get("XDG_CACHE_HOME"), local, os.path.expanduser("~/.cache"))
-    return next((os.path.join(base, "klaus") for base in candidates if base and os.path.isabs(base)), None)

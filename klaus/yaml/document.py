@@ -7,12 +7,12 @@ import json
 from contextlib import contextmanager
 
 from klaus.core.errors import LoadError
-from klaus.core.values import encode, parse_json, to_json, to_text
-from klaus.yaml.source import Source, YamlError, normalise, read_text
+from klaus.core.values import encode, parse_json, to_json, to_wire_text
+from klaus.yaml.source import Source, YamlError, normalise, read_source
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Callable, Iterator
 
     from klaus.core.errors import Problem
     from klaus.core.values import Json
@@ -44,14 +44,14 @@ class Document:
         return self._source.position(self._offset(path, at_key=True))
 
     def spelling(self, path: Path, value: Json) -> str:
-        """`value`, which is the number or boolean at `path`, as it was typed."""
+        """`value`, which is the scalar at `path`, as it was typed."""
         typed = self._spellings
         try:
             for key in path:
                 typed = typed[key]
         except (LookupError, TypeError):
             typed = None
-        return typed if type(typed) is str else to_text(value)
+        return typed if type(typed) is str else to_wire_text(value)
 
     def problem(self, path: Path, message: str, *, hint: str | None = None, at_key: bool = False) -> Problem:
         dotted = ".".join(map(str, path))
@@ -59,84 +59,63 @@ class Document:
 
     def _offset(self, path: Path, *, at_key: bool) -> int:
         if self._tree is None:
-            with _collector_paused():
+            with collector_paused():
                 self._tree = _build(self._source, locate=True)
         (key, value), exists = self._tree.place(path)
         return key[2] if at_key and exists else value[2]
 
 
-class _JsonDocument(Document):
-    __slots__ = ()
-
-    def spelling(self, path: Path, value: Json) -> str:
-        if self._spellings is None:
-            self._spellings = json.loads(self._source.text, parse_int=str, parse_float=str)
-        return super().spelling(path, value)
-
-
 def parse_document(text: str, file: str) -> Document:
-    source = Source(file, normalise(text))
-    with _collector_paused():
-        return _parse_json(source) or _parse_yaml(source)
+    return _parse(Source(file, normalise(text)))
 
 
 def read_document(file: str, *, cache: bool = False) -> Document:
-    """The cache is for flows and API descriptions. Environments and data hold secrets, and stay out of it."""
-    document = read_documents([file])[0] if cache else parse_document(read_text(file), file)
-    if isinstance(document, LoadError):
-        raise document
-    return document
+    return _parse(read_source(file))
 
 
-def read_documents(files: Iterable[str]) -> list[Document | LoadError]:
-    """Each file's document, or the reason why it has none. Uses the cache."""
+def parse_sources(sources: list[Source], may_cache: Callable[[Json], bool]) -> dict[Source, Document | LoadError]:
+    """Each source's document, or the reason why it has none. The cache gets only the values that `may_cache` allows."""
     from klaus.yaml.cache import open_cache
 
     cache = open_cache()
-    with _collector_paused():
-        results = [_read_without_yaml(file, cache) for file in files]
-        unparsed = [result for result in results if isinstance(result, Source)]
-        parsed = _parse_all(unparsed, cache) if unparsed else {}
-    return [parsed[result] if isinstance(result, Source) else result for result in results]
-
-
-def _read_without_yaml(file: str, cache: Cache | None) -> Document | LoadError | Source:
-    try:
-        source = Source(file, normalise(read_text(file)))
-    except LoadError as error:
-        return error
-    return _parse_json(source) or _recall(source, cache) or source
-
-
-def _parse_all(sources: list[Source], cache: Cache | None) -> dict[Source, Document | LoadError]:
-    from klaus.yaml.workers import share_out
 
     def parse(source: Source) -> Document | LoadError:
-        return _recall(source, cache) or _parse_and_remember(source, cache)
+        try:
+            document = _parse_yaml(source)
+        except LoadError as error:
+            return error
+        if cache and may_cache(document.value):
+            cache.put(source.text, encode(f"{to_json(document.value)}\n{to_json(document._spellings)}"))
+        return document
 
-    # Other processes hand their results over by way of the cache.
-    parsed = share_out(sources, parse) if cache and cache.is_writable() else {}
-    parsed.update((source, parse(source)) for source in sources if source not in parsed)
-    if cache:
+    with collector_paused():
+        results: dict[Source, Document | LoadError] = {}
+        for source in sources:
+            if document := _parse_json(source) or _recall(source, cache):
+                results[source] = document
+        unparsed = [source for source in sources if source not in results]
+        if len(unparsed) > 1 and cache and cache.is_writable():
+            from klaus.yaml.workers import share_out
+
+            # Other processes hand their results over by way of the cache.
+            results.update(share_out(unparsed, parse))
+        results.update((each, _recall(each, cache) or parse(each)) for each in unparsed if each not in results)
+    if unparsed and cache:
         cache.trim()
-    return parsed
+    return results
 
 
 def _recall(source: Source, cache: Cache | None) -> Document | None:
     entry = cache.get(source.text) if cache else None
     if entry is None:
         return None
-    return Document(source, *map(parse_json, entry.decode().split("\n")))
+    value, spellings = entry.decode().split("\n")
+    return Document(source, parse_json(value, trusted=True), parse_json(spellings, trusted=True))
 
 
-def _parse_and_remember(source: Source, cache: Cache | None) -> Document | LoadError:
-    try:
-        document = _parse_yaml(source)
-    except LoadError as error:
-        return error
-    if cache:
-        cache.put(source.text, encode(f"{to_json(document.value)}\n{to_json(document._spellings)}"))
-    return document
+def _parse(source: Source) -> Document:
+    with collector_paused():
+        return _parse_json(source) or _parse_yaml(source)
 
 
 def _parse_json(source: Source) -> Document | None:
@@ -145,7 +124,7 @@ def _parse_json(source: Source) -> Document | None:
         return None
     try:
         json.loads(source.text, object_pairs_hook=_refuse_duplicates)
-        return _JsonDocument(source, parse_json(source.text), None)
+        return Document(source, parse_json(source.text), None)
     except (ValueError, RecursionError):
         return None
 
@@ -170,7 +149,7 @@ def _build(source: Source, *, locate: bool) -> Tree:
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
+def collector_paused() -> Iterator[None]:
     """Parsing makes many containers and no garbage, so every collection during it is wasted."""
     was_enabled = gc.isenabled()
     gc.disable()

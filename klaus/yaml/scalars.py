@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from klaus.core.values import parse_number
+from klaus.core.values import parse_json_number, parse_number
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,6 +24,7 @@ _WORDS: dict[str, bool | None] = {
 _NUMBER = re.compile(
     r"([-+]?[0-9]+)|(0o[0-7]+|0x[0-9a-fA-F]+)|[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?"
 ).fullmatch
+_JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?").fullmatch
 
 
 def resolve(text: str) -> Json:
@@ -35,4 +36,9 @@ def resolve(text: str) -> Json:
         return text
     if len(text) > _MAX_DIGITS:
         raise ValueError(f"a number is longer than the limit of {_MAX_DIGITS} digits")
-    return int(text) if number[1] else int(text, 0) if number[2] else parse_number(text)
+    if number[1]:
+        return int(text)
+    if number[2]:
+        return int(text, 0)
+    # A spelling that JSON does not have, such as `.5` or `+1.0`, could not be sent as typed.
+    return parse_json_number(text) if _JSON_NUMBER(text) else parse_number(text)

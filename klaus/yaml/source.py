@@ -40,6 +40,10 @@ def read_text(file: str) -> str:
         raise LoadError(source.problem(offset, message)) from None
 
 
+def read_source(file: str) -> Source:
+    return Source(file, normalise(read_text(file)))
+
+
 def normalise(text: str) -> str:
     """Line feeds only, and no byte order mark. Lines and columns stay what an editor shows."""
     text = text.removeprefix("\ufeff")

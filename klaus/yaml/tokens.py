@@ -138,7 +138,8 @@ class _Tokenizer(CoreScanner):
         self.seek(offset)
 
     def _explain(self, error: Any) -> YamlError:
-        offset, problem = error.problem_mark.index, error.problem
+        # PyYAML's text quotes the character that it found, which may be part of a password.
+        offset, problem = error.problem_mark.index, error.problem.partition(", but found")[0]
         if "\t" in self.text[self.line : self._skip_blanks(self.line)] and "not allowed here" in problem:
             return YamlError(self.text.index("\t", self.line), "found a tab in the indentation", TAB_HINT)
         if "expected ':'" in problem:
@@ -146,7 +147,7 @@ class _Tokenizer(CoreScanner):
         if "unexpected end of stream" in problem or "document separator" in problem:
             return YamlError(error.context_mark.index, "this quote is never closed")
         if "escape" in problem:
-            return YamlError(offset, problem, "write \\\\ for a backslash, or use single quotes")
+            return YamlError(offset, "found an unknown escape", "write \\\\ for a backslash, or use single quotes")
         if "not allowed here" in problem:
             return YamlError(offset, problem, f"check the indentation, or {QUOTE_HINT}")
         return YamlError(offset, problem.replace("any token", "a value"), QUOTE_HINT)

@@ -1,4 +1,4 @@
-"""Values as YAML that a person might have typed, and that YAML 1.1 and 1.2 read alike."""
+"""Values as YAML that a person might have typed. Numbers keep their spelling, and YAML 1.1 reads the text alike."""
 
 from __future__ import annotations
 
@@ -28,10 +28,7 @@ def scalar_text(value: Json) -> str:
     """One line, fit to be a key or a value of a block map."""
     if isinstance(value, str):
         return value if _can_be_plain(value) else quoted_text(value)
-    text = to_json(value)
-    if isinstance(value, (bool, dict, list)) or "." in text:
-        return text
-    return text.replace("e", ".0e")  # To YAML 1.1, 1e+21 is a string.
+    return to_json(value)
 
 
 def quoted_text(text: str) -> str:

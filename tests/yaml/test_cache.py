@@ -5,13 +5,13 @@ import sys
 import pytest
 from support.cli import PYTHON
 
-from klaus.core.errors import LoadError
 from klaus.core.values import to_json
 from klaus.yaml import cache
-from klaus.yaml.document import read_document, read_documents
+from klaus.yaml.document import parse_sources, read_document
+from klaus.yaml.source import read_source
 
-TEXT = 'a: [1.10, 1e-7, "\\ud83d\\n"]\n'
-VALUE = '{"a":[1.1,1e-7,"\ud83d\\n"]}'
+TEXT = 'a: [1.10, 1e-7, 007, "\\ud83d\\n"]\n'
+VALUE = '{"a":[1.10,1e-7,7,"\ud83d\\n"]}'
 
 
 @pytest.fixture(autouse=True)
@@ -22,20 +22,26 @@ def folder(tmp_path, monkeypatch):
     return tmp_path / "cache/parsed"
 
 
+def cached():
+    (document,) = parse_sources([read_source("f.yaml")], lambda value: True).values()
+    return document
+
+
 def cached_value():
-    return to_json(read_document("f.yaml", cache=True).value)
+    return to_json(cached().value)
 
 
 def in_zipapp(zipapp, code):
     start = f"import sys; sys.path.insert(0, {str(zipapp)!r}); from klaus.yaml.document import *\n"
+    start += "read_documents = lambda files: parse_sources(list(map(read_source, files)), bool)\n"
     return subprocess.check_output([PYTHON, "-I", "-S", "-c", start + code], text=True).split()
 
 
 def test_a_hit_is_the_same_document(folder):
     assert cached_value() == VALUE
     assert len(os.listdir(folder)) == 1
-    hit = read_document("f.yaml", cache=True)
-    assert (to_json(hit.value), hit.spelling(("a", 0), 1.1), hit.position(("a", 1))) == (VALUE, "1.10", (1, 11))
+    hit = cached()
+    assert (to_json(hit.value), hit.spelling(("a", 2), 7), hit.position(("a", 1))) == (VALUE, "007", (1, 11))
 
 
 def test_a_hit_loads_nothing_slow(zipapp):
@@ -53,7 +59,7 @@ def test_a_changed_file_or_parser_misses(folder, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "damage", [lambda data: b"", lambda data: data[:-3], lambda data: data.replace(b"1.1,", b"9.9,")]
+    "damage", [lambda data: b"", lambda data: data[:-3], lambda data: data.replace(b"1.10,", b"9.90,")]
 )
 def test_a_damaged_entry_is_replaced(folder, damage):
     cached_value()
@@ -86,7 +92,8 @@ def test_follows_xdg(tmp_path, monkeypatch):
 
 def test_is_used_only_when_asked_for(folder):
     read_document("f.yaml")
-    assert not folder.exists()
+    parse_sources([read_source("f.yaml")], lambda value: False)
+    assert os.listdir(folder) == []
 
 
 @pytest.mark.parametrize(("limit", "size"), [("MAX_ENTRIES", 5), ("MAX_BYTES", 5 * 32)])
@@ -96,12 +103,6 @@ def test_is_bounded(folder, tmp_path, monkeypatch, limit, size):
         (tmp_path / "f.yaml").write_text(f"a: {number}")
         cached_value()
     assert len(os.listdir(folder)) == 5
-
-
-def test_results_keep_their_order_and_their_faults(tmp_path):
-    (tmp_path / "bad.yaml").write_text("a: [")
-    results = read_documents(["gone.yaml", "f.yaml", "bad.yaml", "f.yaml"])
-    assert [isinstance(result, LoadError) for result in results] == [True, False, True, False]
 
 
 @pytest.mark.parametrize(
@@ -118,7 +119,8 @@ def test_a_large_cold_load_gives_every_result(zipapp, tmp_path, setting):
         (tmp_path / f"{number}.yaml").write_text(f"text: {'x' * 30_000}\n{ending}")
     code = f"""{setting}
 print('once')
-for result in read_documents([f'{{number}}.yaml' for number in range(12)]):
+results = read_documents([f'{{number}}.yaml' for number in range(12)])
+for _, result in sorted(results.items(), key=lambda item: int(item[0].file[:-5])):
     print(result.value['number'] if isinstance(result, Document) else result.problems[0].location)"""
     expected = [f"{number}.yaml:2:6" if number % 5 == 0 else str(number) for number in range(12)]
     assert in_zipapp(zipapp, code) == ["once", *expected]

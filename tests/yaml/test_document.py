@@ -32,7 +32,7 @@ def test_what_only_yaml_1_1_converts_stays_text(text):
 
 def test_core_scalars():
     value = read("[010, 08, 0o10, 0x1F, +5, 1e3, -.5, 1., 1.10, TRUE, False, Null, ~, .inf, -.INF, .nan, '1']")
-    assert to_json(value) == '[10,8,8,31,5,1000,-0.5,1,1.1,true,false,null,null,null,null,null,"1"]'
+    assert to_json(value) == '[10,8,8,31,5,1e3,-0.5,1,1.10,true,false,null,null,null,null,null,"1"]'
 
 
 def test_numbers_keep_every_digit():
@@ -177,15 +177,15 @@ def test_spellings_survive_aliases_and_merges():
     document = parse_document(FLOW + "  - [&n 0x10, *n, 5]", "f.yaml")
     assert document.spelling(("steps", 0, "list", 0), 7) == "007"
     assert document.spelling(("steps", 0, "list", 1, "on"), True) == "True"
-    assert document.spelling(("steps", 1, "version"), 1.1) == "1.10"
-    assert document.spelling(("steps", 1, "again", "version"), 1.1) == "1.10"
+    assert document.spelling(("steps", 1, "version"), document.value["steps"][1]["version"]) == "1.10"
+    assert document.spelling(("steps", 1, "again", "version"), document.value["steps"][1]["version"]) == "1.10"
     assert [document.spelling(("steps", 2, index), n) for index, n in enumerate([16, 16, 5])] == ["0x10", "0x10", "5"]
 
 
 def test_json_has_positions_and_spellings():
     document = parse_document('{\n\t"a"\n\t:[1.10, true,\n\t\t{"b":"\\ud83d\\ude00"}]}', "f.json")
     assert document.value == {"a": [1.1, True, {"b": "😀"}]}
-    assert (document.spelling(("a", 0), 1.1), document.spelling(("a", 1), True)) == ("1.10", "true")
+    assert (document.spelling(("a", 0), document.value["a"][0]), document.spelling(("a", 1), True)) == ("1.10", "true")
     assert document.position(("a", 2, "b")) == (4, 8)
 
 

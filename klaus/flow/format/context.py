@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
+from functools import lru_cache
 
 from klaus.core.errors import ExpressionError, StepError
 from klaus.core.values import to_json
-from klaus.lang.template import Template, compile_template
+from klaus.lang.template import LITERAL_BRACES, Template, compile_template
 from klaus.secrets.credentials import find_places, is_credential_name
 
 TYPE_CHECKING = False
@@ -15,13 +16,12 @@ if TYPE_CHECKING:
     from typing import Union
 
     from klaus.core.errors import Problem
-    from klaus.flow.format.schemas import BodySchema
     from klaus.lang.template import Placeholder
     from klaus.yaml.document import Document
 
     Path = tuple[Union[str, int], ...]
     # Schema files that have been compiled, with the files that each one read.
-    Schemas = dict[str, tuple[BodySchema, list[str]]]
+    Schemas = dict[str, tuple[object, list[str]]]
 
 
 class References:
@@ -58,6 +58,8 @@ class FileContext:
         # A file to be read need not exist yet if a step saves it.
         self.absent_files: list[tuple[str, Path]] = []
         self.saved_files: set[str] = set()
+        # Every template of the file, with its place.
+        self.templates: list[tuple[Template, Path]] = []
         self._noted: set[tuple[str, str | int]] = set()
 
     def fail(self, path: Path, message: str, hint: str | None = None, *, cause: str | None = None) -> None:
@@ -67,28 +69,36 @@ class FileContext:
     def template(self, text: str, path: Path, kind: Callable[..., Template] = Template) -> Template | str:
         if "{{" not in text:
             return text
+        key = path[-1]
+        # A list item, or the `value` of a multipart field, goes by the name above it.
+        if key == "value" or isinstance(key, int):
+            key = next((each for each in reversed(path) if isinstance(each, str) and each != "value"), key)
         try:
             template = compile_template(text, kind)
         except ExpressionError as error:
-            self.fail(path, str(error))
+            self.fail(path, template_fault(error, str(key)))
             return text
-        # A list item, or the `value` of a multipart field, goes by the name above it.
-        key = path[-1]
-        if key == "value" or isinstance(key, int):
-            key = next((each for each in reversed(path) if isinstance(each, str) and each != "value"), key)
-        if isinstance(template, Template) and (text, key) not in self._noted:
-            self._noted.add((text, key))
-            self._note(template, key)
+        if isinstance(template, Template):
+            self.templates.append((template, path))
+            if "$" in text:
+                self._refuse_foreign_variables(template, path)
+            if (text, key) not in self._noted:
+                self._noted.add((text, key))
+                self._note(template, key)
         return template
 
+    def _refuse_foreign_variables(self, template: Template, path: Path) -> None:
+        for placeholder in template.placeholders:
+            if placeholder.name.startswith("$"):
+                from klaus.flow.format.habits import klaus_variable
+
+                if ours := klaus_variable(placeholder.name):
+                    self.fail(path, f"{{{{{placeholder.name}}}}} is another tool's variable", f"klaus has {ours}")
+
     def _note(self, template: Template, key: str | int) -> None:
-        if "env." in template.source:
-            names = (each.name for placeholder in template.placeholders for each in placeholder.references())
-            self.references.os_variables.update(name[4:] for name in names if name.startswith("env."))
-        if isinstance(key, str) and is_credential_name(key):
-            self.references.add_secrets(template.placeholders)
-        elif "=" in template.source or "@" in template.source or '"' in template.source:
-            self.references.add_secrets(_in_credential_places(template))
+        os_variables, secrets = _needs_of(template, str(key))
+        self.references.os_variables.update(os_variables)
+        self.references.add_secrets(secrets)
 
     def locate(self, name: str) -> str:
         """The path, from the working folder, of a file that this one names. StepError if it may not be used."""
@@ -102,6 +112,26 @@ class FileContext:
         if not is_inside(path, self.project_root):
             raise StepError(f'"{name}" is outside the project ({self.project_root})')
         return path
+
+
+def template_fault(error: ExpressionError, key: str) -> str:
+    """The error quotes the template, which under a credential's name may be a password with braces in it."""
+    if is_credential_name(key):
+        return f"invalid template; write {LITERAL_BRACES} for two braces that are part of the value"
+    return str(error)
+
+
+@lru_cache(maxsize=4096)
+def _needs_of(template: Template, key: str) -> tuple[list[str], list[Placeholder]]:
+    """The X of each {{env.X}}, and the placeholders that are credentials by their name or by their place."""
+    references = [each for placeholder in template.placeholders for each in placeholder.references()]
+    os_variables = [each.name[4:] for each in references if each.name.startswith("env.")]
+    if is_credential_name(key):
+        return os_variables, template.placeholders
+    secrets = [each for each in references if is_credential_name(each.name.rpartition(".")[2])]
+    if "=" in template.source or "@" in template.source or '"' in template.source:
+        secrets += _in_credential_places(template)
+    return os_variables, secrets
 
 
 def _in_credential_places(template: Template) -> list[Placeholder]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from klaus.core.errors import ExpressionError, StepError, did_you_mean
-from klaus.core.values import Exact, is_number, to_json, type_name
+from klaus.core.values import Exact, is_number, plain_number, to_json, type_name
 from klaus.lang.template import (
     Deferred,
     Dynamic,
@@ -178,12 +178,13 @@ class Number(Kind):
         self.whole, self.above, self.least, self.most = whole, above, least, most
         self.types = (*NUMBER_TYPES, str) if templated else NUMBER_TYPES
         noun = "a whole number" if whole else "a number"
-        lower = f" above {above}" if above is not None else f" from {least}" if least is not None else ""
-        self.label = noun + lower + (f" up to {most}" if most < 2**53 else "")
+        bounds = {"above": above, "from": least, "up to": most if most < 2**53 else None}
+        self.label = noun + "".join(f" {word} {bound}" for word, bound in bounds.items() if bound is not None)
 
     def compile(self, value: Json, path: Path, context: FileContext) -> Any:
         if isinstance(value, str) and isinstance(template := context.template(value, path), Dynamic):
             return Deferred(template, self._from_text)
+        value = plain_number(value)
         if not self._allows(value):
             return context.fail(path, f"expected {self.label}, found {to_json(value)}")
         return float(value) if isinstance(value, Exact) else value
@@ -191,7 +192,7 @@ class Number(Kind):
     def _from_text(self, text: str) -> float:
         from klaus.lang.numbers import as_number
 
-        number = as_number(text)
+        number = plain_number(as_number(text))
         if number is None or not self._allows(number):
             raise StepError(f"expected {self.label}, but a template gave {to_json(text)}")
         return float(number) if isinstance(number, Exact) else number

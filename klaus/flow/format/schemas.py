@@ -86,7 +86,7 @@ def _compile_file(file: str, context: FileContext) -> tuple[BodySchema, list[str
         if not uri.startswith("file:///_/") or not is_inside(neighbour, context.project_root):
             raise StepError("a $ref leads outside the project")
         files.append(neighbour)
-        document = read_document(neighbour, cache=True)
+        document = read_document(neighbour)
         _warn_of_misspellings(document.value, document, (), context)
         documents.append(document.value)
         return document.value

@@ -158,6 +158,8 @@ class Mapping(Kind):
         self.rules = rules
         self.build = build
         self.ignored_prefix = ignored_prefix
+        # The mappings that hold this one under a key, with that key.
+        self._holders: list[tuple[Mapping, str]] = []
         self.declare(fields)
 
     def declare(self, fields: Sequence[Field]) -> None:
@@ -165,24 +167,26 @@ class Mapping(Kind):
         self.fields = {field.name: field for field in fields}
         self._defaults = {field.name: field.default for field in fields if field.default is not None}
         self._plans: dict[tuple[str, ...], list[tuple[str, Kind]]] = {}
+        for field in fields:
+            if isinstance(field.kind, Mapping):
+                field.kind._holders.append((self, field.name))
 
     def compile(self, value: JsonObject, path: Path, context: FileContext) -> Any:
         problems = context.problems
         before = len(problems)
         # Files repeat a few sets of keys, and what follows from the keys alone is worked out once for each.
         plan = self._plans.get(tuple(value))
-        given = self._check_keys(value, path, context) if plan is None else plan
+        if plan is None:
+            plan = self._check_keys(value, path, context)
+            if len(problems) == before:
+                self._plans[tuple(value)] = plan
         loaded = self._defaults.copy()
-        for name, kind in given:
+        for name, kind in plan:
             item = value[name]
             # `load` would ask the same, and this is the hottest loop of loading.
             loaded[name] = (kind.compile if type(item) in kind.types else kind.load)(item, (*path, name), context)
-        if plan is None:
-            self._check_rules(value, path, context)
         if len(problems) > before:
             return self._add_examples(problems[before:], path)
-        if plan is None:
-            self._plans[tuple(value)] = given
         return self.build(loaded, path, context) if self.build else dynamic_dict(loaded)
 
     def _add_examples(self, problems: list[Problem], path: Path) -> None:
@@ -193,30 +197,60 @@ class Mapping(Kind):
                 problem.hint = self._example(name)
 
     def _check_keys(self, value: JsonObject, path: Path, context: FileContext) -> list[tuple[str, Kind]]:
-        for key in value:
-            if key not in self.fields and not (self.ignored_prefix and key.startswith(self.ignored_prefix)):
-                self._refuse_key(key, path, context)
+        """Gives the fields to load. A key that is misspelt or misplaced is reported once, and not as missing too."""
+        prefix = self.ignored_prefix
+        unknown = [key for key in value if key not in self.fields and not (prefix and key.startswith(prefix))]
+        meant, incomplete = self._refuse_keys(unknown, value, path, context) if unknown else (set(), set())
         for name, field in self.fields.items():
-            if field.required and name not in value:
+            if field.required and name not in value and name not in meant:
                 context.fail((*path, name), f"{name} is required", self._example(name))
-        return [(name, field.kind) for name, field in self.fields.items() if name in value]
-
-    def _refuse_key(self, key: str, path: Path, context: FileContext) -> None:
-        match = nearest(key, self.fields)
-        hint = f'did you mean "{match}"?' if match else f"known keys: {', '.join(self.fields)}"
-        problem = context.document.problem((*path, key), f'unknown key "{key}"', hint=hint, at_key=True)
-        problem.path = ".".join(map(str, path))
-        context.problems.append(problem)
-
-    def _check_rules(self, value: JsonObject, path: Path, context: FileContext) -> None:
-        # A misspelt key has been reported, and is not missing as well.
-        meant = {nearest(key, self.fields) or key: None for key in value if key not in self.fields}
         for rule in self.rules:
-            if (breach := rule.breach(value)) and rule.breach({**value, **meant}):
+            if (breach := rule.breach(value)) and rule.breach({**dict.fromkeys(meant), **value}):
                 key, message = breach
                 example = self._example(key or next(name for name in self.fields if name not in value))
                 context.fail((*path, key) if key else path, message, example)
-                return
+                break
+        return [(name, field.kind) for name, field in self.fields.items() if name in value and name not in incomplete]
+
+    def _refuse_keys(
+        self, unknown: list[str], value: JsonObject, path: Path, context: FileContext
+    ) -> tuple[set[str], set[str]]:
+        """Gives the fields that the keys stand for, and those of them that a key should have stood inside."""
+        from klaus.flow.format.habits import klaus_key
+
+        def refuse(key: str, hint: str) -> None:
+            problem = context.document.problem((*path, key), f'unknown key "{key}"', hint=hint, at_key=True)
+            problem.path = ".".join(map(str, path))
+            context.problems.append(problem)
+
+        meant = set()
+        misplaced: dict[str, list[str]] = {}
+        for key in unknown:
+            ours = klaus_key(key, self.fields)
+            if not ours and (block := self._block_for(key, value)):
+                misplaced.setdefault(block, []).append(key)
+            elif not ours and self._belongs_beside(key, path):
+                refuse(key, f'"{key}" belongs beside "{path[-1]}", not inside it: indent it less')
+            elif match := ours or nearest(key, self.fields):
+                meant.add(match)
+                refuse(key, f'klaus calls it "{ours}"; {self._example(ours)}' if ours else f'did you mean "{match}"?')
+            else:
+                refuse(key, f"known keys: {', '.join(self.fields)}")
+        for block, keys in misplaced.items():
+            refuse(keys[0], f'put {_listed(keys, "and")} inside "{block}"; {self._example(block)}')
+        return meant | set(misplaced), set(misplaced)
+
+    def _block_for(self, key: str, value: JsonObject) -> str | None:
+        """The field whose own mapping has this key. One that the value has comes first."""
+        from klaus.flow.format.habits import klaus_key
+
+        blocks = {name: field.kind.fields for name, field in self.fields.items() if isinstance(field.kind, Mapping)}
+        fitting = [name for name, keys in blocks.items() if key in keys]
+        fitting = fitting or [name for name, keys in blocks.items() if klaus_key(key, keys)]
+        return next((name for name in fitting if name in value), fitting[0] if fitting else None)
+
+    def _belongs_beside(self, key: str, path: Path) -> bool:
+        return any(path[-1:] == (name,) and key in holder.fields for holder, name in self._holders)
 
     def _example(self, name: str) -> str:
         return f"example: {name}: {self.fields[name].example}"
