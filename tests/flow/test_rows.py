@@ -56,7 +56,7 @@ def test_nested_values_keep_their_types(rows):
     [
         ("d.csv", "", None, "no rows"),
         ("d.csv", "a,b\n,\n", 1, "header but no rows"),
-        ("d.csv", "a,b, a\n1,2,3\n", 1, 'columns 1 and 3 of the header'),
+        ("d.csv", "a,b, a\n1,2,3\n", 1, "columns 1 and 3 of the header"),
         ("d.csv", 'a,b\n"1\n1",2\n3\n', 4, "ends after 1 of the 2 columns"),
         ("d.csv", "sep=,\na,b\n1,2,3\n", 3, "column 3 has a value"),
         ("d.csv", '"sep="\na,b\n1,2\n', 1, "a quote cannot separate"),

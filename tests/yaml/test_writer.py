@@ -3,7 +3,7 @@ import random
 import pytest
 import yaml
 
-from klaus.core.values import equal, parse_number, to_json
+from klaus.core.values import equal, parse_json, to_json
 from klaus.yaml.document import parse_document
 from klaus.yaml.writer import dump_yaml, scalar_text
 
@@ -98,11 +98,13 @@ def test_yaml_1_1_and_1_2_read_back_the_same_value():
         assert equal(yaml.safe_load(text), value), text
 
 
-@pytest.mark.parametrize("spelling", ["1e+21", "1e-7", "-1.5e-9", "0.00001", "0.12345678901234567890123"])
-def test_exact_numbers_stay_numbers(spelling):
-    text = dump_yaml({"n": parse_number(spelling)})
+@pytest.mark.parametrize(
+    "spelling", ["1e+21", "1e-7", "-1.5e-9", "0.00001", "1.0", "10.50", "1E3", "0.12345678901234567890123"]
+)
+def test_numbers_keep_their_spelling(spelling):
+    text = dump_yaml({"n": parse_json(spelling)})
     assert to_json(parse_document(text, "f").value["n"]) == spelling
-    assert yaml.safe_load(text)["n"] == float(spelling)
+    assert text.endswith(f": {spelling}\n")
 
 
 def test_a_scalar_takes_one_line():
