@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 
 from klaus.core.errors import LoadError, Problem
 from klaus.core.values import equal, is_number
+from klaus.flow.environment import EnvironmentFile
+from klaus.lang.template import Spelled
 from klaus.yaml.document import parse_document
 from klaus.yaml.source import normalise
 from klaus.yaml.tokens import BLOCK_END, BLOCK_LIST, BLOCK_MAP, NAME, scan
@@ -17,8 +20,7 @@ if TYPE_CHECKING:
 
     from typing_extensions import TypeAlias
 
-    from klaus.core.values import Json, JsonObject
-    from klaus.yaml.document import Document
+    from klaus.core.values import JsonObject
     from klaus.yaml.tokens import Token
 
     Edit: TypeAlias = tuple[int, int, str]
@@ -27,42 +29,51 @@ if TYPE_CHECKING:
 _NESTING = {BLOCK_MAP: 1, BLOCK_LIST: 1, "{": 1, "[": 1, BLOCK_END: -1, "}": -1, "]": -1}
 
 
-def edit_environment(text: str, file: str, values: dict[str, str]) -> str:
-    """The text in which the variables are exactly `values`. Keys that start with `$` are settings, and stay."""
-    before = parse_document(text, file)
-    if not isinstance(before.value, (dict, type(None))):
-        raise LoadError(before.problem((), "an environment must be a map of names to values"))
+def edit_environment(text: str, file: str, values: dict[str, str], renamed: dict[str, str] | None = None) -> str:
+    """The text in which the variables are exactly `values`. Keys that start with `$` are settings, and stay.
+
+    A `Spelled` value is written as a number or a boolean. `renamed` gives old names their new ones, and such an entry
+    keeps its place and its comments.
+    """
     if setting := next((name for name in values if name.startswith("$")), None):
         raise LoadError(Problem(file, f'"{setting}" cannot be a variable: names that start with $ are settings'))
-    old = _contents(before)
-    wanted = {name: value for name, value in old.items() if name.startswith("$")} | values
+    if renamed:
+        text = _rename(text, file, {old: new for old, new in renamed.items() if new in values})
+    entries = EnvironmentFile(parse_document(text, file))
+    old, wanted = _contents(entries), entries.settings | values
     if equal(old, wanted):
         return text
-    edited = _apply(text, list(_Layout(normalise(text)).edits(old, wanted)))
-    if not _holds(edited, file, wanted):
-        message = "this change cannot be made without altering other entries"
-        raise LoadError(Problem(file, message, hint="edit the file by hand; it may use anchors or merges"))
-    return edited
+    return _checked(_apply(text, list(_Layout(normalise(text)).edits(old, wanted))), file, wanted)
 
 
-def _contents(document: Document) -> JsonObject:
-    """Numbers and booleans of variables become the text that was typed."""
-    return {
-        name: document.spelling((name,), value) if _is_spelt(name, value) else value
-        for name, value in (document.value or {}).items()
+def _rename(text: str, file: str, renamed: dict[str, str]) -> str:
+    entries = EnvironmentFile(parse_document(text, file))
+    renamed = {old: new for old, new in renamed.items() if old in entries.variables}
+    # An entry whose name passes to another one goes first.
+    kept = {
+        name: value for name, value in _contents(entries).items() if name in renamed or name not in renamed.values()
     }
+    text = _apply(text, list(_Layout(normalise(text)).edits(_contents(entries), kept)))
+    text = _apply(text, list(_Layout(normalise(text)).renamings(renamed)))
+    return _checked(text, file, {renamed.get(name, name): value for name, value in kept.items()})
 
 
-def _is_spelt(name: str, value: Json) -> bool:
-    return not name.startswith("$") and (is_number(value) or isinstance(value, bool))
+def _contents(entries: EnvironmentFile) -> JsonObject:
+    """Numbers and booleans of variables become the text that was typed."""
+    spelt = {
+        name: entries.document.spelling((name,), value)
+        for name, value in entries.variables.items()
+        if is_number(value) or isinstance(value, bool)
+    }
+    return entries.settings | entries.variables | spelt
 
 
-def _holds(text: str, file: str, wanted: JsonObject) -> bool:
-    try:
-        document = parse_document(text, file)
-    except LoadError:
-        return False
-    return isinstance(document.value, (dict, type(None))) and equal(_contents(document), wanted)
+def _checked(text: str, file: str, wanted: JsonObject) -> str:
+    with suppress(LoadError):
+        if equal(_contents(EnvironmentFile(parse_document(text, file))), wanted):
+            return text
+    message = "this change cannot be made without altering other entries"
+    raise LoadError(Problem(file, message, hint="edit the file by hand; it may use anchors or merges"))
 
 
 def _apply(text: str, edits: list[Edit]) -> str:
@@ -142,7 +153,14 @@ class _Layout:
             kept = [entry for entry in self._entries if entry.name in wanted or entry.name not in old]
             yield self._addition_in_braces(lines, kept) if self._after_brace else self._addition(lines, kept)
 
+    def renamings(self, renamed: dict[str, str]) -> Iterator[Edit]:
+        for entry in self._entries:
+            if entry.name in renamed and entry.colon:
+                yield entry.start, entry.colon, f"{self._scalar(renamed[entry.name])}:"
+
     def _scalar(self, text: str) -> str:
+        if isinstance(text, Spelled):
+            return str(text)
         return quoted_text(text) if self._after_brace else scalar_text(text)
 
     def _line_start(self, offset: int) -> int:
@@ -165,7 +183,8 @@ class _Layout:
             return entry.colon or end, end, f" {self._scalar(value)}"
         start = entry.value[0][2]
         header = re.compile(r"[|>]\S*([ \t]+#.*)").match(self._text, start)
-        new = quoted_text(value) if self._text[start] in "\"'" else self._scalar(value)
+        keeps_quotes = self._text[start] in "\"'" and not isinstance(value, Spelled)
+        new = quoted_text(value) if keeps_quotes else self._scalar(value)
         return start, end, new + header[1] if header else new
 
     def _addition(self, lines: list[str], kept: list[_Entry]) -> Edit:

@@ -123,20 +123,19 @@ def template_fault(error: ExpressionError, key: str) -> str:
 
 @lru_cache(maxsize=4096)
 def _needs_of(template: Template, key: str) -> tuple[list[str], list[Placeholder]]:
-    """The X of each {{env.X}}, and the placeholders that are credentials by their name or by their place."""
+    """The X of each {{env.X}}, and the placeholders that stand where credentials stand."""
     references = [each for placeholder in template.placeholders for each in placeholder.references()]
     os_variables = [each.name[4:] for each in references if each.name.startswith("env.")]
     if is_credential_name(key):
         return os_variables, template.placeholders
-    secrets = [each for each in references if is_credential_name(each.name.rpartition(".")[2])]
     if "=" in template.source or "@" in template.source or '"' in template.source:
-        secrets += _in_credential_places(template)
-    return os_variables, secrets
+        return os_variables, _in_credential_places(template)
+    return os_variables, []
 
 
 def _in_credential_places(template: Template) -> list[Placeholder]:
     """For places inside the text itself, as in `?token={{t}}` or a JSON body written as a string."""
     markers = [f"9{index:07}9" for index in range(len(template.placeholders))]
     text = "".join(part + marker for part, marker in zip(template.parts[::2], [*markers, ""]))
-    hidden = " ".join(text[start:end] for start, end, _ in find_places(text))
+    hidden = " ".join(text[start:end] for start, end, *_ in find_places(text))
     return [placeholder for placeholder, marker in zip(template.placeholders, markers) if marker in hidden]
