@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from bundle import BuildError
-from bundle.bytecode import Packs, build_packs, build_pyc
+from bundle.bytecode import Packs, build_packs, build_pyc, plain_run_modules
 from bundle.files import write_atomically
 from bundle.interpreters import OLDEST, Interpreter, describe, find_interpreters, newest_of_each_tag
 from bundle.vendor import download_missing, vendored_files
@@ -28,8 +28,7 @@ def project_files() -> dict[str, bytes]:
     return {path.as_posix(): (ROOT / path).read_bytes() for path in kept}
 
 
-def bytecode_packs(files: dict[str, bytes], interpreters: list[Interpreter], cache: Path) -> dict[str, Packs]:
-    sources = {name: content for name, content in files.items() if name.endswith(".py")}
+def bytecode_packs(sources: dict[str, bytes], interpreters: list[Interpreter], cache: Path) -> dict[str, Packs]:
     with ThreadPoolExecutor() as pool:
         packs = pool.map(lambda interpreter: build_packs(interpreter, sources, cache), interpreters)
         return {f"bytecode/{interpreter.tag}": pack for interpreter, pack in zip(interpreters, packs)}
@@ -114,7 +113,9 @@ def build(output: Path, work: Path, wheels: Path | None, pythons: list[str]) -> 
     files = {**project_files(), **vendored}
     interpreters = chosen_interpreters(pythons) or the_likeliest(find_interpreters())
     by_preference = favourite_last(interpreters)
-    packs = bytecode_packs(files, by_preference, work / "bytecode")
+    sources = {name: content for name, content in files.items() if name.endswith(".py")}
+    files["bundle/plain_run.txt"] = "\n".join(plain_run_modules(sources)).encode()
+    packs = bytecode_packs(sources, by_preference, work / "bytecode")
     content = archive_within_limit(entry_point(by_preference[-1]), packs, files)
     write_atomically(output, content, 0o755)
     write_atomically(Path(f"{output}.sha256"), f"{hashlib.sha256(content).hexdigest()}  {output.name}\n".encode())

@@ -28,6 +28,7 @@ _PLAIN_RUN = (
     *("klaus.__main__", "klaus.cli.main", "klaus.cli.commands.run"),
     *("klaus.core.files", "klaus.yaml.cache", "klaus.yaml.builder", "klaus.net.live", "klaus.report.run_json"),
     *("klaus.report.text", "klaus.yaml.workers", "yaml.scanner", "yaml.error", "yaml.tokens"),
+    *("klaus.engine.checks.head", "klaus.engine.checks.body"),
 )
 _TOP_LEVEL_IMPORT = re.compile(r"^from (\S+) import (\([^)]*|.*)", re.MULTILINE)
 
@@ -69,6 +70,10 @@ def build_pyc(interpreter: Interpreter, path: str, source: bytes) -> bytes:
 
 def _module_name(path: str) -> str:
     return path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+
+
+def plain_run_modules(sources: dict[str, bytes]) -> list[str]:
+    return sorted(map(_module_name, sources.keys() - _not_in_a_plain_run(sources)))
 
 
 def _not_in_a_plain_run(sources: dict[str, bytes]) -> set[str]:

@@ -24,6 +24,22 @@ class CodeCache:
     def __init__(self, archive: Importer, home: str | None) -> None:
         self._read_source = archive.get_data
         self._folder = home and os.path.join(home, _identity(archive.archive))
+        self._is_new = bool(self._folder and _make_folder(self._folder))
+
+    def compile_ahead(self) -> None:
+        """On the first run, has another core work on the modules that this process is about to ask for."""
+        try:
+            if not (self._is_new and hasattr(os, "fork")) or os.fork():
+                return
+        except OSError:
+            return
+        try:
+            # Whoever reads klaus's output must not have to wait for this process.
+            os.closerange(0, 3)
+            for name in reversed(self._read_source("bundle/plain_run.txt").decode().split()):
+                self.find(name)
+        finally:
+            os._exit(0)
 
     def find(self, name: str) -> Found | None:
         if not self._folder:
@@ -62,12 +78,20 @@ def _identity(zipapp: str) -> str:
         return source_hash(stream.read(size)).hex()
 
 
-def _store(file: str, content: bytes) -> None:
-    folder = os.path.dirname(file)
+def _make_folder(folder: str) -> bool:
+    """False if it is there already, or cannot be made."""
+    if os.path.isdir(folder):
+        return False
     try:
-        if not os.path.isdir(folder):
-            _trim(os.path.dirname(folder))
-            os.mkdir(folder, 0o700)
+        _trim(os.path.dirname(folder))
+        os.mkdir(folder, 0o700)
+    except OSError:
+        return False
+    return True
+
+
+def _store(file: str, content: bytes) -> None:
+    try:
         with open(file, "wb") as stream:
             stream.write(source_hash(content) + content)
     except OSError:

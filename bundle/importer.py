@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from typing import Any
     from zipimport import zipimporter
 
+    from bundle.code_cache import CodeCache
+
     # A module's path in the zip, and its code.
     Found = tuple[str, CodeType]
 
@@ -36,12 +38,12 @@ def install(archive: zipimporter, pack_name: str, pack: bytes) -> None:
 class Pack:
     def __init__(self, content: bytes) -> None:
         self._content = memoryview(content)
-        self._index: dict[str, tuple[str, int, int, bool]] = marshal.loads(content)[1] if content else {}
+        self.index: dict[str, tuple[str, int, int, bool]] = marshal.loads(content)[1] if content else {}
 
     def find(self, name: str) -> Found | None:
-        if name not in self._index:
+        if name not in self.index:
             return None
-        path, start, size, is_compressed = self._index[name]
+        path, start, size, is_compressed = self.index[name]
         blob = self._content[start:][:size]
         if is_compressed:
             import zlib
@@ -88,9 +90,12 @@ class Importer:
             return Pack(self.get_data(f"{self._pack_name}-rest")).find
         except OSError:
             namespace: dict[str, Any] = {"__name__": "bundle.code_cache"}
-            exec(self.get_data("klaus/core/user_cache.py"), namespace)
-            exec(self.get_data("bundle/code_cache.py"), namespace)
-            return namespace["CodeCache"](self, namespace["private_folder"]("bytecode")).find  # type: ignore[no-any-return]
+        exec(self.get_data("klaus/core/user_cache.py"), namespace)
+        exec(self.get_data("bundle/code_cache.py"), namespace)
+        cache: CodeCache = namespace["CodeCache"](self, namespace["private_folder"]("bytecode"))
+        if not self._plain_run.index:
+            cache.compile_ahead()
+        return cache.find
 
     def create_module(self, spec: ModuleSpec) -> None:
         """Leaves it to the import system."""
