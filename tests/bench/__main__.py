@@ -49,14 +49,23 @@ def memory_cells(bench, comparison):
     return [duration(klaus.seconds), "", "", f"{klaus.megabytes:.0f} MB", f"{comparison.max_megabytes} MB", met]
 
 
+def target_cells(comparison, ratio):
+    if comparison.min_speed:
+        return [f"{comparison.min_speed}x as fast", "yes" if 1 / ratio >= comparison.min_speed else "NO"]
+    if comparison.max_ratio:
+        return [str(comparison.max_ratio), "yes" if ratio <= comparison.max_ratio else "NO"]
+    return ["", ""]
+
+
 def time_cells(bench, comparison, repeat, peers):
     present = [name for name in peers if name in comparison.peers]
     klaus, base, *others = bench.medians(
         [comparison.klaus, comparison.base, *map(comparison.peers.get, present)], repeat
     )
-    ratio, target = klaus.seconds / base.seconds, comparison.max_ratio
-    cells = [duration(klaus.seconds), f"{comparison.base_name}, {duration(base.seconds)}", f"{ratio:.2f}"]
-    cells += [f"{klaus.megabytes:.0f} MB", *((str(target), "yes" if ratio <= target else "NO") if target else ("", ""))]
+    ratio = klaus.seconds / base.seconds
+    cells = [duration(klaus.seconds), f"{comparison.base_name}, {duration(base.seconds)}"]
+    cells += [f"{1 / ratio:.2f}x as fast" if comparison.min_speed else f"{ratio:.2f}", f"{klaus.megabytes:.0f} MB"]
+    cells += target_cells(comparison, ratio)
     peer_cells = {
         name: f"{figures.seconds / base.seconds:.2f} ({figures.megabytes:.0f} MB)"
         for name, figures in zip(present, others)

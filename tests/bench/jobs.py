@@ -1,6 +1,7 @@
 """Work for klaus and for the floor. Most take a size, so that they can also be timed at ten times that."""
 
 import json
+import zipfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -38,6 +39,15 @@ def run(bench, files, arguments, steps):
 def flows(bench, files, steps=10):
     texts = documents.flow_files(files, steps)
     return run(bench, texts, list(texts), files * steps)
+
+
+def without_bytecode(bench):
+    job, zipapp = flows(bench, 1, 1), bench.klaus[-1]
+    with zipfile.ZipFile(zipapp) as whole, zipfile.ZipFile(job.folder / "klaus.pyz", "w") as part:
+        for entry in whole.infolist():
+            if not entry.filename.startswith(("bytecode/", "__main__.pyc")):
+                part.writestr(entry, whole.read(entry))
+    return replace(job, command=["klaus.pyz" if word == zipapp else word for word in job.command])
 
 
 def without_environment(bench):

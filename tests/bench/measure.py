@@ -6,11 +6,13 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from http.client import HTTPConnection
 from pathlib import Path
 from typing import Callable, NamedTuple, Optional
+
+from bench import nginx
 
 SCRIPTS = Path(__file__).parent / "scripts"
 # Without the host's site-packages, whose start-up hooks would add the same time to both sides and flatter a ratio.
@@ -36,6 +38,8 @@ class Job:
     check: Callable[[str], bool] = lambda stdout: True
     fresh: tuple = (".klaus",)
     env: dict = field(default_factory=dict)
+    # The server that counts its requests, if that is not the bench's own.
+    server: object = None
 
 
 @dataclass
@@ -46,6 +50,8 @@ class Comparison:
     base: Optional[Job] = None
     base_name: str = "floor"
     max_ratio: Optional[float] = None
+    # A target may instead be how many times as fast as the base klaus has to be.
+    min_speed: Optional[float] = None
     max_megabytes: Optional[int] = None
     peers: dict = field(default_factory=dict)
 
@@ -55,16 +61,31 @@ class Figures(NamedTuple):
     megabytes: float
 
 
+class OwnServer:
+    def __init__(self, port):
+        self.port = port
+
+    def requests_since_last_time(self):
+        connection = HTTPConnection("127.0.0.1", self.port)
+        connection.request("GET", "/count")
+        count = int(connection.getresponse().read())
+        connection.close()
+        return count
+
+
 class Bench:
     """What every row shares: the zipapp, the server and scratch space."""
 
-    def __init__(self, zipapp, scratch, certificate, port, tls_port=None):
+    def __init__(self, zipapp, scratch, certificate, server, tls_port=None):
         self.klaus = [*PYTHON, zipapp]
         self.scratch = scratch
         self.certificate = certificate
-        self.port = port
+        self.server = server
+        self.port = server.port
         self.tls_port = tls_port
-        self.url = f"http://127.0.0.1:{port}"
+        self.url = f"http://127.0.0.1:{server.port}"
+        # The same bench with nginx as its server, where that is installed.
+        self.on_nginx = None
 
     def folder(self, files):
         """A new project that holds `files`."""
@@ -87,7 +108,7 @@ class Bench:
         home.mkdir(exist_ok=True)
         env = {"PATH": os.environ["PATH"], "HOME": str(home), "LANG": "C.UTF-8", "BENCH_TOKEN": TOKEN, **job.env}
         result, stdout, stderr = (self.scratch / name for name in ("result", "stdout", "stderr"))
-        self._requests_since_last_time()
+        (job.server or self.server).requests_since_last_time()
         with stdout.open("wb") as out, stderr.open("wb") as err:
             command = [*PYTHON, SCRIPTS / "timer.py", result, *map(str, job.command)]
             subprocess.run(
@@ -98,7 +119,7 @@ class Bench:
         return Figures(float(seconds), int(peak) / 1e6)
 
     def _verify(self, job, code, stdout, stderr):
-        requests = self._requests_since_last_time()
+        requests = (job.server or self.server).requests_since_last_time()
         if code:
             fault = f"exit {code}"
         elif requests != job.requests:
@@ -109,27 +130,22 @@ class Bench:
             return
         raise WrongOutcome(f"{fault} from {' '.join(map(str, job.command))}\n{stderr[-800:]}{stdout[:800]}")
 
-    def _requests_since_last_time(self):
-        connection = HTTPConnection("127.0.0.1", self.port)
-        connection.request("GET", "/count")
-        count = int(connection.getresponse().read())
-        connection.close()
-        return count
-
 
 @contextmanager
 def open_bench(zipapp):
-    with tempfile.TemporaryDirectory(prefix="klaus-bench-") as name:
-        scratch = Path(name)
+    with ExitStack() as stack:
+        scratch, served = (Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="klaus-bench-"))) for _ in "12")
         # A copy, so that a build during the benchmark changes nothing.
         zipapp = shutil.copy(zipapp, scratch)
         tls_files = _self_signed(scratch) if shutil.which("openssl") else []
-        with subprocess.Popen([*PYTHON, SCRIPTS / "server.py", *tls_files], stdout=subprocess.PIPE) as server:
-            try:
-                ports = map(int, server.stdout.readline().split())
-                yield Bench(zipapp, scratch, tls_files[0] if tls_files else None, *ports)
-            finally:
-                server.terminate()
+        command = [*PYTHON, SCRIPTS / "server.py", *tls_files]
+        server = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE))
+        stack.callback(server.terminate)
+        port, *tls_port = map(int, server.stdout.readline().split())
+        bench = Bench(zipapp, scratch, tls_files[0] if tls_files else None, OwnServer(port), *tls_port)
+        if nginx.is_installed():
+            bench.on_nginx = Bench(zipapp, scratch, None, stack.enter_context(nginx.running(served)))
+        yield bench
 
 
 def _self_signed(folder):

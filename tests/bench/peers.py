@@ -19,7 +19,7 @@ export default function () {
   let previous = "none";
   for (let step = 0; step < %d; step++) {
     const name = `user${__ITER}-${step}`;
-    const response = http.post("%s", JSON.stringify({ name, previous, quantity: 3 }), { headers });
+    const response = http.post(`%s`, JSON.stringify({ name, previous, quantity: 3 }), { headers });
     const answer = response.json();
     previous = answer.id;
     check(response, {

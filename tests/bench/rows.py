@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from bench import documents, jobs, peers
+from bench import beside_k6, documents, jobs, peers
 from bench.measure import Comparison
 
 ITEMS_IN_21_MB = 100_000
@@ -55,6 +55,12 @@ def big_body(bench):
     others = {"k6": peers.k6_catalogue(bench, f"/catalogue/{ITEMS_IN_21_MB}")}
     klaus, floor = jobs.catalogue(bench, ITEMS_IN_21_MB), jobs.catalogue_floor(bench, ITEMS_IN_21_MB)
     return Comparison(klaus, floor, max_ratio=1.25, peers=others)
+
+
+def without_bytecode(vary, max_ratio):
+    return lambda bench: Comparison(
+        vary(jobs.without_bytecode(bench)), vary(jobs.flows(bench, 1, 1)), "with bytecode", max_ratio
+    )
 
 
 def cold(make):
@@ -143,6 +149,9 @@ _SCALED = {
 
 QUICK = {
     **HEADLINE,
+    **beside_k6.ROWS,
+    "One request, no bytecode for this Python, first run": without_bytecode(jobs.cold, 3),
+    "One request, no bytecode for this Python, run before": without_bytecode(lambda job: job, 1.25),
     "Replay, 5,000 requests": against_plain_rows(jobs.replayed_rows, max_ratio=1),
     "--openapi, 5,000 requests": against_plain_rows(jobs.contract_rows, max_ratio=1.3),
     "generate, the 1.8 MB Box document": against_one_request(jobs.generate_box),

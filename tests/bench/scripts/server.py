@@ -79,7 +79,7 @@ class Connection(asyncio.Protocol):
         self.head, found, body = self.buffer.partition(b"\r\n\r\n")
         if not found:
             return
-        route, _, number = self.head.split(b" ", 2)[1][1:].partition(b"/")
+        route, _, number = self.head.split(b" ", 2)[1][1:].partition(b"?")[0].partition(b"/")
         match = CONTENT_LENGTH.search(self.head)
         self.length = int(match[1]) if match else 0
         if len(body) >= self.length or route == b"upload":
