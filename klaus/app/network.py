@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import os
-import time
 
 from klaus.core.errors import LoadError, Problem, StepError, UsageError
-from klaus.core.wire import NetworkSettings, Request
+from klaus.core.wire import NetworkSettings
 from klaus.engine.scope import Scope
 from klaus.lang.template import render
 
@@ -14,13 +13,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from klaus.app.options import NetworkFlags
     from klaus.core.values import JsonObject
-    from klaus.core.wire import Transport
     from klaus.engine.frame import Settings
     from klaus.flow.environment import Environment
     from klaus.net.live import LiveTransport
-
-_POLL_SECONDS = 0.1
-_LONGEST_PROBE_MS = 5000
 
 
 def network_settings(environment: Environment, overrides: NetworkFlags, settings: Settings) -> NetworkSettings:
@@ -72,27 +67,3 @@ def _from_environment(environment: Environment, settings: Settings) -> JsonObjec
         "resolve": [resolve] if isinstance(resolve, str) else resolve,
         "allow_hosts": keys.get("$allowHosts"),
     }
-
-
-def wait_for(url: str, timeout_ms: float, transport: Transport, settings: Settings) -> str | None:
-    """Polls until the URL answers below 500. Returns what went wrong last if it never does."""
-    from klaus.net.client import Client
-
-    client = Client(transport, settings.tokens)
-    deadline = time.monotonic() + timeout_ms / 1000
-    while not settings.cancellation.requests:
-        # As a stream, so that an endless answer counts once it begins.
-        left_ms = max(1, round((deadline - time.monotonic()) * 1000))
-        try:
-            response = client.send(Request("GET", url, {}, None, min(left_ms, _LONGEST_PROBE_MS), "sse"), None)
-            if response.stream:
-                response.stream.close()
-            if response.status < 500:
-                return None
-            fault = f"status {response.status}"
-        except StepError as error:
-            fault = str(error)
-        if time.monotonic() + _POLL_SECONDS >= deadline:
-            return fault
-        time.sleep(_POLL_SECONDS)
-    return None

@@ -35,7 +35,6 @@ class RunOptions:
         self.shard = (1, 1)
         # Only these units run, each given as a flow's absolute path and its row's number.
         self.only: Container[tuple[str, int | None]] | None = None
-        self.only_failed = False
         self.until: str | None = None
 
         # Where values come from.

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import os
+from contextlib import ExitStack
 
 from klaus.app.wiring import Wiring
 from klaus.core.errors import LoadError, UsageError
-from klaus.core.results import ERROR, FAILED
-from klaus.core.values import to_json
+from klaus.core.results import ERROR, FAILED, NOTHING_CHECKED, WHOLE_RUN
+from klaus.core.values import encode, to_json
 from klaus.engine.run import Run
 from klaus.flow.loading import Loader, flows_or_raise
+from klaus.store.history.writer import HistoryWriter
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
     from klaus.app.options import RunOptions
+    from klaus.app.service.awaited import AwaitedService
     from klaus.core.errors import Problem
     from klaus.core.results import Listener, RunResult
     from klaus.core.values import JsonObject
@@ -38,7 +41,12 @@ class PreparedRun:
         self.run_id = self.wiring.run_id
         self._settings = self.wiring.settings
         self.plan = self.wiring.plan(_select(flows, options), rows)
-        self._contract = self._load_contract()
+        self._row_count = len(rows or ())
+        self._service = self._prepare_service()
+        self._contract: Contract | None = None
+        # A service that is not up yet cannot give its document.
+        if options.openapi and not (self._service and "://" in options.openapi):
+            self._open_contract()
         self.warnings = self._distinct_warnings()
         self.input_files = self._settings.input_files = InputFiles(self._files_read(flows))
         self._recording = self._open_cassette()
@@ -53,15 +61,20 @@ class PreparedRun:
         files.update(self._contract.files if self._contract else ())
         return files | {file for file in self._options.named_files() if os.path.isfile(file)}
 
-    def _load_contract(self) -> Contract | None:
-        if not self._options.openapi:
+    def _prepare_service(self) -> AwaitedService | None:
+        options, environment = self._options, self.plan.targets[0].environment
+        is_refused = environment.protected and not options.allow_protected
+        if options.replay or is_refused or not (options.start or options.wait_for):
             return None
-        from klaus.openapi.contract import load_contract
+        from klaus.app.service.awaited import AwaitedService
 
-        source = self._options.openapi
-        contract = load_contract(source, self.network_of(self.plan.targets[0].flow.file) if "://" in source else None)
-        self._settings.check_contract = contract.check
-        return contract
+        return AwaitedService(self.wiring, environment)
+
+    def _open_contract(self) -> None:
+        from klaus.app.contract import open_contract
+
+        self._contract = open_contract(self.wiring, self.plan.targets[0].environment)
+        self._settings.check_contract = self._contract.check
 
     def network_of(self, flow_file: str) -> NetworkSettings:
         environment = next(target.environment for target in self.plan.targets if target.flow.file == flow_file)
@@ -86,54 +99,89 @@ class PreparedRun:
     def execute(
         self, listeners: Sequence[Listener], warn: Callable[[str], None], drive: Callable[[Run], object] = Run.execute
     ) -> RunResult:
-        """`drive` runs the plan once the service is up."""
-        history = self.wiring.open_history(warn)
-        self._settings.listeners = [history, *listeners] if history else listeners
+        """`drive` runs the plan once the service is up. A document that is fetched only then may raise LoadError."""
         run = Run(self.plan, self._settings, self.run_id)
         self._describe(run.result)
-        try:
-            if fault := self.wiring.wait_until_up(self.plan.targets[0].environment):
+        with ExitStack() as stack:
+            stack.callback(self.wiring.close)
+            service = stack.enter_context(self._service) if self._service else None
+            if service and not service.comes_up():
                 run.stop()
-                run.add_verdict("wait-for", ERROR, {"assertions": [], "error": fault})
+                drive = Run.execute
+            elif self._options.openapi and not self._contract:
+                self._open_contract()
+            history = self._open_history(stack, warn)
+            self._settings.listeners = [history, *listeners] if history else listeners
             drive(run)
+            if service:
+                service.conclude(run, warn)
+            if run.result.interrupted and not any(flow.name == WHOLE_RUN for flow in run.result.flows):
+                run.add_verdict("interrupted", ERROR, {"assertions": [], "error": "the run was interrupted"})
             self._judge_coverage(run, warn)
             self._save_recording(run)
-            if history and not self._options.leaves_flows_out:
-                history.run_ended(run.result.status)
-        finally:
-            self.wiring.close()
+            if history:
+                history.run_ended(run.result)
+        if run.result.checked_nothing:
+            warn(NOTHING_CHECKED)
         return run.result
 
+    def _open_history(self, stack: ExitStack, warn: Callable[[str], None]) -> HistoryWriter | None:
+        options, targets = self._options, self.plan.targets
+        if not options.history:
+            return None
+        history = HistoryWriter(self.run_id, {**options.marks, "replayed": bool(options.replay)}, warn)
+        stack.callback(history.close)
+        about = {
+            "paths": list(options.paths),
+            "data": options.data,
+            "rows": self._row_count,
+            "tags": list(options.tags),
+            "until": options.until,
+            "network": {each.name: vars(self.wiring.network_of(each)) for each in self.wiring.transports},
+        }
+        flows = [(target.flow.file, target.flow.name, target.environment.name) for target in targets]
+        history.run_began(flows, {**about, **options.about})
+        return history
+
     def _describe(self, result: RunResult) -> None:
-        targets = self.plan.targets
-        result.is_replay = bool(self._options.replay)
-        result.shard = self._options.shard
-        result.label = self._options.marks.get("label")
+        options, targets = self._options, self.plan.targets
+        result.is_replay = bool(options.replay)
+        result.label = options.marks.get("label")
         result.environments = list(dict.fromkeys(each.environment.name for each in targets if each.environment.name))
-        first_files: dict[str, str] = {}
-        for flow in (target.flow for target in targets):
-            if first_files.setdefault(flow.name, flow.file) != flow.file:
-                result.shared_names.add(flow.name)
+        result.note_shared_names((target.flow.name, target.flow.file) for target in targets)
+        if options.shard != (1, 1):
+            from binascii import crc32
+
+            result.shard, result.min_coverage = options.shard, options.min_coverage
+            result.suite = f"{crc32(encode(to_json([self._row_count, *(each.flow.name for each in targets)]))):08x}"
 
     def _judge_coverage(self, run: Run, warn: Callable[[str], None]) -> None:
         if not self._contract:
             return
+        from klaus.app.contract import coverage_shortfall
+
+        options = self._options
         coverage = run.result.coverage = self._contract.coverage()
-        if not coverage["operations"]["hit"] and run.result.flows:
-            warn(f"no request was for an operation of {self._options.openapi}; is baseUrl the API's address?")
-        least, percent = self._options.min_coverage, coverage["percent"]
-        if least is not None and 100 * coverage["operations"]["hit"] < least * coverage["operations"]["total"]:
-            message = f"expected coverage >= {to_json(least)}% of operations but got {percent:g}%"
-            missed = {"ok": False, "kind": "coverage", "expected": least, "actual": percent, "message": message}
-            run.add_verdict("coverage", FAILED, {"assertions": [missed]})
+        if not (any(each["hits"] for each in coverage["details"]) or run.result.checked_nothing):
+            warn("no request was for an operation of the OpenAPI document; is baseUrl the API's address?")
+        if options.min_coverage is None:
+            return
+        if options.shard != (1, 1):
+            warn("a shard is not held to the minimum coverage; `klaus report` judges it over all the shards")
+        elif options.only is not None or options.until:
+            warn("a run with --failed or --until is not held to the minimum coverage")
+        elif shortfall := coverage_shortfall(coverage, options.min_coverage):
+            run.add_verdict("coverage", FAILED, shortfall)
 
     def _save_recording(self, run: Run) -> None:
-        is_whole = self._options.shard == (1, 1) and not (run.result.not_run or run.result.interrupted)
+        if not self._recording:
+            return
+        options = self._options
+        is_part = options.shard != (1, 1) or options.only is not None or options.until
         try:
-            if self._recording:
-                self._recording.save(is_whole)
+            self._recording.save(not (is_part or run.result.not_run or run.result.interrupted))
         except (OSError, LoadError) as error:
-            message = f"failed to write the cassette in {self._options.record}: {getattr(error, 'strerror', error)}"
+            message = f"failed to write the cassette in {options.record}: {getattr(error, 'strerror', error)}"
             run.add_verdict("record", ERROR, {"assertions": [], "error": message})
 
 

@@ -1,19 +1,17 @@
-"""What everything that sends requests needs: environments, transports, the engine's settings and history."""
+"""What everything that sends requests needs: environments, transports and the engine's settings."""
 
 from __future__ import annotations
 
-from klaus.app.network import environment_scope, network_settings, open_transport, wait_for
+from klaus.app.network import network_settings, open_transport
 from klaus.core.clock import new_uuid
-from klaus.core.errors import LoadError, StepError
+from klaus.core.errors import LoadError
 from klaus.engine.frame import Settings
 from klaus.engine.plan import Plan
 from klaus.flow.environment import Environment, find_environment, load_environment
-from klaus.lang.template import compile_template, render
-from klaus.store.history.writer import HistoryWriter
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Sequence
+    from collections.abc import Iterable, Sequence
 
     from klaus.app.options import RunOptions
     from klaus.core.errors import Problem
@@ -26,7 +24,7 @@ if TYPE_CHECKING:
 
 
 class Wiring:
-    """Nothing is sent before `wait_until_up`. Call `close` at the end, however the work ends."""
+    """It sends nothing itself. Call `close` at the end, however the work ends."""
 
     def __init__(self, options: RunOptions, project: Project, cancellation: Cancellation) -> None:
         self.run_id = new_uuid()
@@ -35,7 +33,6 @@ class Wiring:
         self.transports: dict[Environment, LiveTransport] = {}
         self.settings = _settings(options, Settings(self.transports, cancellation))
         self._environments: dict[str | None, Environment] = {}
-        self._history: HistoryWriter | None = None
 
     def plan(self, flows: Sequence[Flow], rows: Sequence[JsonObject] | None = None) -> Plan:
         """Loads the flows' environments and opens their transports. It may be called again for further flows."""
@@ -51,7 +48,7 @@ class Wiring:
                 problems[self._chosen_name(flow.env)] = error.problems
                 return Environment()
 
-        plan = Plan(flows, environment_of, rows, self.options.shard)
+        plan = Plan(flows, environment_of, rows, self.options.shard, self.options.only)
         if problems:
             raise LoadError(*(problem for each in problems.values() for problem in each))
         self._learn_secrets({name for target in plan.targets for name in target.references.os_variables})
@@ -69,31 +66,9 @@ class Wiring:
     def network_of(self, environment: Environment) -> NetworkSettings:
         return network_settings(environment, self.options.network, self.settings)
 
-    def open_history(self, warn: Callable[[str], None]) -> HistoryWriter | None:
-        """None when history is switched off. The caller adds it to the listeners."""
-        if self.options.history:
-            marks = {**self.options.marks, "replayed": bool(self.options.replay)}
-            self._history = HistoryWriter(self.run_id, marks, warn)
-        return self._history
-
-    def wait_until_up(self, environment: Environment) -> str | None:
-        """Gives the reason, masked, if the service does not come up."""
-        options, settings = self.options, self.settings
-        if not options.wait_for or options.replay or (environment.protected and not options.allow_protected):
-            return None
-        try:
-            url = render(compile_template(options.wait_for), environment_scope(environment, settings))
-            fault = wait_for(url, options.wait_timeout_ms, self.transports[environment], settings)
-            fault = fault and f"{options.wait_for} was not up within {options.wait_timeout_ms}ms: {fault}"
-        except StepError as error:
-            fault = str(error)
-        return fault and settings.secrets.mask(fault)
-
     def close(self) -> None:
         for transport in self.transports.values():
             transport.close()
-        if self._history:
-            self._history.close()
 
     def _chosen_name(self, own_name: str | None) -> str | None:
         return None if self.options.env_file else self.options.env or own_name

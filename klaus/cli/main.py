@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import os
 import sys
 
 from klaus import __version__
@@ -27,6 +28,13 @@ COMMANDS = {
     "mock": ("mock", "Serve a cassette or an OpenAPI document's examples."),
     "schema": ("schema", "Print the JSON Schema of flows, the config or run --json."),
     "docs": ("docs", "Print the manual."),
+}
+# What other tools call our commands.
+_OTHER_TOOLS = {
+    **dict.fromkeys(("test", "exec"), "run"),
+    **dict.fromkeys(("check", "lint"), "validate"),
+    **dict.fromkeys(("send", "curl", "http", "get", "post", "put", "patch", "delete"), "request"),
+    "merge": "report",
 }
 EXIT_USAGE, EXIT_DEFINITION, EXIT_INTERRUPTED = 1, 2, 130
 
@@ -112,5 +120,15 @@ def _without_command(words: list[str], console: Console) -> int:
     elif words[0] in ("-V", "--version"):
         console.print(__version__)
     else:
-        raise UsageError(f'unknown command "{words[0]}"{did_you_mean(words[0], COMMANDS) or " (see: klaus --help)"}')
+        raise UsageError(f'unknown command "{words[0]}"{_advice(words[0])}')
     return 0
+
+
+def _advice(word: str) -> str:
+    if word.lower() in _OTHER_TOOLS:
+        return f'; did you mean "{_OTHER_TOOLS[word.lower()]}"?'
+    if "://" in word:
+        return '; did you mean "request"?'
+    if word.lower().endswith((".yaml", ".yml")) or os.path.isdir(word):
+        return f"; to run it: klaus run {word}"
+    return did_you_mean(word, COMMANDS) or " (see: klaus --help)"

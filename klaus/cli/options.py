@@ -13,6 +13,20 @@ if TYPE_CHECKING:
 
 Arguments = argparse.Namespace
 
+# What curl, Newman, Hurl and pytest call our options.
+_OTHER_TOOLS = {
+    "--var": ("--variable", "--env-var", "--global-var"),
+    "--env-file": ("--environment", "--variables-file"),
+    "--body": ("--data", "--data-raw", "--data-binary"),
+    "--form": ("--data-urlencode",),
+    "--data": ("-d", "--iteration-data"),
+    "--report": ("-r", "--reporters", "--report-junit", "--junitxml", "--junit-xml"),
+    "--failed": ("--lf", "--last-failed"),
+    "--bail": ("-x", "--exitfirst", "--fail-fast"),
+    "--jobs": ("-n", "-j", "--parallel"),
+    "--verbose": ("-v",),
+}
+
 
 class Option:
     """`usage` is as help shows it: "--json" for a switch, "-e, --env NAME" for a value.
@@ -65,15 +79,21 @@ class Option:
 
 
 class Command:
-    """`operands` is as help shows them: "FILE...", "[FILE...]", "SPEC", "[TOPIC]" or "". They arrive as a list."""
+    """`operands` is as help shows them: "FILE...", "[FILE...]", "SPEC", "[TOPIC]" or "". They arrive as a list.
 
-    def __init__(self, name: str, operands: str, description: str, options: Sequence[Option], topic: str) -> None:
+    `optional_with` names an option with which the operands may be left out.
+    """
+
+    def __init__(
+        self, name: str, operands: str, description: str, options: Sequence[Option], topic: str, optional_with: str = ""
+    ) -> None:
         self.name = name
         self.operands = operands
         self.description = description
         self.options = options
         # The page of `klaus docs` that says more.
         self.topic = topic
+        self.optional_with = optional_with
 
     @property
     def usage(self) -> str:
@@ -138,11 +158,18 @@ def parse_arguments(command: Command, words: Sequence[str]) -> Arguments | None:
     given, unknown = parser.parse_known_args(options)
     if unknown:
         flag = _flag_of(unknown[0])
-        hint = did_you_mean(flag, by_flag) or f" (see: klaus {command.name} --help)"
-        raise UsageError(f"unknown option {flag}{hint}")
-    _check_operands(command, operands)
+        raise UsageError(f"unknown option {flag}{_advice(flag, command, by_flag)}")
+    if operands or command.optional_with not in given:
+        _check_operands(command, operands)
     values = {option.name: option.value(getattr(given, option.name, None)) for option in command.options}
     return Arguments(operands=operands, **values)
+
+
+def _advice(flag: str, command: Command, by_flag: dict[str, Option]) -> str:
+    for ours, theirs in _OTHER_TOOLS.items():
+        if flag in theirs and ours in by_flag:
+            return f'; did you mean "{ours}"?'
+    return did_you_mean(flag, by_flag) or f" (see: klaus {command.name} --help)"
 
 
 def _flag_of(word: str) -> str:

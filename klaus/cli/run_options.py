@@ -48,13 +48,15 @@ TAGS = [
 ]
 JOBS = Option("--jobs N", f"Run this many at once, 1 to {MAX_JOBS}. Default 1.", whole_number(1, MAX_JOBS))
 SERVICE = [
-    Option("--wait-for URL", "First wait until this URL answers below 500. It may hold templates."),
+    Option("--start COMMAND", "Start the service with this shell command, wait for it, and end it after.", once=True),
+    Option("--wait-for URL", "First wait until this URL answers below 500. With --start: baseUrl, unless set."),
     Option("--wait-timeout MS", "How long to wait for it. Default 60000.", whole_number(1)),
 ]
 OUTPUT = [
     Option("--json", "Print JSON, the default unless stdout is a terminal."),
     Option("--text", "Print text, the default on a terminal."),
 ]
+QUIET = Option("-q, --quiet", "Print only the summary and the failures, grouped by cause.")
 DETAIL = [
     Option("--verbose", "Show each exchange on stderr, masked, with timings and a curl command."),
     Option("--no-mask", "Show secrets on stdout. Everything else stays masked."),
@@ -87,10 +89,12 @@ OPTIONS = [
     *TAGS,
     JOBS,
     Option("--shard I/N", "Run only the I-th of N even shares, for a CI matrix.", _shard),
+    Option("--failed", "Only the flows and rows that did not pass when they last ran. FILE is then optional."),
     Option("--bail", "Start no more flows after one fails."),
     Option("--watch", "Run again whenever an input file changes."),
     *SERVICE,
     *OUTPUT,
+    QUIET,
     *DETAIL,
     *REPORTS,
     *HISTORY,
@@ -106,8 +110,8 @@ def shared_options(given: Arguments, config: Config, environ: Mapping[str, str])
     """Reads the groups above. Those that a command does not declare count as not given."""
     arguments = Arguments(**{**{option.name: option.absent for option in _SHARED}, **vars(given)})
     refuse_together(arguments, ("json", "text"), ("env", "env_file"))
-    if arguments.wait_timeout and not arguments.wait_for:
-        raise UsageError("--wait-timeout needs --wait-for")
+    if arguments.wait_timeout and not (arguments.wait_for or arguments.start):
+        raise UsageError("--wait-timeout needs --wait-for or --start")
     defaults = config.run
     options = RunOptions(environ)
     options.other_inputs = [config.file] if config.file else []
@@ -121,6 +125,7 @@ def shared_options(given: Arguments, config: Config, environ: Mapping[str, str])
     options.tags = _joined(arguments.tags)
     options.exclude_tags = _joined(arguments.exclude_tags)
     options.jobs = arguments.jobs or defaults.get("jobs", 1)
+    options.start = arguments.start
     options.wait_for = arguments.wait_for
     options.wait_timeout_ms = arguments.wait_timeout or options.wait_timeout_ms
     options.keep_unmasked = arguments.no_mask or not defaults.get("mask", True)
@@ -133,7 +138,7 @@ def shared_options(given: Arguments, config: Config, environ: Mapping[str, str])
 
 def run_options(arguments: Arguments, config: Config, environ: Mapping[str, str]) -> RunOptions:
     """For `klaus run`."""
-    refuse_together(arguments, ("record", "replay"))
+    refuse_together(arguments, ("record", "replay"), ("start", "replay"))
     options = shared_options(arguments, config, environ)
     options.paths = arguments.operands
     options.shard = arguments.shard or options.shard

@@ -6,6 +6,7 @@ import time
 
 from klaus.core.clock import iso_time
 from klaus.core.values import parse_json, to_json, without_empty
+from klaus.core.wire import is_websocket
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 PASSED, FAILED, ERROR, SKIPPED = STATUSES = ("passed", "failed", "error", "skipped")
 # The name of the flow that holds a verdict on the whole run.
 WHOLE_RUN = "(run)"
+NOTHING_CHECKED = "this run checked nothing: no step sent a request or made an assertion"
 NO_DETAIL = '{"assertions":[]}'
 
 
@@ -80,7 +82,7 @@ class StepResult:
         """The whole result. A WebSocket step has `wsMessages` where history has a response."""
         result = {"name": self.name, "status": self.status, "startedAt": self.started_at}
         detail = self.detail(unmasked=unmasked)
-        if detail.get("request", {}).get("method") == "WS" and "response" in detail:
+        if is_websocket(detail.get("request", {})) and "response" in detail:
             detail["wsMessages"] = [{"data": data} for data in detail.pop("response")["body"]]
         optional = {"attempts": self.attempts, "location": self.location, "timeline": self.timeline}
         return {**result, "durationMs": self.duration_ms, **detail, **without_empty(optional)}
@@ -125,6 +127,9 @@ class RunResult:
         self.label: str | None = None
         self.environments: list[str] = []
         self.shard = (1, 1)
+        # Of a shard: a checksum of the flows and rows that it was cut from, and the coverage demanded of them all.
+        self.suite = ""
+        self.min_coverage: float | None = None
         # The names that flows in several files have, counting those of other shards.
         self.shared_names: set[str] = set()
         # The units that --bail or an interruption kept from starting: how many, and each one's file and row.
@@ -134,6 +139,10 @@ class RunResult:
         # What `klaus load` and `klaus fuzz` found.
         self.load: JsonObject | None = None
         self.fuzz: JsonObject | None = None
+
+    def note_shared_names(self, names_and_files: Iterable[tuple[str, str]]) -> None:
+        first_files: dict[str, str] = {}
+        self.shared_names = {name for name, file in names_and_files if first_files.setdefault(name, file) != file}
 
     def add_verdict(self, name: str, status: str, detail: JsonObject) -> FlowResult:
         """A fault of the whole run becomes a step, so that every report shows it."""

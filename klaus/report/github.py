@@ -7,15 +7,16 @@ import re
 from itertools import islice
 from typing import TYPE_CHECKING
 
+from klaus.core.files import relative_path
+from klaus.core.outcomes import cut
 from klaus.core.results import PASSED, SKIPPED
 from klaus.flow.project import Project
 from klaus.report.escape import plural, visible
 from klaus.report.excerpts import split_location
 from klaus.report.shorten import (
-    LIMIT,
+    LONGEST_MESSAGE,
     coverage_gaps,
-    cut,
-    cut_message,
+    error_message,
     exchange_line,
     failed_assertions,
     failure_messages,
@@ -59,9 +60,9 @@ def workflow_commands(run: RunResult) -> str:
 
 def _annotations_of(flow: FlowResult, step: StepResult, root: str) -> Iterator[str]:
     detail = step.detail()
-    by_location = {step.location: [cut(detail["error"], 2 * LIMIT)]} if "error" in detail else {}
+    by_location = {step.location: [error_message(detail)]} if "error" in detail else {}
     for each in failed_assertions(detail)[0]:
-        by_location.setdefault(each.get("location", step.location), []).append(cut_message(each["message"]))
+        by_location.setdefault(each.get("location", step.location), []).append(cut(each["message"], LONGEST_MESSAGE))
     for location, messages in by_location.items():
         properties = {**_place(location, root), "title": f"{flow.title} > {step.name}"}
         listed = ",".join(f"{name}={visible(value).translate(_IN_PROPERTY)}" for name, value in properties.items())
@@ -73,8 +74,7 @@ def _place(location: str | None, root: str) -> dict[str, str]:
     if not location:
         return {}
     file, line = split_location(location)
-    relative = os.path.relpath(os.path.realpath(file), os.path.realpath(root))
-    return {"file": relative.replace(os.sep, "/"), "line": str(line)}
+    return {"file": relative_path(os.path.realpath(file), os.path.realpath(root)), "line": str(line)}
 
 
 def _sign(status: str) -> str:
@@ -91,6 +91,7 @@ def _failure(flow: FlowResult, step: StepResult) -> str:
     lines = failure_messages(detail, with_location=True)
     if "error" in detail and step.location:
         lines.append(f"at {step.location}")
+    lines += detail.get("output", ())
     if "response" in detail:
         lines.append(exchange_line(detail))
     text = cut("\n".join(map(visible, lines)), _LONGEST_FAILURE)

@@ -10,12 +10,28 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from klaus.core.results import RunResult, StepResult
+    from klaus.core.values import JsonObject
 
 VERSION = 2
 
 
 def render(run: RunResult, *, unmasked: bool = False) -> Iterator[str]:
-    head = {
+    yield f'{to_json(head(run))[:-1]},"flows":['
+    for flow in run.flows:
+        iteration = f',"iteration":{flow.iteration}' if flow.iteration else ""
+        steps = ",".join([_step(step, run.run_id, iteration, unmasked) for step in flow.steps])
+        # A row's values help to understand a failure. Of every passed row, they would only make the output long.
+        row = f',"row":{to_json(flow.row)}' if flow.row and flow.status != PASSED else ""
+        yield (
+            f'{"," if flow.position else ""}{{"name":{quoted(flow.name)},"file":{quoted(flow.file)},'
+            f'"status":"{flow.status}","durationMs":{round(flow.duration_ms)}{iteration}{row},"steps":[{steps}]}}'
+        )
+    yield "]" + "".join(f',"{key}":{to_json(value)}' for key, value in tail(run).items()) + "}\n"
+
+
+def head(run: RunResult) -> JsonObject:
+    """The fields that come before the flows."""
+    return {
         "version": VERSION,
         "status": run.status,
         "runId": run.run_id,
@@ -23,32 +39,43 @@ def render(run: RunResult, *, unmasked: bool = False) -> Iterator[str]:
         "durationMs": round(run.duration_ms),
         "summary": run.summary(),
     }
-    yield f'{to_json(head)[:-1]},"flows":['
-    for flow in run.flows:
-        iteration = f',"iteration":{flow.iteration}' if flow.iteration else ""
-        steps = ",".join([_step(step, run.run_id, iteration, unmasked) for step in flow.steps])
-        yield (
-            f'{"," if flow.position else ""}{{"name":{quoted(flow.name)},"file":{quoted(flow.file)},'
-            f'"status":"{flow.status}","durationMs":{round(flow.duration_ms)}{iteration},"steps":[{steps}]}}'
-        )
+
+
+def tail(run: RunResult) -> JsonObject:
+    """The fields that come after the flows, each only if it has something to say."""
     optional = {
         "interrupted": run.interrupted,
         "flowsNotRun": run.not_run,
+        "checkedNothing": run.checked_nothing,
+        "replayed": run.is_replay,
+        "label": run.label,
+        "environments": run.environments,
+        "shard": _shard(run),
         "coverage": run.coverage,
         "load": run.load,
         "fuzz": run.fuzz,
     }
-    yield "]" + "".join(f',"{key}":{to_json(value)}' for key, value in optional.items() if value) + "}\n"
+    return {key: value for key, value in optional.items() if value}
+
+
+def _shard(run: RunResult) -> JsonObject | None:
+    """What `klaus report` needs to put the shards together again."""
+    if run.shard == (1, 1):
+        return None
+    shard: JsonObject = {"index": run.shard[0], "count": run.shard[1], "suite": run.suite}
+    if run.min_coverage is not None:
+        shard["minCoverage"] = run.min_coverage
+    return shard
 
 
 def _step(step: StepResult, run_id: str, iteration: str, unmasked: bool) -> str:
     name = quoted(step.name)
-    head = f'{{"name":{name},"status":"{step.status}","durationMs":{round(step.duration_ms)}'
+    start = f'{{"name":{name},"status":"{step.status}","durationMs":{round(step.duration_ms)}'
     if step.history_date:
-        head += f',"historyRef":{{"date":"{step.history_date}","runId":"{run_id}","step":{name}{iteration}}}'
+        start += f',"historyRef":{{"date":"{step.history_date}","runId":"{run_id}","step":{name}{iteration}}}'
     if step.status == PASSED:
-        return head + "}"
+        return start + "}"
     from klaus.report.shorten import shortened
 
     detail = shortened(step.to_object(unmasked=unmasked))
-    return f"{head},{to_json({key: detail[key] for key in detail if key not in ('name', 'status', 'durationMs')})[1:]}"
+    return f"{start},{to_json({key: detail[key] for key in detail if key not in ('name', 'status', 'durationMs')})[1:]}"

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from klaus.core.outcomes import CUT_MARK
 from klaus.core.results import ERROR, FAILED, PASSED, STATUSES
 from klaus.report.run_json import VERSION
-from klaus.report.shorten import CUT_MARK, LIMIT
+from klaus.report.shorten import LIMIT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -41,13 +42,18 @@ _STARTED_AT = {**_text("When it started, in UTC."), "format": "date-time"}
 _DURATION = _count("Milliseconds.")
 _RUN_ID = _text("Names the run in `klaus history show`.")
 _ITERATION = _count("The row of `--data`, counted from 1.", 1)
-_HEADERS = {"description": "By name.", "type": "object", "additionalProperties": {"type": "string"}}
+_HEADERS = {
+    "description": "By name. `--quiet` leaves them out.",
+    "type": "object",
+    "additionalProperties": {"type": "string"},
+}
 _BODY = _text(f"As text, cut after {LIMIT} characters with `{CUT_MARK}`.")
 _EXPECTED, _ACTUAL = _value("What was asked for."), _value("What was found; absent if there was nothing.")
 
 _REQUEST = _object(
     "What was sent, with secrets masked.",
-    {"method": _text("The HTTP method, or WS."), "url": _text("With templates filled in."), "headers": _HEADERS},
+    {"method": _text("The HTTP method, or WS."), "url": _text("With templates filled in.")},
+    headers=_HEADERS,
     headersOmitted=_omitted("headers"),
     body=_BODY,
     bodyFile=_text("The file that was sent as the body."),
@@ -55,7 +61,8 @@ _REQUEST = _object(
 )
 _RESPONSE = _object(
     "What came back, with secrets masked.",
-    {"status": _count("The HTTP status."), "headers": _HEADERS},
+    {"status": _count("The HTTP status.")},
+    headers=_HEADERS,
     headersOmitted=_omitted("headers"),
     body=_BODY,
     bodyBase64=_text("A body that is not text, cut likewise."),
@@ -74,6 +81,8 @@ _ASSERTION = _object(
     },
     expected=_EXPECTED,
     actual=_ACTUAL,
+    subject=_text("What a check that failed looked at, such as `body $.id`."),
+    item=_count("The position in the stream of the item at fault, counted from 0."),
     location=_text("The file:line of a check that failed."),
     differences=_list("Where an object or a list differs.", _DIFFERENCE),
 )
@@ -83,6 +92,14 @@ _HISTORY_REF = _object(
     iteration=_ITERATION,
 )
 _EVENT = _object("A server-sent event.", {"data": _BODY}, event=_text("Its type."), id=_text("Its id."))
+_SAME_CAUSE = _object(
+    "With `--quiet`: the other steps that failed for the same reason as this one.",
+    {
+        "count": _count("How many there are.", 1),
+        "places": _list("Each one's file and line, with its rows.", {"type": "string"}),
+    },
+    omitted=_omitted("of those steps"),
+)
 _STEP = _object(
     "A step. One that passed has only name, status, durationMs and historyRef.",
     {
@@ -104,6 +121,10 @@ _STEP = _object(
     hints=_list("Likely causes.", {"type": "string"}),
     attempts=_count("How often a step with `retry` was tried.", 1),
     location=_text("The step's file:line."),
+    set={"description": "The variables that the step set.", "type": "object"},
+    race=_value("With `race`: the status and durationMs of each answer."),
+    output=_list("With `--start`: the last lines of a service that died or did not come up.", {"type": "string"}),
+    sameCause=_SAME_CAUSE,
 )
 _FLOW = _object(
     "One run of a flow.",
@@ -115,6 +136,16 @@ _FLOW = _object(
         "steps": _list("In the order in which they ran.", _STEP),
     },
     iteration=_ITERATION,
+    row={"description": "The values of its data row, unless it passed.", "type": "object"},
+)
+_SHARD = _object(
+    "With `--shard`: which share this is, for `klaus report`.",
+    {
+        "index": _count("Counted from 1.", 1),
+        "count": _count("How many shards there are.", 1),
+        "suite": _text("The same for all the shards of one set of flows and rows."),
+    },
+    minCoverage={"description": "The coverage that is demanded of all the shards together.", "type": "number"},
 )
 _SUMMARY = _object(
     "Counts.",
@@ -161,6 +192,12 @@ def run_report_schema() -> JsonObject:
         },
         interrupted={"description": "A signal ended the run.", "const": True},
         flowsNotRun=_count("Flows that `--bail` or a signal kept from starting.", 1),
+        checkedNothing={"description": "No step sent a request or made an assertion.", "const": True},
+        replayed={"description": "The answers came from a cassette.", "const": True},
+        label=_text("From `--label`."),
+        environments=_list("Those that the flows ran in.", {"type": "string"}),
+        shard=_SHARD,
+        quiet={"description": "With `--quiet`: `flows` holds only one example of each failure.", "const": True},
         coverage=_COVERAGE,
         load={"description": "What `klaus load` measured.", "type": "object"},
         fuzz={"description": "What `klaus fuzz` found.", "type": "object"},

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from klaus.core.values import to_json, to_text
+from klaus.core.outcomes import cut as cut
+from klaus.core.values import to_json, to_wire_text
+from klaus.core.wire import is_websocket
 from klaus.report.escape import plural
 
 TYPE_CHECKING = False
@@ -12,18 +14,14 @@ if TYPE_CHECKING:
     from klaus.core.values import Json, JsonObject
 
 LIMIT = 500
-CUT_MARK = "...(truncated)"
+# A message shows an expected and an actual value, each of which has been cut already.
+LONGEST_MESSAGE = 3 * LIMIT
 _BUDGET = 1500
 _MOST_FAILURES = 20
 
 
-def cut(text: str, limit: int = LIMIT) -> str:
-    return text if len(text) <= limit else text[:limit] + CUT_MARK
-
-
 def cut_message(message: str, limit: int = LIMIT) -> str:
-    """Each side is cut alone, so that a long expected value does not hide the actual one."""
-    return " but got ".join(cut(side, limit) for side in message.split(" but got ", 1))
+    return cut(message, 3 * limit)
 
 
 def failed_assertions(detail: JsonObject) -> tuple[list[JsonObject], int]:
@@ -49,37 +47,53 @@ def coverage_gaps(coverage: JsonObject) -> list[JsonObject]:
     return sorted(gaps, key=lambda each: bool(each["hits"]))
 
 
+def error_message(detail: JsonObject) -> str:
+    """A wrong status leads, as it is the likelier cause than the capture that then missed."""
+    statuses = [each["message"] for each in detail["assertions"] if each["kind"] == "status" and not each["ok"]]
+    return "; ".join([*statuses, cut(detail.get("error", ""), 2 * LIMIT)])
+
+
 def failure_messages(detail: JsonObject, *, with_location: bool) -> list[str]:
     """The error, each failed assertion and each hint."""
     failed, omitted = failed_assertions(detail)
-    lines = [cut(detail["error"], 2 * LIMIT)] if "error" in detail else []
+    lines = []
+    if "error" in detail:
+        lines.append(error_message(detail))
+        failed = [each for each in failed if each["kind"] != "status"]
     for each in failed:
         location = f" ({each['location']})" if with_location and "location" in each else ""
-        lines.append(cut_message(each["message"]) + location)
+        lines.append(cut(each["message"], LONGEST_MESSAGE) + location)
     if omitted:
         lines.append(omitted_line(omitted))
     return lines + [f"hint: {hint}" for hint in detail.get("hints", ())]
 
 
-def what_came_back(detail: JsonObject, messages: list[str]) -> Iterator[str]:
-    """The exchange in a line or two, without a body that one of the messages already shows."""
+def what_came_back(detail: JsonObject, longest_body: int = LIMIT) -> Iterator[str]:
+    """The exchange in a line or two, without a body that a failed assertion shows already."""
+    yield from (f"| {line}" for line in detail.get("output", ()))
     if "response" not in detail:
         return
-    if any(message.endswith('expected "***" but got "***"') for message in messages):
+    failed = [each for each in detail["assertions"] if not each["ok"]]
+    if any(each.get("expected") == each.get("actual") == "***" and each["kind"].endswith(".equals") for each in failed):
         yield "these are two different secrets; --no-mask shows them"
-    request, response = detail["request"], detail["response"]
+    response = detail["response"]
     yield exchange_line(detail)
     if detail.get("events"):
-        yield f"events: {cut(to_json([event['data'] for event in detail['events'][:100]]))}"
+        yield f"events: {cut(', '.join(map(_event_text, detail['events'][:100])), longest_body)}"
     elif "body" in response:
-        body = to_text(response["body"])
-        start = body[: LIMIT // 2]
-        if body and not any(
-            f"got {each}" in message for each in (start, f'"{start}', to_json(start)[:-1]) for message in messages
-        ):
-            yield f"{'messages' if request['method'] == 'WS' else 'body'}: {cut(body)}"
+        body = to_wire_text(response["body"])
+        if body and not any(_is_the_body(each.get("actual"), response["body"]) for each in failed):
+            yield f"{'messages' if is_websocket(detail['request']) else 'body'}: {cut(body, longest_body)}"
     elif "bodyBase64" in response:
         yield f"body: binary, {response['headers'].get('content-type', 'of no declared type')}"
+
+
+def _event_text(event: JsonObject) -> str:
+    return f"{event['event']}: {event['data']}" if "event" in event else to_json(event["data"])
+
+
+def _is_the_body(actual: Json, body: Json) -> bool:
+    return actual is not None and to_wire_text(actual)[:LIMIT] == to_wire_text(body)[:LIMIT]
 
 
 def shortened(step: JsonObject) -> JsonObject:
@@ -99,13 +113,13 @@ def shortened(step: JsonObject) -> JsonObject:
 
 def _cut_value(value: Json, limit: int = LIMIT) -> Json:
     """A value keeps its type while it is small."""
-    text = to_text(value)
+    text = to_wire_text(value)
     return value if len(text) <= limit else cut(text, limit)
 
 
 def _short_side(side: JsonObject) -> JsonObject:
     short: JsonObject = {
-        key: cut(to_text(value)) if key == "body" else _cut_value(value)
+        key: cut(to_wire_text(value)) if key == "body" else _cut_value(value)
         for key, value in side.items()
         if key != "headers"
     }
@@ -142,7 +156,7 @@ def _keep_assertions(target: JsonObject, assertions: list[JsonObject]) -> None:
 
 def _short_assertion(assertion: JsonObject, limit: int) -> JsonObject:
     short = {key: _cut_value(value, limit) for key, value in assertion.items() if key != "brief"}
-    short["message"] = cut_message(assertion["message"], limit)
+    short["message"] = cut(assertion["message"], 3 * limit)
     if "differences" in assertion:
         short["differences"] = [
             {key: _cut_value(value, 60) for key, value in each.items()} for each in assertion["differences"]

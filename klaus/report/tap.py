@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from klaus.core.results import PASSED, SKIPPED
+from klaus.core.results import NOTHING_CHECKED, PASSED, SKIPPED
 from klaus.report.escape import visible
 from klaus.report.shorten import failure_messages
 
@@ -16,7 +16,11 @@ if TYPE_CHECKING:
 
 
 def render(run: RunResult) -> Iterator[str]:
-    yield f"TAP version 13\n1..{run.summary()['steps']}\n"
+    yield f"TAP version 13\n1..{run.summary()['steps']}"
+    if run.checked_nothing:
+        # Only a plan of no tests may carry a directive.
+        yield f"\n# {NOTHING_CHECKED}" if run.flows else f" # SKIP {NOTHING_CHECKED}"
+    yield "\n"
     steps = ((flow, step) for flow in run.flows for step in flow.steps)
     for number, (flow, step) in enumerate(steps, 1):
         point = f"ok {number} - {_escaped(f'{flow.title} > {step.name}')}"

@@ -4,10 +4,19 @@ from __future__ import annotations
 
 from _thread import allocate_lock
 
-from klaus.core.results import ERROR, FAILED, PASSED, SKIPPED, Listener
+from klaus.core.outcomes import cut
+from klaus.core.results import ERROR, FAILED, PASSED, SKIPPED, STATUSES, Listener
 from klaus.core.values import to_json
 from klaus.report.escape import plural, visible
-from klaus.report.shorten import LIMIT, coverage_gaps, cut, cut_message, failed_assertions, omitted_line, what_came_back
+from klaus.report.shorten import (
+    LIMIT,
+    LONGEST_MESSAGE,
+    coverage_gaps,
+    error_message,
+    failed_assertions,
+    omitted_line,
+    what_came_back,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,7 +27,7 @@ if TYPE_CHECKING:
 
 _LABELS = {PASSED: "PASS", FAILED: "FAIL", ERROR: "ERROR", SKIPPED: "SKIP"}
 _COLOURS = {PASSED: 32, FAILED: 31, ERROR: 31, SKIPPED: 33}
-_MOST_MISSED_LISTED = 20
+_LONGEST_ROW = 200
 
 
 def paint(text: str, status: str, colour: bool) -> str:
@@ -39,8 +48,8 @@ class TextOutput(Listener):
         self._heading = ""
 
     def step_finished(self, flow: FlowResult, step: StepResult) -> None:
-        heading = visible(f"{flow.name} ({flow.file}){flow.iteration_suffix}" if flow.file else flow.name)
-        lines = self._lines(step)
+        heading = flow_heading(flow)
+        lines = step_lines(flow, step, colour=self._colour, unmasked=self._unmasked)
         with self._lock:
             if flow.position <= self._live_position:
                 self._print(heading, lines)
@@ -60,64 +69,84 @@ class TextOutput(Listener):
         self._write(lines if heading == self._heading else f"\n{heading}\n{lines}")
         self._heading = heading
 
-    def _lines(self, step: StepResult) -> str:
-        detail = {} if step.status == PASSED else step.detail(unmasked=self._unmasked)
-        head = f"{_LABELS[step.status]} {step.name}"
-        if step.status in (ERROR, SKIPPED):
-            # A wrong status is the likelier cause of an error than the capture that then missed.
-            cause = "".join(f"{a['message']}; " for a in detail["assertions"] if a["kind"] == "status" and not a["ok"])
-            head += f": {cause}{cut(detail['error'], 2 * LIMIT)}"
-        elif step.http_status or step.duration_ms or step.status == PASSED:
-            attempts = f", {step.attempts} attempts" if (step.attempts or 0) > 1 else ""
-            head += f" ({step.http_status or '-'}, {round(step.duration_ms)}ms{attempts})"
-        first = paint(f"  {visible(head)}", step.status, self._colour) + "\n"
-        if step.status in (PASSED, SKIPPED):
-            return first
-        return first + "".join(f"    {visible(line)}\n" for line in _explanation(step, detail))
+
+def flow_heading(flow: FlowResult) -> str:
+    return visible(f"{flow.name} ({flow.file}){flow.iteration_suffix}" if flow.file else flow.name)
 
 
-def _explanation(step: StepResult, detail: JsonObject) -> Iterator[str]:
+def step_lines(flow: FlowResult, step: StepResult, *, colour: bool, unmasked: bool, longest_body: int = LIMIT) -> str:
+    if step.status == PASSED:
+        return paint(f"  PASS {visible(step.name)}{_figures(step)}", PASSED, colour) + "\n"
+    detail = step.detail(unmasked=unmasked)
+    head = f"{_LABELS[step.status]} {step.name}"
+    if step.status in (ERROR, SKIPPED):
+        head += f": {error_message(detail)}"
+    elif step.http_status or step.duration_ms:
+        head += _figures(step)
+    first = paint(f"  {visible(head)}", step.status, colour) + "\n"
+    if step.status == SKIPPED:
+        return first
+    return first + "".join(f"    {visible(line)}\n" for line in _explanation(flow, step, detail, longest_body))
+
+
+def _figures(step: StepResult) -> str:
+    attempts = f", {step.attempts} attempts" if (step.attempts or 0) > 1 else ""
+    return f" ({step.http_status or '-'}, {round(step.duration_ms)}ms{attempts})"
+
+
+def _explanation(flow: FlowResult, step: StepResult, detail: JsonObject, longest_body: int) -> Iterator[str]:
     failed, omitted = failed_assertions(detail)
-    for each in (each for each in failed if step.status != ERROR or each["kind"] != "status"):
-        yield cut_message(each.get("brief") or each["message"])
-        for difference in each.get("differences", ()):
-            expected, actual = (
-                cut(to_json(difference[key]), 80) if key in difference else "nothing" for key in ("expected", "actual")
-            )
-            yield f"  {difference['path']}: expected {expected} but got {actual}"
+    for each in failed:
+        if step.status != ERROR or each["kind"] != "status":
+            yield from _assertion_lines(each)
     if omitted:
         yield omitted_line(omitted)
     locations = [each["location"] for each in failed if "location" in each] or [step.location]
     if any(locations):
         yield f"at {', '.join(dict.fromkeys(locations))}"
-    yield from what_came_back(detail, [each["message"] for each in failed])
+    if flow.row:
+        yield f"row: {cut(to_json(flow.row), _LONGEST_ROW)}"
+    yield from what_came_back(detail, longest_body)
     yield from (f"hint: {hint}" for hint in detail.get("hints", ()))
 
 
-def summary(run: RunResult, *, colour: bool) -> str:
+def _assertion_lines(assertion: JsonObject) -> Iterator[str]:
+    yield cut(assertion.get("brief") or assertion["message"], LONGEST_MESSAGE)
+    for difference in assertion.get("differences", ()):
+        expected, actual = (_side_of(difference, key) for key in ("expected", "actual"))
+        yield f"  {difference['path']}: expected {expected} but got {actual}"
+
+
+def _side_of(difference: JsonObject, key: str) -> str:
+    return cut(to_json(difference[key]), 80) if key in difference else "nothing"
+
+
+def summary(run: RunResult, *, colour: bool, most_gaps: int = 20) -> str:
     counts = run.summary()
-    parts = [
-        f"{counts[status]} {status}"
-        for status in (PASSED, FAILED, ERROR, SKIPPED)
-        if counts[status] or status == PASSED
-    ]
+    parts = [f"{counts[status]} {status}" for status in STATUSES if counts[status] or status == PASSED]
     line = f"{plural(counts['flows'], 'flow')}, {plural(counts['steps'], 'step')}: {', '.join(parts)}"
-    notes = f"; {plural(run.not_run, 'flow')} not run" if run.not_run else ""
-    notes += "; replayed" if run.is_replay else ""
-    coverage = "".join(f"{visible(each)}\n" for each in _coverage_lines(run.coverage)) if run.coverage else ""
-    return f"\n{coverage}{paint(f'{line} ({round(run.duration_ms)}ms){notes}', run.status, colour)}\n"
+    line += f" ({round(run.duration_ms)}ms)"
+    if run.not_run:
+        line += f"; {plural(run.not_run, 'flow')} not run"
+    if run.is_replay:
+        line += "; replayed"
+    if run.checked_nothing:
+        line += "; nothing was checked"
+    coverage = _coverage_lines(run.coverage, most_gaps) if run.coverage else ()
+    status = SKIPPED if run.checked_nothing else run.status
+    return "\n" + "".join(f"{visible(each)}\n" for each in coverage) + f"{paint(line, status, colour)}\n"
 
 
-def _coverage_lines(coverage: JsonObject) -> Iterator[str]:
+def _coverage_lines(coverage: JsonObject, most_gaps: int) -> Iterator[str]:
     operations, statuses = coverage["operations"], coverage["statuses"]
     yield (
         f"OpenAPI coverage: {operations['hit']} of {plural(operations['total'], 'operation')} "
         f"({coverage['percent']:g}%), {statuses['hit']} of {statuses['total']} statuses"
     )
     gaps = coverage_gaps(coverage)
-    for each in gaps[:_MOST_MISSED_LISTED]:
+    for each in gaps[:most_gaps]:
         hit, missed = (", ".join(map(str, each[key])) or "none" for key in ("statusesHit", "statusesMissed"))
         yield f"  {each['method']} {each['path']}: " + (f"hit {hit}; missed {missed}" if each["hits"] else "missed")
-    if len(gaps) > _MOST_MISSED_LISTED:
-        yield f"  and {len(gaps) - _MOST_MISSED_LISTED} more with gaps; --json lists them all"
+    if len(gaps) > most_gaps:
+        yield f"  and {len(gaps) - most_gaps} more with gaps; the json and html reports list them all"
     yield ""

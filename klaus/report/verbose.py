@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from klaus.core.outcomes import cut
 from klaus.core.results import Listener
-from klaus.core.values import parse_json, to_text
+from klaus.core.values import parse_json, to_wire_text
+from klaus.core.wire import is_websocket
 from klaus.report.curl import curl_command
 from klaus.report.escape import visible
-from klaus.report.shorten import cut
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,8 +32,8 @@ class VerboseOutput(Listener):
         lines = [f"* {flow.title} > {step.name}"]
         for exchange in step.exchanges:
             lines += _exchange_lines(parse_json(exchange, trusted=True))
-        if whole["request"]["method"] == "WS":
-            lines += (f"> {cut(to_text(message), _LONGEST_BODY)}" for message in whole["request"]["body"])
+        if is_websocket(whole["request"]):
+            lines += (f"> {cut(to_wire_text(message), _LONGEST_BODY)}" for message in whole["request"]["body"])
         lines += (
             f"< {cut(item['data'], _LONGEST_BODY)}" for item in whole.get("events") or whole.get("wsMessages", ())
         )
@@ -50,6 +51,6 @@ def _exchange_lines(exchange: JsonObject) -> Iterator[str]:
     ):
         yield f"{arrow} {start}"
         yield from (f"{arrow} {name}: {value}" for name, value in side["headers"].items())
-        if body := to_text(side.get("body", "")):
+        if body := to_wire_text(side.get("body", "")):
             yield f"{arrow} {cut(body, _LONGEST_BODY)}"
     yield "* connect {}ms, TLS {}ms, first byte {}ms, total {}ms".format(*exchange["timings"])

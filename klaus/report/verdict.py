@@ -17,7 +17,7 @@ def flow_status(flow: FlowResult) -> str:
 
 
 def run_status(run: RunResult) -> str:
-    return _shown(run.status, run.summary()[PASSED] > 0)
+    return _shown(run.status, not run.checked_nothing)
 
 
 def _shown(status: str, has_passed_step: bool) -> str:
@@ -30,9 +30,11 @@ def headline(run: RunResult) -> str:
         return "Interrupted"
     if run.status != PASSED:
         return f"{counts[FAILED] + counts[ERROR]} of {plural(counts['steps'], 'step')} failed"
-    if counts[PASSED]:
+    if not run.checked_nothing:
         return f"{plural(counts[PASSED], 'step')} passed"
-    return "Every step was skipped" if counts[SKIPPED] else "No step was run"
+    if counts[SKIPPED] and not counts[PASSED]:
+        return "Nothing was checked: every step was skipped"
+    return "Nothing was checked"
 
 
 def counts_line(run: RunResult) -> str:

@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
-from klaus.app.running import PreparedRun
+import time
+
+from klaus.app.running import InputFiles, PreparedRun
 from klaus.cli.options import Command
 from klaus.cli.run_options import OPTIONS, run_options
+from klaus.cli.run_output import RunOutput
 from klaus.cli.running import Interruption, Reporting, show_warnings
+from klaus.core.clock import iso_time, new_uuid
+from klaus.core.results import RunResult
 from klaus.flow.project import Project
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from klaus.app.options import RunOptions
     from klaus.cli.console import Console
     from klaus.cli.options import Arguments
-    from klaus.core.results import Listener, RunResult
 
-COMMAND = Command("run", "FILE...", "Runs flows. A folder stands for the flows below it.", OPTIONS, "running")
+COMMAND = Command(
+    "run", "FILE...", "Runs flows. A folder stands for the flows below it.", OPTIONS, "running", optional_with="failed"
+)
 
 
 def main(arguments: Arguments, console: Console) -> int:
@@ -30,45 +37,28 @@ def run_once(arguments: Arguments, console: Console, inputs: set[str]) -> int:
     project, interruption = Project(), Interruption()
     with Reporting(arguments, project, console) as reporting:
         options = run_options(arguments, reporting.config, console.environ)
+        output = RunOutput(arguments, console, unmasked=options.keep_unmasked)
+        if arguments.failed and not _has_failures_to_rerun(options, console):
+            reporting.prepare(InputFiles(options.named_files()))
+            result = RunResult(new_uuid(), iso_time(time.time()))
+            reporting.write(result)
+            output.show_result(result)
+            return reporting.conclude(result)
         prepared = PreparedRun(options, project, interruption)
         inputs.update(prepared.input_files.files)
         reporting.prepare(prepared.input_files)
         show_warnings(prepared.warnings, console)
         with interruption:
-            result = _execute(prepared, arguments, options.keep_unmasked, console)
+            result = output.follow(prepared)
             reporting.write(result)
-            _print_result(result, arguments, options.keep_unmasked, console)
+            output.show_result(result)
     return reporting.conclude(result, interruption.signal_number)
 
 
-def _execute(prepared: PreparedRun, arguments: Arguments, unmasked: bool, console: Console) -> RunResult:
-    listeners: list[Listener] = []
-    if arguments.verbose:
-        from klaus.report.verbose import VerboseOutput
+def _has_failures_to_rerun(options: RunOptions, console: Console) -> bool:
+    from klaus.app.rerun import narrow_to_failed
 
-        network_of = (lambda _: None) if arguments.replay else prepared.network_of
-        listeners.append(VerboseOutput(console.stderr.write, network_of))
-    if not console.wants_json(arguments.json, arguments.text):
-        from klaus.report.text import TextOutput
-
-        listeners.append(TextOutput(console.stdout.write, colour=console.colour, unmasked=unmasked))
-    if arguments.verbose or console.stdout.is_terminal or not console.stderr.is_terminal:
-        return prepared.execute(listeners, console.warn)
-    from klaus.report.progress import Progress
-
-    progress = Progress(console.stderr.write)
-    try:
-        return prepared.execute([*listeners, progress], console.warn)
-    finally:
-        progress.clear()
-
-
-def _print_result(result: RunResult, arguments: Arguments, unmasked: bool, console: Console) -> None:
-    if console.wants_json(arguments.json, arguments.text):
-        from klaus.report.run_json import render
-
-        console.print_pieces(render(result, unmasked=unmasked))
-    else:
-        from klaus.report.text import summary
-
-        console.stdout.write(summary(result, colour=console.colour))
+    if narrow_to_failed(options, console.warn):
+        return True
+    console.warn("this run checked nothing: there are no failures to run again")
+    return False

@@ -1,0 +1,114 @@
+"""Groups a run's failed steps by what caused them, for `--quiet`."""
+
+from __future__ import annotations
+
+import re
+from itertools import groupby
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from klaus.core.values import to_json, to_wire_text
+from klaus.report.verdict import failed_steps
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from klaus.core.results import FlowResult, RunResult, StepResult
+    from klaus.core.values import JsonObject
+
+    Failure = tuple[FlowResult, StepResult]
+
+# Failures of one kind that differ in more ways than this differ in their data, and so count as one cause.
+MOST_VARIANTS = 3
+_COMPARED_CHARACTERS = 1000
+# Ids, times and counts differ from one failure to the next whatever the cause.
+_WORD_WITH_A_DIGIT = re.compile(r"\b[A-Za-z_-]*\d[\w-]*")
+
+
+class Cause:
+    def __init__(self, failures: list[Failure]) -> None:
+        (self.flow, self.step), *self.others = failures
+
+    def other_places(self, most_characters: int) -> tuple[list[str], int]:
+        """As many as fit, and how many of the other steps they leave out."""
+        places: list[str] = []
+        left_out = len(self.others)
+        for place, count in _places(self.others):
+            most_characters -= len(place) + 3
+            if most_characters < 0 and places:
+                break
+            places.append(place)
+            left_out -= count
+        return places, left_out
+
+
+def causes_of(run: RunResult) -> list[Cause]:
+    """In the order of their first failures."""
+    kinds: dict[str, dict[str, list[int]]] = {}
+    failures = failed_steps(run)
+    for index, (_, step) in enumerate(failures):
+        kind, variant = _signature(step.detail())
+        kinds.setdefault(kind, {}).setdefault(variant, []).append(index)
+    groups: list[list[int]] = []
+    for variants in kinds.values():
+        if len(variants) <= MOST_VARIANTS:
+            groups += variants.values()
+        else:
+            groups.append(sorted(index for indexes in variants.values() for index in indexes))
+    return [Cause([failures[index] for index in group]) for group in sorted(groups)]
+
+
+def _signature(detail: JsonObject) -> tuple[str, str]:
+    """The kind of failure, and what tells one of that kind from another."""
+    failed = [each for each in detail["assertions"] if not each["ok"]]
+    url = detail.get("request", {}).get("url", "")
+    for each in failed:
+        # Whatever else failed follows from a wrong status.
+        if each["kind"] == "status":
+            body = to_wire_text(detail.get("response", {}).get("body", ""))
+            return f"status {each.get('actual')}", _without_particulars(body, url)
+    if not failed:
+        error = detail.get("error", "")
+        return _without_particulars(error, url), _without_particulars(error, url, keep_digits=True)
+    # A check with no subject, such as the contract's, is told by its sentence.
+    checks = [[each["kind"], each.get("subject") or _without_particulars(each["message"], url)] for each in failed]
+    values = [[each.get("expected"), each.get("actual")] for each in failed]
+    return to_json(sorted(checks)), to_json(values)[:_COMPARED_CHARACTERS]
+
+
+def _without_particulars(text: str, url: str, *, keep_digits: bool = False) -> str:
+    """The origin stays, as one server that is down is not the same cause as another."""
+    text = text[:_COMPARED_CHARACTERS]
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        return text.replace(url, "")
+    for particular in (f"?{parts.query}", parts.path):
+        if len(particular) > 1:
+            text = text.replace(particular, "")
+    return text if keep_digits else _WORD_WITH_A_DIGIT.sub("#", text)
+
+
+def _places(failures: list[Failure]) -> Iterator[tuple[str, int]]:
+    """Such as "a.yaml:7,12" or "b.yaml:7 (rows 2-9,11)", each with the number of steps that it stands for."""
+    files: dict[str, dict[str, list[int]]] = {}
+    for flow, step in failures:
+        file, _, line = (step.location or f"{flow.name}:{step.name}").rpartition(":")
+        files.setdefault(file, {}).setdefault(line, []).append(flow.iteration or 0)
+    for file, lines in files.items():
+        by_rows: dict[str, list[str]] = {}
+        for line, rows in lines.items():
+            by_rows.setdefault(_ranges(sorted(set(rows) - {0})), []).append(line)
+        for listed, same in by_rows.items():
+            noun = "row" if listed.isdigit() else "rows"
+            suffix = f" ({noun} {listed})" if listed else ""
+            yield f"{file}:{_first_few(same)}{suffix}", sum(len(lines[line]) for line in same)
+
+
+def _ranges(numbers: list[int]) -> str:
+    runs = ([number for _, number in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]))
+    return _first_few([f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs])
+
+
+def _first_few(items: list[str], most: int = 60) -> str:
+    return ",".join(items[:most]) + (",..." if len(items) > most else "")
