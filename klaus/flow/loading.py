@@ -7,7 +7,7 @@ import os
 from klaus.core.errors import LoadError, Problem
 from klaus.flow.consistency import duplicate_names, inconsistencies
 from klaus.flow.defaults import with_defaults
-from klaus.flow.discovery import find_flows, read_flow
+from klaus.flow.discovery import find_flows, read_flow, stray_step
 from klaus.flow.format.assertions import ASSERT, LISTS_OF_CHECKS
 from klaus.flow.format.context import FileContext
 from klaus.flow.format.flow import FLOW
@@ -54,6 +54,8 @@ class Loader:
 
     def load_document(self, document: Document) -> Flow:
         """For a flow that is not, or not yet, the file that it is named after."""
+        if problem := _misplaced_steps(document):
+            raise LoadError(problem)
         context = FileContext(document, self._project.root, self._schemas)
         flow: Flow | None = FLOW.load(document.value, (), context)
         for file, path in context.absent_files:
@@ -116,6 +118,24 @@ class Loader:
         context.references.update(loaded.references)
         context.warnings += loaded.warnings
         return loaded
+
+
+def _misplaced_steps(document: Document) -> Problem | None:
+    """One error for steps that are not under a top-level `steps`, in place of all that would follow from it."""
+    top = document.value
+    if isinstance(top, dict) and "steps" in top:
+        return None
+    place = stray_step(top)
+    if place is None or place[:1] == ("finally",):
+        return None
+    hint = f"example: steps: {FLOW.fields['steps'].example}"
+    if "steps" in place:
+        place, message = place[: place.index("steps") + 1], "steps is indented; it belongs at the start of its line"
+    elif len(place) == 2 and isinstance(place[0], str) and place[0] not in FLOW.fields:
+        place, message, hint = place[:1], f'unknown key "{place[0]}"', 'did you mean "steps"?'
+    else:
+        message = 'steps is required; what stands here belongs in a list under a top-level "steps"'
+    return document.problem(place, message, hint=hint, at_key=True)
 
 
 def _borrow(step: Step, used: Flow, context: FileContext) -> None:

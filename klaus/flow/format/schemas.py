@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from klaus.core.errors import LoadError, StepError
+from klaus.core.errors import LoadError, StepError, did_you_mean
 from klaus.flow.format.kinds import File, Value
 from klaus.lang.template import Deferred, Dynamic
 from klaus.yaml.document import read_document
@@ -13,11 +13,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from klaus.core.errors import Problem
     from klaus.core.values import Json, JsonObject
     from klaus.flow.format.context import FileContext, Path
     from klaus.flow.format.kinds import Definitions
     from klaus.lang.jsonschema.schema import Schema
     from klaus.yaml.document import Document
+
+_CHECKS_NOTHING = ("$schema", "$defs", "definitions")
 
 
 class BodySchema:
@@ -41,12 +44,15 @@ class InlineSchema(Value):
     types = (dict, bool)
 
     def compile(self, value: Json, path: Path, context: FileContext) -> Any:
+        if problem := _lacks_keywords(value, context.document, path):
+            context.problems.append(problem)
+            return None
         _warn_of_misspellings(value, context.document, path, context)
         source = super().compile(value, path, context)
         return Deferred(source, BodySchema) if isinstance(source, Dynamic) else BodySchema(source)
 
     def schema(self, definitions: Definitions) -> JsonObject:
-        return {"type": ["object", "boolean"]}
+        return {"type": ["object", "boolean"], "minProperties": 1}
 
 
 class SchemaFile(File):
@@ -87,6 +93,9 @@ def _compile_file(file: str, context: FileContext) -> tuple[BodySchema, list[str
             raise StepError("a $ref leads outside the project")
         files.append(neighbour)
         document = read_document(neighbour)
+        # A file that is only referred to may be a collection of schemas.
+        if not documents and (problem := _lacks_keywords(document.value, document, ())):
+            raise LoadError(problem)
         _warn_of_misspellings(document.value, document, (), context)
         documents.append(document.value)
         return document.value
@@ -96,6 +105,19 @@ def _compile_file(file: str, context: FileContext) -> tuple[BodySchema, list[str
     source = load(base)
     compiled = compile_schema(source, base_uri=base, load=load)
     return BodySchema(source, compiled, documents), files
+
+
+def _lacks_keywords(schema: Json, document: Document, path: Path) -> Problem | None:
+    """An example of a body, or a map of properties, is a valid schema that every body meets."""
+    from klaus.lang.jsonschema.compiler import KEYWORDS
+
+    if not isinstance(schema, dict) or any(word in KEYWORDS and word not in _CHECKS_NOTHING for word in schema):
+        return None
+    advice = next(filter(None, (did_you_mean(word, KEYWORDS) for word in schema if word not in KEYWORDS)), "")
+    hint = "example: {type: object, required: [id], properties: {id: {type: integer}}}"
+    if "openapi" in schema or "swagger" in schema:
+        hint = 'point into an API description, as in {$ref: "openapi.json#/components/schemas/User"} in a schema file'
+    return document.problem(path, f"the schema has no known keyword, so any body would pass{advice}", hint=hint)
 
 
 def _warn_of_misspellings(schema: Json, document: Document, path: Path, context: FileContext) -> None:
