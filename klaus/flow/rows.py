@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import io
 import re
 from collections import Counter
 from itertools import islice
@@ -65,9 +66,10 @@ class _Table:
     def __init__(self, file: str) -> None:
         csv.field_size_limit(MAX_FILE_SIZE)
         self._file = file
-        self._text = normalise(read_text(file))
-        declared = re.match(r'"?sep=(.)"?[,;\t ]*\n', self._text, re.IGNORECASE)
-        self._start = declared.end() if declared else 0
+        text = normalise(read_text(file))
+        declared = re.match(r'"?sep=(.)"?[,;\t ]*\n', text, re.IGNORECASE)
+        self._lines = io.StringIO(text[declared.end() :] if declared else text)
+        self._first_line = 2 if declared else 1
         self._skip_spaces = False
         self._separator = declared[1] if declared else self._detect_separator()
         if self._separator == '"':
@@ -80,31 +82,31 @@ class _Table:
             self._skip_spaces = True
             header_line, header = self._header()
         names = self._names(header_line, header)
-        unnamed = [column for column, name in enumerate(names) if not name]
         rows: list[JsonObject] = []
+        width = 0 if "" in names else len(names)
         for line, cells in self._records(self._separator):
-            if len(rows) > MAX_ROWS:
-                break
             if line > header_line:
-                if len(cells) != len(names) or unnamed:
+                row = dict(zip(names, cells))
+                if len(cells) != width:
                     self._check_fit(line, cells, names, header_line)
-                rows.append(dict(zip(names, cells)))
-                if unnamed:
-                    del rows[-1][""]
+                    row.pop("", None)
+                rows.append(row)
+                if len(rows) > MAX_ROWS:
+                    break
         if not rows:
             raise self._fault(header_line, "the data file has a header but no rows")
         return rows
 
     def _records(self, separator: str, *, strict: bool = True) -> Iterator[Record]:
         """Passes over the empty ones."""
-        lines = (match[0] for match in re.compile(r".*\n|.+").finditer(self._text, self._start))
-        reader = csv.reader(lines, delimiter=separator, strict=strict, skipinitialspace=self._skip_spaces)
-        line = first = 2 if self._start else 1
+        self._lines.seek(0)
+        reader = csv.reader(self._lines, delimiter=separator, strict=strict, skipinitialspace=self._skip_spaces)
+        line = self._first_line
         try:
             for cells in reader:
-                if "".join(cells).strip():
+                if cells and (cells[0].strip() or "".join(cells).strip()):
                     yield line, cells
-                line = first + reader.line_num
+                line = self._first_line + reader.line_num
         except csv.Error as error:
             cause = "a quote is never closed" if "end of data" in str(error) else f"malformed row: {error}"
             raise self._fault(line, cause, 'inside a quoted cell, write "" for a quote') from None

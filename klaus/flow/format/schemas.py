@@ -83,7 +83,8 @@ def _compile_file(file: str, context: FileContext) -> tuple[BodySchema, list[str
     from klaus.core.files import is_inside
     from klaus.lang.jsonschema.schema import compile_schema
 
-    files, documents = [], []
+    files: list[str] = []
+    documents: list[Json] = []
 
     def load(uri: str) -> Json:
         if not uri.startswith("file:///"):
