@@ -52,11 +52,12 @@ class Loader:
             raise loaded
         return loaded
 
-    def load_document(self, document: Document) -> Flow:
+    def load_document(self, document: Document, *, confined: bool = True) -> Flow:
         """For a flow that is not, or not yet, the file that it is named after."""
         if problem := _misplaced_steps(document):
             raise LoadError(problem)
         context = FileContext(document, self._project.root, self._schemas)
+        context.is_confined = confined
         flow: Flow | None = FLOW.load(document.value, (), context)
         for file, path in context.absent_files:
             if file not in context.saved_files:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import gc
 import json
-import re
 from contextlib import contextmanager
 
 from klaus.core.errors import LoadError
@@ -124,19 +123,10 @@ def _parse_json(source: Source) -> Document | None:
     if not source.text[:100].lstrip().startswith(("{", "[")):
         return None
     try:
-        value = parse_json(source.text)
-        if _may_have_lost_keys(value, source.text):
-            json.loads(source.text, object_pairs_hook=_refuse_duplicates)
-        return Document(source, value, None)
+        json.loads(source.text, object_pairs_hook=_refuse_duplicates)
+        return Document(source, parse_json(source.text), None)
     except (ValueError, RecursionError):
         return None
-
-
-def _may_have_lost_keys(value: Json, text: str) -> bool:
-    """Spares a list of flat rows the second reading: it lost no key if it has one for each colon after a quote."""
-    if type(value) is not list or set(map(type, value)) != {dict}:
-        return True
-    return sum(map(len, value)) != len(re.findall(r'"\s*:', text))
 
 
 def _refuse_duplicates(members: list[tuple[str, Json]]) -> None:

@@ -50,6 +50,8 @@ class FileContext:
     def __init__(self, document: Document, project_root: str, schemas: Schemas | None = None) -> None:
         self.document = document
         self.project_root = project_root
+        # False lets the file name files anywhere, for names that the user typed on the command line.
+        self.is_confined = True
         self.schemas = {} if schemas is None else schemas
         self.problems: list[Problem] = []
         self.warnings: list[Problem] = []
@@ -60,7 +62,6 @@ class FileContext:
         self.saved_files: set[str] = set()
         # Every template of the file, with its place.
         self.templates: list[tuple[Template, Path]] = []
-        self._noted: set[tuple[str, str | int]] = set()
 
     def fail(self, path: Path, message: str, hint: str | None = None, *, cause: str | None = None) -> None:
         self.problems.append(self.document.problem(path, message, hint=hint))
@@ -82,9 +83,11 @@ class FileContext:
             self.templates.append((template, path))
             if "$" in text:
                 self._refuse_foreign_variables(template, path)
-            if (text, key) not in self._noted:
-                self._noted.add((text, key))
-                self._note(template, key)
+            os_variables, secrets = _needs_of(template, key)
+            if os_variables:
+                self.references.os_variables.update(os_variables)
+            for secret in secrets:
+                self.references.secrets.setdefault(secret.name, secret)
         return template
 
     def _refuse_foreign_variables(self, template: Template, path: Path) -> None:
@@ -95,21 +98,16 @@ class FileContext:
                 if ours := klaus_variable(placeholder.name):
                     self.fail(path, f"{{{{{placeholder.name}}}}} is another tool's variable", f"klaus has {ours}")
 
-    def _note(self, template: Template, key: str | int) -> None:
-        os_variables, secrets = _needs_of(template, str(key))
-        self.references.os_variables.update(os_variables)
-        self.references.add_secrets(secrets)
-
     def locate(self, name: str) -> str:
         """The path, from the working folder, of a file that this one names. StepError if it may not be used."""
         from klaus.core.files import is_inside
 
-        if os.path.isabs(name):
+        if self.is_confined and os.path.isabs(name):
             raise StepError(f'"{name}" is an absolute path; write it relative to this file')
         path = os.path.normpath(os.path.join(os.path.dirname(self.document.file), name))
         if any(character < " " or "\ud800" <= character <= "\udfff" for character in name):
             raise StepError(f"{to_json(name)} has a character that no file name may have")
-        if not is_inside(path, self.project_root):
+        if self.is_confined and not is_inside(path, self.project_root):
             raise StepError(f'"{name}" is outside the project ({self.project_root})')
         return path
 
@@ -122,15 +120,15 @@ def template_fault(error: ExpressionError, key: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _needs_of(template: Template, key: str) -> tuple[list[str], list[Placeholder]]:
-    """The X of each {{env.X}}, and the placeholders that stand where credentials stand."""
-    references = [each for placeholder in template.placeholders for each in placeholder.references()]
-    os_variables = [each.name[4:] for each in references if each.name.startswith("env.")]
-    if is_credential_name(key):
-        return os_variables, template.placeholders
-    if "=" in template.source or "@" in template.source or '"' in template.source:
-        return os_variables, _in_credential_places(template)
-    return os_variables, []
+def _needs_of(template: Template, key: str | int) -> tuple[list[str], list[Placeholder]]:
+    """The X of each {{env.X}}, and the other variables that stand where credentials stand."""
+    references = References()
+    if isinstance(key, str) and is_credential_name(key):
+        references.add_secrets(template.placeholders)
+    elif "=" in template.source or "@" in template.source or '"' in template.source:
+        references.add_secrets(_in_credential_places(template))
+    names = (each.name for placeholder in template.placeholders for each in placeholder.references())
+    return [name[4:] for name in names if name.startswith("env.")], list(references.secrets.values())
 
 
 def _in_credential_places(template: Template) -> list[Placeholder]:
