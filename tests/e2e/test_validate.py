@@ -9,7 +9,7 @@ steps:
       url: x
     asert: {}
 """
-MISSPELT = GOOD.replace("}}\n", "}, assert: {bodySchema: {requierd: [id]}}}\n")
+MISSPELT = GOOD.replace("}}\n", "}, assert: {bodySchema: {type: object, requierd: [id]}}}\n")
 
 
 def test_text_has_every_problem_with_its_hint_column_and_excerpt(klaus):
