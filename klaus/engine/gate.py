@@ -3,26 +3,28 @@
 from __future__ import annotations
 
 from klaus.core.results import StepResult
-from klaus.core.values import MISSING, is_number, parse_json, to_json, to_text
+from klaus.core.values import MISSING, Verbatim, is_number, to_json, to_text
 from klaus.engine.description import describe_hop
-from klaus.secrets.credentials import is_credential_name
-from klaus.secrets.masking import without_secret_parts
+from klaus.secrets.masking import MASK, without_secret_parts
+from klaus.secrets.policy import COOKIE_PREFIX, holds_credential, is_credential_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from klaus.core.outcomes import Outcome
+    from klaus.core.outcomes import Outcome, StoredOutcome
     from klaus.core.values import Json, JsonObject
     from klaus.core.wire import Response
     from klaus.secrets.masking import Secrets
 
-# The words that klaus itself puts in a result. They stay readable even if a secret is spelt like one.
-_OWN_KEYS = (
-    "request response method url headers body bodyBase64 bodyFile multipart status savedTo size redirects events event "
-    "id data assertions ok kind expected actual message location differences path error hints timings"
+# The keys that klaus itself puts in a result. They stay readable even if a secret is spelt like one.
+_OWN_KEYS = frozenset(
+    (
+        *("request", "method", "url", "headers", "body", "bodyFile", "multipart", "events", "event", "data", "error"),
+        *("response", "status", "bodyBase64", "text", "savedTo", "size", "redirects", "hints", "timings", "race"),
+        "durationMs",
+    )
 )
-_OWN_WORDS = frozenset([*_OWN_KEYS.split(), "subject", "brief", "item"])
 
 
 def masked_result(
@@ -35,23 +37,31 @@ def masked_result(
     secrets: Secrets,
     keep_unmasked: bool,
 ) -> StepResult:
-    stored = [each.stored() for each in outcomes]
-    unmasked = to_json({**detail, "assertions": stored}) if keep_unmasked else None
+    assertions = to_json([each.stored() for each in outcomes])
+    unmasked = to_json({**detail, "assertions": Verbatim(assertions)}) if keep_unmasked else None
+    *pieces, last = _masked_pieces(detail, secrets)
+    if outcomes and _may_show_a_secret(outcomes, assertions, secrets):
+        assertions = to_json([_masked_outcome(each, secrets) for each in outcomes])
+    secrets.in_place_only.clear()
+    pieces += (last[:-1], ',"assertions":' if detail else '"assertions":', assertions, "}")
+    result = StepResult(name, status, started_at, duration_ms, "".join(pieces))
+    result.unmasked = unmasked
+    return result
+
+
+def _masked_pieces(detail: JsonObject, secrets: Secrets) -> list[str]:
+    """The detail as JSON text. A large body is a piece of its own, so that it is searched where it lies."""
     if "request" in detail:
         # The search below would find these too, but they are the commonest case and this is much the quicker way.
         detail["request"]["headers"] = secrets.mask_credential_headers(detail["request"]["headers"])
-    exchange = secrets.mask_json(to_json(detail), own_words=_OWN_WORDS)
-    assertions = to_json(stored)
-    # Where a field holds a secret, the message is written again from the masked fields.
-    if secrets.mask_json(assertions) != assertions or any(map(_is_about_a_credential, outcomes)):
-        own_words = _OWN_WORDS.union(word for each in outcomes for word in (each.kind, each.place) if word)
-        masked = [_without_secrets(each, secrets).stored() for each in outcomes]
-        assertions = secrets.mask_json(to_json(masked), own_words=own_words)
-    result = StepResult(
-        name, status, started_at, duration_ms, f'{exchange[:-1]}{"," if detail else ""}"assertions":{assertions}}}'
-    )
-    result.unmasked = unmasked
-    return result
+    body = detail["response"].get("body") if "response" in detail else None
+    if type(body) is not Verbatim:
+        return [secrets.mask_json(to_json(detail), own_keys=_OWN_KEYS)]
+    places = secrets.learn(body.text)
+    # JSON text holds no raw NUL, so it can mark where the body belongs.
+    rest = to_json({**detail, "response": {**detail["response"], "body": Verbatim("\0")}})
+    before, _, after = secrets.mask_json(rest, own_keys=_OWN_KEYS).partition("\0")
+    return [before, secrets.mask_json(body.text, places=places), after]
 
 
 def learn_from_hops(response: Response, secrets: Secrets) -> list[str]:
@@ -63,30 +73,55 @@ def learn_from_hops(response: Response, secrets: Secrets) -> list[str]:
 
 
 def mask_hops(texts: list[str], secrets: Secrets) -> list[str]:
-    return [secrets.mask_json(text, own_words=_OWN_WORDS) for text in texts]
+    return [secrets.mask_json(text, own_keys=_OWN_KEYS) for text in texts]
 
 
-def _is_about_a_credential(outcome: Outcome) -> bool:
-    return any(map(is_credential_name, outcome.names))
+def _may_show_a_secret(outcomes: Sequence[Outcome], text: str, secrets: Secrets) -> bool:
+    """A check that passed shows what the exchange holds, and that has been searched for credentials already."""
+    if secrets.in_place_only or (secrets.names and secrets.occur_in(text)):
+        return True
+    for outcome in outcomes:
+        if not outcome.ok or outcome.kind.startswith("value"):
+            return True
+        for name in outcome.subject.names:
+            if is_credential_name(name):
+                return True
+    return False
 
 
-def _without_secrets(outcome: Outcome, secrets: Secrets) -> Outcome:
+def _masked_outcome(outcome: Outcome, secrets: Secrets) -> StoredOutcome:
+    """The fields are masked first, and the message is written from them. Kind and place are klaus's own words."""
+
     def mask(value: Json, names: Sequence[str]) -> Json:
-        if value is MISSING:
-            return value
-        value = parse_json(secrets.mask_json(to_json(value)), trusted=True)
-        name = next(filter(is_credential_name, names), None)
-        return _starred(value, name) if name else value
+        return value if value is MISSING else secrets.mask_value(_starred(value, names, secrets))
 
-    return outcome.masked(mask)
+    stored = outcome.masked(mask).stored()
+    # A path, or the sentence of a check that has no fields, can hold a secret too.
+    stored["message"] = secrets.mask(stored["message"])
+    if "brief" in stored:
+        stored["brief"] = secrets.mask(stored["brief"])
+    if "subject" in stored:
+        stored["subject"] = secrets.mask(stored["subject"])
+    for difference in stored.get("differences", ()):
+        difference["path"] = secrets.mask(difference["path"])
+    return stored
 
 
-def _starred(value: Json, name: str) -> Json:
-    """A short secret is masked in its place only, and an outcome on that place repeats it elsewhere."""
-    if isinstance(value, dict):
-        return {key: item if key in ("path", "xpath", "via") else _starred(item, name) for key, item in value.items()}
+def _starred(value: Json, names: Sequence[str], secrets: Secrets) -> Json:
+    """An outcome takes a value out of its place, and a short secret is known by nothing else."""
     if isinstance(value, list):
-        return [_starred(item, name) for item in value]
-    if (isinstance(value, str) and value) or is_number(value):
-        return without_secret_parts(name, to_text(value))[0]
-    return value
+        return [_starred(item, names, secrets) for item in value]
+    if isinstance(value, dict):
+        if not any(map(is_credential_name, names)):
+            return value
+        kept = ("path", "xpath", "via")
+        return {key: item if key in kept else _starred(item, names, secrets) for key, item in value.items()}
+    if not ((isinstance(value, str) and value) or is_number(value)):
+        return value
+    text = to_text(value)
+    for name in names:
+        if holds_credential(name, text):
+            return without_secret_parts(name, text)[0]
+    # A wildcard gives values without their names. A cookie's value, such as "dark", is also ordinary data.
+    found_as = secrets.in_place_only.get(text) if isinstance(value, str) else None
+    return value if found_as is None or found_as.startswith(COOKIE_PREFIX) else MASK

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from klaus.importers.model import ImportedEnvironment, ImportedFlow, ImportedStep, Note
-from klaus.importers.secrets import ExtractedSecrets, names_a_secret
+from klaus.importers.secrets import ExtractedSecrets
+from klaus.secrets.policy import is_credential_name
 
 if TYPE_CHECKING:
     from klaus.core.values import Json, JsonObject
@@ -37,7 +38,7 @@ def conceal(flows: list[ImportedFlow], environments: list[ImportedEnvironment], 
 def _find_in_step(step: ImportedStep, secrets: ExtractedSecrets) -> None:
     secrets.place = f"the checks of {step.place}"
     step.description = secrets.in_source(step.description)
-    step.asserts = _replaced(step.asserts, secrets.by_shape)
+    step.asserts = _replaced(step.asserts, secrets.in_text)
     for entry in (*step.asserts.get("body", ()), *step.asserts.get("headers", ()), *step.asserts.get("cookies", ())):
         _find_in_entry(entry, secrets)
 
@@ -45,7 +46,7 @@ def _find_in_step(step: ImportedStep, secrets: ExtractedSecrets) -> None:
 def _find_in_entry(entry: JsonObject, secrets: ExtractedSecrets) -> None:
     *_, name = "", *re.findall(r"[\w-]+", entry.get("path") or entry["name"])
     expected = entry.get("equals")
-    if isinstance(expected, str) and names_a_secret(name):
+    if isinstance(expected, str) and is_credential_name(name):
         entry["equals"] = secrets.in_header(name, expected)
     elif isinstance(expected, (str, dict, list)):
         entry["equals"] = secrets.in_json(expected)

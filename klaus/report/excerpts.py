@@ -11,9 +11,9 @@ from klaus.core.files import is_inside
 from klaus.core.values import is_number, to_text
 from klaus.flow.loading import Loader
 from klaus.lang.matchers import MATCHERS
-from klaus.report.problems import starred
-from klaus.secrets.credentials import find_places, is_credential_name, secret_parts
-from klaus.secrets.masking import SHORTEST_SECRET, SHORTEST_TO_FOLLOW
+from klaus.secrets.masking import SHORTEST_SECRET
+from klaus.secrets.policy import SHORTEST_TO_FOLLOW, is_credential_name, secret_parts
+from klaus.secrets.source import credential_key, places_in_template, starred
 from klaus.yaml.document import read_document
 from klaus.yaml.source import normalise, read_text
 
@@ -29,6 +29,7 @@ _LINES_BEFORE = 3
 _LONGEST_LINE = 400
 # The keys of an assertion entry that hold the value to compare with.
 _OPERANDS = frozenset(name for name, each in MATCHERS.items() if each.operand in ("value", "values", "text", "entry"))
+_SELECTORS = ("path", "xpath", "name", "value")
 
 
 class MaskedSource:
@@ -108,11 +109,14 @@ def _typed_credentials(value: Json, path: Path, name: str, variables: Container[
     if isinstance(value, dict):
         subject = _credential_checked(value, path)
         for key, item in value.items():
-            is_secret = is_credential_name(key) or (key in variables and path[-1:] in (("vars",), ("with",)))
-            inner = key if is_secret else subject if subject and key in _OPERANDS else name
-            # A header's value in place of the map is an easy mistake, and its line is then the one that is shown.
-            if key == "auth" and isinstance(item, str):
-                inner = "authorization"
+            inner = name
+            # A mapping under `auth` names its own credentials.
+            if is_credential_name(key) or isinstance(item, str):
+                inner = credential_key(key) or name
+            if key in variables and path[-1:] in (("vars",), ("with",)):
+                inner = key
+            elif subject and key in _OPERANDS:
+                inner = subject
             if key != "capture":
                 yield from _typed_credentials(item, (*path, key), inner, variables)
     elif isinstance(value, list):
@@ -126,13 +130,12 @@ def _credential_checked(entry: JsonObject, path: Path) -> str:
     """The name of the credential that an assertion entry is about, if any."""
     if path[-2:-1] == ("cookies",):
         return "password"
-    *_, name = "", *re.findall(r"[\w-]+", to_text(entry.get("path") or entry.get("name") or ""))
+    *_, name = "", *re.findall(r"[\w-]+", to_text(next(filter(None, map(entry.get, _SELECTORS)), "")))
     return name if is_credential_name(name) else ""
 
 
 def _secret_pieces(name: str, text: str) -> Iterator[str]:
     """Templates hold no secret. Quotes, escapes and line breaks are spelled otherwise in the file, so they divide."""
-    spans = secret_parts(name, text) if name else [(start, end) for start, end, _ in find_places(text)]
-    for start, end in spans:
+    for start, end, *_ in secret_parts(name, text) if name else places_in_template(text):
         pieces = re.split(r"""\{\{.*?(?:}}|$)|[\n\t\\"']""", text[start:end])
         yield from (piece.strip() for piece in pieces if re.search(r"\w", piece))

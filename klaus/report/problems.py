@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import re
-
 from klaus.report.escape import visible
-from klaus.secrets.credentials import find_places, is_credential_name, secret_parts
+from klaus.secrets.source import starred
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from klaus.core.errors import Problem
+
+__all__ = ["describe", "excerpt_lines", "starred"]
 
 _WIDTH = 120
 
@@ -35,20 +35,6 @@ def excerpt_lines(problem: Problem) -> list[str]:
     if column <= len(excerpt):
         lines.append(f"  {' ' * len(number)} | {' ' * _width(visible(shown[: column - start]))}^")
     return lines
-
-
-def starred(text: str) -> str:
-    """A line of a file, with any credential that was typed into it starred out, character for character."""
-    spans = [(start, end) for start, end, _ in find_places(text)]
-    for entry in re.finditer(r"""([\w-]+)["']?:\s+(?=(?:"([^"]*)|'([^']*)|([^\s,{}\[\]][^,{}]*)))""", text):
-        if is_credential_name(entry[1]) and entry.lastindex:
-            offset = entry.start(entry.lastindex)
-            spans += [(offset + start, offset + end) for start, end in secret_parts(entry[1], entry[entry.lastindex])]
-    spans += [found.span(1) for found in re.finditer(r"""\b(?:Bearer|Basic) +([^\s"',}]+)""", text)]
-    for start, end in spans:
-        if "{{" not in text[start : end + 2] and not text.startswith("$", start):
-            text = text[:start] + "*" * (end - start) + text[end:]
-    return text
 
 
 def _width(text: str) -> int:

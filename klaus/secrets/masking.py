@@ -4,29 +4,28 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from klaus.core.values import parse_json, scalars_in
-from klaus.secrets.credentials import find_places, is_credential_name, secret_parts
-from klaus.secrets.spellings import anchor, any_escaping, spellings
+from klaus.core.values import is_number, parse_json, scalars_in, to_json, to_text
+from klaus.secrets import policy
+from klaus.secrets.locator import find_places
+from klaus.secrets.policy import SHORTEST_TO_FOLLOW, is_credential_name, secret_parts
+from klaus.secrets.search import Search
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Container, Iterator
+    from collections.abc import Callable, Container, Sequence
 
-    from klaus.secrets.credentials import Place
+    from klaus.core.values import Json
+    from klaus.core.wire import Request
+    from klaus.secrets.locator import Place
+    from klaus.secrets.search import Found
 
-    # Where a secret is, the secret, and the form that it has there.
-    Found = tuple[int, int, str, str]
     # Gives the text that takes the place of a secret in some form.
     Cover = Callable[[str, str], str]
 
+__all__ = ["IN_NUMBER", "MASK", "SHORTEST_SECRET", "SHORTEST_TO_FOLLOW", "Secrets"]
+
 MASK = "***"
 SHORTEST_SECRET = 4
-# A shorter value that was only found in a credential's place is too likely to recur by chance.
-SHORTEST_TO_FOLLOW = 8
-# Beyond this many, one pass over the text beats a search for each spelling.
-_MOST_TO_SEARCH_SINGLY = 300
-# A label such as "password": "Password" is no secret, and is part of many keys.
-_LABELS = ("password", "passphrase", "credentials", "authorization")
 _NUMBER_CHARACTERS = "0123456789.eE+-"
 # What a Cover is told about a number, which stays valid JSON in quotes.
 IN_NUMBER = "number"
@@ -37,10 +36,11 @@ def _stars(secret: str, form: str) -> str:
 
 
 @lru_cache(maxsize=256)
-def without_secret_parts(name: str, value: str) -> tuple[str, list[str]]:
-    """The value of a credential, masked, and the parts that were taken out."""
-    parts = [(start, end, value[start:end], "raw") for start, end in secret_parts(name, value)]
-    return _covered(value, parts, _stars), [secret for _, _, secret, _ in parts]
+def without_secret_parts(name: str, value: str) -> tuple[str, list[tuple[str, str]]]:
+    """The value of a credential, masked, and the name and text of each part that was taken out."""
+    parts = secret_parts(name, value)
+    masked = covered(value, [(start, end, "", "raw") for start, end, _ in parts])
+    return masked, [(part_name, value[start:end]) for start, end, part_name in parts]
 
 
 class Secrets:
@@ -50,123 +50,176 @@ class Secrets:
         # A secret has a name if a replay of the flow will know it too: it was given, not received.
         self.names: dict[str, str | None] = {}
         self.by_name: dict[str, str] = {}
-        self._spellings: dict[str, tuple[str, str]] = {}
-        # One that is masked in its place only.
-        self.saw_short_credential = False
-        # Those with characters that a server may escape, and a part of each that it will not.
-        self._anchors: dict[str, str] = {}
-        self._given = 0
-        self._lengths_by_start: dict[str, set[int]] = {}
-        self._short: list[str] = []
-        self._indexed = 0
+        self._search = Search()
+        self._numbered = 0
+        # Those named after their variable. Each still takes a number when it is met in a credential's place.
+        self._unnumbered: set[str] = set()
+        # Values that are masked in their place only, each with its name. The gate empties this after each step.
+        self.in_place_only: dict[str, str] = {}
+        # JWTs whose claims the flow has read.
+        self.decoded: set[str] = set()
+        # While a tape runs: the flow and step under way, and the one in which each secret was received.
+        self.step: tuple[str, str] | None = None
+        self.origins: dict[str, tuple[str, str]] = {}
 
     def inherit(self, other: Secrets) -> None:
-        self.names.update(other.names)
-        self._spellings.update(other._spellings)
-        self._anchors.update(other._anchors)
-        self.by_name.update(other.by_name)
+        if other.by_name or other.names:
+            self.names.update(other.names)
+            self.by_name.update(other.by_name)
+            self.origins.update(other.origins)
+            self._search.update(other._search)
 
     def add(self, secret: str, *, name: str | None = None, given: bool = False) -> None:
         if name:
             self.by_name[name] = secret
-        if secret in self.names or len(secret) < SHORTEST_SECRET or not secret.strip("* "):
-            return
-        if given:
-            self._given += 1
-            name = f"{self._owner}#{self._given}"
+        is_new = secret not in self.names and len(secret) >= SHORTEST_SECRET and bool(secret.strip("* "))
+        if given and (is_new or secret in self._unnumbered):
+            self._unnumbered.discard(secret)
+            self._numbered += 1
+            name = f"{self._owner}#{self._numbered}"
             self.by_name[name] = secret
+        if not is_new:
+            return
         self.names[secret] = name
-        for spelling, form in spellings(secret).items():
-            self._spellings.setdefault(spelling, (secret, form))
-        if (part := anchor(secret)) is not None and len(self._anchors) < _MOST_TO_SEARCH_SINGLY:
-            self._anchors[secret] = part
+        self._search.add(secret, is_given=bool(name))
+        if self.step and not name:
+            self.origins[secret] = self.step
         # A value read from a file often ends in a line break that does not travel with it.
-        self.add(secret.strip())
+        if secret != secret.strip():
+            self.add(secret.strip(), name=name and f"{name} trimmed")
         if secret.startswith(("{", "[")):
             # Sent as JSON, it comes back in pieces.
             for number, part in enumerate(_long_strings(secret)):
                 self.add(part, name=name and f"{name}[{number}]")
 
-    def follow(self, value: str, *, given: bool = False) -> None:
+    def add_value(self, value: Json, *, given: bool = False) -> None:
+        """Every string and number in it."""
+        for item in scalars_in(value) if isinstance(value, (dict, list)) else (value,):
+            if isinstance(item, str) or is_number(item):
+                self.add(_without_scheme(item), given=given)
+
+    def note_variable(self, name: str, value: Json, *, given: bool = False, is_secret: bool = False) -> None:
+        """A variable with a credential's name is secret, and so is a member of one with such a name."""
+        if isinstance(value, dict):
+            for key, item in value.items():
+                self.note_variable(f"{name}.{key}", item, given=given, is_secret=is_secret)
+        elif isinstance(value, list):
+            for index, item in enumerate(value):
+                self.note_variable(f"{index}.{name}", item, given=given, is_secret=is_secret)
+        elif (is_secret or is_credential_name(name)) and (isinstance(value, str) or is_number(value)):
+            secret = _without_scheme(value)
+            if secret in self.names or not (is_secret or policy.holds_credential(name, secret)):
+                return
+            if given:
+                self._unnumbered.add(secret)
+                name = f"{self._owner}:{name}"
+                # The variable of a forEach or a `with` has one value after another.
+                name += f" {len(self._unnumbered) + self._numbered}" if name in self.by_name else ""
+            self.add(secret, name=name if given else None)
+
+    def note_derived(self, source: Json, derived: Json) -> None:
+        """What a filter makes of a secret is secret too."""
+        if not self.names or derived == source:
+            return
+        text = to_text(source)
+        found = self._search.find(text)
+        if found and isinstance(derived, dict) and text.count(".") == 2 and "eyJ" in text[:12]:
+            # The claims of a JWT open nothing without its signature.
+            self.decoded.update(secret for _, _, secret, _ in found)
+        elif found:
+            for each in scalars_in(derived):
+                if isinstance(each, str) or is_number(each):
+                    self._note_made_from(text, found, to_text(each))
+
+    def _note_made_from(self, source: str, found: list[Found], derived: str) -> None:
+        start = source.find(derived)
+        if start >= 0:
+            # Of a piece, only what overlaps a secret is secret.
+            for begin, end, _, _ in found:
+                self.add(source[max(begin, start) : min(end, start + len(derived))], given=True)
+            return
+        # As what `json` gives of a larger value: it is masked piece by piece as it stands, and stays readable.
+        is_json = derived.startswith(("{", "[", '"'))
+        if not (is_json and self.occur_in(derived)):
+            self.add(_without_scheme(derived), given=True)
+
+    def is_secret_capture(self, value: Json, names: Sequence[str], request: Request, *, is_part: bool = False) -> bool:
+        """What a login hands out is secret whether or not a flow of this run goes on to send it.
+
+        `names` are those of the variable and of its source. With `is_part`, the value was cut out of a longer one.
+        """
+        if not isinstance(value, str) or len(value) < SHORTEST_TO_FOLLOW:
+            return False
+        if is_part and self._search.is_part_of_recent(value):
+            return True
+        if not policy.may_be_issued(names, value):
+            return False
+        body = request.body.decode(errors="replace") if isinstance(request.body, bytes) else ""
+        path = request.url.partition("?")[0].partition("://")[2].partition("/")[2]
+        return policy.is_login_path(path) or (policy.looks_random(value) and bool(find_places(body)))
+
+    def follow(self, value: str, *, name: str = "", given: bool = False) -> None:
         """Takes note of a value that stood in a credential's place."""
-        if len(value) >= SHORTEST_TO_FOLLOW and value.lower() not in _LABELS:
+        if policy.is_worth_following(name, value):
             self.add(value, given=given)
         else:
-            self.saw_short_credential = True
+            self.in_place_only[value] = name
 
     def learn(self, text: str, *, given: bool = False) -> list[Place]:
         places = find_places(text)
-        for _, _, value in places:
-            if value not in self.names:
-                self.follow(value, given=given)
+        for _, _, value, name in places:
+            if given or value not in self.names:
+                self.follow(value, name=name, given=given)
         return places
 
     def occur_in(self, text: str) -> bool:
-        return bool(self._occurrences(text))
+        return bool(self._search.find(text))
 
     def mask(self, text: str, cover: Cover = _stars, *, header: str = "") -> str:
         """`header` is the name of the header whose value the text is."""
-        parts = secret_parts(header, text) if header and is_credential_name(header) else ()
-        return _covered(text, self._find(text, [(start, end, "") for start, end in parts]), cover)
+        places = self.learn(text)
+        if header and policy.holds_credential(header, text):
+            places += [(start, end, "", name) for start, end, name in secret_parts(header, text)]
+        return covered(text, self.find(text, places), cover)
 
     def mask_credential_headers(self, headers: dict[str, str]) -> dict[str, str]:
         masked = headers.copy()
         for name, value in headers.items():
             if is_credential_name(name):
                 masked[name], parts = without_secret_parts(name, value)
-                for part in parts:
+                for part_name, part in parts:
                     if part not in self.names:
-                        self.follow(part)
+                        self.follow(part, name=part_name)
         return masked
 
     def mask_bytes(self, data: bytes) -> bytes:
         return self.mask(data.decode("utf-8", "surrogateescape")).encode("utf-8", "surrogateescape")
 
-    def mask_json(self, text: str, cover: Cover = _stars, own_words: Container[str] = ()) -> str:
-        """Masks JSON text so that it stays JSON. `own_words` are left alone as keys, kinds and locations."""
-        found = self._find(text, [])
-        return _covered(text, _within_values(text, found, own_words), cover) if found else text
+    def mask_json(
+        self, text: str, cover: Cover = _stars, own_keys: Container[str] = (), places: list[Place] | None = None
+    ) -> str:
+        """Masks JSON text so that it stays JSON. `places` is what `learn` gave for it, if it has been called."""
+        found = self.find(text, self.learn(text) if places is None else places)
+        return covered(text, _within_values(text, found, own_keys), cover) if found else text
 
-    def _find(self, text: str, places: list[Place]) -> list[Found]:
-        places += self.learn(text)
-        found = self._occurrences(text)
+    def mask_value(self, value: Json) -> Json:
+        text = to_json(value)
+        masked = self.mask_json(text)
+        return value if masked == text else parse_json(masked, trusted=True)
+
+    def find(self, text: str, places: list[Place]) -> list[Found]:
+        """The known secrets in the text, and what stands in these places, in order."""
+        found = self._search.find(text) if self.names else []
         if places:
             known = {(start, end) for start, end, _, _ in found}
-            found += [(start, end, text[start:end], "raw") for start, end, _ in places if (start, end) not in known]
+            found += [(start, end, text[start:end], "raw") for start, end, _, _ in places if (start, end) not in known]
         if len(found) > 1:
             found.sort(key=lambda span: (span[0], -span[1]))
         return found
 
-    def _occurrences(self, text: str) -> list[Found]:
-        known = self._spellings
-        many = len(known) > _MOST_TO_SEARCH_SINGLY
-        found = list(self._scan(text)) if many else []
-        for spelling in self._short if many else known:
-            if spelling in text:
-                end = 0
-                while (start := text.find(spelling, end)) >= 0:
-                    end = start + len(spelling)
-                    found.append((start, end, *known[spelling]))
-        for secret, part in self._anchors.items():
-            # Compiling a pattern is slow, so it waits until the part is seen outside the known spellings.
-            if part in text and text.count(part) > sum(text.count(part, a, b) for a, b, s, _ in found if s == secret):
-                known_starts = {start for start, _, _, _ in found}
-                matches = any_escaping(secret).finditer(text)
-                found += [(*each.span(), secret, "percent") for each in matches if each.start() not in known_starts]
-        return found
 
-    def _scan(self, text: str) -> Iterator[Found]:
-        known, lengths, width = self._spellings, self._lengths_by_start, SHORTEST_TO_FOLLOW
-        for spelling in list(known)[self._indexed :] if self._indexed < len(known) else ():
-            if len(spelling) < width:
-                self._short.append(spelling)
-            else:
-                lengths.setdefault(spelling[:width], set()).add(len(spelling))
-        self._indexed = len(known)
-        for start in [start for start in range(len(text)) if text[start : start + width] in lengths]:
-            for length in lengths[text[start : start + width]]:
-                if entry := known.get(spelling := text[start : start + length]):
-                    yield start, start + len(spelling), *entry
+def _without_scheme(value: Json) -> str:
+    return to_text(value).removeprefix("Bearer ").removeprefix("Basic ")
 
 
 def _long_strings(text: str) -> list[str]:
@@ -178,7 +231,7 @@ def _long_strings(text: str) -> list[str]:
         return []
 
 
-def _covered(text: str, found: list[Found], cover: Cover) -> str:
+def covered(text: str, found: list[Found], cover: Cover = _stars) -> str:
     pieces: list[str] = []
     done = 0
     for start, end, secret, form in found:
@@ -192,7 +245,7 @@ def _covered(text: str, found: list[Found], cover: Cover) -> str:
     return "".join(pieces)
 
 
-def _within_values(text: str, found: list[Found], own_words: Container[str]) -> list[Found]:
+def _within_values(text: str, found: list[Found], own_keys: Container[str]) -> list[Found]:
     """Drops matches that only JSON's own syntax made, and widens those in a number to all of it."""
     # With escaped backslashes and quotes blanked out, every quote left opens or closes a string.
     plain = text.replace("\\\\", "\0\1").replace('\\"', "\0\1")
@@ -209,7 +262,7 @@ def _within_values(text: str, found: list[Found], own_words: Container[str]) -> 
         elif (
             plain.find('"', start, end) < 0
             and not (_splits_escape(plain, start) or _splits_escape(plain, end))
-            and not (own_words and _is_own_word(plain, opening, own_words))
+            and not (own_keys and _is_own_key(plain, opening, own_keys))
         ):
             kept.append(span)
     return kept
@@ -219,11 +272,9 @@ def _splits_escape(plain: str, position: int) -> bool:
     return plain[position] == "\1" or plain[position - 1] == "\\" or "\\u" in plain[max(0, position - 5) : position]
 
 
-def _is_own_word(plain: str, opening: int, own_words: Container[str]) -> bool:
+def _is_own_key(plain: str, opening: int, own_keys: Container[str]) -> bool:
     closing = plain.find('"', opening + 1, opening + 400)
-    if closing < 0 or plain[opening + 1 : closing] not in own_words:
-        return False
-    return plain.startswith(":", closing + 1) or plain.endswith(('"kind":', '"location":'), 0, opening)
+    return closing >= 0 and plain[opening + 1 : closing] in own_keys and plain.startswith(":", closing + 1)
 
 
 def _whole_number(text: str, start: int, end: int) -> list[Found]:

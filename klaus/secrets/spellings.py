@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from binascii import b2a_base64
+from functools import lru_cache
 
 from klaus.core.values import quoted
 
@@ -86,8 +87,9 @@ _QUOTED = "+json"
 _OTHER_FORMS = {" ": [r"\+"], "&": ["&amp;"], "<": ["&lt;"], ">": ["&gt;"], '"': ["&quot;"], "'": ["&apos;"]}
 
 
+@lru_cache(maxsize=64)
 def spellings(secret: str) -> dict[str, str]:
-    """Each distinct spelling of the secret, with the name of its form."""
+    """Each distinct spelling of the secret, with the name of its form. Every row of a run asks for the same few."""
     forms = {secret: "raw"}
     if secret.strip(_UNCHANGED_BY_ESCAPING):
         for form in _ESCAPES if len(secret) <= _LONGEST_IN_EVERY_FORM else ("json", "json-slash", "percent"):

@@ -7,9 +7,10 @@ from urllib.parse import quote, quote_plus
 import pytest
 
 from klaus.core.values import to_json
-from klaus.secrets import credentials
-from klaus.secrets.credentials import is_credential_name
+from klaus.secrets import policy
+from klaus.secrets.locator import find_places
 from klaus.secrets.masking import Secrets
+from klaus.secrets.policy import is_credential_name
 from klaus.secrets.spellings import spell, spellings
 
 
@@ -48,8 +49,10 @@ def test_credential_names(name):
 
 
 def test_the_search_has_a_clue_for_every_name():
-    names = {*credentials._NAMES, *credentials._ENDINGS, "X-Amz-Signature"} - {"xamzsignature"}
-    assert [name for name in names if not credentials.find_places(f'{{"{name}":"abc"}}')] == []
+    names = {*policy.WHOLE_NAMES, *policy.ENDINGS, *policy.LAST_WORDS, *policy.HINTING_WORDS}
+    names.update(f"{kind}Key" for kind in policy.KINDS_OF_KEY)
+    assert [name for name in names if not policy.holds_credential(name, "a1b2c3d4e5f6")] == []
+    assert [name for name in names if not find_places(f'{{"{name}":"a1b2c3d4e5f6"}}')] == []
 
 
 @pytest.mark.parametrize(
