@@ -1,20 +1,24 @@
-"""Writes a flow for each operation of an OpenAPI document."""
+"""Writes flows for the operations of an OpenAPI document."""
 
 from __future__ import annotations
 
 import os
+from functools import partial
 from typing import TYPE_CHECKING
 
 from klaus.app.scaffold import Scaffold, kebab_case
 from klaus.core.errors import LoadError, Problem, StepError
 from klaus.core.files import create_file
-from klaus.flow.environment import FOLDER, environment_names
+from klaus.flow.environment import FOLDER, SETTINGS, EnvironmentFile, environment_names, find_environment
 from klaus.flow.project import Project
 from klaus.lang.jsonschema.schema import SchemaError
 from klaus.openapi.document import Api
-from klaus.openapi.generate import Draft, Generator, environment_text
+from klaus.openapi.generate import Draft, Generator, environment_text, shared_credentials
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from klaus.core.values import Json
     from klaus.openapi.operations import Operation
 
 ENVIRONMENT = "local"
@@ -28,13 +32,15 @@ class Generation:
         self.skipped: list[str] = []
         self.errors: list[tuple[str, Problem]] = []
         self.warnings: list[tuple[str, str]] = []
+        # The operations that no scenario calls, each with the reason.
+        self.left_out: dict[str, str] = {}
         # The file, if one was written.
         self.environment: str | None = None
         # The process variables that the new flows read credentials from.
         self.variables: set[str] = set()
 
 
-def generate(source: str, folder: str) -> Generation:
+def generate(source: str, folder: str, *, scenarios: bool = False) -> Generation:
     """A bad operation costs its own flow only. OSError reaches the caller."""
     outcome = Generation()
     try:
@@ -46,29 +52,54 @@ def generate(source: str, folder: str) -> Generation:
     if not faults and not api.operations:
         faults = [SchemaError(api.root, "the document has no operations")]
     outcome.errors += [(problem.file, problem) for problem in api.load_error(*faults).problems]
-    environments = environment_names(Project())
-    writer = _FlowWriter(api, folder, ENVIRONMENT if ENVIRONMENT in environments or not environments else None, outcome)
-    for operation in api.operations:
-        writer.write(operation)
+    project = Project()
+    environments = environment_names(project)
+    defaults = shared_credentials(api) if "$defaults" in SETTINGS.fields else {}
+    if environments and _defaults_of_local(project) != defaults:
+        defaults = {}
+    generator = Generator(api, ENVIRONMENT if ENVIRONMENT in environments or not environments else None, defaults)
+    writer = _FlowWriter(api, folder, outcome)
+    if scenarios:
+        writer.write_scenarios(generator)
+    else:
+        for operation in api.operations:
+            writer.write(_title(operation), operation, partial(generator.draft, operation))
     path = f"{FOLDER}/{ENVIRONMENT}.yaml"
-    if outcome.generated and not environments and create_file(path, environment_text(api)):
+    if outcome.generated and not environments and create_file(path, environment_text(api, defaults)):
         outcome.environment = path
     return outcome
 
 
+def _defaults_of_local(project: Project) -> Json:
+    """An earlier `generate` may have written them."""
+    try:
+        return EnvironmentFile.read(find_environment(ENVIRONMENT, project)).settings.get("$defaults")
+    except LoadError:
+        return None
+
+
 class _FlowWriter:
-    def __init__(self, api: Api, folder: str, environment: str | None, outcome: Generation) -> None:
+    def __init__(self, api: Api, folder: str, outcome: Generation) -> None:
         self._api = api
         self._folder = folder
-        self._environment = environment
         self._outcome = outcome
-        self._generator = Generator(api)
         self._scaffold = Scaffold()
 
-    def write(self, operation: Operation) -> None:
-        path = self._scaffold.claim(self._folder, _title(operation))
+    def write_scenarios(self, generator: Generator) -> None:
+        from klaus.openapi.scenarios import Scenarios
+
+        scenarios = Scenarios(self._api, generator)
+        for scenario in scenarios:
+            self.write(scenario.title, scenario.subject, scenario.named)
+        problems = self._api.load_error(*scenarios.map.broken.values()).problems
+        self._outcome.errors += [(problem.file, problem) for problem in problems]
+        self._outcome.left_out = {str(operation): reason for operation, reason in scenarios.left_out.items()}
+
+    def write(self, title: str, operation: Operation, draft_for: Callable[[str], Draft]) -> None:
+        """`draft_for` is given the name of the file, without its ending."""
+        path = self._scaffold.claim(self._folder, title)
         try:
-            self._write(operation, path)
+            self._write(path, draft_for)
         except SchemaError as error:
             self._outcome.errors.append((path, self._api.sources.problem(error)))
         except (LoadError, StepError, RecursionError) as error:
@@ -76,11 +107,10 @@ class _FlowWriter:
             fault = SchemaError(operation.declared_at, f"no valid flow can be made of this operation: {reason}")
             self._outcome.errors.append((path, self._api.sources.problem(fault)))
 
-    def _write(self, operation: Operation, path: str) -> None:
+    def _write(self, path: str, draft_for: Callable[[str], Draft]) -> None:
         if not os.path.lexists(path):
-            draft = Draft(self._generator, operation)
-            step_name = os.path.basename(path).removesuffix(".yaml")
-            if self._scaffold.write_flow(path, draft.text(step_name, self._environment)):
+            draft = draft_for(os.path.basename(path).removesuffix(".yaml"))
+            if self._scaffold.write_flow(path, draft.text):
                 self._outcome.generated.append(path)
                 self._outcome.warnings += [(path, note) for note in draft.notes]
                 self._outcome.variables.update(draft.variables)

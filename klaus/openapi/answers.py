@@ -34,7 +34,7 @@ class Examples:
         self._api = Api(source)
         self._api.require_a_usable_operation()
         self._routes = Routes(self._api)
-        self._sampler = Sampler(self._api.responses, blank=False, detail=_LEVELS_IN_FULL)
+        self._sampler = Sampler(self._api.responses, detail=_LEVELS_IN_FULL)
         self._lock = Lock()
 
     def answer(self, request: Request) -> Response:

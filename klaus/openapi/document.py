@@ -16,7 +16,7 @@ from klaus.openapi.swagger import SwaggerOperation, swagger_servers
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from klaus.core.wire import NetworkSettings
+    from klaus.core.wire import Transport
     from klaus.lang.jsonschema.places import Place
 
 
@@ -26,8 +26,8 @@ class Api:
     Not for use by several threads at once.
     """
 
-    def __init__(self, source: str, settings: NetworkSettings | None = None) -> None:
-        self.sources = DocumentSources(source, settings)
+    def __init__(self, source: str, transport: Transport | None = None) -> None:
+        self.sources = DocumentSources(source, transport)
         self.root = self.sources.root
         self.operations: list[Operation] = []
         self.unread_paths: dict[str, SchemaError] = {}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from functools import cached_property
 
-from klaus.core.values import parse_json
+from klaus.core.values import parse_json, to_text
 from klaus.core.wire import FORM, MULTIPART, bare_type, is_json_type
 from klaus.lang.jsonschema.places import SchemaError
 from klaus.openapi.navigation import elements, follow, follow_to_object, members, part, shaped, text
@@ -14,13 +14,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from klaus.core.values import Json
+    from klaus.core.values import Json, JsonObject
     from klaus.lang.jsonschema.nodes import Violation
     from klaus.lang.jsonschema.places import Place
     from klaus.openapi.document import Api
     from klaus.openapi.schemas import Dialect
 
 METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace")
+PARAMETER = re.compile(r"\{([^{}/]+)\}")
 _LOCATIONS = ("path", "query", "header", "cookie")
 
 
@@ -33,6 +34,10 @@ class Described:
         self.schema = schema
         # Of a media type, such as "; version=2".
         self.suffix = ""
+        # For a form: how each field is written, as in OpenAPI's `encoding`.
+        declared = place.value.get("encoding")
+        fields = declared.items() if type(declared) is dict else ()
+        self.encoding: dict[str, JsonObject] = {name: rules for name, rules in fields if type(rules) is dict}
 
     @cached_property
     def examples(self) -> dict[str, Json]:
@@ -57,11 +62,16 @@ class Parameter(Described):
 
     def __init__(self, api: Api, place: Place, name: str, location: str) -> None:
         content = next(iter(read_content(api, place).values()), None)
-        super().__init__(api, content.place if content else place, content.schema if content else schema_in(place))
+        if content:
+            super().__init__(api, content.place, content.schema)
+        else:
+            super().__init__(api, place, schema_in(place))
         self.name = name
         self.location = location
         self.required = location == "path" or place.value.get("required") is True
-        self.style = "json" if content else text(place, "style") or ("form" if location == "query" else "simple")
+        self.style = text(place, "style") or ("form" if location == "query" else "simple")
+        if content:
+            self.style = "json"
         self.explode = place.value.get("explode", self.style == "form") is True
 
 
@@ -114,6 +124,21 @@ class Operation:
         return text(self.place, "operationId").strip()
 
     @property
+    def tags(self) -> list[str]:
+        return [to_text(tag.value) for tag in elements(self.place, "tags") if to_text(tag.value).strip()]
+
+    @property
+    def is_safe(self) -> bool:
+        """Whether its method promises to change nothing."""
+        return self.method in ("GET", "HEAD", "OPTIONS", "TRACE")
+
+    @property
+    def deletes_softly(self) -> bool:
+        """Whether its own words, or a 202, say that a record may still be there afterwards."""
+        words = " ".join(text(self.place, key) for key in ("operationId", "summary", "description"))
+        return self.success_key() == "202" or bool(re.search(r"(?i)soft|archiv|deactivat|disabl|trash|cancel", words))
+
+    @property
     def own_servers(self) -> list[str]:
         """Empty when they are the document's."""
         return self.api.servers_of(self.place) or self.api.servers_of(self._item)
@@ -135,6 +160,15 @@ class Operation:
             for place in self.declared_parameters
             if place.value["in"] in _LOCATIONS
         ]
+
+    @cached_property
+    def path_parameters(self) -> dict[str, Parameter]:
+        """In the order of the path, with those that the document forgets to declare."""
+        declared = {each.name: each for each in self.parameters if each.location == "path"}
+        return {
+            name: declared.get(name) or Parameter(self.api, self.place.holding({}), name, "path")
+            for name in PARAMETER.findall(self.path)
+        }
 
     @cached_property
     def body(self) -> Body | None:
@@ -160,6 +194,13 @@ class Operation:
     def success_key(self) -> str | None:
         """The lowest 2xx, or else the lowest 3xx."""
         return min((key for key in self.statuses if re.fullmatch(r"(?!304)[23](?:[0-9]{2}|XX)", key)), default=None)
+
+    def is_success(self, status: int) -> bool:
+        """Whether the document gives this status as a way for the operation to succeed."""
+        key = self.status_key(status)
+        if self.success_key() is None:
+            return status < 300
+        return status < 400 and key not in (None, "default")
 
     @property
     def omits_success(self) -> bool:

@@ -9,8 +9,8 @@ from klaus.core.values import parse_json
 from klaus.core.wire import FORM, bare_type, is_json_type
 from klaus.lang.jsonschema.places import SchemaError
 from klaus.net.url import parse_url
-from klaus.openapi.operations import text_violations
-from klaus.openapi.routes import PARAMETER, split_template
+from klaus.openapi.operations import PARAMETER, text_violations
+from klaus.openapi.routes import split_template
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from contextlib import suppress
 from urllib.parse import unquote, urlsplit
 
 from klaus.lang.jsonschema.places import SchemaError
+from klaus.openapi.operations import PARAMETER
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,8 +14,6 @@ if TYPE_CHECKING:
 
     from klaus.openapi.document import Api
     from klaus.openapi.operations import Operation
-
-PARAMETER = re.compile(r"\{([^{}/]+)\}")
 
 
 def split_template(template: str) -> tuple[str, str, str]:
@@ -83,7 +81,12 @@ class Routes:
             segment.operations.setdefault(operation.method, []).append(operation)
             with suppress(SchemaError):  # The operation's own use reports it.
                 self.servers += operation.own_servers
-        self._prefixes = sorted({"", *(urlsplit(server).path for server in self.servers)}, key=len, reverse=True)
+        self._base_paths = {urlsplit(server).path for server in self.servers}
+        self._prefixes = sorted({"", *self._base_paths}, key=len, reverse=True)
+
+    def is_under_base(self, path: str, prefix: str = "") -> bool:
+        """Whether the path starts with `prefix` or with the path of one of the document's servers."""
+        return any(f"{path}/".startswith(f"{base}/") for base in (*self._base_paths, *filter(None, [prefix])))
 
     def find(self, method: str, path: str, prefix: str = "") -> list[Operation]:
         """A HEAD that is not documented stands for its GET."""

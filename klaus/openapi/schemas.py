@@ -5,7 +5,7 @@ from __future__ import annotations
 from klaus.core.values import is_number
 from klaus.lang.jsonschema.applicators import choice
 from klaus.lang.jsonschema.compiler import KEYWORDS, Compiler
-from klaus.lang.jsonschema.nodes import ALL_TYPES, SchemaRule, reject
+from klaus.lang.jsonschema.nodes import ALL_TYPES, MAX_VIOLATIONS, SchemaRule, reject
 from klaus.lang.jsonschema.places import SchemaError
 from klaus.openapi.navigation import follow, identity, reference_in
 
@@ -34,10 +34,10 @@ class Dialect(Compiler):
         self._schemas: dict[Place, Schema] = {}
         self._rewritten: dict[object, tuple[Place, JsonObject]] = {}
 
-    def violations(self, place: Place, value: Json) -> list[Violation]:
+    def violations(self, place: Place, value: Json, limit: int | None = MAX_VIOLATIONS) -> list[Violation]:
         if place not in self._schemas:
             self._schemas[place] = self.compile(place)
-        return self._schemas[place].violations(value)
+        return self._schemas[place].violations(value, limit)
 
     def rewrite(self, place: Place) -> JsonObject:
         key = (identity(place), id(place.value))

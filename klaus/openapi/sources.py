@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from contextlib import closing
 from urllib.parse import quote, unquote, urlsplit
 
 from klaus.core.errors import LoadError, Problem, StepError
@@ -16,6 +17,7 @@ from klaus.yaml.document import parse_document, read_document
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from klaus.core.values import Json
+    from klaus.core.wire import Transport
     from klaus.lang.jsonschema.places import Place
     from klaus.yaml.document import Document
 
@@ -30,7 +32,7 @@ class _Folder:
         self.uri = f"{self._folder_uri.removesuffix('/')}/{quote(os.fsencode(os.path.basename(file)))}"
 
     def read(self, uri: str) -> Document:
-        return read_document(self._file if uri == self.uri else self._neighbour(uri), cache=True)
+        return read_document(self._file if uri == self.uri else self._neighbour(uri))
 
     def _neighbour(self, uri: str) -> str:
         folder, address = (unquote(text, errors="surrogateescape") for text in (self._folder_uri, uri))
@@ -41,8 +43,8 @@ class _Folder:
 
 
 class _Site:
-    def __init__(self, url: str, settings: NetworkSettings) -> None:
-        self._settings = settings
+    def __init__(self, url: str, transport: Transport | None) -> None:
+        self._transport = transport
         self._url = usable_url(url)
         self.origin = self._url.origin.text
         self.uri = self._url.anonymous
@@ -65,11 +67,12 @@ class _Site:
         headers = {"Accept": "application/json, application/yaml, */*"}
         if self._url.userinfo:
             headers["Authorization"] = basic_from_userinfo(self._url.userinfo)
-        transport = LiveTransport(self._settings)
-        try:
-            response = transport.send(Request("GET", uri, headers))
-        finally:
-            transport.close()
+        request = Request("GET", uri, headers)
+        if self._transport:
+            response = self._transport.send(request)
+        else:
+            with closing(LiveTransport(NetworkSettings())) as transport:
+                response = transport.send(request)
         if response.status != 200:
             moved = f', and points to "{response.headers["location"]}"' if "location" in response.headers else ""
             raise StepError(f"the server answered with status {response.status}{moved}")
@@ -79,12 +82,12 @@ class _Site:
 class DocumentSources(Resolver):
     """`origin` is where the document came from, if it came from a URL."""
 
-    def __init__(self, source: str, settings: NetworkSettings | None) -> None:
+    def __init__(self, source: str, transport: Transport | None) -> None:
         super().__init__(self._read)
         self._documents: dict[str, Document | LoadError] = {}
         is_url = source.lower().startswith(("http://", "https://"))
         try:
-            self._home = _Site(source, settings or NetworkSettings()) if is_url else _Folder(source)
+            self._home = _Site(source, transport) if is_url else _Folder(source)
         except StepError:
             raise LoadError(Problem("", "the address of the OpenAPI document is not a valid URL")) from None
         self.origin = self._home.origin

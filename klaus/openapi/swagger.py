@@ -10,6 +10,7 @@ from klaus.openapi.operations import Body, Described, Operation, Parameter, sche
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from klaus.core.values import JsonObject
     from klaus.lang.jsonschema.places import Place
 
 _STYLES = {"ssv": "spaceDelimited", "pipes": "pipeDelimited", "tsv": "tabDelimited"}
@@ -20,7 +21,9 @@ def swagger_servers(root: Place, origin: str | None) -> list[str]:
     host, base_path = text(root, "host"), "/" + text(root, "basePath").lstrip("/")
     schemes = [shaped(scheme, str).value for scheme in elements(root, "schemes")]
     usable = [scheme for scheme in ("https", "http") if scheme in schemes]
-    default = origin.partition(":")[0] if origin else "http" if host.startswith(("localhost", "127.")) else "https"
+    default = "http" if host.startswith(("localhost", "127.")) else "https"
+    if origin:
+        default = origin.partition(":")[0]
     return [f"{scheme}://{host}{base_path}" for scheme in usable or [default]] if host else [base_path]
 
 
@@ -28,6 +31,12 @@ def _own_schema(place: Place) -> Place:
     """Any parameter but the body has the keywords of its schema among its own."""
     keywords = {key: value for key, value in place.value.items() if key not in _NOT_OF_THE_SCHEMA}
     return schema_in(place) or place.holding(keywords)
+
+
+def _array_encoding(place: Place) -> JsonObject:
+    """Swagger joins the items with commas unless it is told otherwise."""
+    collection_format = text(place, "collectionFormat")
+    return {"style": _STYLES.get(collection_format, "form"), "explode": collection_format == "multi"}
 
 
 class SwaggerOperation(Operation):
@@ -50,7 +59,9 @@ class SwaggerOperation(Operation):
         has_file = any(field.value.get("type") == "file" for field in fields)
         media_types = [MULTIPART] if has_file else [key for key in consumes if key in (FORM, MULTIPART)] or [FORM]
         place = form.holding({"required": bool(required)})
-        return Body(place, dict.fromkeys(media_types, Described(self.api, place, schema)))
+        described = Described(self.api, place, schema)
+        described.encoding = {text(field, "name"): _array_encoding(field) for field in fields}
+        return Body(place, dict.fromkeys(media_types, described))
 
     def _declared_in(self, location: str) -> list[Place]:
         return [place for place in self.declared_parameters if place.value["in"] == location]

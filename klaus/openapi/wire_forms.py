@@ -57,18 +57,25 @@ def query_fields(parameter: Parameter, value: Json) -> JsonObject:
     return form_fields(value if type(value) is dict else {parameter.name: value}, {})
 
 
-def form_fields(value: JsonObject, encoding: Json) -> JsonObject:
+def form_fields(value: JsonObject, encoding: dict[str, JsonObject]) -> JsonObject:
     """Each field is a scalar or a list of them."""
     fields: JsonObject = {}
     for name, item in value.items():
-        rules = encoding.get(name) if type(encoding) is dict else None
-        if type(rules) is dict and rules.get("style") == "deepObject":
+        rules = encoding.get(name, {})
+        if rules.get("style") == "deepObject":
             fields.update(_bracketed(name, item))
-        elif type(item) is list and type(rules) is dict and rules.get("explode") is False:
-            fields[name] = ",".join(map(to_text, item))
         elif item is not None and item != []:
-            fields[name] = [_scalar(each) for each in item] if type(item) is list else _scalar(item)
+            written = joined(item, rules)
+            fields[name] = [_scalar(each) for each in written] if type(written) is list else _scalar(written)
     return fields
+
+
+def joined(value: Json, rules: JsonObject) -> Json:
+    """A list as one text, where the field's encoding does not repeat its name for each item."""
+    style = str(rules.get("style", "form"))
+    if type(value) is not list or rules.get("explode", style == "form"):
+        return value
+    return _SEPARATORS.get(style, ",").join(map(to_text, value))
 
 
 def _scalar(value: Json) -> Json:

@@ -57,8 +57,8 @@ def test_no_breach(contract, response):
 @pytest.mark.parametrize(
     ("response", "message"),
     [
-        (exchange("GET /user/me", 200), "answered with status 200; the nearest operation is GET /users/me"),
-        (exchange("GET /users/me/more", 200), "is not documented"),
+        (exchange("GET /v2/user/me", 200), "answered with status 200; the nearest operation is GET /users/me"),
+        (exchange("GET /v2/users/me/more", 200), "is not documented"),
         (exchange("GET /users/me", 404), "only 200 (awkward.yaml#/paths/~1users~1me/get/responses)"),
         (exchange("PUT /users/7", 500, sent={"name": 7}), "status 500 is not documented"),
         (exchange("GET /users/me", 200, USER, {**JSON, "content-type": "text/html"}), "but got text/html"),
@@ -111,13 +111,14 @@ def test_coverage_from_many_threads(contract):
     with ThreadPoolExecutor(8) as pool:
         assert [bool(found) for found in pool.map(contract.check, responses)] == [False, True] * 200
     coverage = contract.coverage()
-    assert (coverage["percent"], coverage["operations"]) == (22.2, {"total": 9, "hit": 2})
+    assert (coverage["percent"], coverage["operations"]) == (11.1, {"total": 9, "hit": 1})
     assert coverage["statuses"] == {"total": 10, "hit": 1}
     assert coverage["details"][1] == {
         "method": "GET",
         "path": "/users/{user.id}",
         "operationId": "user",
         "hits": 200,
+        "covered": True,
         "statusesHit": ["2XX"],
         "statusesMissed": ["404"],
     }

@@ -17,13 +17,15 @@ if TYPE_CHECKING:
     from klaus.core.values import JsonObject
 
 _FOLDER = "api"
+_SCENARIO_FOLDER = "scenarios"
 
 COMMAND = Command(
     "generate",
     "SPEC",
     "Writes a flow for each operation of an OpenAPI or Swagger document: a file or a URL. Nothing is overwritten.",
     [
-        Option("--out-dir DIR", f"Where the flows go: {_FOLDER} unless set."),
+        Option("--scenarios", "Write flows that create the records they need, check them and delete them."),
+        Option("--out-dir DIR", f"Where the flows go: {_FOLDER} unless set, or {_SCENARIO_FOLDER} with --scenarios."),
         Option("--json", "Print JSON, also on a terminal."),
         Option("--text", "Print text, also into a pipe."),
     ],
@@ -35,8 +37,8 @@ def main(arguments: Arguments, console: Console) -> int:
     from klaus.app.generate import generate
     from klaus.report.problems import describe
 
-    folder = arguments.out_dir or _FOLDER
-    outcome = generate(arguments.operands[0], folder)
+    folder = arguments.out_dir or (_SCENARIO_FOLDER if arguments.scenarios else _FOLDER)
+    outcome = generate(arguments.operands[0], folder, scenarios=arguments.scenarios)
     if console.wants_json(arguments.json, arguments.text):
         console.print(to_json(_report(outcome)))
     else:
@@ -56,12 +58,14 @@ def _report(outcome: Generation) -> JsonObject:
         "warnings": [{"path": path, "message": message} for path, message in outcome.warnings],
         "environment": outcome.environment,
         "variables": sorted(outcome.variables),
+        "leftOut": [{"operation": operation, "reason": reason} for operation, reason in outcome.left_out.items()],
     }
 
 
 def _lines(outcome: Generation, folder: str) -> Iterator[str]:
     yield from (f"generated: {path}" for path in outcome.generated)
     yield from (f"skipped (already exists): {path}" for path in outcome.skipped)
+    yield from (f"left out: {operation}: {reason}" for operation, reason in outcome.left_out.items())
     if outcome.environment:
         yield f"created: {outcome.environment} (check its baseUrl)"
     if outcome.variables:

@@ -46,7 +46,8 @@ def _parse(pattern: str) -> _Piece:
             groups += is_numbered
             open_groups.append([[]])
             is_lookaround = token[0][-1] in "=!"
-            sequence.append(_Piece([[]] if is_lookaround else open_groups[-1], group=groups if is_numbered else 0))
+            branches = [[]] if is_lookaround else open_groups[-1]
+            sequence.append(_Piece(branches, group=groups if is_numbered else 0))
         elif token[0] == ")" and len(open_groups) > 1:
             open_groups.pop()
         elif token[0] == "|":

@@ -38,9 +38,9 @@ _NONE = Sample(MISSING, False)
 
 
 class Sampler:
-    """With `blank`, what has no constraint is "", 0 or []. `detail` is how many levels get their optional parts."""
+    """With `blank`, what has no constraint is 0, false or []. `detail` is how many levels get their optional parts."""
 
-    def __init__(self, dialect: Dialect, *, blank: bool, detail: int = 0) -> None:
+    def __init__(self, dialect: Dialect, *, blank: bool = False, detail: int = 0) -> None:
         self._dialect = dialect
         self._blank = blank
         self._detail = detail
@@ -63,7 +63,9 @@ class Sampler:
         made = self._sample(self._compiled(described), self._detail)
         if made.is_valid:
             return made
-        return Sample(examples[0] if examples else {} if made.value is MISSING else made.value, False)
+        if examples:
+            return Sample(examples[0], False)
+        return Sample({} if made.value is MISSING else made.value, False)
 
     def offered(self, described: Described) -> Json:
         """An example or a default that is valid; MISSING when the document gives none."""
@@ -72,8 +74,12 @@ class Sampler:
 
     def made_up(self, described: Described) -> Iterator[Json]:
         """Valid values other than the document's examples."""
+        return self.values(self._compiled(described))
+
+    def values(self, places: Sequence[Place]) -> Iterator[Json]:
+        """Values that meet all of these schemas, the document's own first."""
         self._candidates_left = _MAX_CANDIDATES
-        return self._valid_values(self._compiled(described), self._detail, [])
+        return self._valid_values(places, self._detail, [])
 
     def constraints(self, places: Sequence[Place]) -> Constraints:
         """Those of the first alternative."""
@@ -81,14 +87,14 @@ class Sampler:
 
     def _compiled(self, described: Described) -> list[Place]:
         places = [described.schema] if described.schema else []
-        self._meets(places, None)
+        self.meets(places, None)
         return places
 
     def _first_valid(self, described: Described, values: list[Json]) -> Json:
         places = self._compiled(described)
-        return next((each for value in values for each in _readings(value) if self._meets(places, each)), MISSING)
+        return next((each for value in values for each in _readings(value) if self.meets(places, each)), MISSING)
 
-    def _meets(self, places: Sequence[Place], value: Json) -> bool:
+    def meets(self, places: Sequence[Place], value: Json) -> bool:
         return not any(self._dialect.violations(place, value) for place in places)
 
     def _sample(self, places: Sequence[Place], detail: int) -> Sample:
@@ -116,17 +122,17 @@ class Sampler:
         return sample
 
     def _valid_values(self, places: Sequence[Place], detail: int, misses: list[Json]) -> Iterator[Json]:
-        allows_null = self._meets(places, None)  # It also compiles the schemas, as Constraints needs.
+        allows_null = self.meets(places, None)  # It also compiles the schemas, as Constraints needs.
         whole = Constraints(self._dialect, places)
         for constraints in islice(whole.alternatives(), _MAX_ALTERNATIVES):
             offered = [each for value in constraints.suggestions() for each in _readings(value)]
-            yield from (value for value in offered if self._meets(places, value))
+            yield from (value for value in offered if self.meets(places, value))
             patience = _MAX_MISSES
             for value in self._candidates(constraints, detail):
                 self._candidates_left -= 1
                 if self._candidates_left < 0 or not patience:
                     break
-                if self._meets(places, value):
+                if self.meets(places, value):
                     yield value
                 else:
                     patience -= 1
@@ -141,7 +147,7 @@ class Sampler:
             return
         for name in constraints.types() or ["null" if self._blank else "string"]:
             if name == "string":
-                yield from islice(strings(constraints, blank=self._blank), _MAX_MEMBERS)
+                yield from islice(strings(constraints), _MAX_MEMBERS)
             elif name in ("integer", "number"):
                 found = numbers(constraints, whole=name == "integer", preferred=0 if self._blank else 1)
                 yield from islice(found, 2 * _MAX_MEMBERS)
@@ -216,7 +222,7 @@ class Sampler:
         members = {}
         for name in names:
             places = constraints.property(name)
-            has_tag = name in tags and self._meets(places, tags[name])
+            has_tag = name in tags and self.meets(places, tags[name])
             members[name] = tags[name] if has_tag else self._sample(places, detail).value
             if members[name] is MISSING:
                 return None

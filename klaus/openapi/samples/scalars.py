@@ -42,15 +42,12 @@ _FORMATS = {
 }
 
 
-def strings(constraints: Constraints, *, blank: bool) -> Iterator[str]:
-    """With `blank`, a string with no constraint at all starts out empty."""
+def strings(constraints: Constraints) -> Iterator[str]:
     least = int(min(max(constraints.each("minLength"), default=0), MAX_LENGTH))
     most = int(min([*constraints.each("maxLength"), MAX_LENGTH]))
     patterns = constraints.each("pattern")
     names = [*constraints.each("format"), *map(str, constraints.each("contentEncoding"))]
     shape = next((_FORMATS[name] for name in names if name in _FORMATS), None)
-    if blank and not (least or patterns or names):
-        yield ""
     for n in count(1):
         if shape:
             text = shape.format(n=n, year=2029 + n, second=(n - 1) % 60)

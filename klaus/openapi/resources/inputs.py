@@ -1,0 +1,331 @@
+"""Inputs that a server is likely to accept: realistic, unique where that matters, and naming records that exist."""
+
+from __future__ import annotations
+
+import re
+from functools import partial
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from klaus.core.values import MISSING, parse_number, scalars_in
+from klaus.core.wire import FORM, MULTIPART, is_json_type
+from klaus.openapi.generate import own_parameters
+from klaus.openapi.resources.calls import UNIQUE_DIGITS, Named, Need, Unique, with_leaves
+from klaus.openapi.resources.names import KEY_WORDS, has_word, is_id, plain, words
+from klaus.openapi.wire_forms import concrete_type
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Mapping
+
+    from klaus.core.values import Json, JsonObject
+    from klaus.lang.jsonschema.places import Place
+    from klaus.openapi.operations import Operation, Parameter
+    from klaus.openapi.resources.map import ResourceMap, Slot
+    from klaus.openapi.samples.constraints import Constraints
+
+_MAX_DEPTH = 4
+_TRIAL_DIGITS = ("102030405", "987654321", "555555555")
+_UNUSED_NUMBER = Unique("", is_number=True)
+_URL = Unique("https://host", ".invalid/path")
+_UUID = Unique("3fa85f64-5717-4562-b3fc-000")
+_BY_FORMAT: dict[str, Json] = {
+    **dict.fromkeys(("uri", "url", "iri"), _URL),
+    **dict.fromkeys(("uuid", "uuid4", "guid"), _UUID),
+    **dict.fromkeys(("hostname", "idn-hostname"), Unique("host", ".invalid")),
+    "password": Unique("Pw-", "-xQ!"),
+}
+# By the last word of a field's name.
+_BY_WORD: dict[str, Json] = {
+    **dict.fromkeys(("url", "uri", "website", "homepage", "link", "callback", "webhook", "endpoint", "addr"), _URL),
+    **dict.fromkeys(("host", "domain"), _BY_FORMAT["hostname"]),
+    **dict.fromkeys(("password", "passphrase"), _BY_FORMAT["password"]),
+    **dict.fromkeys(("color", "colour"), "#3366cc"),
+    **dict.fromkeys(("phone", "mobile"), Unique("+1202555", width=4)),
+    **dict.fromkeys(("language", "locale", "lang"), "en"),
+    **dict.fromkeys(("zip", "postcode", "zipcode"), "10115"),
+    **dict.fromkeys(("at", "timestamp"), "2030-01-15T09:30:00Z"),
+    **dict.fromkeys(("uuid", "guid"), _UUID),
+    "date": "2030-01-15",
+    "currency": "EUR",
+    "country": "DE",
+    "timezone": "UTC",
+    "version": Unique("1.0.", width=4),
+}
+_IDENTIFYING = (*KEY_WORDS, "title", "login", "handle", "label", "email", "isbn", "reference", "serial")
+# What a document that marks nothing as required most often requires all the same.
+_ESSENTIAL = ("name", "title", "body", "text", "content", "email")
+# Set to true, these would put a record out of use.
+_SWITCHES_OFF = ("archived", "closed", "disabled", "locked", "deleted", "blocked", "hidden", "prohibit", "suspended")
+_LATER = ("end", "to", "until", "before", "due", "expire", "expiry", "max", "out", "checkout")
+# What a Need stands for while inputs are checked against their schemas.
+_UNKNOWN = "\0unknown"
+_HOST = re.compile(r"(?<=://)([^/@\s]*@)?[^/?#\s]+")
+
+
+class InputMaker:
+    """`variables` are the user's values for parameters and fields. E-mail addresses lie under `mail_domain`."""
+
+    def __init__(self, resources: ResourceMap, variables: Mapping[str, str], mail_domain: str) -> None:
+        self._map = resources
+        self._sampler = resources.sampler
+        self._variables = variables
+        self._mail_domain = mail_domain
+        self._known: dict[tuple[Operation, bool], JsonObject] = {}
+
+    def smallest(self, operation: Operation) -> JsonObject:
+        return self._inputs(operation, False)
+
+    def fullest(self, operation: Operation) -> JsonObject:
+        return self._inputs(operation, True)
+
+    def _inputs(self, operation: Operation, is_full: bool) -> JsonObject:
+        if (operation, is_full) not in self._known:
+            slots = {slot.name: slot for slot in self._map.slots[operation]}
+            path = {
+                name: self._path_value(operation, each, slots.get(name))
+                for name, each in operation.path_parameters.items()
+            }
+            inputs = self._known[operation, is_full] = {"path": path}
+            for parameter in own_parameters(operation):
+                if is_full or parameter.required or parameter.name in self._variables:
+                    inputs.setdefault(parameter.location, {})[parameter.name] = self._parameter(
+                        operation, parameter, is_full
+                    )
+            if operation.body:
+                inputs["body"] = self._body(operation, is_full)
+        return self._known[operation, is_full]
+
+    def _path_value(self, operation: Operation, parameter: Parameter, slot: Slot | None) -> Json:
+        places = [parameter.schema] if parameter.schema else []
+        constraints = self._sampler.constraints(places)
+        kind = kind_of(constraints)
+        if slot and not constraints.each("enum"):
+            resource = slot.resource
+            is_subject = resource is self._map.subject(operation) and self._map.is_on_record(operation)
+            is_creating = is_subject and self._map.makes.get(operation) is resource
+            # A record that the user names is read and built on; klaus would rather change one of its own.
+            if parameter.name in self._variables and not (is_subject and resource.creators and not operation.is_safe):
+                return Named(parameter.name, self._variables[parameter.name])
+            if (is_creating or not resource.creators) and (lender := self._map.lender(slot, operation)):
+                return Need(lender, slot.name, kind)
+            if not is_creating and (resource.creators or (resource.listers and operation.is_safe)):
+                return Need(resource, slot.key, kind)
+        return self.stand_in(operation, parameter)
+
+    def stand_in(self, operation: Operation, parameter: Parameter) -> Json:
+        """For a path parameter with no record. A write gets a value that names nothing, where the schema allows one."""
+        offered = self._sampler.offered(parameter)
+        if operation.is_safe and offered is not MISSING:
+            return offered
+        unused = (
+            MISSING
+            if operation.is_safe
+            else self.unused([parameter.schema] if parameter.schema else [], parameter.name)
+        )
+        return self._sampler.of(parameter).value if unused is MISSING else unused
+
+    def unused(self, places: list[Place], name: str) -> Json:
+        """A Unique that meets the schemas, or MISSING."""
+        constraints = self._sampler.constraints(places)
+        candidates = (
+            self._texts(constraints, places, name) if kind_of(constraints) in ("string", "") else [_UNUSED_NUMBER]
+        )
+        return next((each for each in candidates if isinstance(each, Unique) and self.fits(places, each)), MISSING)
+
+    def _parameter(self, operation: Operation, parameter: Parameter, is_full: bool) -> Json:
+        value = self._value(operation, [parameter.schema] if parameter.schema else [], parameter.name, is_full, 1)
+        offered = self._sampler.offered(parameter)
+        if (
+            offered is MISSING
+            or isinstance(value, (Need, Named))
+            or (isinstance(value, Unique) and not operation.is_safe)
+        ):
+            return value
+        return harmless(offered)
+
+    def _body(self, operation: Operation, is_full: bool) -> Json:
+        assert operation.body
+        described = operation.body.content[(key := operation.body.preferred_type())]
+        media_type = concrete_type(key)
+        if described.schema and (is_json_type(media_type) or media_type in (FORM, MULTIPART)):
+            example = self._sampler.offered(described)
+            return self._value(operation, [described.schema], "", is_full, 0, example)
+        is_described = described.schema or described.examples
+        return (
+            harmless(self._sampler.of(described, takes_text=not is_json_type(media_type)).value) if is_described else {}
+        )
+
+    def _value(
+        self, operation: Operation, places: list[Place], name: str, is_full: bool, depth: int, example: Json = MISSING
+    ) -> Json:
+        """`example` is this part of an example that the document gives for the whole."""
+        constraints = self._sampler.constraints(places)
+        kind = kind_of(constraints)
+        candidates: list[Json] = []
+        if constraints.each("enum") or constraints.each("const") or depth > _MAX_DEPTH:
+            pass
+        elif kind == "object":
+            candidates = [
+                self._object(operation, constraints, full, depth, example) for full in dict.fromkeys((is_full, False))
+            ]
+        elif kind == "array":
+            first = example[0] if type(example) is list and example else MISSING
+            item = self._value(operation, constraints.item(0), name, is_full, depth + 1, first)
+            candidates = [[item] * max([1, *map(int, constraints.each("minItems"))])] if item is not MISSING else []
+        elif (reference := self._reference(operation, name, kind, depth)) is not MISSING:
+            return reference
+        else:
+            return next(
+                (each for each in self._scalars(constraints, places, name, example) if self.fits(places, each)), MISSING
+            )
+        for candidate in (*candidates, harmless(example)):
+            if candidate is not MISSING and self.fits(places, candidate):
+                return candidate
+        return harmless(next(self._sampler.values(places), candidates[0] if candidates else MISSING))
+
+    def _object(
+        self, operation: Operation, constraints: Constraints, is_full: bool, depth: int, example: Json
+    ) -> JsonObject:
+        declared = [
+            name
+            for name in constraints.property_names()
+            if not any(map(self._map.api.requests.is_hidden, constraints.property(name)))
+        ]
+        required = [name for names in constraints.each("required") for name in names]
+        if is_full:
+            names = declared
+        else:
+            names = [
+                name
+                for name in declared
+                if name in required or self._is_implied(operation, name, depth, bool(required))
+            ]
+        given = example if type(example) is dict else {}
+        members = {
+            name: self._value(
+                operation, constraints.property(name), name, is_full and depth < 2, depth + 1, given.get(name, MISSING)
+            )
+            for name in dict.fromkeys(
+                [*names, *(name for name in required if name not in constraints.property_names())]
+            )
+        }
+        return {name: value for name, value in {**members, **constraints.tags()}.items() if value is not MISSING}
+
+    def _is_implied(self, operation: Operation, name: str, depth: int, has_required: bool) -> bool:
+        """Whether an optional field is sent all the same."""
+        if depth == 0 and name == "id":
+            return operation.method != "POST" and not operation.path_parameters
+        return not has_required and not depth and plain(name) in _ESSENTIAL
+
+    def _reference(self, operation: Operation, name: str, kind: str, depth: int) -> Json:
+        """A Named or a Need, if the field stands for a record; else MISSING."""
+        if name in self._variables and kind != "boolean":
+            text = self._variables[name]
+            return Named(name, parse_number(text) if kind in ("integer", "number") and text.isdecimal() else text)
+        if kind not in ("string", "integer", "number", ""):
+            return MISSING
+        made = self._map.makes.get(operation)
+        own = self._map.subject(operation) if self._map.is_on_record(operation) else self._map.collected_at(operation)
+        if own and not made and depth == 1 and (name == "id" or plain(name) in map(plain, own.keys)):
+            # An update that repeats the record's key must not give it another.
+            return Need(own, name, kind) if own.creators and not operation.is_safe else MISSING
+        resource = self._map.referent(name, operation)
+        if resource is None or (resource in (made, own) and words(name)[:1] != ("parent",)):
+            return MISSING
+        is_key = plain(name) in map(plain, resource.keys) or (words(name)[-1] in KEY_WORDS and len(words(name)) > 1)
+        if words(name)[-1] == "name" and plain(name) not in (*map(plain, resource.keys), resource.noun + "name"):
+            return MISSING
+        is_counted = has_word(name, "max", "min", "num", "count", "total", "limit", "per")
+        if (
+            is_key
+            or (kind == "integer" and not is_counted)
+            or (plain(name) == resource.noun != plain(str(made and made.noun)) and resource.parent is None)
+        ):
+            return Need(resource, name, kind)
+        return MISSING
+
+    def _scalars(self, constraints: Constraints, places: list[Place], name: str, example: Json) -> Iterator[Json]:
+        kind = kind_of(constraints)
+        offered = [harmless(each) for each in (example, *constraints.suggestions()) if each not in (MISSING, None, "")]
+        if kind == "boolean":
+            yield not has_word(name, *_SWITCHES_OFF)
+        elif kind in ("integer", "number") and is_id(name) and len(words(name)) == 1:
+            yield _UNUSED_NUMBER
+        elif kind in ("string", ""):
+            texts = [each for each in offered if type(each) is str]
+            if texts and not has_word(name, *_IDENTIFYING):
+                yield from texts
+            yield from self._texts(constraints, places, name, texts)
+        yield from offered
+        samples = list(islice(self._sampler.values(places), 2))
+        yield from map(harmless, samples[::-1] if has_word(name, *_LATER) and kind == "string" else samples)
+
+    def _texts(
+        self, constraints: Constraints, places: list[Place], name: str, offered: list[str] | None = None
+    ) -> Iterator[Json]:
+        formats, last = constraints.each("format"), words(name)[-1:] or ("text",)
+        if "email" in formats or "idn-email" in formats or last[0] in ("email", "mail"):
+            yield Unique("user", f"@{self._mail_domain}")
+        yield from (_BY_FORMAT[each] for each in formats if each in _BY_FORMAT)
+        if has_word(name, "base", "64") or any(
+            "base64" in str(each).lower() for each in constraints.each("description")
+        ):
+            yield "ZXhhbXBsZQ=="
+        if any(each not in _BY_FORMAT and each not in ("string", "text") for each in formats):
+            return
+        if last[0] in _BY_WORD:
+            yield _BY_WORD[last[0]]
+        for text in offered or ():
+            yield from _with_digits(text)
+        most = int(min(constraints.each("maxLength"), default=1000))
+        stem = re.sub("[^a-z]", "", last[0]) or "text"
+        width = min(UNIQUE_DIGITS, max(most - 1, 1))
+        least = int(min(max(constraints.each("minLength"), default=0), 1000))
+        yield Unique(stem.ljust(least - width, "x")[: most - width], width=width)
+        for pattern in constraints.each("pattern"):
+            for sample in islice(self._sampler.values(places), 1):
+                yield from _with_digits(sample) if type(sample) is str else ()
+            yield Unique("", width=min(max(least, 10), most), pattern=pattern)
+
+    def fits(self, places: list[Place], value: Json) -> bool:
+        """Whether it meets the schemas, whichever digits it gets. What a Need gives is not known yet, so it passes."""
+        for digits in _TRIAL_DIGITS if isinstance(value, Unique) else _TRIAL_DIGITS[:1]:
+            trial = with_leaves(value, partial(_on_trial, digits))
+            violations = [each for place in places for each in self._map.api.requests.violations(place, trial)]
+            if any(_UNKNOWN not in scalars_in(each.actual) for each in violations):
+                return False
+        return True
+
+
+def is_credential(name: str) -> bool:
+    """Such a field is hashed or hidden, so it does not read back."""
+    return has_word(name, "password", "passphrase", "secret", "token", "pin", "cvv", "card")
+
+
+def _on_trial(digits: str, leaf: Unique | Need | Named) -> Json:
+    return leaf.value(digits) if isinstance(leaf, Unique) else _UNKNOWN
+
+
+def kind_of(constraints: Constraints) -> str:
+    """The type of value that the schemas ask for first; empty if any will do."""
+    return next(iter(constraints.types()), "")
+
+
+def harmless(value: Json) -> Json:
+    """With each URL moved under .invalid, so that a server which follows it reaches nobody."""
+    if type(value) is dict:
+        return {key: harmless(item) for key, item in value.items()}
+    if type(value) is list:
+        return list(map(harmless, value))
+    if type(value) is not str:
+        return value
+    return re.sub(r"\bexample\.(?:com|org|net)\b", "example.invalid", _HOST.sub("example.invalid", value))
+
+
+def _with_digits(text: str) -> Iterator[Unique]:
+    """Ways to make a text unique and keep its look."""
+    if runs := list(re.finditer(r"\d{3,}", text)):
+        run = max(runs, key=lambda each: len(each[0]))
+        width = min(len(run[0]), UNIQUE_DIGITS)
+        yield Unique(text[: run.end() - width], text[run.end() :], width)
+    yield from (Unique(text, width=width) for width in (UNIQUE_DIGITS, 4))

@@ -1,0 +1,320 @@
+"""Which operation creates what, and which parameters its answer feeds, as far as the document tells."""
+
+from __future__ import annotations
+
+import re
+from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple
+
+from klaus.lang.jsonschema.places import SchemaError
+from klaus.openapi.navigation import follow_to_object, members, text
+from klaus.openapi.operations import PARAMETER
+from klaus.openapi.resources.names import ENVELOPES, KEY_WORDS, nouns_in, plain, words
+from klaus.openapi.routes import split_template
+from klaus.openapi.samples.sampler import Sampler
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from klaus.lang.jsonschema.places import Place
+    from klaus.openapi.document import Api
+    from klaus.openapi.operations import Described, Operation
+
+    # A path's segments, with `{}` for each parameter.
+    Shape = tuple[str, ...]
+
+# Last segments that name the act of creating or listing, as in /wiki/new, and not a thing.
+_CREATING = ("new", "create", "add")
+_LISTING = ("list", "all", "search")
+
+
+class Resource:
+    """A kind of record, such as the one at /pets/{petId}. `keys` are its own parameters; a parent has the others."""
+
+    def __init__(self, shape: Shape, keys: list[str], noun: str, parent: Resource | None) -> None:
+        self.shape = shape
+        self.keys = keys
+        self.noun = noun
+        self.parent = parent
+        # The operations on one record, by method.
+        self.operations: dict[str, Operation] = {}
+        # Each list has the likeliest first.
+        self.creators: list[Operation] = []
+        self.listers: list[Operation] = []
+        # The name of the schema that describes a record.
+        self.model = ""
+        # From the document's links: the expression that gives a key, by the creator and the key.
+        self.links: dict[tuple[Operation, str], str] = {}
+
+    @property
+    def collection(self) -> Shape:
+        shape = self.shape
+        while shape and "{}" in shape[-1]:
+            shape = shape[:-1]
+        return shape
+
+    @property
+    def lineage(self) -> list[Resource]:
+        """Its parents, the outermost first, and itself."""
+        return [*(self.parent.lineage if self.parent else ()), self]
+
+
+class Slot(NamedTuple):
+    """A path parameter of an operation, and the key of a resource that it stands for."""
+
+    name: str
+    resource: Resource
+    key: str
+
+
+class ResourceMap:
+    """`operations` are those that may be called. One that the document describes wrongly is in `broken` instead."""
+
+    def __init__(self, api: Api, operations: list[Operation]) -> None:
+        self.api = api
+        self.sampler = Sampler(api.requests)
+        self.answer_sampler = Sampler(api.responses, detail=3)
+        self.broken: dict[Operation, SchemaError] = {}
+        self._models: dict[Operation, str] = {}
+        self.operations = list(filter(self._is_usable, operations))
+        self.slots: dict[Operation, list[Slot]] = {}
+        # What each operation makes, if it makes anything.
+        self.makes: dict[Operation, Resource] = {}
+        self._resources: dict[Shape, Resource] = {}
+        self._at: dict[Shape, dict[str, Operation]] = {}
+        for operation in self.operations:
+            self._at.setdefault(shape_of(operation), {}).setdefault(operation.method, operation)
+        # The shortest paths come first, so that a resource's keys have the names that its own operations use.
+        self._by_length = sorted(self.operations, key=lambda each: (len(each.path_parameters), len(shape_of(each))))
+        for operation in self._by_length:
+            self.slots[operation] = self._slots_of(operation)
+        self._connect()
+
+    @property
+    def resources(self) -> list[Resource]:
+        return list(self._resources.values())
+
+    def subject(self, operation: Operation) -> Resource | None:
+        """The resource of the last parameter in the path."""
+        return self.slots[operation][-1].resource if self.slots[operation] else None
+
+    def is_on_record(self, operation: Operation) -> bool:
+        """Whether it is at a record's own path, and not below it."""
+        subject = self.subject(operation)
+        return subject is not None and subject.shape == shape_of(operation)
+
+    def collected_at(self, operation: Operation) -> Resource | None:
+        """The resource whose collection is the operation's path."""
+        return next((each for each in self.resources if each.collection == shape_of(operation)), None)
+
+    def referent(self, name: str, operation: Operation, *, other_than: Resource | None = None) -> Resource | None:
+        """The resource that a parameter or a field refers to, going by its name. A near one goes before a far one."""
+        candidates = [each for each in self.resources if each is not other_than and self._has_own_source(each)]
+        matches = [[each for each in candidates if noun in (each.noun, plain(each.model))] for noun in nouns_in(name)]
+        if plain(name) not in KEY_WORDS or plain(name) == "sku":
+            matches.insert(0, [each for each in candidates if plain(name) in map(plain, each.keys)])
+        if words(name)[:1] == ("parent",) and operation in self.makes:
+            matches.append([self.makes[operation]])
+        found = [each for group in matches for each in group if each.creators] or next(filter(None, matches), [])
+        in_path = {slot.resource for slot in self.slots[operation]}
+
+        def distance(resource: Resource) -> tuple[int, int]:
+            return len(set(resource.lineage[:-1]) - in_path), -_shared(resource.shape, shape_of(operation))
+
+        return min(found, key=distance, default=None)
+
+    def lender(self, slot: Slot, operation: Operation) -> Resource | None:
+        """The resource whose key a parameter borrows, as the last one in /teams/{id}/members/{username} does."""
+        resource = slot.resource
+        if any(self._is_posted_to_collection(each) for each in resource.creators):
+            return None
+        alike = [each for each in self.resources if each.model == resource.model != "" and each is not resource]
+        made = [each for each in alike if any(map(self._is_posted_to_collection, each.creators))]
+        if made and (len(resource.keys) == 1 and plain(slot.name) in KEY_WORDS):
+            return max(made, key=lambda each: _shared(each.shape, resource.shape))
+        name = f"{resource.noun} {slot.name}" if plain(slot.name) in KEY_WORDS else slot.name
+        found = self.referent(name, operation, other_than=resource)
+        if found is None or resource in found.lineage or (resource.listers and not found.creators):
+            return None
+        # Variables of a team and variables of a user share a name and nothing else.
+        is_sibling = found.noun == resource.noun and found.parent is not None and found.parent is not resource.parent
+        return None if is_sibling else found
+
+    def answer_of(self, operation: Operation) -> Described | None:
+        key = operation.success_key() or operation.status_key(200)
+        promised = operation.response(key) if key else None
+        return promised.content[promised.preferred_type()] if promised and promised.content else None
+
+    def _is_usable(self, operation: Operation) -> bool:
+        try:
+            described = [*operation.parameters, *(operation.body.content.values() if operation.body else ())]
+            for schema in (each.schema for each in described if each.schema):
+                self.sampler.meets([schema], None)
+            _ = operation.security, operation.tags, operation.own_servers
+            self._models[operation] = self._model_of(operation)
+        except SchemaError as error:
+            self.broken[operation] = error
+        return operation not in self.broken
+
+    def _model_of(self, operation: Operation) -> str:
+        """The name of the schema that it answers with, looking through lists and envelopes."""
+        answer = self.answer_of(operation)
+        places = [answer.schema] if answer and answer.schema else []
+        self.answer_sampler.meets(places, None)
+        for _ in range(3):
+            constraints = self.answer_sampler.constraints(places)
+            names = constraints.property_names()
+            envelope = next((name for name in names if name in ENVELOPES), None)
+            if constraints.types()[:1] == ["array"]:
+                places = constraints.item(0)
+            elif envelope and not any(plain(name) in KEY_WORDS[:3] or name == "name" for name in names):
+                places = constraints.property(envelope)
+            else:
+                return next((str(part.path[-1]) for part in constraints.components()), "")
+        return ""
+
+    def _slots_of(self, operation: Operation) -> list[Slot]:
+        """Parameters in a row belong to one resource, as in /repos/{owner}/{repo}, unless the first names one alone."""
+        shape, slots, names = shape_of(operation), [], []
+        parent = None
+        for end, segment in enumerate(_segments(operation), 1):
+            names += PARAMETER.findall(segment)
+            goes_on = end < len(shape) and shape[end] == "{}" and shape[:end] not in self._at
+            if names and not goes_on:
+                # In /commits/{sha}.{format} and /jobs/{id}:cancel, the first parameter names the record.
+                own = (*shape[: end - 1], "{}")
+                is_decorated = shape[end - 1].startswith("{}") and own in self._at
+                parent = self._resource(
+                    own if is_decorated else shape[:end],
+                    names[:1] if is_decorated and shape[end - 1] != "{}" else names,
+                    parent,
+                )
+                slots += [Slot(name, parent, key) for name, key in zip(names, parent.keys)]
+                names = []
+        return slots
+
+    def _resource(self, shape: Shape, keys: list[str], parent: Resource | None) -> Resource:
+        if shape not in self._resources:
+            nouns = [plain(segment) for segment in shape if "{}" not in segment and plain(segment) not in _CREATING]
+            resource = self._resources[shape] = Resource(shape, keys, nouns[-1] if nouns else "record", parent)
+            resource.operations = self._at.get(shape, {})
+        return self._resources[shape]
+
+    def _connect(self) -> None:
+        for resource in self.resources:
+            self._find_own_sources(resource)
+        for operation in self._by_length:
+            with suppress(SchemaError):  # A link is only a hint.
+                self._follow_links(operation)
+        for operation in self._by_length:
+            if operation.method == "POST" and operation not in self.makes and not self.is_on_record(operation):
+                self._place_creator(operation)
+        for resource in self.resources:
+            self._find_other_sources(resource)
+
+    def _find_own_sources(self, resource: Resource) -> None:
+        """The POST and the GET at its collection."""
+        is_direct = resource.parent is None or len(resource.collection) > len(resource.parent.shape)
+        for shape in (resource.collection, *((*resource.collection, verb) for verb in _CREATING + _LISTING)):
+            there = self._at.get(shape, {}) if is_direct else {}
+            if (
+                "POST" in there
+                and not set(shape[-1:]).intersection(_LISTING)
+                and self.makes.setdefault(there["POST"], resource) is resource
+            ):
+                resource.creators.append(there["POST"])
+            if "GET" in there:
+                resource.listers.append(there["GET"])
+        known = [resource.operations.get("GET"), *resource.creators, *resource.listers]
+        resource.model = next((self._models[each] for each in known if each and self._models[each]), "")
+
+    def _follow_links(self, operation: Operation) -> None:
+        for target, link in self._links_of(operation):
+            expressions = {
+                name.removeprefix("path."): str(place.value) for name, place in members(link, "parameters").items()
+            }
+            subject = self.subject(target)
+            if (
+                subject is None
+                or operation.method != "POST"
+                or subject in (slot.resource for slot in self.slots[operation])
+            ):
+                continue
+            keys = {
+                slot.key: expressions[slot.name]
+                for slot in self.slots[target]
+                if slot.resource is subject and slot.name in expressions
+            }
+            # An order's answer may also link to its customer, whom it has not made.
+            if keys and self.makes.setdefault(operation, subject) is subject:
+                subject.links.update({(operation, key): expression for key, expression in keys.items()})
+                if operation not in subject.creators:
+                    subject.creators.append(operation)
+
+    def _links_of(self, operation: Operation) -> Iterator[tuple[Operation, Place]]:
+        key = operation.success_key()
+        for declared in members(operation.response(key).place, "links").values() if key else ():
+            link = follow_to_object(self.api.sources, declared)
+            pointer = text(link, "operationRef").replace("%7B", "{").replace("%7D", "}").partition("#")[2]
+            for target in self.operations:
+                if (
+                    target.id == text(link, "operationId") != ""
+                    or target.declared_at.label.partition("#")[2] == pointer
+                ):
+                    yield target, link
+
+    def _place_creator(self, operation: Operation) -> None:
+        """For a POST with no record's path below it, such as POST /user/repos, whose records are at /repos/{name}."""
+        shape, model = shape_of(operation), self._models[operation]
+        noun = next((plain(each) for each in reversed(shape) if "{}" not in each and plain(each) not in _CREATING), "")
+        in_path = [slot.resource for slot in self.slots[operation]]
+        says_created = "201" in operation.statuses
+
+        def fit(resource: Resource) -> tuple[bool, bool, bool]:
+            is_named = resource.noun == noun and (resource.parent is None or resource.parent in in_path)
+            is_modelled = resource.model == model != ""
+            if resource.model and model and not is_modelled:
+                return False, False, False
+            return is_named and is_modelled, is_modelled and says_created, is_named and resource not in in_path
+
+        addressable = [each for each in self.resources if each.operations and any(fit(each))]
+        resource = max(addressable, key=lambda each: (fit(each), "DELETE" in each.operations), default=None)
+        if resource is None and (says_created or "GET" in self._at[shape]):
+            resource = self._resource((*shape, "{}"), ["id"], self.subject(operation))
+            self._find_own_sources(resource)
+        elif resource:
+            self.makes[operation] = resource
+            if resource not in in_path:
+                resource.creators.append(operation)
+
+    def _find_other_sources(self, resource: Resource) -> None:
+        # The client chooses the key, as in PUT /files/{name}.
+        creator = resource.operations.get("POST") or resource.operations.get("PUT")
+        if creator and not resource.creators:
+            self.makes[creator] = resource
+            resource.creators.append(creator)
+        for operation in self._by_length if resource.model and resource.parent is None else ():
+            is_alike = operation.method == "GET" and self._models[operation] == resource.model
+            if is_alike and not operation.path_parameters and operation not in resource.listers:
+                resource.listers.append(operation)
+
+    def _is_posted_to_collection(self, operation: Operation) -> bool:
+        return not self.is_on_record(operation)
+
+    def _has_own_source(self, resource: Resource) -> bool:
+        if any(map(self._is_posted_to_collection, resource.creators)):
+            return True
+        return bool(resource.creators or resource.listers) and (resource.parent is None or not resource.creators)
+
+
+def _shared(one: Shape, other: Shape) -> int:
+    """How many segments they start with alike."""
+    return next((index for index, pair in enumerate(zip(one, other)) if pair[0] != pair[1]), min(len(one), len(other)))
+
+
+def _segments(operation: Operation) -> list[str]:
+    return [segment for segment in split_template(operation.path)[0].split("/") if segment]
+
+
+def shape_of(operation: Operation) -> Shape:
+    return tuple(re.sub(PARAMETER, "{}", segment) for segment in _segments(operation))
