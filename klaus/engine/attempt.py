@@ -7,27 +7,30 @@ from klaus.engine.capture import take_captures
 from klaus.engine.checks.running import bind, judge_of, place_failures
 from klaus.engine.exchange import Exchange
 from klaus.engine.prepare import prepare_http, prepare_socket
-from klaus.engine.replay_notes import Watched, as_recorded, brief
 from klaus.flow.defaults import with_defaults
+from klaus.flow.format.assertions import CHECK_KINDS
 from klaus.flow.model import locate
-from klaus.lang.template import render
+from klaus.lang.template import Spelled, render, typed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from klaus.core.outcomes import Outcome
-    from klaus.core.wire import Response
+    from klaus.core.values import Json, JsonObject
+    from klaus.core.wire import Request
     from klaus.engine.checks.running import Bound
-    from klaus.engine.frame import Frame
-    from klaus.engine.scope import Scope
+    from klaus.engine.frame import Turn
+    from klaus.flow.blocks import RequestBlock, SocketBlock, StreamBlock
     from klaus.flow.format.shapes import Fields
-    from klaus.flow.model import Step
+    from klaus.flow.model import Check
     from klaus.lang.template import Variables
 
 
-def attempt(step: Step, frame: Frame, scope: Scope) -> Exchange:
-    exchange = Exchange()
+def attempt(turn: Turn) -> Exchange:
+    exchange = Exchange(turn)
     try:
-        _carry_out(step, frame, scope, exchange)
+        _carry_out(turn, exchange)
     except StepError as error:
         # Its frames would keep the exchange, and so a whole response, alive until a collection.
         error.__context__ = None
@@ -39,101 +42,190 @@ def attempt(step: Step, frame: Frame, scope: Scope) -> Exchange:
     return exchange
 
 
-def _carry_out(step: Step, frame: Frame, scope: Scope, exchange: Exchange) -> None:
+def _carry_out(turn: Turn, exchange: Exchange) -> None:
     """Fills in the exchange as it goes, so that an error leaves what came before it."""
-    session = frame.session
-    block = step.request or step.ws or {}
-    watched = Watched(scope) if scope.tape else None
-    if frame.outer_defaults:
-        block = with_defaults(block, frame.outer_defaults)
-    block = _render_around_script(block, watched or scope) if "script" in block else render(block, watched or scope)
-    # A mistake in an assertion should keep the request from being sent, but a script may capture what one needs.
-    checks = None if "script" in block else bind(step.checks, scope)
-    fail_if = bind(step.retry["failIf"], scope) if step.retry and "failIf" in step.retry else ()
-    until = bind(step.loop["until"], scope) if step.loop else ()
-    limits = block if step.ws else step.sse and render(step.sse, scope)
-
-    if step.ws:
-        request, exchange.request = prepare_socket(block, scope.secrets)
+    step, scope = turn.step, turn.scope
+    if step.request:
+        checks = _send_request(turn, step.request, exchange)
+    elif step.ws:
+        checks = _open_socket(turn, step.ws, exchange)
     else:
-        request, exchange.request = prepare_http(block, limits is not None, scope.secrets)
-    exchange.prepared, request.is_cleanup = request, frame.is_cleanup
-    if request.save_to and request.save_to in session.settings.input_files:
-        raise StepError(f"saveTo would overwrite {request.save_to}, which this run reads")
-    if scope.tape and watched:
-        brief(scope.tape, step, exchange.request, watched.taken, scope.secrets)
+        checks = None
+        if step.listen:
+            from klaus.engine.webhook import await_webhook
 
-    response = exchange.response = session.send(request, block.get("cookies", frame.uses_cookies))
-    if request.protocol != "http":
-        _converse(step, scope, exchange, response, limits or {})
+            if not await_webhook(turn, render(step.listen, scope), exchange):
+                return
+    checks = checks or _Checks(turn)
+    if exchange.response:
+        _judge_response(turn, checks, exchange)
+    misses = None
+    if step.captures and (response := exchange.response):
+        misses = take_captures(step.captures, response, exchange.items if response.stream else None, scope, step.name)
+    if step.assignments and not misses:
+        _assign(turn, exchange)
+    if step.retry or step.loop:
+        _judge_repeating(turn, checks, exchange)
+    # The last page of a loop has no cursor to capture, and a state that failIf names has no result.
+    if misses and not (exchange.loop_is_done or exchange.must_not_retry):
+        from klaus.engine.hints import led_by_status
 
-    if checks is None:
-        checks = bind(step.checks, scope)
-    exchange.outcomes += _verify(checks, exchange, scope)
-    if response.status >= 400 or "graphql" in block or exchange.race_statuses:
+        exchange.error = exchange.error or led_by_status(next(iter(misses.values())), exchange)
+    elif misses and step.assignments and not exchange.must_not_retry:
+        _assign(turn, exchange)
+    if checks.on_values and not (exchange.error or exchange.must_not_retry):
+        exchange.outcomes += _verify(bind(checks.on_values, scope), exchange)
+
+
+class _Checks:
+    """A step's checks with their templates filled in, but for those on values, which wait for its own captures."""
+
+    __slots__ = ("fail_if", "on_response", "on_values", "until")
+
+    def __init__(self, turn: Turn) -> None:
+        step, scope = turn.step, turn.scope
+        on_response = step.checks
+        self.on_values: Sequence[Check] = ()
+        for check in step.checks:
+            if _is_on_values(check):
+                on_response = [each for each in step.checks if not _is_on_values(each)]
+                self.on_values = [each for each in step.checks if _is_on_values(each)]
+                break
+        self.on_response = bind(on_response, scope)
+        self.fail_if = _bind_early(step.retry.get("failIf", ()), scope) if step.retry else ()
+        self.until = _bind_early(step.loop.get("until", ()), scope) if step.loop else ()
+
+
+def _is_on_values(check: Check) -> bool:
+    return CHECK_KINDS[check.key].looks_at == "nothing"
+
+
+def _bind_early(checks: Sequence[Check], scope: Variables) -> Bound:
+    return bind([check for check in checks if not _is_on_values(check)], scope)
+
+
+def _send_request(turn: Turn, written: Fields, exchange: Exchange) -> _Checks | None:
+    """A mistake in a check should keep the request from being sent, unless `during` captures what the check needs."""
+    step, frame, scope = turn.step, turn.frame, turn.scope
+    session = frame.session
+    if frame.outer_defaults:
+        written = with_defaults(written, frame.outer_defaults)
+    block: RequestBlock = render(written, session.world.request_variables(scope))
+    checks = None if step.during else _Checks(turn)
+    limits: StreamBlock | None = render(step.stream[1], scope) if step.stream and not step.during else None
+    request, snapshot = prepare_http(block, step.stream[0] if step.stream else "http", scope.secrets)
+    if session.settings.reads_any_stream and request.protocol == "http":
+        request.protocol, limits = "any", {"maxDurationMs": request.timeout_ms, "maxEvents": float("inf")}
+    _announce(turn, exchange, request, snapshot)
+    if request.save_to:
+        from klaus.engine.guards import check_download_path
+
+        check_download_path(request.save_to, session.settings.input_files)
+    uses_cookies = block.get("cookies", frame.uses_cookies)
+    if step.race:
+        from klaus.engine.race import race
+
+        exchange.race = race(session, request, uses_cookies, render(step.race, scope))
+        exchange.response = exchange.race[0]
+    else:
+        exchange.response = session.send(request, uses_cookies)
+    if request.protocol != "http" or step.during:
+        from klaus.engine.streams import read_events
+
+        read_events(exchange, limits)
+    return checks
+
+
+def _open_socket(turn: Turn, written: Fields, exchange: Exchange) -> _Checks | None:
+    from klaus.engine.streams import converse
+
+    frame, scope = turn.frame, turn.scope
+    variables = frame.session.world.request_variables(scope)
+    written = with_defaults(written, frame.outer_defaults)
+    # A script is rendered turn by turn, as it captures.
+    block: SocketBlock = {key: value if key == "script" else render(value, variables) for key, value in written.items()}  # type: ignore[assignment]
+    checks = None if "script" in block or turn.step.during else _Checks(turn)
+    request, snapshot = prepare_socket(block, scope.secrets)
+    _announce(turn, exchange, request, snapshot)
+    exchange.response = frame.session.send(request, block.get("cookies", frame.uses_cookies))
+    converse(exchange, block)
+    return checks
+
+
+def _announce(turn: Turn, exchange: Exchange, request: Request, snapshot: JsonObject) -> None:
+    exchange.prepared, exchange.request = request, snapshot
+    request.is_cleanup = turn.frame.is_cleanup
+    turn.frame.session.world.before_request(turn.step, snapshot)
+
+
+def _judge_response(turn: Turn, checks: _Checks, exchange: Exchange) -> None:
+    step, frame, response = turn.step, turn.frame, exchange.answer
+    exchange.outcomes += _verify(checks.on_response, exchange)
+    if response.status >= 400 or exchange.race or (step.request and "graphql" in step.request):
         from klaus.engine.checks.implied import implied_failures
 
-        exchange.outcomes[:0] = implied_failures(step, checks, until, exchange)
-    if request.protocol != "http" or session.settings.check_contract:
-        _check_unasserted(step, frame, scope, response, exchange)
-    if fail_if and _holds(fail_if, exchange, scope):
+        exchange.outcomes[:0] = implied_failures(step, checks.on_response, checks.until, exchange)
+    if exchange.items is not None:
+        from klaus.engine.streams import stream_fault
+
+        exchange.error = stream_fault(exchange)
+    check_contract = frame.session.settings.check_contract
+    if check_contract and step.follows_contract and frame.follows_contract and not step.listen:
+        base_url = turn.scope.lookup("baseUrl")
+        for answer in exchange.race or (response,):
+            breaches = check_contract(answer, base_url if isinstance(base_url, str) else None)
+            exchange.outcomes += [breach.at(locate(step.document, step.path)) for breach in breaches]
+
+
+def _judge_repeating(turn: Turn, checks: _Checks, exchange: Exchange) -> None:
+    step = turn.step
+    if step.retry and "failIf" in step.retry and (fail_if := _holding(step.retry["failIf"], checks.fail_if, exchange)):
         from klaus.engine.checks.implied import fail_if_failure
 
         exchange.must_not_retry = True
         exchange.outcomes.append(fail_if_failure(step, fail_if))
-    exchange.loop_is_done = bool(until) and _holds(until, exchange, scope)
-    if step.captures:
-        _capture(step, scope, exchange, response)
+    if step.loop and "while" in step.loop:
+        # A cursor that is null, empty or false ends the list as an absent one does.
+        cursor = turn.scope.captures.get(step.loop["while"])
+        exchange.loop_is_done = cursor is None or cursor is False or cursor in ("", [])
+    elif step.loop:
+        exchange.loop_is_done = bool(_holding(step.loop["until"], checks.until, exchange))
 
 
-def _capture(step: Step, scope: Scope, exchange: Exchange, response: Response) -> None:
-    misses = take_captures(step.captures, response, exchange.items if response.stream else None, scope, step.name)
-    # The last page of a loop has no cursor to capture, and a state that failIf names has no result.
-    if misses and not (exchange.loop_is_done or exchange.must_not_retry):
-        exchange.error = exchange.error or next(iter(misses.values()))
+def _holding(condition: list[Check], on_response: Bound, exchange: Exchange) -> Bound:
+    """The checks of the condition if all of them hold, and otherwise none."""
+    if not all(outcome.ok for outcome in _verify(on_response, exchange, locating=False)):
+        return ()
+    on_values = bind([check for check in condition if _is_on_values(check)], exchange.turn.scope)
+    if not all(outcome.ok for outcome in _verify(on_values, exchange, locating=False)):
+        return ()
+    return [*on_response, *on_values]
 
 
-def _render_around_script(block: Fields, scope: Variables) -> Fields:
-    """A script is rendered turn by turn, as it captures."""
-    return {key: value if key == "script" else render(value, scope) for key, value in block.items()}
+def _assign(turn: Turn, exchange: Exchange) -> None:
+    """In the order written, so that one can use another."""
+    exchange.assigned = {}
+    for name, written in turn.step.assignments.items():
+        value = _with_own_types(render(written, turn.scope))
+        exchange.assigned[name] = value
+        # A number that is written out keeps its spelling for templates, as it does in `vars`.
+        turn.scope.capture(name, written if isinstance(written, Spelled) else value)
 
 
-def _converse(step: Step, scope: Scope, exchange: Exchange, response: Response, limits: Fields) -> None:
-    from klaus.engine.checks.streams import awaited
-    from klaus.engine.streams import Conversation
-
-    exchange.items = []
-    if response.stream:
-        Conversation(step, scope, exchange, response, response.stream).run(limits)
-    elif "until" in limits:
-        sentence = "expected an event that meets {} but the answer is not an event stream"
-        exchange.outcomes.append(awaited("until", limits["until"], False, sentence))
+def _with_own_types(value: Json) -> Json:
+    if isinstance(value, dict):
+        return {key: _with_own_types(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_with_own_types(item) for item in value]
+    return typed(value)
 
 
-def _check_unasserted(step: Step, frame: Frame, scope: Scope, response: Response, exchange: Exchange) -> None:
-    """What counts against a step although it does not assert it."""
-    if exchange.items is not None:
-        from klaus.engine.streams import stream_fault
-
-        exchange.error = stream_fault(step, response, exchange)
-    check_contract = frame.session.settings.check_contract
-    if check_contract:
-        base_url = scope.lookup("baseUrl")
-        for breach in check_contract(response, base_url if isinstance(base_url, str) else None):
-            exchange.outcomes.append(breach.at(locate(step.document, step.path)))
-
-
-def _verify(checks: Bound, exchange: Exchange, scope: Scope, locating: bool = True) -> list[Outcome]:
+def _verify(checks: Bound, exchange: Exchange, locating: bool = True) -> list[Outcome]:
+    judged = exchange.turn.frame.session.world.judged
     outcomes = []
     for check, operand in checks:
-        found = judge_of(check.key)(operand, exchange)
-        if scope.tape:
-            found = as_recorded(found, check, operand, len(exchange.items or ()), scope.tape, scope.secrets)
+        found = judged(judge_of(check.key)(operand, exchange), check, operand, len(exchange.items or ()))
         if locating:
             place_failures(found, check)
         outcomes += found
     return outcomes
-
-
-def _holds(checks: Bound, exchange: Exchange, scope: Scope) -> bool:
-    return all(outcome.ok for outcome in _verify(checks, exchange, scope, locating=False))

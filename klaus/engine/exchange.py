@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from klaus.core.outcomes import Outcome
     from klaus.core.values import Json, JsonObject
     from klaus.core.wire import Message, Request, Response
+    from klaus.engine.frame import Turn
     from klaus.lang.selection import Entry
 
 
@@ -48,13 +49,18 @@ class Exchange:
     response: Response | None = None
     # None unless the step is a stream.
     items: list[Item] | None = None
-    # Of all the answers, when the step is a race.
-    race_statuses: Sequence[int] = ()
+    # When a WebSocket's peer closed it, in milliseconds since the request was started.
+    closed_at_ms: float | None = None
+    # All the answers to a race, by status. `response` is the first of them.
+    race: Sequence[Response] = ()
+    # What `set` gave.
+    assigned: JsonObject | None = None
     error: StepError | None = None
     must_not_retry = False
     loop_is_done = False
 
-    def __init__(self) -> None:
+    def __init__(self, turn: Turn) -> None:
+        self.turn = turn
         # When each WebSocket message was sent, and the message.
         self.sent: list[tuple[float, Json]] = []
         self.outcomes: list[Outcome] = []
@@ -65,10 +71,19 @@ class Exchange:
         assert self.response
         return self.response
 
+    @property
+    def race_statuses(self) -> list[int]:
+        return [response.status for response in self.race]
+
+    @property
+    def is_sound(self) -> bool:
+        """Whether the flow can go on from here. A breach of the contract fails the step, but leaves its data usable."""
+        return not self.error and all(outcome.ok or outcome.kind == "contract" for outcome in self.outcomes)
+
     def run_out_of_memory(self) -> None:
         """Lets go of the answer, so that the run can still clean up and report."""
         self.response = self.items = None
-        self.outcomes = []
+        self.race, self.outcomes = (), []
         self.error = StepError("ran out of memory on this step's data; saveTo writes a large body to a file")
 
     @property

@@ -4,21 +4,35 @@ from __future__ import annotations
 
 import time
 
+from klaus.core.errors import StepError
+from klaus.core.results import PASSED
+from klaus.flow.defaults import with_defaults
 from klaus.net.client import Client, TokenCache
 from klaus.secrets.masking import Secrets
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Container, Mapping, Sequence
+    from typing import Any, Protocol
 
     from klaus.core.outcomes import Outcome
-    from klaus.core.results import Listener
+    from klaus.core.results import FlowResult, Listener
+    from klaus.core.values import JsonObject
     from klaus.core.wire import Request, Response, Tape, Transport
-    from klaus.engine.plan import Target
+    from klaus.engine.plan import Plan, Target
     from klaus.engine.scope import Scope
+    from klaus.engine.world import World
     from klaus.flow.environment import Environment
     from klaus.flow.format.shapes import Fields
+    from klaus.flow.model import Flow, Step
     from klaus.net.cookies.jar import CookieJar
+
+    class Tally(Protocol):
+        """Counts that a worker process keeps, and hands to the main one."""
+
+        def drain(self) -> object: ...
+
+        def absorb(self, counts: Any) -> None: ...
 
 
 class Cancellation:
@@ -45,7 +59,11 @@ class Settings:
         self.listeners: Sequence[Listener] = ()
         self.os_variables: Mapping[str, str] = {}
         self.variables: Mapping[str, str] = {}
-        # Those that are known before the first request.
+        # From --header, compiled. They beat an environment's $defaults, and yield to a flow's.
+        self.headers: Fields = {}
+        # From --until: the step after which each flow stops.
+        self.stop_after: Mapping[Flow, str] = {}
+        # The secrets that are known before the first request.
         self.secrets = Secrets()
         self.input_files: Container[str] = ()
         # When it is set, it stands in for the transports.
@@ -57,15 +75,28 @@ class Settings:
         self.keep_exchanges = False
         self.jobs = 1
         self.bail = False
+        # For one-off requests: a jar that outlives the run, and reading any answer that says it is a stream as one.
+        self.cookie_jar: CookieJar | None = None
+        self.reads_any_stream = False
+        self.keep_body_text = False
+        # A load test turns this off, and then a step that passes has no detail.
+        self.describe_passed = True
+        self.single_process = False
+        # How a worker process that was not forked gets the run.
+        self.rebuild: Callable[[], tuple[Plan, Settings]] | None = None
+        self.tallies: list[Tally] = []
 
 
 class Session:
     """One run of a flow, as the servers see it."""
 
-    def __init__(self, settings: Settings, transport: Transport) -> None:
+    def __init__(self, settings: Settings, world: World, result: FlowResult, row: JsonObject) -> None:
         self.settings = settings
-        self._client = Client(transport, settings.tokens)
-        self.jar: CookieJar | None = None
+        self.world = world
+        self.result = result
+        self.row = row
+        self._client = Client(world.transport, settings.tokens)
+        self.jar = settings.cookie_jar
         self.dropped_a_cookie = False
 
     def open_jar(self) -> CookieJar:
@@ -80,26 +111,70 @@ class Session:
 
 
 class Frame:
-    """One list of steps: a flow's own, its `finally`, or those of a flow that it includes."""
+    """One list of steps: a flow's own, its `finally`, a `during`, or those of a flow that it includes."""
 
-    def __init__(self, session: Session, scope: Scope, uses_cookies: bool) -> None:
+    def __init__(self, session: Session, flow: Flow, scope: Scope) -> None:
         self.session = session
+        self.flow = flow
         self.scope = scope
-        self.uses_cookies = uses_cookies
+        self.uses_cookies = bool(flow.cookies)
         self.statuses: dict[str, str] = {}
-        self.prefix = ""
-        # The defaults of the flows that include this one.
+        # What comes before a step's name: in reports, and as the files have it.
+        self.prefix = self.written_prefix = ""
+        # The defaults of the environment, --header and the flows that include this one, and where each came from.
         self.outer_defaults: Fields = {}
+        self.default_sources: Sequence[tuple[str, Fields]] = ()
+        self.follows_contract = True
         self.is_cleanup = False
+
+    def add_defaults(self, source: str, defaults: Fields) -> None:
+        """They beat those that were added before."""
+        if defaults:
+            self.outer_defaults = with_defaults(defaults, self.outer_defaults)
+            self.default_sources = [(source, defaults), *self.default_sources]
+
+    def within(self, turn: Turn) -> Frame:
+        """For the steps that this turn includes or runs `during` its stream."""
+        frame = Frame.__new__(Frame)
+        frame.__dict__.update(self.__dict__)
+        frame.scope, frame.prefix = turn.scope, f"{turn.name}/"
+        frame.written_prefix = f"{self.written_prefix}{turn.step.name}/"
+        return frame
 
     @property
     def is_cancelled(self) -> bool:
-        return self.session.settings.cancellation.requests > self.is_cleanup
+        """Clean-up outlives the first request to stop."""
+        return self.session.settings.cancellation.requests >= (2 if self.is_cleanup else 1)
 
     def wait(self, milliseconds: float) -> None:
         """In slices, since a signal handler may not touch the lock of a threading.Event."""
-        if self.scope.tape and self.scope.tape.is_replay:
+        if not self.session.world.keeps_time:
             return
         end = time.monotonic() + milliseconds / 1000
         while not self.is_cancelled and (left := end - time.monotonic()) > 0:
             time.sleep(min(left, 0.05))
+
+
+class Turn:
+    """One reported run of a step: the step itself, or one turn of its loop. It may take several attempts."""
+
+    # Runs nested steps. It raises DuringFailedError when the turn cannot go on after them.
+    run_during: Callable[[Turn, list[Step]], None]
+    # How many attempts a step with `retry` has made.
+    attempts = 0
+    # The worst status of its nested steps.
+    nested_status = PASSED
+
+    def __init__(self, step: Step, frame: Frame, scope: Scope, name: str) -> None:
+        self.step = step
+        self.frame = frame
+        self.scope = scope
+        self.name = name
+        self.started = time.time()
+        self.interruptions = frame.session.settings.cancellation.requests
+        # Its token requests, challenges and redirects, described but not yet masked.
+        self.hops: list[str] = []
+
+
+class DuringFailedError(StepError):
+    """A nested step failed, so there is nothing to listen for."""

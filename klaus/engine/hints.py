@@ -1,8 +1,11 @@
-"""Likely causes of a failure that lie in the flow rather than in the API."""
+"""Likely causes of a failure, for its message and its hints."""
 
 from __future__ import annotations
 
+from klaus.core.errors import StepError
 from klaus.core.values import is_number
+from klaus.engine.scope import UnresolvedError
+from klaus.flow.defaults import with_defaults
 from klaus.lang.template import templates_in
 
 TYPE_CHECKING = False
@@ -10,20 +13,55 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from klaus.core.wire import Response
-    from klaus.engine.frame import Frame
-    from klaus.engine.scope import Scope
-    from klaus.flow.model import Step
+    from klaus.engine.exchange import Exchange
+    from klaus.engine.frame import Turn
 
 
-def hints_for(step: Step, response: Response, frame: Frame, scope: Scope) -> Iterator[str]:
-    http_status = response.status
+def hints_for(turn: Turn, response: Response) -> Iterator[str]:
+    http_status, frame, scope = response.status, turn.frame, turn.scope
     if http_status >= 400 and b"SSL certificate" in response.content[:1000]:
         yield "the server wants a client certificate: set `$tls: {cert, key}` in the environment, or --cert and --key"
     if http_status in (401, 403) and frame.session.dropped_a_cookie and not frame.uses_cookies:
         yield "an earlier response set a cookie that was not sent back; `cookies: true` on the flow keeps cookies"
-    request = step.request or {}
+    if http_status in (400, 415, 422) and _sent_json_without_a_type(response):
+        yield "the body is text, so no Content-Type was sent; write it as a mapping, or set `Content-Type: application/json`"
+    if response.stream and response.stream.cut_off:
+        yield "the stream ended inside an event, which was dropped"
+    request = turn.step.request or {}
     if 400 <= http_status < 500 and not isinstance(request.get("body"), str):
         for template in templates_in([request.get("body"), request.get("graphql", {}).get("variables")]):
             whole = template.whole
             if whole and not whole.filters and whole.root in scope.captures and is_number(whole.find(scope)):
                 yield f'{template.source} is a number but was sent as text; "{{{{{whole.name} | raw}}}}" keeps its type'
+
+
+def _sent_json_without_a_type(response: Response) -> bool:
+    body = response.request.body
+    is_json = isinstance(body, bytes) and body[:100].lstrip().startswith((b"{", b"["))
+    return is_json and response.request.header("content-type") is None
+
+
+def led_by_status(miss: StepError, exchange: Exchange) -> StepError:
+    """An answer with the wrong status seldom has what a capture looks for, and then the status is the news."""
+    status = exchange.answer.status
+    for outcome in exchange.outcomes:
+        if outcome.kind == "status":
+            if outcome.ok:
+                return miss
+            allowed = outcome.expected if isinstance(outcome.expected, list) else [outcome.expected]
+            return StepError(f"expected status {' or '.join(map(str, allowed))} but got {status}, so {miss}")
+    return StepError(f"the answer has status {status}, so {miss}") if status >= 300 else miss
+
+
+def traced_to_defaults(error: UnresolvedError, turn: Turn) -> UnresolvedError:
+    """A step's own file does not show a variable that comes with someone else's defaults."""
+    frame = turn.frame
+    block = with_defaults(turn.step.request or turn.step.ws or {}, frame.outer_defaults)
+    in_use = {template.source for template in templates_in(block)}
+    own = [(f"the defaults of {frame.flow.file}", frame.flow.defaults)] if turn.step.use else []
+    for source, defaults in (*own, *frame.default_sources):
+        for template in templates_in(defaults):
+            names = (each.name for placeholder in template.placeholders for each in placeholder.references())
+            if template.source in in_use and error.name in names:
+                return UnresolvedError(f"{error}; it comes from {source}", error.name)
+    return error

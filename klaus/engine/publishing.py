@@ -6,9 +6,9 @@ import time
 
 from klaus.core.clock import iso_time
 from klaus.core.errors import StepError
-from klaus.core.results import PASSED, SKIPPED
+from klaus.core.results import NO_DETAIL, PASSED, SKIPPED, StepResult
 from klaus.engine import gate
-from klaus.engine.description import describe, timeline
+from klaus.engine.description import describe
 from klaus.flow.model import locate
 
 TYPE_CHECKING = False
@@ -16,88 +16,104 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from klaus.core.outcomes import Outcome
-    from klaus.core.results import FlowResult, StepResult
+    from klaus.core.results import FlowResult
     from klaus.core.values import JsonObject
     from klaus.engine.exchange import Exchange
-    from klaus.engine.frame import Frame, Settings
-    from klaus.engine.scope import Scope
-    from klaus.flow.model import Step
+    from klaus.engine.frame import Settings, Turn
     from klaus.secrets.masking import Secrets
+
+_MOST_UNDESCRIBED = 32
 
 
 class Publisher:
-    """Follows one step at a time, from `begin` to `finished` or `publish`."""
-
     def __init__(self, flow: FlowResult, settings: Settings, secrets: Secrets) -> None:
         self._flow = flow
         self._settings = settings
         self._secrets = secrets
+        # Steps that passed without going through the gate. A later failure may repeat a secret that only they show.
+        self._undescribed: list[Exchange] = []
 
     def begin(self, name: str) -> None:
-        self._started = time.time()
-        self._interruptions = self._settings.cancellation.requests
-        self._hops: list[str] = []
-        self.attempts = 0
         for listener in self._settings.listeners:
             listener.step_started(self._flow, name)
 
-    def note(self, exchange: Exchange, frame: Frame) -> Exchange:
+    def note(self, exchange: Exchange) -> Exchange:
         """Sees every attempt, though only the last is reported."""
-        response = exchange.response
+        turn, response = exchange.turn, exchange.response
         if response and (response.earlier or self._settings.keep_exchanges):
-            self._hops += gate.learn_from_hops(response, self._secrets)
-        if exchange.error and self._settings.cancellation.requests > max(self._interruptions, frame.is_cleanup):
+            turn.hops += gate.learn_from_hops(response, self._secrets)
+        if exchange.error and turn.frame.is_cancelled and self._settings.cancellation.requests > turn.interruptions:
             exchange.error = StepError("interrupted")
         return exchange
 
     def skipped(self, name: str, reason: str) -> None:
-        self.begin(name)
-        self.publish(name, SKIPPED, {"error": reason})
+        """For a step that has begun."""
+        self._tell(self._masked(name, SKIPPED, time.time(), 0, {"error": reason}, ()))
 
-    def publish(self, name: str, status: str, detail: JsonObject) -> None:
-        self._tell(self._masked(name, status, 0, detail, ()))
-
-    def finished(self, step: Step, frame: Frame, name: str, scope: Scope, exchange: Exchange) -> str:
-        try:
-            result = self._result_of(step, frame, name, scope, exchange)
-        except MemoryError:
-            exchange.run_out_of_memory()
-            result = self._result_of(step, frame, name, scope, exchange)
+    def finished(self, exchange: Exchange) -> str:
+        status = exchange.status
+        if not self._settings.describe_passed and status == PASSED and not exchange.turn.step.capture_names():
+            self._undescribed.append(exchange)
+            if len(self._undescribed) > _MOST_UNDESCRIBED:
+                self.learn_from_undescribed()
+            result = StepResult(exchange.turn.name, PASSED, "", _duration_ms(exchange), NO_DETAIL)
+        else:
+            if self._undescribed and status != PASSED:
+                self.learn_from_undescribed()
+            try:
+                result = self._result_of(exchange)
+            except MemoryError:
+                exchange.run_out_of_memory()
+                result = self._result_of(exchange)
+        self._complete(result, exchange)
         self._tell(result)
         return result.status
 
-    def _result_of(self, step: Step, frame: Frame, name: str, scope: Scope, exchange: Exchange) -> StepResult:
+    def learn_from_undescribed(self) -> None:
+        for exchange in self._undescribed:
+            self._result_of(exchange)
+        self._undescribed.clear()
+
+    def _result_of(self, exchange: Exchange) -> StepResult:
+        turn, status = exchange.turn, exchange.status
         detail = describe(exchange, self._secrets)
-        status, response = exchange.status, exchange.response
-        if status != PASSED and response:
+        if status != PASSED and exchange.response:
             from klaus.engine.hints import hints_for
 
-            if hints := list(hints_for(step, response, frame, scope)):
+            if hints := list(hints_for(turn, exchange.response)):
                 detail["hints"] = hints
-        result = self._masked(name, status, self._duration_ms(exchange, scope), detail, exchange.outcomes)
-        if response:
-            result.http_status = None if step.ws else response.status
-            if response.set_cookies and frame.session.jar is None:
-                frame.session.dropped_a_cookie = True
+        result = self._masked(turn.name, status, turn.started, _duration_ms(exchange), detail, exchange.outcomes)
         if status != PASSED:
-            result.location = locate(step.document, step.path)
+            result.location = locate(turn.step.document, turn.step.path)
         if exchange.items is not None:
+            from klaus.engine.streams import timeline
+
             result.timeline = timeline(exchange)
         if self._settings.keep_exchanges:
-            result.exchanges = gate.mask_hops(self._hops, self._secrets)
-        result.attempts = self.attempts or None
+            result.exchanges = gate.mask_hops(turn.hops, self._secrets)
         return result
 
-    def _duration_ms(self, exchange: Exchange, scope: Scope) -> float:
-        if not exchange.request or (scope.tape and scope.tape.is_replay):
-            return 0
-        elapsed_ms = exchange.response.elapsed_ms if exchange.response else (time.time() - self._started) * 1000
-        return int(elapsed_ms * 1000) / 1000
+    def _complete(self, result: StepResult, exchange: Exchange) -> None:
+        turn, response = exchange.turn, exchange.response
+        if response:
+            if turn.step.request:
+                result.http_status = response.status
+            if response.set_cookies and turn.frame.session.jar is None:
+                turn.frame.session.dropped_a_cookie = True
+        elif not (exchange.request or exchange.outcomes or exchange.error):
+            result.is_idle = True
+        result.attempts = turn.attempts or None
 
     def _masked(
-        self, name: str, status: str, duration_ms: float, detail: JsonObject, outcomes: Sequence[Outcome]
+        self,
+        name: str,
+        status: str,
+        started: float,
+        duration_ms: float,
+        detail: JsonObject,
+        outcomes: Sequence[Outcome],
     ) -> StepResult:
-        started_at, keep_unmasked = iso_time(self._started), self._settings.keep_unmasked
+        started_at, keep_unmasked = iso_time(started), self._settings.keep_unmasked
         return gate.masked_result(name, status, started_at, duration_ms, detail, outcomes, self._secrets, keep_unmasked)
 
     def _tell(self, result: StepResult) -> None:
@@ -106,3 +122,10 @@ class Publisher:
             listener.step_finished(self._flow, result)
         if result.status == PASSED:
             result.forget_detail()
+
+
+def _duration_ms(exchange: Exchange) -> float:
+    if not exchange.request or not exchange.turn.frame.session.world.keeps_time:
+        return 0
+    elapsed_ms = exchange.response.elapsed_ms if exchange.response else (time.time() - exchange.turn.started) * 1000
+    return int(elapsed_ms * 1000) / 1000

@@ -9,10 +9,10 @@ from klaus.lang.template import Dynamic, typed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Mapping, Sequence
+    from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 
     from klaus.core.values import Json, JsonObject
-    from klaus.core.wire import Tape
+    from klaus.engine.world import World
     from klaus.lang.template import Placeholder
     from klaus.secrets.masking import Secrets
 
@@ -53,9 +53,13 @@ class Scope:
         self._captured: JsonObject = {}
         self._flowed_back: JsonObject = {}
         self.secrets = secrets
-        self.secret_variables: Sequence[Placeholder] = ()
+        # The variables that stand in a credential's place, under their whole name and under their root.
+        self._secret_variables: dict[str, list[Placeholder]] = {}
+        self._secret_names: set[str] = set()
         self.captures: JsonObject = {}
-        self.tape: Tape | None = None
+        self.row_names: Container[str] = ()
+        # A scope outside any run of a flow has none.
+        self.world: World | None = None
 
     def inner(self, local: JsonObject, own_vars: JsonObject, *, is_included: bool = False) -> Scope:
         """A scope with more variables. Its `vars` yield to this one's, unless it is an included flow's."""
@@ -64,13 +68,18 @@ class Scope:
         scope._outer, scope._local, scope._captured = self, {**self._local, **local}, {}
         scope._flowed_back, scope._is_included = {}, is_included
         scope._evaluate_vars(own_vars)
-        scope._note_secrets([each for each in self.secret_variables if each.root in local or each.root in own_vars])
+        for name in (*local, *own_vars):
+            scope._note_secrets(self._secret_variables.get(name, ()))
         return scope
 
-    def begin(self, own_vars: JsonObject) -> None:
+    def begin(self, own_vars: JsonObject, secret_variables: Sequence[Placeholder]) -> None:
+        for variable in secret_variables:
+            self._secret_names.add(variable.name)
+            for name in {variable.root, variable.name}:
+                self._secret_variables.setdefault(name, []).append(variable)
         if own_vars:
             self._evaluate_vars(own_vars)
-        self._note_secrets(self.secret_variables)
+        self._note_secrets(secret_variables)
 
     def _evaluate_vars(self, own_vars: JsonObject) -> None:
         """One that needs a later capture is evaluated when it is first used."""
@@ -90,8 +99,8 @@ class Scope:
             return self._generate(name)
         for source in (self._local, self.captures, self._given):
             if name in source:
-                if self.tape and name in self.captures and all(each.name != name for each in self.secret_variables):
-                    self.tape.note_used(source[name])
+                if self.world and name in self.captures and name not in self._secret_names:
+                    self.world.note_used(source[name])
                 return source[name]
         if name in self._environment:
             value = self._environment[name]
@@ -100,7 +109,8 @@ class Scope:
         return self._generate(name) if value is MISSING and name in BUILT_INS else value
 
     def _generate(self, name: str) -> Json:
-        return self.tape.generated(name, BUILT_INS[name]()) if self.tape else BUILT_INS[name]()
+        fresh = BUILT_INS[name]()
+        return self.world.generated(name, fresh) if self.world else fresh
 
     def _from_vars(self, name: str) -> Json:
         """Each is evaluated in the scope that declares it, and so only once."""
@@ -127,7 +137,9 @@ class Scope:
         if name.startswith("env."):
             return StepError(f'OS environment variable "{name[4:]}" is not defined')
         variables = [*{**self._environment, **self._all_vars(), **self._given}]
-        groups = [("env", variables), ("captures", list(self.known_captures()))]
+        # The first line of a CSV file that has no header is taken for its columns, and may hold a password.
+        listed = [each for each in variables if each not in self.row_names]
+        groups = [("env", listed), ("captures", list(self.known_captures()))]
         available = "; ".join(f"{label}: {', '.join(names[:_MOST_NAMES_LISTED])}" for label, names in groups if names)
         advice = did_you_mean(name, [*variables, *self.known_captures(), *BUILT_INS])
         if not (advice or self._environment):
@@ -141,6 +153,16 @@ class Scope:
     def known_captures(self) -> JsonObject:
         return {name: value for name, value in {**self.captures, **self._local}.items() if value is not MISSING}
 
+    def captured(self, name: str) -> Json:
+        """For `captures.NAME` in a condition."""
+        if not self.has_captured(name):
+            known = ", ".join(self.known_captures()) or "none"
+            raise UnresolvedError(f'unknown capture "{name}" in condition (available captures: {known})', name)
+        return self.lookup(name)
+
+    def has_captured(self, name: str) -> bool:
+        return self._local.get(name, self.captures.get(name, MISSING)) is not MISSING
+
     def capture(self, name: str, value: Json, *, is_secret: bool = False) -> None:
         self.captures[name] = value
         is_own = True
@@ -150,20 +172,22 @@ class Scope:
             is_own = is_own and not scope._is_included
         if is_secret:
             self.hide(value)
-        if self.secret_variables:
-            self._note_secrets([each for each in self.secret_variables if name in (each.root, each.name)])
+        if name in self._secret_variables:
+            self._note_secrets(self._secret_variables[name])
 
     def _chain(self) -> list[Scope]:
         return [self, *self._outer._chain()] if self._outer else [self]
 
-    def checkpoint(self) -> Callable[[], None]:
-        """Gives the function that makes every name mean again what it means now."""
-        saved = [(each, dict(each)) for each in (self.captures, *(scope._local for scope in self._chain()))]
+    def checkpoint(self, names: Sequence[str]) -> Callable[[], None]:
+        """Gives the function that makes these names mean again what they mean now."""
+        sources = (self.captures, *(scope._local for scope in self._chain()))
+        saved = [(source, {name: source[name] for name in names if name in source}) for source in sources]
 
         def restore() -> None:
-            for variables, before in saved:
-                variables.clear()
-                variables.update(before)
+            for source, before in saved:
+                for name in names:
+                    source.pop(name, None)
+                source.update(before)
 
         return restore
 
@@ -173,13 +197,13 @@ class Scope:
         So later captures go unseen, and one that the steps declare but never made is undefined. Credentials name no
         resource, so they are exempt.
         """
-        never_made = set(declared).difference(each.name for each in self.secret_variables)
+        never_made = set(declared).difference(self._secret_names)
         self._local = {**dict.fromkeys(never_made, MISSING), **self._local, **self._flowed_back, **self._captured}
         if self._is_included:
             self.captures = dict(self.captures)
 
     def renew_credentials(self, latest: Scope) -> None:
-        names = latest.captures.keys() & {each.name for each in self.secret_variables}
+        names = latest.captures.keys() & self._secret_names
         self.captures.update({name: latest.captures[name] for name in names})
 
     def _note_secrets(self, variables: Iterable[Placeholder]) -> None:

@@ -1,14 +1,22 @@
-"""A flow as the engine runs it. Blocks such as `request` stay mappings of compiled values, keyed as in the file."""
+"""A flow as the engine runs it.
+
+A block that can hold templates, such as `request`, stays a mapping of compiled values, keyed as in the file. blocks.py
+has the type that it renders to.
+"""
 
 from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from typing import Any
 
+    from klaus.core.wire import ProtocolName
+    from klaus.flow.blocks import ForEachBlock, LoopBlock, RetryBlock, ScriptAction
     from klaus.flow.format.context import FileContext, Path, References
     from klaus.flow.format.shapes import Fields
     from klaus.lang.condition import Condition
+    from klaus.lang.template import Dynamic
     from klaus.yaml.document import Document
 
 
@@ -24,15 +32,30 @@ class Check:
         self.path = path
 
 
+# The keys that make a request a stream. Each is also the name of a protocol.
+BODY_STREAMS: tuple[ProtocolName, ...] = ("sse", "lines")
+
+
 class Step:
     def __init__(self, fields: Fields, path: Path, context: FileContext) -> None:
         self.document = context.document
         self.path = path
         self.name: str = fields["name"]
+        # The name as reports show it.
+        self.title: Dynamic | str = context.template(self.name, (*path, "name")) if "{{" in self.name else self.name
         self.request: Fields | None = fields.get("request")
-        self.sse: Fields | None = fields.get("sse")
+        # The key and the block that make the request a stream.
+        self.stream: tuple[ProtocolName, Fields] | None = None
+        for key in BODY_STREAMS:
+            if key in fields:
+                self.stream = (key, fields[key])
+        self.sse: Fields | None = None
         self.ws: Fields | None = fields.get("ws")
+        self.listen: Fields | None = fields.get("listen")
+        self.during: list[Step] = fields.get("during", [])
+        self.race: Dynamic | int | None = fields.get("race")
         self.use: str | None = fields.get("use")
+        self.used: Flow | None = None
         self.include: str | None = fields.get("include")
         self.included: Flow | None = None
         # The including flow's, which the included steps start from.
@@ -41,24 +64,48 @@ class Step:
         # The `vars` of the file that `use` names.
         self.vars: Fields = {}
         self.captures: dict[str, Fields] = fields.get("capture", {})
+        self.assignments: Fields = fields.get("set", {})
         self.checks: list[Check] = fields.get("assert", [])
         self.condition: Condition | None = fields.get("if")
-        self.retry: Fields | None = fields.get("retry")
-        self.loop: Fields | None = fields.get("loop")
-        self.for_each: Fields | None = fields.get("forEach")
-        self.collect: Fields = (self.loop or self.for_each or {}).get("collect", {})
+        self.skip: str | bool = fields.get("skip", False)
+        self.wait_ms: Dynamic | float | None = fields.get("waitMs")
+        self.retry: RetryBlock | None = fields.get("retry")
+        self.loop: LoopBlock | None = fields.get("loop")
+        self.for_each: ForEachBlock | None = fields.get("forEach")
+        self.collect: Fields = (fields.get("loop") or fields.get("forEach") or {}).get("collect", {})
         self.continue_on_error: bool = fields.get("continueOnError", False)
+        self.follows_contract: bool = fields.get("contract", True)
+
+    @property
+    def protocol(self) -> ProtocolName | None:
+        """None for a step that sends nothing of its own. An Accept header can still make "http" a stream."""
+        if self.request:
+            return self.stream[0] if self.stream else "http"
+        if self.ws:
+            return "ws"
+        return "listen" if self.listen else None
+
+    @property
+    def script(self) -> list[ScriptAction]:
+        return self.ws.get("script", []) if self.ws else []
+
+    def nested_steps(self) -> list[Step]:
+        """Those of its `during`, and of its script's."""
+        if not self.ws:
+            return self.during
+        return [*self.during, *(step for action in self.script for step in action.get("during", ()))]
 
     def all_checks(self) -> list[Check]:
         """With those of `failIf` and `until`."""
-        if not (self.retry or self.loop):
-            return self.checks
-        return [*self.checks, *(self.retry or {}).get("failIf", ()), *(self.loop or {}).get("until", ())]
+        fail_if = self.retry.get("failIf", []) if self.retry else []
+        until = self.loop.get("until", []) if self.loop else []
+        return [*self.checks, *fail_if, *until]
 
     def capture_names(self) -> list[str]:
-        """With those of a script and of `collect`."""
-        in_script = [name for action in (self.ws or {}).get("script", ()) for name in action.get("capture", ())]
-        return [*self.captures, *in_script, *self.collect]
+        """With those of a script, `collect`, `set` and `listen`."""
+        in_script = [name for action in self.script for name in action.get("capture", ())]
+        hook = [self.listen["as"]] if self.listen else []
+        return [*self.captures, *in_script, *self.collect, *self.assignments, *hook]
 
 
 class Flow:
@@ -85,10 +132,30 @@ class Flow:
     def capture_names(self) -> set[str]:
         return {name for step in self.all_steps() for name in step.capture_names()}
 
+    def own_steps(self) -> list[Step]:
+        """All that this file holds: with the `finally` steps, and those nested in a `during`."""
+        return list(_with_nested([*self.steps, *self.cleanup]))
+
     def all_steps(self) -> list[Step]:
-        """With the `finally` steps, and the steps of included flows."""
-        own = [*self.steps, *self.cleanup]
+        """With the steps of included flows."""
+        own = self.own_steps()
         return own + [inner for step in own if step.included for inner in step.included.all_steps()]
+
+    def step_names(self) -> list[str]:
+        """The steps after which a run can stop, as they are written. An included one is `outer/inner`."""
+        names = []
+        for step in self.steps:
+            names.append(step.name)
+            if step.included:
+                names += [f"{step.name}/{inner}" for inner in step.included.step_names()]
+        return names
+
+
+def _with_nested(steps: list[Step]) -> Iterator[Step]:
+    for step in steps:
+        yield step
+        if nested := step.nested_steps():
+            yield from _with_nested(nested)
 
 
 def locate(document: Document, path: Path) -> str:

@@ -117,7 +117,11 @@ class LiveTransport:
         if request.on_connected:
             # An idle connection could be closed by the server while it waits for the others.
             connection = self._connect(route, budget)
-            request.on_connected()
+            try:
+                request.on_connected()
+            except BaseException:
+                connection.close()
+                raise
         else:
             connection = _take_idle(route, repeatable) or self._connect(route, budget)
         while True:

@@ -7,6 +7,7 @@ from klaus.flow.format.assertions import ASSERT, AWAITED
 from klaus.flow.format.captures import CAPTURES
 from klaus.flow.format.entries import DESCRIPTION
 from klaus.flow.format.kinds import (
+    Choice,
     Constant,
     Expression,
     File,
@@ -22,6 +23,7 @@ from klaus.flow.format.kinds import (
 )
 from klaus.flow.format.shapes import Either, Field, ListOf, MapOf, Mapping, any_of, excludes, exclusive, needs
 from klaus.flow.model import Flow, Step
+from klaus.lang.template import dynamic_dict
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,18 +32,24 @@ if TYPE_CHECKING:
     from klaus.core.values import JsonObject
     from klaus.flow.format.context import FileContext, Path
     from klaus.flow.format.kinds import Definitions
-    from klaus.lang.condition import Condition
 
 DEFAULT_TIMEOUT_MS = 30_000
 DEFAULT_MAX_ITEMS = 100
 DEFAULT_STREAM_MS = 10_000
 LONGEST_INTERVAL_MS = 600_000
+MOST_RACERS = 100
 
 
-def _condition(source: str) -> Condition:
-    from klaus.lang.condition import Condition
+class _ConditionKind(Word):
+    label = "a condition"
 
-    return Condition(source)
+    def compile(self, value: str, path: Path, context: FileContext) -> Any:
+        from klaus.lang.condition import Condition
+
+        try:
+            return Condition(value, lambda text: context.template(text, path))
+        except ExpressionError as error:
+            return context.fail(path, str(error))
 
 
 def _environment_name(name: str) -> str:
@@ -50,7 +58,24 @@ def _environment_name(name: str) -> str:
     return name
 
 
-class _SocketUrl(UrlKind):
+class _WholeUrl(UrlKind):
+    """The message does not quote the URL, which may hold a password."""
+
+    scheme = "http"
+
+    def compile(self, value: str, path: Path, context: FileContext) -> Any:
+        start, placeholder, _ = value.lstrip().partition("{{")
+        has_scheme = "://" in start and start.partition("://")[0].isalpha()
+        may_get_a_scheme = placeholder and (not start or start.rstrip(":/").isalpha() and not start.endswith("/"))
+        if value and not (has_scheme or may_get_a_scheme):
+            message = f"the URL must start with {self.scheme}:// or {self.scheme}s://, or with a variable that does"
+            return context.fail(path, message)
+        return super().compile(value, path, context)
+
+
+class _SocketUrl(_WholeUrl):
+    scheme = "ws"
+
     def compile(self, value: str, path: Path, context: FileContext) -> Any:
         if value.lower().startswith(("http://", "https://")):
             return context.fail(path, "ws.url must start with ws:// or wss://")
@@ -58,6 +83,26 @@ class _SocketUrl(UrlKind):
 
     def schema(self, definitions: Definitions) -> JsonObject:
         return {**super().schema(definitions), "not": {"pattern": "^[hH][tT][tT][pP][sS]?://"}}
+
+
+class _TemplateFile(File):
+    """A text file with placeholders. It is read at load, so that a mistake in it is found then."""
+
+    def compile(self, value: str, path: Path, context: FileContext) -> Any:
+        file = super().compile(value, path, context)
+        if not file:
+            return None
+        try:
+            with open(file, encoding="utf-8-sig", newline="") as stream:
+                text = stream.read()
+        except UnicodeDecodeError:
+            return context.fail(path, f"{file} is not UTF-8 text; bodyFile sends any file as it is")
+        except FileNotFoundError:
+            # File has noted this, and it is reported with the other absent files.
+            return context.fail(path, f"{file} must exist before the run") if file in context.saved_files else None
+        except OSError as error:
+            return context.fail(path, f"cannot read {file}: {error.strerror}")
+        return dynamic_dict({"file": file, "text": context.template(text, path)})
 
 
 def _text(name: str, summary: str, example: str, *, required: bool = True) -> Field:
@@ -85,6 +130,13 @@ _OAUTH2 = Mapping(
         _text("scope", "Scopes, separated by spaces.", "read write", required=False),
         _text("username", "Chooses the password grant.", "kim", required=False),
         _text("password", "That user's password.", '"{{env.PASSWORD}}"', required=False),
+        Field("params", MapOf(_TEXT), "More fields for the token request.", '{audience: "https://api.test"}'),
+        Field(
+            "clientAuth",
+            Choice(["basic", "body"]),
+            "Where the client's credentials go; unless set, klaus tries both.",
+            "body",
+        ),
     ],
     [needs("username", "password"), needs("password", "username")],
 )
@@ -125,7 +177,12 @@ _TIMEOUT = Field(
     f"The deadline for the whole exchange, or for the headers of a stream: {DEFAULT_TIMEOUT_MS} unless set.",
     "5000",
 )
-_REDIRECTS = Field("followRedirects", Flag(), "Follows redirects, which klaus otherwise does not.", "true")
+_REDIRECTS = Field(
+    "followRedirects",
+    Either(Flag(), Choice(["asGet"])),
+    "Follows redirects, which klaus otherwise does not. With `asGet`, a 301 or 302 turns any method into GET.",
+    "true",
+)
 _OWN_COOKIES = Field("cookies", Flag(), "Whether this step uses the flow's cookie jar.", "false")
 
 _GRAPHQL = Mapping(
@@ -153,8 +210,8 @@ REQUEST = Mapping(
     "request",
     "An HTTP request.",
     [
-        Field("method", Expression("text", str.upper, templated=False), "Any method, in any letter case.", "GET"),
-        Field("url", UrlKind(), "An http:// or https:// URL.", '"{{baseUrl}}/orders"', required=True),
+        Field("method", Expression("text", str.upper), "Any method, in any letter case.", "GET"),
+        Field("url", _WholeUrl(), "An http:// or https:// URL.", '"{{baseUrl}}/orders"', required=True),
         _HEADERS,
         Field("query", MapOf(_TEXTS), "Merged into the URL; a list repeats its key.", "{page: 1, tag: [a, b]}"),
         Field(
@@ -163,15 +220,27 @@ REQUEST = Mapping(
         Field("form", MapOf(_TEXTS), "A URL-encoded form; a list repeats its key.", "{user: kim}"),
         Field("multipart", MapOf(Either(_ONE_PART, ListOf(_ONE_PART))), "A multipart form.", "{doc: {file: a.png}}"),
         Field("bodyFile", File(), "A file to send as the body.", "payload.bin"),
+        Field(
+            "bodyTemplate",
+            _TemplateFile(templated=False),
+            "A text file to send, with its templates filled in.",
+            "order.json",
+        ),
         Field("graphql", _GRAPHQL, "A GraphQL operation; the method is then POST.", '{query: "{ me { id } }"}'),
         _AUTH,
         _TIMEOUT,
         _REDIRECTS,
         _OWN_COOKIES,
         Field("saveTo", File(written=True), "A file to write the response body to.", "out/receipt.pdf"),
+        _text(
+            "readAs",
+            "Takes the place of the response's Content-Type.",
+            '"application/json; charset=gb2312"',
+            required=False,
+        ),
     ],
     [
-        exclusive("body", "form", "multipart", "bodyFile", "graphql"),
+        exclusive("body", "form", "multipart", "bodyFile", "bodyTemplate", "graphql"),
         any_of("method", "graphql", message="request.method is required unless request.graphql is set", at="method"),
     ],
 )
@@ -185,6 +254,22 @@ _SSE = Mapping(
         Field("until", AWAITED, "Stops at this event. Ending without it is a failure.", '{equals: "[DONE]"}'),
     ],
 )
+_LINES = Mapping("lines", "Reads the response as NDJSON or JSON Lines. Each line is an event.", [*_SSE.fields.values()])
+_LISTEN = Mapping(
+    "listen",
+    "Receives a webhook, answers 200, and checks that request as other steps check a response.",
+    [
+        Field("as", Word(), "The variable that holds the hook's URL.", "hookUrl", required=True),
+        _STREAM_MS,
+        Field("address", _TEXT, "The address to listen on.", "0.0.0.0", default="127.0.0.1"),
+        Field("port", Number(whole=True, least=0, most=65535), "The port; a free one unless set.", "9000"),
+        _text("host", "The host in the hook's URL, if not the address.", "host.docker.internal", required=False),
+    ],
+)
+# Steps hold steps, so the fields are declared further down.
+_STEP = Mapping("step", "One request, stream, included flow, or piece of work that sends nothing.", [], build=Step)
+_STEPS = ListOf(_STEP, at_least_one=True)
+_ONE_STEP = '[{name: health, request: {method: GET, url: "{{baseUrl}}/health"}}]'
 _ACTION = Mapping(
     "action",
     "One turn of a WebSocket conversation.",
@@ -193,9 +278,15 @@ _ACTION = Mapping(
         Field("expect", AWAITED, "Waits for this, passing over other messages.", "{path: $.type, equals: ready}"),
         Field("capture", CAPTURES, "Captures from the expected message.", "{nonce: $.nonce}"),
         Field("timeoutMs", _POSITIVE, "How long to wait for it, within `maxDurationMs`.", "2000"),
+        Field("during", _STEPS, "Steps to run at this turn, while the WebSocket stays open.", _ONE_STEP),
         DESCRIPTION,
     ],
-    [any_of("send", "expect"), exclusive("send", "expect"), needs("capture", "expect"), needs("timeoutMs", "expect")],
+    [
+        any_of("send", "expect", "during"),
+        exclusive("send", "expect", "during"),
+        needs("capture", "expect"),
+        needs("timeoutMs", "expect"),
+    ],
 )
 _WS = Mapping(
     "ws",
@@ -230,7 +321,8 @@ _LOOP = Mapping(
     "loop",
     "Repeats a step that passes, as for paging. Turns are reported as name[1], name[2] and so on.",
     [
-        Field("until", ASSERT, "Ends once all of this holds.", "{body: [{path: $.next, equals: null}]}", required=True),
+        Field("until", ASSERT, "Ends once all of this holds.", "{body: [{path: $.next, equals: null}]}"),
+        Field("while", Word(), "Goes on while this capture of the step matches.", "next"),
         Field(
             "max",
             Number(whole=True, least=1, most=100_000, templated=False),
@@ -241,6 +333,7 @@ _LOOP = Mapping(
         Field("intervalMs", _INTERVAL, "The wait between turns.", "100", default=0),
         _COLLECT,
     ],
+    [any_of("until", "while", at="until"), exclusive("until", "while")],
 )
 _FOR_EACH = Mapping(
     "forEach",
@@ -251,45 +344,72 @@ _FOR_EACH = Mapping(
         _COLLECT,
     ],
 )
-_STEP = Mapping(
-    "step",
-    "One request, WebSocket session or included flow.",
+_STEP.declare(
     [
-        Field("name", Word(), "Must be unique in its flow.", "login", required=True),
+        Field(
+            "name",
+            Word(),
+            "Must be unique in its flow. Reports show it with its templates filled in.",
+            "login",
+            required=True,
+        ),
         DESCRIPTION,
         Field("request", REQUEST, "An HTTP, GraphQL or SSE request.", '{method: GET, url: "{{baseUrl}}/me"}'),
         Field("sse", _SSE, "Makes the request a stream.", "{maxEvents: 10}"),
+        Field("lines", _LINES, "Makes the request a stream of JSON lines.", "{maxEvents: 10}"),
         Field("ws", _WS, "A WebSocket session.", '{url: "ws://localhost:3000/live", send: [ping]}'),
-        Field("use", _FIXED_FILE, "Borrows request, sse and assert from a flow of one HTTP step.", "../api/login.yaml"),
+        Field("listen", _LISTEN, "Waits for a webhook.", "{as: hookUrl}"),
+        Field("during", _STEPS, "Steps to run once the stream or the hook is open.", _ONE_STEP),
+        Field("race", Number(whole=True, least=2, most=MOST_RACERS), "Sends the request this many times at once.", "4"),
+        Field(
+            "use",
+            _FIXED_FILE,
+            "Borrows the request, stream and assert from a flow of one HTTP step.",
+            "../api/login.yaml",
+        ),
         Field("include", _FIXED_FILE, "Runs another flow's steps here; its captures flow back.", "../lib/repo.yaml"),
         Field(
             "with", MapOf(Variable()), "Variables for this step, or for the flow that it includes.", "{private: true}"
         ),
         Field("capture", CAPTURES, "Values for later steps, by name.", "{token: $.token}"),
+        Field(
+            "set", MapOf(Variable()), "Variables for later steps, set after the captures.", '{want: "{{n | add(1)}}"}'
+        ),
         Field("assert", ASSERT, "What must be true of the response.", "{status: 200}"),
         Field(
             "if",
-            Expression("a condition", _condition, templated=False),
-            "Skips this step alone unless `steps.NAME.status` or `captures.NAME` is `==` or `!=` a text.",
+            _ConditionKind(),
+            "Skips this step alone unless `steps.NAME.status`, `captures.NAME` or `vars.NAME` is `==` or `!=` a text. "
+            "`and` and `or` join such comparisons.",
             "steps.login.status == passed",
         ),
+        Field("skip", Either(Word(), Flag()), "Skips this step, for the reason given.", "waiting for the fix"),
+        Field("waitMs", Number(least=0, most=LONGEST_INTERVAL_MS), "Waits this long first.", "200"),
+        Field("contract", Flag(), "With false, `--openapi` does not judge this step.", "false"),
         Field("retry", _RETRY, "Tries again after a failure or an error.", "{count: 3, intervalMs: 200}"),
         Field("loop", _LOOP, "Repeats until a condition holds.", "{until: {body: [{path: $.next, equals: null}]}}"),
         Field("forEach", _FOR_EACH, "Repeats for each item of a list.", '{in: "{{ids}}", as: id}'),
         Field("continueOnError", Flag(), "Lets the flow go on after this step fails. The run still fails.", "true"),
-    ],
-    [
-        exclusive("request", "ws", "use", "include"),
-        any_of("request", "ws", "use", "include", at="request"),
-        excludes("use", "sse"),
-        excludes("ws", "sse"),
-        excludes("include", "sse", "capture", "assert", "retry", "loop"),
-        exclusive("loop", "forEach"),
-    ],
-    build=Step,
+    ]
 )
-_DEFAULTS = Mapping("defaults", "What every request of the flow starts from.", [_HEADERS, _AUTH, _TIMEOUT, _REDIRECTS])
-_ONE_STEP = '[{name: health, request: {method: GET, url: "{{baseUrl}}/health"}}]'
+_STEP.rules = [
+    exclusive("request", "ws", "use", "include", "listen"),
+    any_of(
+        *("request", "ws", "use", "include", "listen", "set", "waitMs", "assert", "skip"),
+        message="one of request, ws, use, include, listen, set, waitMs or assert is required",
+        at="request",
+    ),
+    excludes("use", "sse", "lines"),
+    excludes("ws", "sse", "lines"),
+    exclusive("sse", "lines"),
+    needs("sse", "request"),
+    needs("lines", "request"),
+    needs("listen", "during"),
+    excludes("include", "capture", "set", "assert", "retry", "loop", "during", "race"),
+    excludes("during", "retry"),
+    exclusive("loop", "forEach"),
+]
+DEFAULTS = Mapping("defaults", "What every request starts from.", [_HEADERS, _AUTH, _TIMEOUT, _REDIRECTS])
 FLOW = Mapping(
     "flow",
     "A sequence of steps. Top-level keys that start with `x-` are ignored, so that YAML anchors have a home.",
@@ -305,11 +425,11 @@ FLOW = Mapping(
             "{limit: 10}",
         ),
         Field("cookies", Flag(), "Keeps cookies in a jar, one per run of the flow.", "true"),
-        Field("defaults", _DEFAULTS, "What every request starts from.", "{headers: {Accept: application/json}}"),
+        Field("defaults", DEFAULTS, "What every request starts from.", "{headers: {Accept: application/json}}"),
         Field(
             "needs", ListOf(_FIXED_FILE), "Flows that run first, once per run and environment.", "[../lib/login.yaml]"
         ),
-        Field("steps", ListOf(_STEP, at_least_one=True), "The steps, with unique names.", _ONE_STEP, required=True),
+        Field("steps", _STEPS, "The steps, with unique names.", _ONE_STEP, required=True),
         Field("finally", ListOf(_STEP), "Clean-up steps that run whatever happened.", _ONE_STEP),
     ],
     build=Flow,
