@@ -50,8 +50,6 @@ if TYPE_CHECKING:
 
         ended: bool
         """The peer has finished the stream."""
-        cut_off: bool
-        """It ended inside a message, which was dropped."""
         close_frame: tuple[int, str] | None
         """The code and reason with which a WebSocket peer closed first."""
 
@@ -59,9 +57,6 @@ if TYPE_CHECKING:
             """The next message; None once the stream has ended or `time.monotonic()` passes the deadline."""
 
         def send(self, text: str, deadline: float) -> None: ...
-
-        def meanwhile(self, action: Callable[[], None]) -> None:
-            """Carries out the action, and keeps what arrives in that time for `receive`."""
 
         def close(self) -> None:
             """Never raises, and hardly waits."""

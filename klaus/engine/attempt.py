@@ -112,7 +112,9 @@ def _send_request(turn: Turn, written: Fields, exchange: Exchange) -> _Checks | 
         written = with_defaults(written, frame.outer_defaults)
     block: RequestBlock = render(written, session.world.request_variables(scope))
     checks = None if step.during else _Checks(turn)
-    limits: StreamBlock | None = render(step.stream[1], scope) if step.stream and not step.during else None
+    limits: StreamBlock = {}
+    if step.stream and not step.during:
+        limits = render(step.stream[1], scope)
     request, snapshot = prepare_http(block, step.stream[0] if step.stream else "http", scope.secrets)
     if session.settings.reads_any_stream and request.protocol == "http":
         request.protocol, limits = "any", {"maxDurationMs": request.timeout_ms, "maxEvents": float("inf")}
@@ -224,7 +226,9 @@ def _verify(checks: Bound, exchange: Exchange, locating: bool = True) -> list[Ou
     judged = exchange.turn.frame.session.world.judged
     outcomes = []
     for check, operand in checks:
-        found = judged(judge_of(check.key)(operand, exchange), check, operand, len(exchange.items or ()))
+        found = judged(
+            judge_of(check.key)(operand, exchange), check, operand, len(exchange.items or ()), exchange.turn.scope
+        )
         if locating:
             place_failures(found, check)
         outcomes += found

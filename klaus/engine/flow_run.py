@@ -6,7 +6,6 @@ import time
 
 from klaus.core.errors import StepError
 from klaus.core.results import PASSED
-from klaus.core.values import parse_json, to_json
 from klaus.engine.attempt import attempt
 from klaus.engine.frame import Frame, Session, Turn
 from klaus.engine.publishing import Publisher
@@ -51,7 +50,7 @@ class FlowRun:
         secrets.inherit(settings.secrets)
         scope = Scope(settings.os_variables, {**settings.variables, **row}, environment.variables, secrets)
         scope.row_names = row
-        world = scope.world = self._open_world()
+        world = scope.world = self._open_world(scope)
         self._frame = Frame(Session(settings, world, result, row), flow, scope)
         self._frame.add_defaults(f"the $defaults of {environment.file}", environment.defaults)
         if settings.headers:
@@ -64,12 +63,12 @@ class FlowRun:
         # Set when a needed flow failed. Then no step runs, not even those of `finally`.
         self._skip_reason: str | None = None
 
-    def _open_world(self) -> World:
+    def _open_world(self, scope: Scope) -> World:
         if not self._settings.open_tape:
             return World(self._settings.transports[self._target.environment])
-        from klaus.engine.replay_notes import TapedWorld
+        from klaus.engine.taped_bridge import TapedWorld
 
-        return TapedWorld(self._settings.open_tape(self._target, self.result.iteration, self.secrets), self.secrets)
+        return TapedWorld(self._settings.open_tape(self._target, self.result.iteration, self.secrets), scope)
 
     def run(self, needed: Sequence[Legacy | FlowRun]) -> None:
         started = time.perf_counter()
@@ -91,7 +90,8 @@ class FlowRun:
             self._runner.run_steps(frame.flow.cleanup, frame, self._skip_reason)
         self.result.duration_ms += (time.perf_counter() - started) * 1000
         if not self._settings.cancellation.requests:
-            self._frame.session.world.finish()
+            passed = self.result.status == PASSED and not self._runner.has_stopped
+            self._frame.session.world.finish(self._frame.scope.captures, passed)
         self._keep_row()
 
     def legacy(self) -> Legacy:
@@ -111,7 +111,7 @@ class FlowRun:
     def _inherit(self, legacy: Legacy) -> None:
         self._skip_reason = legacy.skip_reason or self._skip_reason
         self.secrets.inherit(legacy.secrets)
-        self._frame.scope.captures.update(legacy.captures)
+        self._frame.scope.captures.update(self._frame.session.world.inherited(legacy.captures))
         if legacy.jar is not None:
             jar = self._frame.session.open_jar()
             if jar is not legacy.jar:
@@ -122,4 +122,4 @@ class FlowRun:
         """By now the flow has shown which of the row's values are secret."""
         row, number = self._frame.session.row, self.result.iteration
         if row and number and (number <= _ROWS_ALWAYS_KEPT or self.result.status != PASSED):
-            self.result.row = parse_json(self.secrets.mask_json(to_json(row)), trusted=True)
+            self.result.row = self.secrets.mask_value(row)

@@ -6,7 +6,7 @@ from klaus.core.values import encode, to_json, to_wire_text
 from klaus.core.wire import EVENT_STREAM, FORM, MULTIPART, Request, Upload
 from klaus.flow.format.flow import DEFAULT_TIMEOUT_MS
 from klaus.net.url import form_encode, merge_query
-from klaus.secrets.credentials import is_credential_name, is_secret_username
+from klaus.secrets.policy import is_credential_name, is_secret_username
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from klaus.core.results import FlowResult
     from klaus.core.values import JsonObject
     from klaus.engine.exchange import Exchange
-    from klaus.engine.frame import Settings, Turn
+    from klaus.engine.frame import Settings
     from klaus.secrets.masking import Secrets
 
 _MOST_UNDESCRIBED = 32

@@ -5,11 +5,13 @@ from __future__ import annotations
 from klaus.core.errors import StepError, did_you_mean
 from klaus.core.values import MISSING, to_text
 from klaus.lang.built_ins import BUILT_INS, RESERVED
-from klaus.lang.template import Dynamic, typed
+from klaus.lang.template import Dynamic, Template, typed
+from klaus.secrets.policy import is_credential_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+    from typing import Any  # BRIDGE
 
     from klaus.core.values import Json, JsonObject
     from klaus.engine.world import World
@@ -37,6 +39,8 @@ def _check_size(value: Json, what: str) -> None:
 
 class Scope:
     """Strongest first: env.X, built-ins, `with` and forEach, captures, the row and --var, the environment, `vars`."""
+
+    tape: Any = None  # BRIDGE
 
     def __init__(
         self, os_variables: Mapping[str, str], given: JsonObject, environment: JsonObject, secrets: Secrets
@@ -70,6 +74,9 @@ class Scope:
         scope._evaluate_vars(own_vars)
         for name in (*local, *own_vars):
             scope._note_secrets(self._secret_variables.get(name, ()))
+        for name, value in local.items():
+            scope._note_given(name, value)
+        scope._note_overrides(local, own_vars)
         return scope
 
     def begin(self, own_vars: JsonObject, secret_variables: Sequence[Placeholder]) -> None:
@@ -80,11 +87,19 @@ class Scope:
         if own_vars:
             self._evaluate_vars(own_vars)
         self._note_secrets(secret_variables)
+        for variables in (self._given, self._environment):
+            for name, value in variables.items():
+                self._note_given(name, value)
+        if self._given:
+            self._note_overrides(self._given, self._environment)
+            self._note_overrides(self._given, own_vars)
 
     def _evaluate_vars(self, own_vars: JsonObject) -> None:
         """One that needs a later capture is evaluated when it is first used."""
         self._vars = dict(own_vars)
-        for name in own_vars:
+        for name, value in own_vars.items():
+            if not isinstance(value, Dynamic):
+                self._note_given(name, value)
             try:
                 self._from_vars(name)
             except _TooLargeError:
@@ -120,6 +135,7 @@ class Scope:
                 return value
         if isinstance(self._vars.get(name), Dynamic):
             self._vars[name] = self._expand(name, self._vars[name])
+            self._note_given(name, self._vars[name])
         return self._vars.get(name, MISSING)
 
     def _expand(self, name: str, value: Dynamic) -> Json:
@@ -174,6 +190,7 @@ class Scope:
             self.hide(value)
         if name in self._secret_variables:
             self._note_secrets(self._secret_variables[name])
+        self.secrets.note_variable(name, typed(value))
 
     def _chain(self) -> list[Scope]:
         return [self, *self._outer._chain()] if self._outer else [self]
@@ -214,19 +231,38 @@ class Scope:
                 continue
             self.hide(value, given=variable.root not in self.captures)
 
+    def _note_given(self, name: str, value: Json) -> None:
+        """For a variable that the user gave. One with a template is only looked up if its name asks for that."""
+        if isinstance(value, Dynamic):
+            try:
+                value = self.lookup(name) if is_credential_name(name) else MISSING
+            except StepError:
+                return
+        if value is not MISSING:
+            self.secrets.note_variable(name, typed(value), given=True)
+
+    def _note_overrides(self, given: JsonObject, declared: JsonObject) -> None:
+        """A value that takes the place of one from the process environment is as secret as that one."""
+        for name in given.keys() & declared.keys():
+            if _reads_process(declared[name]):
+                self.secrets.note_variable(name, typed(given[name]), given=True, is_secret=True)
+
+    def is_written(self, name: str) -> bool:
+        """Whether the variable is plain data from --var, the row or the environment."""
+        if name in self._local or name in self.captures:
+            return False
+        return name in self._given or not isinstance(self._environment.get(name, Dynamic()), Dynamic)
+
     def hide(self, value: Json, *, given: bool = False) -> None:
-        plain = typed(value)
-        if isinstance(plain, (dict, list)):
-            for item in plain.values() if isinstance(plain, dict) else plain:
-                self.hide(item, given=given)
-        elif not (plain is MISSING or plain is None or isinstance(plain, bool)):
-            self.secrets.add(to_text(value).removeprefix("Bearer ").removeprefix("Basic "), given=given)
+        self.secrets.add_value(typed(value), given=given)
 
     def note_derived(self, source: Json, derived: Json) -> None:
         if derived is not source:
             _check_size(derived, "a filtered value")
-        # What `json` or `raw` gives of a larger value is masked piece by piece as it stands, and stays readable.
-        if isinstance(derived, (dict, list)) or to_text(derived).startswith(("{", "[", '"')):
-            return
-        if derived != source and self.secrets.occur_in(to_text(source)):
-            self.hide(derived, given=True)
+        self.secrets.note_derived(source, derived)
+
+
+def _reads_process(declared: Json) -> bool:
+    if not isinstance(declared, Template) or "://" in declared.source:
+        return False
+    return any(placeholder.name.startswith("env.") for placeholder in declared.placeholders)

@@ -45,7 +45,7 @@ class StepRunner:
         self._flow = flow
         self._publisher = publisher
         self._stop_after = stop_after
-        self._has_stopped = False
+        self.has_stopped = False
         self._capture_names: set[str] | None = None
 
     def run_steps(self, steps: list[Step], frame: Frame, skip_reason: str | None = None) -> Ending:
@@ -59,7 +59,7 @@ class StepRunner:
             if stops and _failure_stops(step, frame):
                 skip_reason, has_failed = _AFTER_FAILURE, True
             if self._stop_after and self._stop_after == frame.written_prefix + step.name:
-                self._has_stopped = True
+                self.has_stopped = True
         return worst(statuses), has_failed
 
     def queue_cleanup(self, frame: Frame) -> None:
@@ -70,7 +70,7 @@ class StepRunner:
     def _why_stop(self, frame: Frame) -> str | None:
         if frame.is_cancelled:
             return _AFTER_INTERRUPTION
-        if self._has_stopped and not frame.is_cleanup:
+        if self.has_stopped and not frame.is_cleanup:
             return f'skipped because the run stops after "{self._stop_after}"'
         return None
 
@@ -208,7 +208,8 @@ class StepRunner:
 
         def run_during(outer: Turn, steps: list[Step]) -> None:
             del unreached[: len(steps)]
-            status, stops = self.run_steps(steps, outer.frame.within(outer))
+            with outer.frame.session.world.nested():
+                status, stops = self.run_steps(steps, outer.frame.within(outer))
             outer.nested_status = worst([outer.nested_status, status])
             if outer.frame.is_cancelled:
                 raise StepError("interrupted")

@@ -13,6 +13,7 @@ from klaus.engine.checks.streams import item_test
 from klaus.engine.exchange import Item
 from klaus.flow.format.flow import DEFAULT_MAX_ITEMS, DEFAULT_STREAM_MS
 from klaus.flow.model import locate
+from klaus.lang.matchers import as_written
 from klaus.lang.template import render
 
 TYPE_CHECKING = False
@@ -32,16 +33,16 @@ _NO_LIMIT = float("inf")
 _MOST_EVENT_TYPES_NAMED = 8
 
 
-def read_events(exchange: Exchange, limits: StreamBlock | None) -> None:
+def read_events(exchange: Exchange, limits: StreamBlock) -> None:
     """For a request that asked for a stream. A step with `during` has no `limits` yet, as they may use its captures."""
     step, response = exchange.turn.step, exchange.answer
     if not response.stream:
-        _note_absent_stream(exchange, limits or {})
+        _note_absent_stream(exchange, limits)
         return
     with _Conversation(exchange, response.stream) as conversation:
         conversation.run_during(step.during)
-        if limits is None:
-            limits = render(step.stream[1], exchange.turn.scope) if step.stream else {}
+        if step.during and step.stream:
+            limits = render(step.stream[1], exchange.turn.scope)
         conversation.deadline = monotonic() + limits.get("maxDurationMs", DEFAULT_STREAM_MS) / 1000
         until = limits.get("until")
         if (
@@ -114,7 +115,7 @@ class _Conversation:
         """Their time does not count against the stream's."""
         if steps:
             started = monotonic()
-            self._stream.meanwhile(lambda: self._turn.run_during(self._turn, steps))
+            getattr(self._stream, "meanwhile", lambda run: run())(lambda: self._turn.run_during(self._turn, steps))
             self.deadline += monotonic() - started
 
     def follow(self, script: list[ScriptAction], most: float) -> None:
@@ -151,16 +152,17 @@ class _Conversation:
         deadline = min(self.deadline, monotonic() + seconds)
         items, receive = self._items, self._stream.receive
         is_awaited = item_test(awaited) if awaited else None
+        decided, source = self._turn.frame.session.world.decided, to_json(as_written(awaited))
         while len(items) < most and (message := receive(deadline)):
             items.append(item := Item(message))
             if self._followers:
                 self._tell_of(message)
-            if is_awaited and is_awaited(item):
+            if is_awaited and decided(source, is_awaited(item), (item.text,)):
                 return True
         return False
 
     def missed(self, kind: str, noun: str, awaited: Entry, path: Path) -> None:
-        if self._stream.cut_off:
+        if getattr(self._stream, "cut_off", False):
             ending = "the stream ended inside an event"
         else:
             ending = "the stream ended" if self._stream.ended else "the limit was reached"
@@ -188,7 +190,7 @@ class _Conversation:
     def _tell(self, kind: str, at_ms: float, fields: JsonObject) -> None:
         if not self._followers:
             return
-        masked = parse_json(self._turn.scope.secrets.mask_json(to_json(fields), own_words=fields), trusted=True)
+        masked = parse_json(self._turn.scope.secrets.mask_json(to_json(fields), own_keys=fields), trusted=True)
         item = {"kind": kind, "atMs": round(at_ms, 3), **masked}
         for listener in self._followers:
             listener.stream_item(self._turn.frame.session.result, self._turn.name, item)
@@ -224,6 +226,6 @@ def timeline(exchange: Exchange) -> JsonObject:
         code, reason = stream.close_frame
         at_ms = round(exchange.closed_at_ms or 0, 3)
         times["close"] = {"atMs": at_ms, "code": code, "reason": exchange.turn.scope.secrets.mask(reason)}
-    if stream and stream.cut_off:
+    if getattr(stream, "cut_off", False):
         times["cutOff"] = True
     return times

@@ -5,6 +5,7 @@ from __future__ import annotations
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
+    from contextlib import AbstractContextManager
 
     from klaus.core.outcomes import Outcome
     from klaus.core.values import Json, JsonObject
@@ -40,13 +41,23 @@ class World:
     def before_message(self, message: Json) -> None:
         """The step is about to send this over its WebSocket."""
 
-    def judged(self, outcomes: list[Outcome], check: Check, operand: object, items: int) -> list[Outcome]:
+    def judged(self, outcomes: list[Outcome], check: Check, operand: object, items: int, scope: Scope) -> list[Outcome]:
         """The outcomes of one check. `items` is how many events or messages the step took."""
         return outcomes
 
     def decided(self, source: str, holds: bool, values: Sequence[Json]) -> bool:
-        """The outcome of an `if`, which compared these values."""
+        """The outcome of an `if`, or of a stream's `until` or `expect` on one item, which compared these values."""
         return holds
 
-    def finish(self) -> None:
-        """The flow has run to its end."""
+    def inherited(self, captures: JsonObject) -> JsonObject:
+        """The captures that a needed flow hands over."""
+        return captures
+
+    def nested(self) -> AbstractContextManager[object]:
+        """Surrounds the steps of a `during`."""
+        from contextlib import nullcontext
+
+        return nullcontext()
+
+    def finish(self, captures: JsonObject, passed: bool) -> None:
+        """The flow is over. `passed` is also false when --until kept it from running to its end."""

@@ -49,7 +49,6 @@ class Step:
         for key in BODY_STREAMS:
             if key in fields:
                 self.stream = (key, fields[key])
-        self.sse: Fields | None = None
         self.ws: Fields | None = fields.get("ws")
         self.listen: Fields | None = fields.get("listen")
         self.during: list[Step] = fields.get("during", [])
@@ -85,6 +84,14 @@ class Step:
             return "ws"
         return "listen" if self.listen else None
 
+    @property  # BRIDGE
+    def sse(self) -> Any:  # BRIDGE
+        return self.stream  # BRIDGE
+
+    @sse.setter  # BRIDGE
+    def sse(self, stream: Any) -> None:  # BRIDGE
+        self.stream = stream  # BRIDGE
+
     @property
     def script(self) -> list[ScriptAction]:
         return self.ws.get("script", []) if self.ws else []
@@ -114,6 +121,7 @@ class Flow:
         self.file = context.document.file
         self.references: References = context.references
         self.warnings = context.warnings
+        self.templates = context.templates
         self.name: str = fields["name"]
         self.description: str | None = fields.get("description")
         self.env: str | None = fields.get("env")

@@ -48,7 +48,7 @@ class _Comparison:
                 raise StepError(f'unknown step "{self.step}" in condition (available steps: {known})')
             if right not in STATUSES:
                 raise StepError(f"invalid condition: {_not_a_status(right)}")
-            return (statuses[self.step] == right) == self.wants_equal
+            return bool(statuses[self.step] == right) == self.wants_equal
         left = variables.captured(self.capture) if self.capture else render(self.left, variables)
         compared.append(left)
         if isinstance(self.right, Template):
@@ -57,6 +57,11 @@ class _Comparison:
 
 
 class Condition:
+    capture = ""  # BRIDGE
+
+    def holds(self, *_: object) -> bool:  # BRIDGE
+        raise NotImplementedError  # BRIDGE
+
     def __init__(self, source: str, compile_text: Callable[[str], Template | str]) -> None:
         self.source = source
         self._compile_text = compile_text

@@ -191,7 +191,7 @@ def test_wait_for_holds_the_run_back_or_fails_it(klaus, serve):
         ("", "request: {method: PUT, url: $URL, multipart: {f: {file: ../x}}}", "outside the project"),
         ("", "request: {method: GET, url: $URL, saveTo: .git/hooks/pre-commit}", "belongs to git"),
         ("", "request: {method: GET, url: $URL}, loop: {until: {}}", "at least one assertion"),
-        ("", "request: {method: GET, url: $URL}, if: 'captures.a == {{b}}'", "no templates"),
+        ("", "request: {method: GET, url: $URL}, if: 'captures.a == b && captures.c == d'", "`and` or `or`"),
         ("", 'use: "\\ud800"', "no file name may have"),
         ("env: tls", "request: {method: GET, url: $URL}", "file not found: environments/gone.pem"),
     ],

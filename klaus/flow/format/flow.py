@@ -66,7 +66,7 @@ class _WholeUrl(UrlKind):
     def compile(self, value: str, path: Path, context: FileContext) -> Any:
         start, placeholder, _ = value.lstrip().partition("{{")
         has_scheme = "://" in start and start.partition("://")[0].isalpha()
-        may_get_a_scheme = placeholder and (not start or start.rstrip(":/").isalpha() and not start.endswith("/"))
+        may_get_a_scheme = placeholder and (not start or (start.rstrip(":/").isalpha() and not start.endswith("/")))
         if value and not (has_scheme or may_get_a_scheme):
             message = f"the URL must start with {self.scheme}:// or {self.scheme}s://, or with a variable that does"
             return context.fail(path, message)
