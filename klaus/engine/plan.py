@@ -67,6 +67,11 @@ class Plan:
     def targets(self) -> list[Target]:
         return list(self._targets.values())
 
+    def outline(self) -> object:
+        """Enough to tell whether another process, which read the files later, has the same units and steps."""
+        flows = [(target.flow.file, [step.name for step in target.flow.steps]) for target in self._targets.values()]
+        return flows, len(self._listed), len(self._rows or ())
+
     def _target(self, flow: Flow, dependant: Target | None) -> Target:
         environment = self._environment_of(flow, dependant.environment if dependant else None)
         if (flow, environment) not in self._targets:
@@ -84,6 +89,10 @@ class Plan:
                     needed.add_references(target.references)
                     pending += needed.needs
 
+    def runs_as_needed(self, entry: Entry) -> bool:
+        """Without rows, that includes a flow that is both listed and needed, as in a folder's run."""
+        return entry[1] is None and entry[0] in self.needed
+
     def entries(self) -> Iterator[Entry]:
         """Rows outside and flows inside. A needed flow comes once, without a row, before the first that needs it."""
         started: set[Target] = set()
@@ -95,15 +104,18 @@ class Plan:
                     yield from with_needs(needed)
                     yield needed, None, {}
 
-        for target, number, row in self._units():
-            # Without rows, a flow that is both listed and needed, as in a folder's run, runs as the needed one.
-            if number is None and target in self.needed:
+        if not self.needed:
+            yield from self._units()
+            return
+        for entry in self._units():
+            target = entry[0]
+            if self.runs_as_needed(entry):
                 if target in started:
                     continue
                 started.add(target)
             if target.needs:
                 yield from with_needs(target)
-            yield target, number, row
+            yield entry
 
     def _units(self) -> Iterator[Entry]:
         """This shard's share of the listed flows."""

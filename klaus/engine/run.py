@@ -1,4 +1,4 @@
-"""Runs a plan, on one thread or several."""
+"""Runs a plan: on one thread, on several, or in several processes."""
 
 from __future__ import annotations
 
@@ -6,106 +6,108 @@ import time
 from _thread import allocate_lock
 
 from klaus.core.clock import iso_time
-from klaus.core.results import ERROR, PASSED, FlowResult, RunResult, StepResult
-from klaus.core.values import to_json
-from klaus.engine.flow_run import FlowRun
+from klaus.core.results import ERROR, FlowResult, RunResult
+from klaus.engine.units import Tickets, Units
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from _thread import LockType
+    from collections.abc import Callable, Sequence
 
     from klaus.core.values import JsonObject
     from klaus.engine.frame import Settings
-    from klaus.engine.plan import Plan, Target
+    from klaus.engine.plan import Entry, Plan
+
+# With fewer steps than this, starting processes takes about as long as they save.
+FEWEST_STEPS_FOR_PROCESSES = 3000
 
 
 class Run:
     def __init__(self, plan: Plan, settings: Settings, run_id: str) -> None:
         self.result = RunResult(run_id, iso_time(time.time()))
-        self._plan = plan
-        self._settings = settings
-        self._entries = plan.entries()
-        self._taking = allocate_lock()
-        # Each needed flow, with a lock that is held until its steps have run.
-        self._needed: dict[Target, tuple[FlowRun, LockType]] = {}
-        self._stopped = False
+        self.plan = plan
+        self.settings = settings
+        self.units = Units(settings, {})
+        for needed in plan.needed:
+            self.units.expect(needed)
+        self.is_stopped = False
+        # The entries to run, and the results of the first of them, which have begun.
+        self.entries: Sequence[Entry] = ()
+        self._begun: list[FlowResult] = []
+        self._beginning = allocate_lock()
+        self._tickets = Tickets([0, 0])
 
-    def execute(self) -> RunResult:
+    def execute(self, entries: Sequence[Entry] | None = None, then: Callable[[], None] | None = None) -> RunResult:
+        """Runs the plan's entries, or those given. `then` is called before the needed flows clean up."""
         started = time.monotonic()
-        if self._settings.jobs == 1:
-            self._work()
-        else:
-            self._work_in_parallel()
-        for flow_run, _ in reversed(self._needed.values()):
-            flow_run.clean_up()
-        self.result.not_run = sum(1 for _ in self._entries)
-        if self._settings.cancellation.requests:
-            self.result.interrupted = True
-            self.add_verdict("interrupted", ERROR, {"assertions": [], "error": "the run was interrupted"})
+        self.entries = list(self.plan.entries()) if entries is None else entries
+        # A cassette is read and written in order, and a snapshot file by one writer.
+        if self.settings.jobs > 1 and not (self.settings.open_tape or self.settings.single_process):
+            self._try_processes()
+        self._run_here(len(self.entries))
+        if then:
+            then()
+        self.units.clean_up()
+        self.result.not_started = [(target.flow.file, row) for target, row, _ in self.entries[len(self._begun) :]]
+        self.result.not_run = len(self.result.not_started)
+        self.result.interrupted = bool(self.settings.cancellation.requests)
         self.result.duration_ms = (time.monotonic() - started) * 1000
         return self.result
 
     def stop(self) -> None:
         """No more flows start."""
-        self._stopped = True
+        self.is_stopped = True
+        self._tickets.close()
 
     def add_verdict(self, name: str, status: str, detail: JsonObject) -> None:
-        """A fault of the whole run becomes a step, so that every report shows it."""
-        flow = FlowResult("(run)", "", None, len(self.result.flows))
-        flow.steps.append(StepResult(name, status, iso_time(time.time()), 0, to_json(detail)))
-        self.result.flows.append(flow)
-        for listener in self._settings.listeners:
+        flow = self.result.add_verdict(name, status, detail)
+        for listener in self.settings.listeners:
             listener.step_finished(flow, flow.steps[0])
             listener.flow_finished(flow)
 
-    def _work_in_parallel(self) -> None:
-        from concurrent.futures import ThreadPoolExecutor, wait
+    def result_of(self, number: int) -> FlowResult:
+        """That of an entry. Entries begin in order, so those before it are listed too, if they are not yet."""
+        begun, flows = self._begun, self.result.flows
+        with self._beginning:
+            while len(begun) <= number:
+                target, iteration, _ = self.entries[len(begun)]
+                begun.append(FlowResult(target.flow.name, target.flow.file, iteration, len(flows)))
+                flows.append(begun[-1])
+        return begun[number]
 
-        with ThreadPoolExecutor(self._settings.jobs) as pool:
-            workers = [pool.submit(self._work) for _ in range(self._settings.jobs)]
-            # Without a timeout, Windows would not deliver Ctrl-C.
-            while wait(workers, timeout=0.2).not_done:
-                pass
-        for worker in workers:
-            worker.result()
+    def _run_here(self, end: int) -> None:
+        """Runs the entries before `end` that have not begun, in this process."""
+        tickets = self._tickets = Tickets([len(self._begun), end])
+        threads = 0 if self.is_stopped else min(self.settings.jobs, end - len(self._begun))
+        if threads == 1:
+            self.units.work(self.entries, tickets, self.result_of)
+        elif threads > 1:
+            from klaus.engine.threads import run_on_threads
 
-    def _work(self) -> None:
-        try:
-            while taken := self._take():
-                self._run_flow(*taken)
-        except BaseException:
+            run_on_threads(threads, lambda: self.units.work(self.entries, tickets, self.result_of))
+        self.is_stopped = self.is_stopped or tickets.is_closed
+
+    def _try_processes(self) -> None:
+        """Needed flows stay in this process, which cleans up after them. Workers take what follows the last one."""
+        first = 0
+        if self.plan.needed:
+            first = max((at for at, entry in enumerate(self.entries, 1) if self.plan.runs_as_needed(entry)), default=0)
+        steps = sum([len(target.flow.steps) for target, _, _ in self.entries[first:]])
+        if steps < FEWEST_STEPS_FOR_PROCESSES:
+            return
+        from klaus.engine.pool.processes import Pool
+        from klaus.engine.pool.relay import Receiver
+
+        pool = Pool(self.plan, self.settings, min(self.settings.jobs, len(self.entries) - first), steps)
+        if not pool.size:
+            return
+        self._run_here(first)
+        if self.is_stopped or self.settings.cancellation.requests:
+            return
+        if tickets := pool.start(self.units, first, len(self.entries)):
+            self._tickets = tickets
+            receiver = Receiver(self)
+            fault = pool.run(receiver.task(), receiver.receive)
             self.stop()
-            raise
-
-    def _take(self) -> tuple[Target, FlowRun] | None:
-        with self._taking:
-            if self._stopped or self._settings.cancellation.requests or not (entry := next(self._entries, None)):
-                return None
-            target, iteration, row = entry
-            flows = self.result.flows
-            flows.append(FlowResult(target.flow.name, target.flow.file, iteration, len(flows)))
-            flow_run = FlowRun(target, row, flows[-1], self._settings)
-            if target in self._plan.needed and not iteration:
-                self._needed[target] = (flow_run, running := allocate_lock())
-                running.acquire()
-            return target, flow_run
-
-    def _run_flow(self, target: Target, flow_run: FlowRun) -> None:
-        is_needed = target in self._needed and self._needed[target][0] is flow_run
-        try:
-            flow_run.run([self._await(needed) for needed in target.needs])
-        finally:
-            if is_needed:
-                self._needed[target][1].release()
-        if not is_needed:
-            flow_run.clean_up()
-        if self._settings.bail and flow_run.result.status != PASSED:
-            self.stop()
-        for listener in self._settings.listeners:
-            listener.flow_finished(flow_run.result)
-
-    def _await(self, needed: Target) -> FlowRun:
-        """Units are taken in order, so the needed one is already under way."""
-        flow_run, running = self._needed[needed]
-        with running:
-            return flow_run
+            if fault:
+                receiver.give_up_on(range(first, tickets.next), fault)
+                self.add_verdict("worker", ERROR, {"assertions": [], "error": fault})

@@ -1,0 +1,43 @@
+"""How many users there are, when each starts, and when each iteration is due. Times are seconds from the start."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+MAX_USERS = 1000
+_UNLIMITED = 1 << 62
+
+
+class Schedule(NamedTuple):
+    """An iteration is one run of one flow. Without a `rate`, a user starts the next as soon as one ends."""
+
+    users: int
+    iterations: int | None = None
+    duration: float = math.inf
+    rate: float | None = None
+    ramp: float = 0
+
+    @property
+    def most_iterations(self) -> int:
+        most = self.iterations or _UNLIMITED
+        if not self.rate or self.duration == math.inf:
+            return most
+        rising = min(self.ramp, self.duration)
+        during_ramp = self.rate * rising**2 / (2 * self.ramp) if rising else 0
+        return min(most, math.ceil(round(during_ramp + self.rate * (self.duration - rising), 6)))
+
+    def due(self, iteration: int) -> float:
+        """The rate rises evenly from nothing over the ramp."""
+        assert self.rate
+        if iteration < self.rate * self.ramp / 2:
+            return math.sqrt(2 * iteration * self.ramp / self.rate)
+        return iteration / self.rate + self.ramp / 2
+
+    def start_of(self, user: int) -> float:
+        return 0 if self.rate else self.ramp * user / self.users
+
+    def users_at(self, moment: float) -> int:
+        if self.rate or moment >= self.ramp:
+            return self.users
+        return 1 + int(self.users * moment / self.ramp)

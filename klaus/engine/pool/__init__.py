@@ -1,0 +1,1 @@
+"""Worker processes, which let `--jobs` and `klaus load` use every core."""

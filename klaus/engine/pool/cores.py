@@ -1,0 +1,56 @@
+"""How many cores this process may use, and how a worker makes the most of one."""
+
+from __future__ import annotations
+
+import math
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+
+def usable_cores(root: Path = Path("/")) -> int:
+    """Those that it may run on, within the CPU quota of its container."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min([cores, *(max(1, math.floor(quota + 0.5)) for quota in _quotas(root))])
+
+
+def _quotas(root: Path) -> Iterator[float]:
+    """In cores, for this process's control group and each one above it."""
+    try:
+        memberships = (root / "proc/self/cgroup").read_text().splitlines()
+    except OSError:
+        return
+    for membership in memberships:
+        _, controllers, name = membership.split(":", 2)
+        if controllers and "cpu" not in controllers.split(","):
+            continue
+        # Version 2 of control groups names no controller, and has the quota and its period in one file.
+        mount, files = ("cpu", ["cpu.cfs_quota_us", "cpu.cfs_period_us"]) if controllers else ("", ["cpu.max"])
+        own = PurePosixPath(name.lstrip("/"))
+        for group in (own, *own.parents):
+            with suppress(OSError, ValueError):
+                folder = root / "sys/fs/cgroup" / mount / group
+                quota, period = " ".join((folder / file).read_text() for file in files).split()
+                if int(quota) > 0:
+                    yield int(quota) / int(period)
+
+
+def settle(number: int, workers: int) -> None:
+    """Keeps a worker's threads from fighting over the interpreter's lock. Threads started later inherit this.
+
+    Only one of them can run Python at a time. On one core, and with none interrupting another when its answer
+    arrives, each runs until it has to wait, and the lock is always free. A worker is held to a core only when every
+    core gets one, since several runs on a large machine would otherwise all choose the same few.
+    """
+    if sys.platform != "linux":
+        return
+    with suppress(OSError, AttributeError):
+        cores = sorted(os.sched_getaffinity(0))
+        if len(cores) == workers:
+            os.sched_setaffinity(0, [cores[number]])
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))

@@ -1,0 +1,114 @@
+"""Running units, each a flow with a row, in whichever process or thread is free."""
+
+from __future__ import annotations
+
+from _thread import allocate_lock
+
+from klaus.core.results import PASSED
+from klaus.engine.flow_run import FlowRun
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from _thread import LockType
+    from collections.abc import Callable, MutableSequence, Sequence
+
+    from klaus.core.results import FlowResult
+    from klaus.core.values import JsonObject
+    from klaus.engine.flow_run import Legacy
+    from klaus.engine.frame import Settings
+    from klaus.engine.plan import Entry, Target
+
+_NEXT, _END = 0, 1
+
+
+class Tickets:
+    """Hands out each number of a range once, in order. With a shared array and lock it serves several processes."""
+
+    def __init__(self, bounds: MutableSequence[int], lock: LockType | None = None) -> None:
+        self._bounds = bounds
+        self._lock = lock or allocate_lock()
+
+    @property
+    def next(self) -> int:
+        return self._bounds[_NEXT]
+
+    @property
+    def is_closed(self) -> bool:
+        return self._bounds[_END] < 0
+
+    def take(self) -> int | None:
+        bounds = self._bounds
+        # A process that is killed while it holds the lock never gives it back.
+        while not self._lock.acquire(True, 0.5):
+            if self.is_closed:
+                return None
+        number = bounds[_NEXT]
+        is_left = number < bounds[_END]
+        if is_left:
+            bounds[_NEXT] = number + 1
+        self._lock.release()
+        return number if is_left else None
+
+    def close(self) -> None:
+        self._bounds[_END] = -1
+
+
+class Units:
+    """Remembers what each needed flow leaves to its dependants, and puts off its clean-up."""
+
+    def __init__(self, settings: Settings, legacies: dict[Target, Legacy]) -> None:
+        self.settings = settings
+        self.legacies = legacies
+        # A lock for each needed flow that is still to run, held until its steps have run.
+        self._awaited: dict[Target, LockType] = {}
+        self._to_clean_up: list[FlowRun] = []
+
+    def expect(self, needed: Target) -> None:
+        self._awaited[needed] = allocate_lock()
+        self._awaited[needed].acquire()
+
+    def work(self, entries: Sequence[Entry], tickets: Tickets, begin: Callable[[int], FlowResult]) -> None:
+        """Runs entries until none is left. `begin` makes the result for the entry with a number."""
+        settings = self.settings
+        try:
+            while not settings.cancellation.requests and (number := tickets.take()) is not None:
+                target, _, row = entries[number]
+                result = begin(number)
+                self.run(target, row, result)
+                if settings.bail and result.status != PASSED:
+                    tickets.close()
+                for listener in settings.listeners:
+                    listener.flow_finished(result)
+        except BaseException:
+            tickets.close()
+            raise
+
+    def run(self, target: Target, row: JsonObject, result: FlowResult) -> None:
+        if target in self._awaited and result.iteration is None and target not in self.legacies:
+            self._run_needed(target, result)
+            return
+        flow_run = FlowRun(target, row, result, self.settings)
+        flow_run.run(self._legacies_for(target) if target.needs else ())
+        flow_run.clean_up()
+
+    def clean_up(self) -> None:
+        """That of the needed flows, the latest first."""
+        for flow_run in sorted(self._to_clean_up, key=lambda each: -each.result.position):
+            flow_run.clean_up()
+
+    def _run_needed(self, target: Target, result: FlowResult) -> None:
+        try:
+            flow_run = FlowRun(target, {}, result, self.settings)
+            self._to_clean_up.append(flow_run)
+            flow_run.run(self._legacies_for(target))
+            self.legacies[target] = flow_run.legacy()
+        finally:
+            self._awaited[target].release()
+
+    def _legacies_for(self, target: Target) -> list[Legacy]:
+        """Units are taken in order, so a needed one has run or is under way."""
+        for needed in target.needs:
+            if needed not in self.legacies:
+                with self._awaited[needed]:
+                    pass
+        return [self.legacies[needed] for needed in target.needs]
