@@ -6,10 +6,11 @@ import os
 
 from klaus.core.errors import ExpressionError, LoadError, Problem, did_you_mean
 from klaus.flow.format.context import FileContext, References, template_fault
-from klaus.flow.format.flow import ENVIRONMENT_NAME
+from klaus.flow.format.flow import DEFAULTS, ENVIRONMENT_NAME
 from klaus.flow.format.kinds import Constant, File, Flag, ScalarVariable, Text
 from klaus.flow.format.shapes import Either, Field, ListOf, MapOf, Mapping, needs
 from klaus.flow.project import ENVIRONMENTS, YAML_SUFFIXES
+from klaus.flow.selection import reached_flows
 from klaus.lang.template import Dynamic, compile_template, dynamic_dict, templates_in
 from klaus.yaml.document import read_document
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from klaus.core.values import JsonObject
     from klaus.flow.format.context import Path
     from klaus.flow.format.shapes import Fields
+    from klaus.flow.model import Flow
     from klaus.flow.project import Project
     from klaus.lang.template import Variables
     from klaus.yaml.document import Document
@@ -53,6 +55,7 @@ SETTINGS = Mapping(
     "The `$` keys of an environment file. Every other key is a variable.",
     [
         Field("$protected", Flag(), "Refuses to run without `--allow-protected`.", "true"),
+        Field("$defaults", DEFAULTS, "What every request starts from.", '{auth: {bearer: "{{env.TOKEN}}"}}'),
         Field("$tls", _TLS, "A private CA or a client certificate.", "{ca: ../certs/ca.pem}"),
         Field("$proxy", Either(Constant(False), Text()), "A proxy's URL, or false for none.", "http://proxy:3128"),
         Field("$unixSocket", Text(), "Connects to this socket instead of the URL's host.", "/run/api.sock"),
@@ -176,6 +179,15 @@ def environment_names(project: Project) -> list[str]:
     return sorted({file.rpartition(".")[0] for file in files if file.endswith(YAML_SUFFIXES) and file[0] != "."})
 
 
+def protected_environment(flow: Flow, project: Project) -> str | None:
+    """The name of a protected environment that is the `env` of a flow which this one needs, includes or uses."""
+    for name in dict.fromkeys(other.env for other in reached_flows(flow)):
+        file = project.find_yaml(f"{ENVIRONMENTS}/{name}") if name and name != flow.env else None
+        if file and load_environment(file, project).protected:
+            return name
+    return None
+
+
 def load_environment(file: str, project: Project, name: str = "") -> Environment:
     entries = EnvironmentFile.read(file)
     # A file from elsewhere may keep its certificates beside it.
@@ -183,7 +195,7 @@ def load_environment(file: str, project: Project, name: str = "") -> Environment
     context = FileContext(entries.document, root)
     environment = Environment(name or file, file)
     settings = SETTINGS.load(entries.settings, (), context)
-    environment.variables = _VARIABLES.load(_without_mistyped_settings(entries, context), (), context)
+    environment.variables = _VARIABLES.load(_usable_variables(entries, context), (), context)
     if context.problems:
         raise LoadError(*context.problems).without_excerpts()
     environment.defaults = settings.get("$defaults", {})
@@ -195,8 +207,8 @@ def load_environment(file: str, project: Project, name: str = "") -> Environment
     return environment
 
 
-def _without_mistyped_settings(entries: EnvironmentFile, context: FileContext) -> JsonObject:
-    """The variables. One that is a setting without its `$` is reported, since it would guard nothing."""
+def _usable_variables(entries: EnvironmentFile, context: FileContext) -> JsonObject:
+    """Reports the others. A setting without its `$` is among them, since it would guard nothing."""
     variables = {}
     for name, value in entries.variables.items():
         is_guard = name.lower() == "protected" and "$protected" not in entries.settings
@@ -204,6 +216,9 @@ def _without_mistyped_settings(entries: EnvironmentFile, context: FileContext) -
             setting = "$protected" if is_guard else f"${name}"
             hint = f"example: {setting}: {SETTINGS.fields[setting].example}"
             context.fail((name,), f'"{name}" would be an ordinary variable; the setting is "{setting}"', hint)
+        elif value is None:
+            hint = 'write "" for empty text, and put quotes around a value that starts with #'
+            context.fail((name,), f"expected {ScalarVariable.label}, found nothing", hint)
         else:
             variables[name] = value
     return variables

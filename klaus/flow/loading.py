@@ -90,12 +90,16 @@ class Loader:
         for index, file in enumerate(flow.needed_files):
             if needed := self._follow(file, ("needs", index), context):
                 flow.needs.append(needed)
-        steps = [*flow.steps, *flow.cleanup]
+        steps = flow.own_steps()
         for step in steps:
             if step.use and (used := self._follow(step.use, (*step.path, "use"), context)):
                 _borrow(step, used, context)
             if step.include and (included := self._follow(step.include, (*step.path, "include"), context)):
                 _include(step, included, flow, context)
+            if step.parameters and not context.problems:
+                from klaus.flow.given import misnamed_parameters
+
+                context.problems += misnamed_parameters(flow, step)
             if flow.defaults:
                 step.request = step.request and with_defaults(step.request, flow.defaults)
                 step.ws = step.ws and with_defaults(step.ws, flow.defaults)
@@ -145,8 +149,9 @@ def _borrow(step: Step, used: Flow, context: FileContext) -> None:
         message = f"{used.file} must have exactly one step, with a request"
         context.fail((*step.path, "use"), message, f"example: include: {os.path.basename(used.file)}")
         return
-    if used.needs or used.cleanup:
-        message = f"{used.file} has needs or finally, which use cannot borrow"
+    if used.needs or used.cleanup or inner.during or inner.race:
+        part = "needs or finally" if used.needs or used.cleanup else "during or race"
+        message = f"{used.file} has {part}, which use cannot borrow"
         context.fail((*step.path, "use"), message, f"example: include: {os.path.basename(used.file)}")
     borrowed = {check.key for check in inner.checks}.difference(LISTS_OF_CHECKS)
     if conflicts := [check.key for check in step.checks if check.key in borrowed]:
@@ -154,7 +159,7 @@ def _borrow(step: Step, used: Flow, context: FileContext) -> None:
         context.fail((*step.path, "assert"), message, f"example: keep {conflicts[0]} in only one of the two files")
     order = list(ASSERT.fields)
     step.checks = sorted([*inner.checks, *step.checks], key=lambda check: order.index(check.key))
-    step.request, step.sse = inner.request, inner.sse
+    step.used, step.request, step.stream = used, inner.request, inner.stream
     step.vars = {**inner.vars, **used.vars, **inner.parameters}
 
 
@@ -169,7 +174,7 @@ def _include(step: Step, included: Flow, flow: Flow, context: FileContext) -> No
 
 def _bindings(step: Step) -> list[Fields]:
     item = {step.for_each["as"]: step.for_each["in"]} if step.for_each else {}
-    return [step.parameters, step.vars, item]
+    return [step.parameters, step.vars, step.assignments, item]
 
 
 def spread_secrets(references: References, bindings: list[Fields]) -> None:

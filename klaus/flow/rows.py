@@ -10,8 +10,8 @@ from itertools import islice
 
 from klaus.core.errors import LoadError, Problem
 from klaus.core.values import type_name
-from klaus.yaml.document import collector_paused, read_document
-from klaus.yaml.source import MAX_FILE_SIZE, normalise, read_text
+from klaus.yaml.document import collector_paused, parse_document
+from klaus.yaml.source import MAX_FILE_SIZE, read_source
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from typing_extensions import TypeAlias
 
     from klaus.core.values import JsonObject
+    from klaus.yaml.source import Source
 
     Record: TypeAlias = tuple[int, list[str]]
     """The line on which a record starts, and its cells."""
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
 MAX_ROWS = 1_000_000
 _SEPARATORS = ",;\t|"
 _SAMPLE_RECORDS = 50
+_NOT_JSON = ("NaN", "Infinity", "None", "undefined")
+_STRING = r'''"[^"\\]*(?:\\.[^"\\]*)*"''' + r"|'[^']*'"
 
 
 def read_rows(file: str) -> list[JsonObject]:
@@ -45,7 +48,10 @@ def is_table(file: str) -> bool:
 
 
 def _listed_rows(file: str) -> list[JsonObject]:
-    document = read_document(file)
+    source = read_source(file)
+    if file.lower().endswith(".json"):
+        _refuse_near_json(source)
+    document = parse_document(source.text, file)
     rows = document.value
     if rows is None or rows == []:
         raise LoadError(document.problem((), "the data file has no rows"))
@@ -58,6 +64,18 @@ def _listed_rows(file: str) -> list[JsonObject]:
     return [_without_nulls(row) if None in row.values() else row for row in rows]
 
 
+def _refuse_near_json(source: Source) -> None:
+    """What Python and JavaScript print in place of JSON is valid YAML, which would take these for text."""
+    if source.text.lstrip().startswith("//"):
+        raise LoadError(source.problem(0, "JSON has no comments", hint="remove the lines that start with //"))
+    if any(word in source.text for word in _NOT_JSON):
+        for match in re.finditer(rf"{_STRING}|\b({'|'.join(_NOT_JSON)})\b", source.text):
+            if match[1]:
+                raise LoadError(
+                    source.problem(match.start(), f"{match[1]} is not JSON", hint="write null, or quote it")
+                )
+
+
 def _without_nulls(row: JsonObject) -> JsonObject:
     return {name: value for name, value in row.items() if value is not None}
 
@@ -66,7 +84,9 @@ class _Table:
     def __init__(self, file: str) -> None:
         csv.field_size_limit(MAX_FILE_SIZE)
         self._file = file
-        text = normalise(read_text(file))
+        text = read_source(file).text
+        if text.startswith("```"):
+            raise self._fault(1, "this is a Markdown fence, not a header", "remove the lines of the fence")
         declared = re.match(r'"?sep=(.)"?[,;\t ]*\n', text, re.IGNORECASE)
         self._lines = io.StringIO(text[declared.end() :] if declared else text)
         self._first_line = 2 if declared else 1

@@ -19,7 +19,7 @@ VERSION = 1
 class Verdict:
     def __init__(self, file: str, errors: Sequence[Problem], warnings: Sequence[Problem]) -> None:
         self.file = file
-        self.errors = errors
+        self.errors = list(errors)
         # A file that several steps name brings its warnings each time.
         self.warnings = list({str(warning): warning for warning in warnings}.values())
 
@@ -37,8 +37,8 @@ def _file_object(verdict: Verdict) -> JsonObject:
 
 
 def _problem_object(problem: Problem, file: str) -> JsonObject:
-    from klaus.report.problems import starred
-    from klaus.report.shorten import cut
+    from klaus.core.outcomes import cut
+    from klaus.secrets.source import starred
 
     optional = {
         "hint": problem.hint,

@@ -69,7 +69,7 @@ def parse_document(text: str, file: str) -> Document:
     return _parse(Source(file, normalise(text)))
 
 
-def read_document(file: str, *, cache: bool = False) -> Document:
+def read_document(file: str) -> Document:
     return _parse(read_source(file))
 
 

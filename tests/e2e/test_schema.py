@@ -20,7 +20,7 @@ from klaus.flow.project import Project
 from klaus.yaml.document import parse_document
 
 FLOW_SCHEMA = Draft202012Validator(FLOW.document_schema())
-GET = "request: {method: GET, url: x}"
+GET = "request: {method: GET, url: http://x}"
 
 # What only the loader can find, by its message, with a step that has each fault.
 BEYOND_A_SCHEMA = {
@@ -35,9 +35,10 @@ BEYOND_A_SCHEMA = {
     "an empty condition": ("needs at least one assertion", GET + ", loop: {until: {}}"),
 }
 GOOD_STEPS = [
-    "request: {url: x, graphql: {query: q, variables: {a: [1]}}, headers: {A: 1, B: null}, auth: null}",
-    "request: {method: post, url: x, form: {a: [1, b]}, timeoutMs: '{{t}}', auth: {basic: {username: a, password: b}}}",
-    "request: {method: PUT, url: x, multipart: {a: b, c: [{value: {d: 1}, filename: e}]}}, with: {a: [1]}",
+    "request: {url: http://x, graphql: {query: q, variables: {a: [1]}}, headers: {A: 1, B: null}, auth: null}",
+    "request: {method: post, url: http://x, form: {a: [1, b]}, "
+    "timeoutMs: '{{t}}', auth: {basic: {username: a, password: b}}}",
+    "request: {method: PUT, url: http://x, multipart: {a: b, c: [{value: {d: 1}, filename: e}]}}, with: {a: [1]}",
     GET + ", assert: {status: [200, 3xx, '{{s}}'], bodySchema: true, duration: {maxMs: 0.5}, bodyBytes: {size: 0}}",
     GET + ", assert: {body: [{path: $.a, type: [null, string], length: {gt: 1}, each: {not: {oneOf: [1]}}}]}",
     GET + ", assert: {headers: [{name: a, equals: 5}], cookies: [{name: a, secure: true}], url: {endsWith: b}}",
@@ -49,11 +50,11 @@ GOOD_STEPS = [
 ]
 BAD_STEPS = [
     "description: neither",
-    "request: {url: x}",
+    "request: {url: http://x}",
     "request: {method: GET, url: ''}",
-    "request: {method: GET, url: x, body: a, form: {}}",
-    "request: {method: GET, url: x, timeoutMs: soon}",
-    "request: {method: GET, url: x, auth: {}}",
+    "request: {method: GET, url: http://x, body: a, form: {}}",
+    "request: {method: GET, url: http://x, timeoutMs: soon}",
+    "request: {method: GET, url: http://x, auth: {}}",
     "ws: {url: 'HTTP://x'}",
     "ws: {url: 'ws://x', script: [{send: a, timeoutMs: 1}]}",
     "ws: {url: 'ws://x'}, sse: {}",
@@ -206,7 +207,7 @@ env: local
 x-fails: &fails {continueOnError: true, assert: {status: 418}}
 steps:
   - {name: passes, request: {method: GET, url: "{{baseUrl}}/health"}}
-  - {name: skipped, request: {method: GET, url: x}, if: steps.passes.status == failed}
+  - {name: skipped, request: {method: GET, url: http://x}, if: steps.passes.status == failed}
   - {name: unset, request: {method: GET, url: "{{nothing}}"}, <<: *fails}
   - {name: drops a cookie, request: {method: GET, url: "{{odd}}"}}
   - {name: retried, request: {method: GET, url: "{{baseUrl}}/me"}, retry: {count: 1, intervalMs: 0}, <<: *fails}

@@ -6,13 +6,14 @@ name: bad
 steps:
   - name: a
     request:
-      url: x
+      url: http://x
     asert: {}
 """
 MISSPELT = GOOD.replace("}}\n", "}, assert: {bodySchema: {type: object, requierd: [id]}}}\n")
 
 
 def test_text_has_every_problem_with_its_hint_column_and_excerpt(klaus):
+    klaus.write("environments/dev.yaml", "baseUrl: x")
     klaus.write("good.yaml", GOOD)
     klaus.write("bad.yaml", BAD)
     result = klaus.run("validate", "good.yaml", "bad.yaml", "--text")
@@ -23,7 +24,7 @@ def test_text_has_every_problem_with_its_hint_column_and_excerpt(klaus):
         "  - steps.0.request.method (line 5): request.method is required unless request.graphql is set",
         "    example: method: GET",
         "    at bad.yaml:5:7",
-        "    5 |       url: x",
+        "    5 |       url: http://x",
         "      |       ^",
         '  - steps.0 (line 6): unknown key "asert"',
         '    did you mean "assert"?',
@@ -48,6 +49,7 @@ def test_json_has_the_same(klaus):
 
 
 def test_a_warning_leaves_the_flow_valid_and_is_given_once_with_its_file(klaus):
+    klaus.write("environments/dev.yaml", "baseUrl: x")
     klaus.write("inner.yaml", MISSPELT)
     klaus.write("outer.yaml", "name: o\nsteps: [{name: a, use: inner.yaml}, {name: b, use: inner.yaml}]")
     result = klaus.run("validate", "outer.yaml")
@@ -89,3 +91,45 @@ def test_it_sends_nothing_and_writes_nothing_into_the_project(klaus, serve):
     klaus.write("good.yaml", GOOD.replace("{{baseUrl}}", server.url) + "env: absent\n")
     assert klaus.run("validate").code == 0
     assert (server.requests, sorted(path.name for path in klaus.root.iterdir())) == ([], [".git", "good.yaml"])
+
+
+def findings(result, kind):
+    return [(file["path"], each["message"]) for file in result.json["files"] for each in file.get(kind, ())]
+
+
+def test_a_variable_that_nothing_defines_fails_with_an_environment_and_warns_without(klaus):
+    klaus.write("environments/dev.yaml", 'baseUrl: "http://{{host}}"\nspare: "{{nowhere}}"\n')
+    klaus.write("environments/qa.yaml", "host: x\n")
+    klaus.write("a.yaml", GOOD.replace("{{baseUrl}}", "{{baseUrl}}/{{baseURL}}/{{baseURL}}/{{env.UNSET}}"))
+    result = klaus.run("validate", "-e", "dev")
+    assert result.code == 2
+    assert [message for _, message in findings(result, "errors")] == [
+        'variable "baseURL" is not defined in environments/dev.yaml; did you mean "baseUrl"?',
+        'variable "host", which "baseUrl" is made from, is not defined in environments/dev.yaml',
+    ]
+    assert findings(result, "warnings") == [("a.yaml", 'variable "env.UNSET" is not set here')]
+    result = klaus.run("validate")
+    assert result.code == 0
+    assert findings(result, "warnings") == [
+        ("a.yaml", 'variable "baseURL" is in no environment; did you mean "baseUrl"?')
+    ]
+
+
+def test_every_source_of_a_variable_counts_where_it_holds(klaus):
+    def request(names):
+        return "request: {method: GET, url: 'http://localhost/" + "".join(f"{{{{{n}}}}}" for n in names.split()) + "'}"
+
+    klaus.write("environments/dev.yaml", "a: 1\n")
+    klaus.write("rows.csv", "column\n1\n")
+    klaus.write(".env", "SET=1\n")
+    klaus.write("login.yaml", f"name: l\nsteps: [{{name: s, {request('a')}, capture: {{user: $}}}}]")
+    klaus.write("lib.yaml", f"name: l\nsteps: [{{name: s, {request('given own')}, capture: {{back: $}}}}]")
+    steps = [
+        "{name: one, include: lib.yaml, with: {given: 1}}",
+        f"{{name: two, forEach: {{in: [1]}}, {request('item back user.id column flag env.SET newUuid x|default(1)')}}}",
+        f"{{name: three, {request('item')}}}",
+    ]
+    klaus.write("main.yaml", f"name: m\nneeds: [login.yaml]\nvars: {{own: 1}}\nsteps: [{', '.join(steps)}]")
+    result = klaus.run("validate", "-e", "dev", "--data", "rows.csv", "--var", "flag=1", "--dotenv", ".env")
+    [error] = [each for file in result.json["files"] for each in file["errors"]]
+    assert (error["path"], findings(result, "warnings")) == ("steps.2.request.url", [])

@@ -55,6 +55,10 @@ def test_nested_values_keep_their_types(rows):
     ("name", "text", "line", "words"),
     [
         ("d.csv", "", None, "no rows"),
+        ("d.json", '[{"a": "NaN"},\n{"a": NaN}]', 2, "NaN is not JSON"),
+        ("d.json", "[{'a': None}]", 1, "None is not JSON"),
+        ("d.json", '// rows\n[{"a":1}]', 1, "no comments"),
+        ("d.csv", "```csv\na\n1\n```\n", 1, "Markdown fence"),
         ("d.csv", "a,b\n,\n", 1, "header but no rows"),
         ("d.csv", "a,b, a\n1,2,3\n", 1, "columns 1 and 3 of the header"),
         ("d.csv", 'a,b\n"1\n1",2\n3\n', 4, "ends after 1 of the 2 columns"),

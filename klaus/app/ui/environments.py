@@ -18,7 +18,7 @@ from klaus.flow.format.flow import ENVIRONMENT_NAME
 from klaus.flow.project import ENVIRONMENTS
 from klaus.lang.jsonpath.path import compile_path
 from klaus.lang.template import Spelled, compile_template, literal, templates_in
-from klaus.secrets.credentials import is_credential_name
+from klaus.secrets.policy import is_credential_name
 from klaus.store.environment_edit import edit_environment
 from klaus.store.secret_file import SecretFile
 from klaus.yaml.scalars import resolve

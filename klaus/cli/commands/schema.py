@@ -6,7 +6,9 @@ from klaus.cli.options import Command, Option
 from klaus.core.errors import did_you_mean
 from klaus.core.values import to_json
 from klaus.flow.config import CONFIG
+from klaus.flow.environment import SETTINGS
 from klaus.flow.format.flow import FLOW
+from klaus.flow.format.kinds import ScalarVariable
 from klaus.report.run_json_schema import run_report_schema
 
 TYPE_CHECKING = False
@@ -23,7 +25,17 @@ def _config_schema() -> JsonObject:
     return {**schema, "properties": {name: sections[name] for name in schema["properties"]}}
 
 
-_TARGETS = {"flow": FLOW.document_schema, "run-report": run_report_schema, "config": _config_schema}
+def _environment_schema() -> JsonObject:
+    variables = {"patternProperties": {"^[^$]": ScalarVariable().schema({})}}
+    return {**SETTINGS.document_schema(), **variables}
+
+
+_TARGETS = {
+    "flow": FLOW.document_schema,
+    "environment": _environment_schema,
+    "config": _config_schema,
+    "run-report": run_report_schema,
+}
 
 
 def _target(text: str) -> str:
@@ -39,7 +51,8 @@ COMMAND = Command(
     [
         Option(
             "-t, --target NAME",
-            "`flow` (the default), `config` for klaus.config.yaml, or `run-report` for the output of `run --json`.",
+            "`flow` (the default), `environment`, `config` for klaus.config.yaml, "
+            "or `run-report` for the output of `run --json`.",
             _target,
         )
     ],

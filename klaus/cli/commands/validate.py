@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import os
+
+from klaus.app.options import RunOptions
+from klaus.app.validating import validate
 from klaus.cli.main import EXIT_DEFINITION
-from klaus.cli.options import Command, Option
-from klaus.core.errors import LoadError, UsageError
-from klaus.flow.loading import Loader
+from klaus.cli.options import Command, Option, name_and_value
+from klaus.cli.run_options import OUTPUT, refuse_together
+from klaus.flow.config import load_config
 from klaus.flow.project import Project
-from klaus.report.validation import Verdict, as_json, as_text
+from klaus.report.validation import as_json, as_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,23 +21,29 @@ if TYPE_CHECKING:
 COMMAND = Command(
     "validate",
     "[FILE...]",
-    "Checks flows, and the files that they name, without sending anything or reading an environment. "
+    "Checks flows, and the files that they name, without sending anything. "
     "A folder stands for the flows below it; the default is the working folder.",
     [
-        Option("--json", "Print JSON, the default unless stdout is a terminal."),
-        Option("--text", "Print text, the default on a terminal."),
+        Option("-e, --env NAME", "Fail on a variable that neither this environment nor the flow defines."),
+        Option("--env-file PATH", "The same, for this environment file."),
+        Option("--var NAME=VALUE", "Count this variable as defined. Repeatable.", name_and_value, repeats=True),
+        Option("--data PATH", "Count this data file's columns as defined.", once=True),
+        Option("--dotenv PATH", "Count this .env file's variables as set. Repeatable.", repeats=True),
+        *OUTPUT,
     ],
-    "format",
+    "validate",
 )
 
 
 def main(arguments: Arguments, console: Console) -> int:
-    if arguments.json and arguments.text:
-        raise UsageError("--json and --text cannot be combined")
-    verdicts = [
-        Verdict(file, loaded.problems, ()) if isinstance(loaded, LoadError) else Verdict(file, (), loaded.warnings)
-        for file, loaded in Loader(Project()).load_paths(arguments.operands or ["."])
-    ]
+    refuse_together(arguments, ("json", "text"), ("env", "env_file"))
+    project = Project()
+    options = RunOptions(os.environ)
+    options.paths, options.data, options.variables = arguments.operands or ["."], arguments.data, dict(arguments.var)
+    options.env, options.env_file, options.dotenv = arguments.env, arguments.env_file, arguments.dotenv
+    if (options.env or options.env_file) and not options.dotenv and (file := load_config(project).dotenv):
+        options.dotenv = [file]
+    verdicts = validate(options, project)
     if console.wants_json(arguments.json, arguments.text):
         console.print(as_json(verdicts))
     else:

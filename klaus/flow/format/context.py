@@ -8,7 +8,8 @@ from functools import lru_cache
 from klaus.core.errors import ExpressionError, StepError
 from klaus.core.values import to_json
 from klaus.lang.template import LITERAL_BRACES, Template, compile_template
-from klaus.secrets.credentials import find_places, is_credential_name
+from klaus.secrets.locator import find_places
+from klaus.secrets.policy import is_credential_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

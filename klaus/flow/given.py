@@ -1,0 +1,85 @@
+"""Checks that the values of rows, `--var` and `with` reach the flows. One that does not would pass untested."""
+
+from __future__ import annotations
+
+from klaus.core.errors import LoadError, Problem
+from klaus.flow.variables import names_in, needed_captures, undefined, used_names
+from klaus.lang.template import templates_in
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection, Iterator, Sequence
+
+    from klaus.core.values import JsonObject
+    from klaus.flow.environment import Environment
+    from klaus.flow.model import Flow, Step
+
+    Targets = Sequence[tuple[Flow, Environment]]
+
+
+def check_given(
+    targets: Targets, variables: Collection[str], rows: Sequence[JsonObject] | None, data_file: str | None
+) -> list[Problem]:
+    """Raises LoadError, or gives warnings."""
+    used: set[str] = set()
+    for flow in {flow for flow, _ in targets}:
+        used |= used_names(flow)
+    for environment in {environment for _, environment in targets}:
+        used |= names_in(templates_in([environment.variables, environment.settings, environment.defaults]))
+    columns: set[str] = set().union(*rows or ())
+    given = {*variables, *columns}
+    problems = [
+        Problem("--var" if name not in columns else data_file or "--data", _wrong_case(name, meant))
+        for name, meant in _case_clashes(given, used)
+    ]
+    if data_file:
+        problems += _hidden_columns(targets, columns, data_file)
+    if problems:
+        raise LoadError(*problems)
+    return [_unused_rows(targets, given, data_file)] if data_file and columns and used.isdisjoint(columns) else []
+
+
+def misnamed_parameters(flow: Flow, step: Step) -> Iterator[Problem]:
+    """For the names in a step's `with`."""
+    own = (each for each, path in flow.templates if path[0] in ("vars", "defaults") or _is_in_step(path, step))
+    other = step.included or step.used
+    used = names_in(own) | (used_names(other) if other else set())
+    for name, meant in _case_clashes(step.parameters, used):
+        yield step.document.problem((*step.path, "with", name), _wrong_case(name, meant), at_key=True)
+
+
+def _is_in_step(path: tuple[str | int, ...], step: Step) -> bool:
+    """The values of `with` are filled in from outside the step."""
+    return path[: len(step.path)] == step.path and path[len(step.path)] != "with"
+
+
+def _case_clashes(given: Collection[str], used: set[str]) -> list[tuple[str, str]]:
+    not_given = {name.lower(): name for name in sorted(used) if name not in given}
+    return [(name, not_given[name.lower()]) for name in sorted(given) if name not in used and name.lower() in not_given]
+
+
+def _wrong_case(name: str, meant: str) -> str:
+    return f'"{name}" would not be used: the flow has {{{{{meant}}}}}, and letter case counts'
+
+
+def _hidden_columns(targets: Targets, columns: set[str], data_file: str) -> list[Problem]:
+    hidden = {}
+    for flow in dict.fromkeys(flow for flow, _ in targets if flow.needs):
+        captures = needed_captures(flow)
+        for name in sorted(columns & captures.keys() & used_names(flow)):
+            message = f'the column "{name}" would not reach {flow.file}: it needs {captures[name].file}, '
+            hidden[name] = Problem(data_file, f"{message}whose capture of that name wins", hint="rename one of the two")
+    return list(hidden.values())
+
+
+def _unused_rows(targets: Targets, given: set[str], data_file: str) -> Problem:
+    """The columns go unnamed: in a table without a header they are a row's values, which may be passwords."""
+    from klaus.flow.rows import is_table
+
+    message = "no flow uses any of its columns"
+    if is_table(data_file):
+        uses = (use for flow, environment in targets for use in undefined(flow, environment.variables, given))
+        if missing := sorted({use.variable.root for use in uses if not use.variable.name.startswith("env.")}):
+            hint = f"the first line must name the columns, as in: {','.join(missing)}"
+            raise LoadError(Problem(data_file, f"{message}, and nothing defines {', '.join(missing)}", hint=hint))
+    return Problem(data_file, f"{message}, so every row sends the same requests")

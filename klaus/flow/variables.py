@@ -1,0 +1,116 @@
+"""Which variables a flow uses, and which of them it leaves to an environment, a row or `--var`."""
+
+from __future__ import annotations
+
+from klaus.core.errors import did_you_mean
+from klaus.lang.built_ins import BUILT_INS
+from klaus.lang.template import templates_in
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection, Iterable, Iterator
+
+    from klaus.core.errors import Problem
+    from klaus.flow.format.context import Path
+    from klaus.flow.format.shapes import Fields
+    from klaus.flow.model import Flow, Step
+    from klaus.lang.template import Placeholder, Template
+
+
+class Use:
+    """A place where a flow needs a variable. `through` is the environment's variable whose value names it, if any."""
+
+    def __init__(self, variable: Placeholder, flow: Flow, path: Path, through: str = "") -> None:
+        self.variable = variable
+        self.flow = flow
+        self.path = path
+        self.through = through
+
+    def is_among(self, names: Collection[str]) -> bool:
+        return self.variable.name in names or self.variable.root in names
+
+    def problem(self, fault: str, known: Iterable[str], hint: str) -> Problem:
+        name = self.variable.root
+        subject = f'variable "{name}", which "{self.through}" is made from,' if self.through else f'variable "{name}"'
+        advice = did_you_mean(name, [*known, *defined_names(self.flow), *BUILT_INS])
+        return self.flow.document.problem(self.path, f"{subject} {fault}{advice}", hint=None if advice else hint)
+
+
+def names_in(templates: Iterable[Template]) -> set[str]:
+    references = (each for template in templates for part in template.placeholders for each in part.references())
+    return {name for each in references for name in (each.name, each.root)}
+
+
+def used_names(flow: Flow) -> set[str]:
+    """With those of the flows that it includes or uses."""
+    parts = {part for step in flow.own_steps() if (part := step.included or step.used)}
+    return names_in(template for template, _ in flow.templates).union(*map(used_names, parts))
+
+
+def needed_flows(flow: Flow) -> list[Flow]:
+    """With those that they need."""
+    flows = list(flow.needs)
+    for needed in flows:
+        flows += [further for further in needed.needs if further not in flows]
+    return flows
+
+
+def needed_captures(flow: Flow) -> dict[str, Flow]:
+    """The captures that it starts with, each with the flow that makes it."""
+    return {name: needed for needed in needed_flows(flow) for name in needed.capture_names()}
+
+
+def defined_names(flow: Flow) -> set[str]:
+    """Those that hold for all of its steps. Whether a capture comes before its use is left to the run."""
+    return {*flow.vars, *flow.capture_names(), *needed_captures(flow)}
+
+
+def undefined(flow: Flow, environment: Fields, given: Collection[str]) -> list[Use]:
+    """The first use in each file of each variable that nothing defines. `env.X` is among them unless it is given."""
+    found: dict[tuple[str, str], Use] = {}
+    from_outside = {*environment, *given}
+    own = defined_names(flow).union(*map(_local_names, flow.all_steps()))
+    pending, followed = _open_uses(flow, from_outside), set()
+    for use in pending:
+        name = use.variable.name if use.variable.name in environment else use.variable.root
+        if use.is_among(given) or name in BUILT_INS:
+            continue
+        if name not in environment:
+            found.setdefault((use.flow.file, name), use)
+        elif name not in followed:
+            followed.add(name)
+            sources = (each for template in templates_in(environment[name]) for each in _required(template))
+            pending += [Use(each, use.flow, use.path, name) for each in sources if each.root not in own]
+    return list(found.values())
+
+
+def _open_uses(flow: Flow, from_outside: set[str]) -> list[Use]:
+    """The uses that the flow itself does not provide for."""
+    local = {step.path: names for step in flow.own_steps() if (names := _local_names(step))}
+    uses = []
+    for template, path in flow.templates:
+        # A value in `vars` is only a fallback, and is never filled in where something else gives that variable.
+        if not (path[0] == "vars" and path[1] in from_outside):
+            uses += [(Use(each, flow, path), path) for each in _required(template)]
+    for step in flow.own_steps():
+        if other := step.included or step.used:
+            uses += [(use, step.path) for use in _open_uses(other, from_outside)]
+    defined = defined_names(flow)
+    return [use for use, path in uses if not use.is_among(defined) and not use.is_among(_names_at(path, local))]
+
+
+def _names_at(path: Path, local: dict[Path, set[str]]) -> set[str]:
+    """`vars` and `defaults` are filled in for a step, so they may use the names of any."""
+    if path[0] in ("vars", "defaults"):
+        return set().union(*local.values())
+    return set().union(*(local.get(path[:length], ()) for length in range(2, len(path) + 1)))
+
+
+def _local_names(step: Step) -> set[str]:
+    return {*step.parameters, step.for_each["as"]} if step.for_each else set(step.parameters)
+
+
+def _required(template: Template) -> Iterator[Placeholder]:
+    for placeholder in template.placeholders:
+        if not any(each.name == "default" for each, _ in placeholder.filters):
+            yield from placeholder.references()
