@@ -33,6 +33,7 @@ if TYPE_CHECKING:
         brief: str
         location: str
         item: int
+        proposal: dict[str, str]
         differences: list[StoredDifference]
 
 
@@ -91,6 +92,7 @@ class Outcome:
         "kind",
         "ok",
         "place",
+        "proposal",
         "subject",
         "wording",
     )
@@ -117,6 +119,8 @@ class Outcome:
         self.evidence_names: Sequence[str] = ()
         # The position in a stream of the item at fault.
         self.item: int | None = None
+        # The `file` of a snapshot, and the `digest` of the text that could take its place.
+        self.proposal: dict[str, str] | None = None
 
     def at(self, place: str | None) -> Outcome:
         self.place = place
@@ -157,6 +161,8 @@ class Outcome:
             stored["location"] = self.place
         if self.item is not None:
             stored["item"] = self.item
+        if self.proposal:
+            stored["proposal"] = self.proposal
         if self.differences:
             stored["differences"] = [each.stored() for each in self.differences]
         return stored
@@ -164,6 +170,7 @@ class Outcome:
     def _about(self, subject: Subject) -> Outcome:
         copy = Outcome(self.ok, self.kind, self.wording, subject, self.expected, self.actual).at(self.place)
         copy.differences, copy.evidence, copy.item = self.differences, self.evidence, self.item
+        copy.proposal = self.proposal
         return copy
 
 

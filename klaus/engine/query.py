@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from klaus.core.wire import Response
     from klaus.engine.exchange import Item
     from klaus.lang.selection import Entry
+    from klaus.lang.xpath.documents import MarkupNode
 
 _LINK = r"""<([^<>]*)>((?:[^,"<]|"(?:[^"\\]|\\.)*")*)"""
 _LINK_PARAMETER = r""";\s*([^\s=;]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^;]*))"""
@@ -86,10 +87,7 @@ def why_unreadable(response: Response) -> str | None:
         return "the answer is a stream, which has no body; check its events or messages"
     if response.download and response.download.size > len(response.content):
         return f"the body went to {response.download.path} and is too large to check"
-    coding = response.headers.get("content-encoding", "").lower()
-    if response.content and {"br", "zstd", "compress"}.intersection(coding.replace(",", " ").split()):
-        return f"the body is compressed with {coding}, which klaus cannot read; offer only gzip in Accept-Encoding"
-    return None
+    return response.why_not_decoded
 
 
 def whole_text(response: Response) -> str:
@@ -122,17 +120,21 @@ def _json_body(response: Response, entry: Entry) -> Json:
 
 
 def _markup_body(response: Response, entry: Entry) -> Json:
-    from klaus.lang.xpath.documents import is_markup_type, parse_html, parse_xml
+    from klaus.lang.xpath.documents import is_markup_type, parse_html
 
     text, media_type = whole_text(response), response.media_type
     if not text.strip():
         raise UnreadableError("the body is empty, not XML or HTML")
     if not is_markup_type(media_type):
         raise UnreadableError(f"the body is {media_type or 'without a Content-Type'}, not XML or HTML")
-    if media_type == "text/html":
-        return parse_html(text)
-    # Unless the Content-Type names a charset, the document's own declaration does.
-    return parse_xml(response.content if "\ufffd" in text and response.charset == "utf-8" else text)
+    return parse_html(text) if media_type == "text/html" else xml_of(response)
+
+
+def xml_of(response: Response) -> MarkupNode:
+    """Unless the Content-Type names a charset, the document's own declaration does."""
+    from klaus.lang.xpath.documents import parse_xml
+
+    return parse_xml(response.text if "charset=" in response.content_type.lower() else response.content)
 
 
 # How the body is read for each kind of selector.

@@ -55,8 +55,8 @@ def content(entry: JsonObject, exchange: Exchange) -> list[Outcome]:
     from hashlib import sha256
 
     response = exchange.answer
-    if response.stream:
-        raise UnreadableError(why_unreadable(response))
+    if response.stream or response.why_not_decompressed:
+        raise UnreadableError(response.why_not_decompressed or why_unreadable(response))
     saved = response.download
     size = saved.size if saved else len(response.content)
     digest = saved.sha256 if saved else sha256(response.content).hexdigest()

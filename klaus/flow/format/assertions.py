@@ -22,6 +22,8 @@ from klaus.flow.format.kinds import Expected, Expression, File, Flag, Number, Te
 from klaus.flow.format.schemas import InlineSchema, SchemaFile
 from klaus.flow.format.shapes import Either, Field, ListOf, MapOf, Mapping, any_of, exclusive
 from klaus.flow.model import Check
+from klaus.flow.format.entries import xpath
+from klaus.lang.jsonpath.path import compile_path
 from klaus.lang.matchers import MATCHERS, only_looks_for_absence
 from klaus.lang.selection import GivenValue
 from klaus.lang.template import Deferred, Dynamic, Template, typed_throughout
@@ -35,6 +37,10 @@ if TYPE_CHECKING:
     from klaus.flow.format.context import FileContext, Path
     from klaus.flow.format.kinds import Definitions, Kind
     from klaus.flow.format.shapes import Fields
+    from klaus.lang.selection import ValueSelector
+
+
+_SNAPSHOT_ENDINGS = (".json", ".xml", ".html", ".txt", ".snap")
 
 
 def _status(text: str) -> int | str:
@@ -80,6 +86,26 @@ class _Given(Expected):
 
     def schema(self, definitions: Definitions) -> JsonObject:
         return {"type": ["string", "array", "object"]}
+
+
+def _ignored(source: str) -> ValueSelector:
+    if source.strip() in ("$", "/", "/*"):
+        raise ExpressionError("ignoring the whole body would leave nothing to compare")
+    return compile_path(source) if source.startswith("$") else xpath(source)
+
+
+class _SnapshotFile(File):
+    def __init__(self) -> None:
+        super().__init__(written=True)
+
+    def compile(self, value: str, path: Path, context: FileContext) -> Any:
+        # So that an update can never replace a flow, an environment or the config.
+        if not value.endswith(_SNAPSHOT_ENDINGS):
+            return context.fail(path, f"a snapshot's name must end in one of {', '.join(_SNAPSHOT_ENDINGS)}")
+        return super().compile(value, path, context)
+
+    def schema(self, definitions: Definitions) -> JsonObject:
+        return {"type": "string", "pattern": f"({'|'.join(_SNAPSHOT_ENDINGS)})$".replace(".", "[.]")}
 
 
 _COUNTS = Mapping(
@@ -168,6 +194,20 @@ _CLOSE = Mapping(
         DESCRIPTION,
     ],
 )
+_SNAPSHOT = Mapping(
+    "snapshot",
+    "Compares the body with a stored copy, which `--update-snapshots` writes.",
+    [
+        Field(
+            "ignore",
+            ListOf(Expression("a JSONPath or an XPath", _ignored)),
+            "Values that may change. Each must still be there, with its JSON type.",
+            "[$..id, $..createdAt]",
+        ),
+        Field("file", _SnapshotFile(), "The copy, if not in `__snapshots__` beside the flow.", "expected/order.json"),
+        DESCRIPTION,
+    ],
+)
 _ONE_STATUS = Either(
     Number(whole=True, least=0, most=999, templated=False), _StatusText("a class such as 2xx", _status)
 )
@@ -181,7 +221,7 @@ class CheckKind(Field):
     whether it only looks for something not to be there, or gives None if it says nothing of the answer's content.
     """
 
-    __slots__ = ("is_absence", "is_list", "judge", "looks_at")
+    __slots__ = ("is_absence", "is_late", "is_list", "judge", "looks_at")
 
     def __init__(
         self,
@@ -192,11 +232,14 @@ class CheckKind(Field):
         is_absence: Callable[[Any], bool | None],
         summary: str,
         example: str,
+        is_late: bool = False,
     ) -> None:
         super().__init__(name, kind, summary, example)
         self.judge = judge
         self.looks_at = looks_at
         self.is_absence = is_absence
+        # It runs after the step's captures.
+        self.is_late = is_late
         # Each entry of a list is a check of its own.
         self.is_list = isinstance(kind, ListOf)
 
@@ -253,13 +296,18 @@ CHECK_KINDS = {kind.name: kind for kind in (
     CheckKind("close", _CLOSE, "streams.close", "messages", _never,
               "How the peer closes the WebSocket.", "{code: 1000}"),
     CheckKind("values", ListOf(_VALUE), "values.value", "nothing", _neither,
-              "Values that the flow has, from before this step.", '[{value: "{{ids}}", unique: true}]'),
+              "Values that the flow has, with this step's captures.", '[{value: "{{ids}}", unique: true}]',
+              is_late=True),
+    CheckKind("snapshot", _SNAPSHOT, "snapshots.check.judge", "body", _never,
+              "The whole body, against a stored copy.", "{ignore: [$..id]}", is_late=True),
 )}
 # fmt: on
 LISTS_OF_CHECKS = [name for name, kind in CHECK_KINDS.items() if kind.is_list]
 
 
 def _checks(fields: Fields, path: Path, context: FileContext) -> list[Check]:
+    if "snapshot" in fields and path[-1:] in (("until",), ("failIf",)):
+        context.fail((*path, "snapshot"), "a snapshot belongs in assert, not in a condition")
     checks = []
     for key, operand in fields.items():
         if key in LISTS_OF_CHECKS:

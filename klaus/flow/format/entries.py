@@ -40,7 +40,7 @@ def _regex(source: str) -> Regex:
     return compile_regex(source)
 
 
-def _xpath(source: str) -> ValueSelector:
+def xpath(source: str) -> ValueSelector:
     from klaus.lang.xpath.path import compile_xpath
 
     return compile_xpath(source)
@@ -90,7 +90,7 @@ DESCRIPTION = Field("description", Word(may_be_empty=True), "A note for readers.
 COUNT = Number(whole=True, least=0)
 REGEX = Expression("a regular expression", _regex, may_be_empty=True)
 PATH = Field("path", Expression("a JSONPath", compile_path), "Selects from JSON, with JSONPath.", "$.id")
-XPATH = Field("xpath", Expression("an XPath", _xpath), "Selects from XML or HTML, with XPath.", "//Contents/Key")
+XPATH = Field("xpath", Expression("an XPath", xpath), "Selects from XML or HTML, with XPath.", "//Contents/Key")
 VIA = Field("via", _Via(), "Filters for what was selected, as in a template.", "\"jwt | path('$.sub')\"")
 SELECTION = [PATH, XPATH, VIA]
 EVENT = Field("event", Text(), "Only SSE events of this type; one without a type is a `message`.", "delta")

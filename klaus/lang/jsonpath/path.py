@@ -36,6 +36,10 @@ class JsonPath:
         """As `find`, but empty `Matches` where a wildcard or a filter found nothing in something that is there."""
         return self.find(value)
 
+    def places(self, value: Json) -> list[tuple[Sequence[str | int], Json]]:
+        """Each match, after the keys that lead to it."""
+        return [(self._keys, found) for found in self.matches(value)]
+
     def matches(self, value: Json) -> list[Json]:
         found = self.find(value)
         return [] if found is MISSING else [found]

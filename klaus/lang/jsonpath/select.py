@@ -265,7 +265,21 @@ class Query(JsonPath):
         run = Evaluation(self.source, value)
         if not self._needs_places:
             return select_all(self._selectors, value, run)
+        return [place[0] for place in self._locate(value, run)]
+
+    def places(self, value: Json) -> list[tuple[Sequence[Key], Json]]:
+        return [(_keys_to(place), place[0]) for place in self._locate(value, Evaluation(self.source, value))]
+
+    def _locate(self, value: Json, run: Evaluation) -> list[Place]:
         places: list[Place] = [(value, "", None)]
         for selector in self._selectors:
             places = selector.locate(places, run)
-        return [place[0] for place in places]
+        return places
+
+
+def _keys_to(place: Place) -> list[Key]:
+    keys = []
+    while place[2]:
+        keys.append(place[1])
+        place = place[2]
+    return keys[::-1]

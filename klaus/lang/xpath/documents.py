@@ -15,7 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-ROOT, ELEMENT, ATTRIBUTE, TEXT = "root", "element", "attribute", "text"
+ROOT, ELEMENT, ATTRIBUTE, NAMESPACE, TEXT = "root", "element", "attribute", "namespace", "text"
 
 _WITHOUT_CONTENT = frozenset(
     ("area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "param", "source", "track", "wbr")
@@ -72,8 +72,7 @@ class _Tree:
         self.end_text()
         element = MarkupNode(ELEMENT, self.open[-1], name)
         for key, value in attributes:
-            if key != "xmlns" and not key.startswith("xmlns:"):
-                MarkupNode(ATTRIBUTE, element, key, value)
+            MarkupNode(NAMESPACE if key.partition(":")[0] == "xmlns" else ATTRIBUTE, element, key, value)
         self.open.append(element)
 
     def end(self, *_: object) -> MarkupNode:
