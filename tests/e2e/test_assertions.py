@@ -6,6 +6,7 @@ from support.flows import always, echo, steps_of, write_flow
 ORDER = (
     '{"id": 9007199254740993, "total": 12.50, "money": "100.00", "paid": true, "note": null,'
     ' "at": "2026-05-01T10:00:00Z", "tags": ["a", "bc"], "none": [],'
+    ' "list": "b,a", "xml": "<a><b>1</b></a>",'
     ' "lines": [{"n": 2, "sku": "x"}, {"n": 10, "sku": "y"}]}'
 )
 HEADERS = [("Content-Type", "application/json"), ("X-Count", "10"), ("Set-Cookie", "sid=abc; HttpOnly; SameSite=lax")]
@@ -22,6 +23,20 @@ PASSING = [
     "body: [{path: $, subset: {lines: [{n: 2}, {sku: y}]}, not: {path: $.paid, equals: false}}]",
     "bodyBytes: {size: " + str(len(ORDER)) + "}",
     "url: {endsWith: /order}",
+    "status: any",
+    "body: [{path: $.lines, some: {path: $.sku, equals: y}, not: {some: {path: $.n, gt: 10}}}]",
+    "body: [{path: '$.lines[*].n', sorted: asc, unique: true, members: [10, 2.0], not: {sorted: desc}}]",
+    "body: [{path: $.tags, sorted: asc, members: [bc, a]}, {path: $.lines, members: [{sku: y, n: 10}, {n: 2, sku: x}]}]",
+    "body: [{path: $.at, format: date-time, not: {format: uuid}}, {path: $.id, format: int64}]",
+    "body: [{path: $.note, anyOf: [{format: date}, {equals: null}]}, {path: $.gone, anyOf: [{exists: false}, {gt: 1}]}]",
+    "body: [{path: '$.none[*].id', length: 0}, {path: '$.lines[?@.n > 10]', length: 0, exists: false}]",
+    "body: [{path: '$.lines[?@.n > 10].sku', via: length, equals: 0}, {path: $.gone, via: default(1), equals: 1}]",
+    "body: [{path: $.list, via: \"split(',')\", members: [a, b]}, {path: $.total, via: mul(limit), equals: 1250}]",
+    "body: [{path: $.lines, each: {path: $.sku, via: upper, regex: '^[XY]$'}}]",
+    "body: [{path: $.xml, not: {xpath: //b, equals: 2}}]",
+    "headers: [{name: x-count, via: add(1), equals: 11}]",
+    "bodyText: {via: \"fromJson | path('$.paid')\", equals: true}",
+    "values: [{value: '{{limit | number}}', equals: 100}, {value: ['{{limit}}', a], unique: true}]",
 ]
 FAILING = [
     "status: 4xx",
@@ -46,6 +61,28 @@ FAILING = [
     "body: [{path: $.paid, not: {gt: 5}}]",
     "bodyBytes: {sha256: abc}",
     "graphqlErrors: false",
+    "body: [{path: $.none, some: {gt: 0}}]",
+    "body: [{path: $.lines, not: {some: {path: $.gone, equals: 1}}}]",
+    "body: [{path: $.lines, not: {each: {path: $.gone, equals: 1}}}]",
+    "body: [{path: $.tags, not: {some: {gt: 1}}}]",
+    "body: [{path: '$.lines[*].n', sorted: desc}]",
+    "body: [{path: $.lines, not: {sorted: asc}}]",
+    "body: [{path: $.money, not: {unique: true}}]",
+    "body: [{path: $.tags, members: [a]}]",
+    "body: [{path: $.tags, members: [a, a, bc]}]",
+    "body: [{path: $.id, format: int32}]",
+    "body: [{path: $.id, not: {format: uuid}}]",
+    "body: [{path: $.paid, not: {anyOf: [{gt: 1}, {equals: false}]}}]",
+    "body: [{path: '$.gone[*]', length: 0}]",
+    "body: [{path: '$.lines[*].gone', length: 0}]",
+    "body: [{path: '$..gone', length: 0}]",
+    "body: [{path: '$.money[*]', length: 0}]",
+    "body: [{path: '$.none[*]', unique: true}]",
+    "body: [{path: $.money, via: jwt, not: {equals: 1}}]",
+    "body: [{path: $.money, via: jwt, exists: false}]",
+    "body: [{path: $.money, not: {via: jwt, equals: 1}}]",
+    "body: [{xpath: //a, exists: false}]",
+    "values: [{value: ['{{limit}}', '100'], unique: true}]",
 ]
 
 
@@ -193,3 +230,79 @@ def test_a_check_for_absence_needs_something_to_look_at(klaus, serve):
     """
     write_flow(klaus, serve(handler).url, steps)
     assert klaus.run("run", "flow.yaml").statuses == ["error", "failed", "failed"]
+
+
+BUCKET = """<?xml version="1.0"?><List xmlns="urn:s3"><Truncated>false</Truncated>
+<Contents><Key>a&amp;b</Key><Size>5</Size></Contents><Contents><Key>c</Key><Size>10</Size></Contents></List>"""
+XML_VERDICTS = {
+    "{xpath: //Key, length: 2, includes: a&b, sorted: asc, unique: true}": "passed",
+    "{xpath: //Size, members: [10, 5], sorted: asc, each: {type: string, gt: 0}}": "passed",
+    "{xpath: //Truncated, equals: false, length: 1}": "passed",
+    "{xpath: //Contents, some: {xpath: Key, equals: c}, each: {xpath: Size, lte: 10}}": "passed",
+    "{xpath: \"//Contents[Key='c']/Size\", equals: 10, via: trim | number}": "passed",
+    "{xpath: //Key, via: \"join(' ')\", equals: a&b c}": "passed",
+    "{xpath: count(//Key), equals: 2}": "passed",
+    "{xpath: //Gone, length: 0, exists: false}": "passed",
+    "{xpath: //Key, equals: c}": "failed",
+    "{xpath: //Key, not: {equals: d}}": "failed",
+    "{xpath: //Key, via: upper, notEquals: d}": "failed",
+    "{xpath: //Gone, not: {includes: d}}": "failed",
+    "{xpath: //Truncated, equals: true}": "failed",
+    "{path: $.List, exists: false}": "failed",
+}
+
+
+def test_xpath_verdicts_and_captures(klaus, serve):
+    request = "request: {method: GET, url: $URL}, continueOnError: true"
+    steps = [f"- {{name: s{n}, {request}, assert: {{body: [{entry}]}}}}" for n, entry in enumerate(XML_VERDICTS)]
+    steps += [
+        f"- {{name: one, {request}, capture: {{k: {{xpath: //Key, first: true}}, n: {{xpath: count(//Key)}}}}}}",
+        f"- {{name: all, {request}, forEach: {{in: [1], collect: {{keys: {{xpath: //Key}}}}}}}}",
+        f"- {{name: used, {request}, assert: {{values: [{{value: ['{{{{k}}}}', '{{{{n}}}}', '{{{{keys}}}}'], "
+        "equals: [a&b, 2, [a&b, c]]}]}}",
+        f"- {{name: several, {request}, capture: {{k: {{xpath: //Key, optional: true}}}}}}",
+    ]
+    write_flow(klaus, serve(always(BUCKET, headers={"Content-Type": "application/xml"})).url, "\n".join(steps))
+    result = klaus.run("run", "flow.yaml")
+    assert dict(zip(XML_VERDICTS, result.statuses)) == XML_VERDICTS
+    assert result.statuses[-4:] == ["passed", "passed", "passed", "error"]
+    assert "there are 2" in steps_of(result)[-1]["error"]
+
+
+def test_a_capture_reads_links_filters_and_empty_lists(klaus, serve):
+    link = '<http://other.invalid/a,b>; title="x, rel=next"; rel=prev, </page?n=2>; REL="last next"'
+    server = serve(always({"items": [], "pair": "a=b"}, headers={"Link": link}))
+    steps = """
+        - name: page
+          request: {method: GET, url: $URL/page}
+          capture:
+            next: {link: next}
+            ids: "$.items[*].id"
+            part: {path: $.pair, via: "split('=') | path('$[1]')"}
+        - name: used
+          request: {method: GET, url: $URL/page}
+          assert: {values: [{value: ["{{next}}", "{{ids}}", "{{part}}"], equals: ["$URL/page?n=2", [], b]}]}
+        - {name: misspelt, request: {method: GET, url: $URL/page}, capture: {ids: "$.itmes[*].id"}}
+        """
+    write_flow(klaus, server.url, steps)
+    assert klaus.run("run", "flow.yaml").statuses == ["passed", "passed", "error"]
+
+
+def test_numbers_go_out_and_are_shown_as_written(klaus, serve):
+    server = serve(always('{"b": 10.50, "1": 1.0}', headers={"Content-Type": "application/json"}))
+    steps = """
+        - name: read
+          request: {method: POST, url: $URL, body: {a: 1.0, b: [10.50, 1e3]}}
+          capture: {b: $.b}
+          assert: {body: [{path: $.b, equals: 10.5}, {path: "$['1']", equals: 1, type: integer}]}
+        - name: send
+          request: {method: POST, url: $URL, body: {raw: "{{b | raw}}", text: "{{b}}"}}
+          assert: {body: [{path: $.b, equals: 2.50}]}
+        """
+    write_flow(klaus, server.url, steps)
+    result = klaus.run("run", "flow.yaml", "--text")
+    sent = [request.body for request in server.requests]
+    assert sent == [b'{"a":1.0,"b":[10.50,1e3]}', b'{"raw":10.50,"text":"10.5"}']
+    assert "body $.b: expected 2.50 but got 10.50" in result.stdout
+    assert 'body: {"b":10.50,"1":1.0}' in result.stdout
+    assert '"body":{"b":10.50,"1":1.0}' in next(klaus.root.glob(".klaus/history/*.jsonl")).read_text()
