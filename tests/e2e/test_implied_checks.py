@@ -51,8 +51,7 @@ def test_a_server_error_is_retried(klaus, serve):
     statuses = iter([503, 500, 200])
     server = serve(lambda request: (next(statuses), {}, {}))
     write_flow(klaus, server.url, "- {name: up, request: {method: GET, url: $URL}, retry: {count: 5, intervalMs: 0}}")
-    [step] = steps_of(klaus.run("run", "flow.yaml"))
-    assert (step["status"], step["attempts"]) == ("passed", 3)
+    assert (klaus.run("run", "flow.yaml").statuses, len(server.requests)) == (["passed"], 3)
 
 
 def test_graphql_errors_that_are_not_asserted(klaus, serve):
