@@ -97,7 +97,7 @@ class _Checks:
 
 
 def _is_on_values(check: Check) -> bool:
-    return CHECK_KINDS[check.key].looks_at == "nothing"
+    return CHECK_KINDS[check.key].is_late
 
 
 def _bind_early(checks: Sequence[Check], scope: Variables) -> Bound:

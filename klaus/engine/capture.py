@@ -9,9 +9,8 @@ from klaus.core.results import PASSED
 from klaus.core.values import MISSING, to_text
 from klaus.engine.query import SOURCES, query, query_items
 from klaus.lang.jsonpath.path import compile_path
-from klaus.lang.selection import Matches, UnreadableError, filtered, first_group, only, plain
+from klaus.lang.selection import Matches, UnreadableError, filtered, first_group, only, plain, selector_of
 from klaus.lang.template import render
-from klaus.secrets.masking import SHORTEST_TO_FOLLOW
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -38,7 +37,9 @@ def take_captures(
         except UnreadableError as error:
             value, fault = MISSING, error
         if value is not MISSING:
-            scope.capture(name, value, is_secret=entry.get("secret", False) or _is_part_of_secret(value, entry, scope))
+            scope.capture(
+                name, value, is_secret=entry.get("secret", False) or _is_secret(name, value, entry, response, scope)
+            )
             continue
         # Otherwise a later step would quietly use what an earlier one captured.
         scope.captures.pop(name, None)
@@ -50,9 +51,15 @@ def take_captures(
     return misses
 
 
-def _is_part_of_secret(value: Json, entry: Entry, scope: Scope) -> bool:
-    may_be_part = "regex" in entry and isinstance(value, str) and len(value) >= SHORTEST_TO_FOLLOW
-    return may_be_part and any(value in each for each in scope.secrets.names)
+def _is_secret(name: str, value: Json, entry: Entry, response: Response, scope: Scope) -> bool:
+    if not isinstance(value, str):
+        return False
+    selector = selector_of(entry)
+    names = list(selector.names) if selector else [str(each) for key, each in entry.items() if key in SOURCES]
+    if "via" in entry:
+        names = entry["via"].names(names)
+    is_part = "regex" in entry or "via" in entry
+    return scope.secrets.is_secret_capture(value, [name, *names], response.request, is_part=is_part)
 
 
 def collect(step: Step, exchange: Exchange, collected: dict[str, list[Json]], scope: Scope) -> None:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from klaus.core.results import FlowResult, Listener
     from klaus.core.values import JsonObject
     from klaus.core.wire import Request, Response, Tape, Transport
+    from klaus.engine.checks.snapshots.check import SnapshotStore
     from klaus.engine.plan import Plan, Target
     from klaus.engine.scope import Scope
     from klaus.engine.world import World
@@ -70,6 +71,7 @@ class Settings:
         self.open_tape: Callable[[Target, int | None, Secrets], Tape] | None = None
         # Takes the response and the value of `baseUrl`, which tells the API from other hosts.
         self.check_contract: Callable[[Response, str | None], list[Outcome]] | None = None
+        self.snapshots: SnapshotStore | None = None
         self.allow_protected = False
         self.keep_unmasked = False
         self.keep_exchanges = False

@@ -49,21 +49,23 @@ def _spells(text: str, expected: Json) -> bool:
 
 def differences(actual: Json, expected: Json, partly: bool = False, root: str = "$") -> list[Difference]:
     """The first few of the smallest parts that differ. There are none where the two differ as a whole."""
-    found = islice(_differences(actual, expected, partly, root, ""), MOST_DIFFERENCES)
+    found = islice(all_differences(actual, expected, partly, root), MOST_DIFFERENCES)
     return [each for each in found if each.path != root]
 
 
-def _differences(actual: Json, expected: Json, partly: bool, path: str, name: str) -> Iterator[Difference]:
+def all_differences(
+    actual: Json, expected: Json, partly: bool = False, path: str = "$", name: str = ""
+) -> Iterator[Difference]:
     if meets(actual, expected, partly):
         return
     wanted = typed(expected)
     if type(actual) is dict and type(wanted) is dict:
         for key in wanted if partly else {**wanted, **actual}:
             member = f"{path}.{key}" if key.isidentifier() else f"{path}[{to_json(key)}]"
-            yield from _differences(actual.get(key, MISSING), wanted.get(key, MISSING), partly, member, key)
+            yield from all_differences(actual.get(key, MISSING), wanted.get(key, MISSING), partly, member, key)
     elif type(actual) is list and type(wanted) is list:
         for index, (found, item) in enumerate(zip_longest(actual, wanted, fillvalue=MISSING)):
-            yield from _differences(found, item, partly, f"{path}[{index}]", name)
+            yield from all_differences(found, item, partly, f"{path}[{index}]", name)
     else:
         yield Difference(path, name, expected, actual)
 

@@ -10,7 +10,7 @@ from threading import Lock
 
 from klaus.core.files import write_atomically
 from klaus.core.values import encode
-from klaus.store.home import make_home
+from klaus.store.home import home_folder, make_home
 
 FOLDER = "__snapshots__"
 
@@ -32,7 +32,7 @@ def _stem(file: str) -> str:
 
 
 def _proposed(file: str) -> str:
-    return os.path.join(make_home(), "snapshots", _digest(os.path.realpath(file)))
+    return os.path.join(home_folder(), "snapshots", _digest(os.path.realpath(file)))
 
 
 def _write(file: str, text: str) -> None:
@@ -87,6 +87,7 @@ class SnapshotFiles:
         """Keeps the text for `accept`, and gives its digest. The run's verdict does not depend on this."""
         with suppress(OSError):
             if self._proposes:
+                make_home()
                 _write(_proposed(file), text)
                 return _digest(text)
         return None

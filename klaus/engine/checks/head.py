@@ -26,6 +26,8 @@ def allows(expected: Json, status: int) -> bool:
 
 def status(expected: Json, exchange: Exchange) -> list[Outcome]:
     actual = exchange.answer.status
+    if exchange.race:
+        actual = next((each for each in exchange.race_statuses if not allows(expected, each)), actual)
     return [Outcome(actual == expected or allows(expected, actual), "status", _status, STATUS, expected, actual)]
 
 
@@ -68,8 +70,7 @@ def header(entry: Entry, exchange: Exchange) -> list[Outcome]:
 
 def cookie(entry: Entry, exchange: Exchange) -> list[Outcome]:
     name = entry["name"]
-    # A cookie's value is as secret as a password, whatever the cookie is called.
-    subject = subject_of(f'cookie "{name}"', name="password")
+    subject = subject_of(f'cookie "{name}"', name="cookie")
     outcomes = match("cookie", subject, query("cookie", name, entry, exchange.answer), entry)
     attributes = cookies_set(exchange.answer).get(name, {})
     for key, expected in entry.items():

@@ -29,8 +29,7 @@ def message_count(bounds: Mapping[str, int], exchange: Exchange) -> list[Outcome
 def events(entry: Entry, exchange: Exchange) -> list[Outcome]:
     response = exchange.answer
     if not response.stream:
-        answer = f"status {response.status} with {response.media_type or 'no Content-Type'}"
-        return [failure("events", f"expected an event stream but got {answer}")]
+        return [failure("events", f"expected an event stream but got status {response.summary}")]
     return _check_items("event", entry, exchange.items or [])
 
 

@@ -17,12 +17,12 @@ from klaus.flow.format.entries import (
     VIA,
     Entry,
     TextEntry,
+    xpath,
 )
 from klaus.flow.format.kinds import Expected, Expression, File, Flag, Number, Text
 from klaus.flow.format.schemas import InlineSchema, SchemaFile
 from klaus.flow.format.shapes import Either, Field, ListOf, MapOf, Mapping, any_of, exclusive
 from klaus.flow.model import Check
-from klaus.flow.format.entries import xpath
 from klaus.lang.jsonpath.path import compile_path
 from klaus.lang.matchers import MATCHERS, only_looks_for_absence
 from klaus.lang.selection import GivenValue

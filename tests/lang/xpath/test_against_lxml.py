@@ -83,7 +83,8 @@ def test_random_paths(seed):
 
 PAGE = """<!DOCTYPE html><html><head><title>A &amp; B</title><meta name=csrf content='x"y'>
 <script>if (a < b) { document.write("<p>") }</script></head><body>
-<H1 CLASS="top">Caf&eacute; &#8364;5</H1><p>one<p>two<br>lines<ul><li>a<li>b<ul><li>c</ul><li><a href="/x?a=1&amp;b=2">d</a></ul>
+<H1 CLASS="top">Caf&eacute; &#8364;5</H1><p>one<p>two<br>lines
+<ul><li>a<li>b<ul><li>c</ul><li><a href="/x?a=1&amp;b=2">d</a></ul>
 <table><tr><th>n<th>v<tr><td>1<td>x<tr><td>2<td>y</table><dl><dt>k<dd>v<dt>l<dd>w</dl></span>
 <form><input name=q value=7><select><option>s<option value=t>t</select></form><!-- <p>no</p> --></body></html>"""
 

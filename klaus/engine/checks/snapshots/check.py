@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from klaus.core.errors import StepError
 from klaus.core.outcomes import Outcome, Subject
-from klaus.core.results import PASSED
 from klaus.core.values import MISSING
 from klaus.engine.checks.matching import differing
 from klaus.engine.checks.snapshots.forms import JsonForm, TextForm
@@ -42,20 +41,20 @@ _ACCEPT = "run with --update-snapshots"
 def judge(block: SnapshotBlock, exchange: Exchange) -> list[Outcome]:
     """It comes after the step's other checks and its captures, so it knows their verdict and their secrets."""
     turn, response = exchange.turn, exchange.answer
-    store = turn.snapshots
+    flow_run, store = turn.frame.session.result, turn.frame.session.settings.snapshots
     assert store
     try:
         form = _form_of(response)(block.get("ignore", ()))
-        current = form.of(response, turn.secrets)
+        current = form.of(response, turn.scope.secrets)
     except UnreadableError as error:
         return [_outcome(False, Subject("snapshot"), f": {error}")]
-    file = block.get("file") or store.file_for(turn.flow_file, turn.step_name, turn.iteration, form.extension)
+    file = block.get("file") or store.file_for(flow_run.file, turn.name, flow_run.iteration, form.extension)
     try:
         outcome = _compared(form, store.read(file), current, file)
         if outcome.ok:
             store.keep(file, current)
         # What a failed step got is no model for later runs.
-        if outcome.ok or exchange.status != PASSED:
+        if outcome.ok or not exchange.is_sound:
             return [outcome]
         if store.updates:
             return [_updated(form, store.update(file, current), current, file)]
