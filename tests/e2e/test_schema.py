@@ -32,6 +32,10 @@ BEYOND_A_SCHEMA = {
     "a named file": ("file not found|outside the project|absolute path", "use: absent.yaml"),
     "a repeated step name": ("is duplicated", GET + "}, {name: s, " + GET),
     "the wrong kind of step": ("cannot apply to", GET + ", assert: {messageCount: {min: 1}}"),
+    "a URL with no scheme": ("must start with", "request: {method: GET, url: x}"),
+    "a check with no response": ("sends nothing has no response", "assert: {status: 200}"),
+    "statuses without a race": ("together with race", GET + ", assert: {statuses: {200: 1}}"),
+    "a schema with no keyword": ("no known keyword", GET + ", assert: {bodySchema: {a: b}}"),
     "an empty condition": ("needs at least one assertion", GET + ", loop: {until: {}}"),
 }
 GOOD_STEPS = [
@@ -115,12 +119,18 @@ def faults(flow):
     return []
 
 
-@pytest.mark.parametrize("target", ["flow", "config", "run-report"])
+@pytest.mark.parametrize("target", ["flow", "environment", "config", "run-report"])
 def test_each_target_is_a_valid_schema_that_needs_no_network(klaus, target):
     result = klaus.run("schema", "--target", target)
     Draft202012Validator.check_schema(result.json)
     assert result.stdout == json.dumps(result.json, indent=2, ensure_ascii=False) + "\n"
     assert not re.search(r'"\$ref": "[^#]', result.stdout)
+
+
+def test_the_environment_schema_tells_settings_from_variables(klaus):
+    schema = Draft202012Validator(klaus.run("schema", "-t", "environment").json)
+    assert schema.is_valid({"a": 1, "$protected": True, "$defaults": {"timeoutMs": 5}})
+    assert not any(map(schema.is_valid, [{"a": [1]}, {"$protect": True}, {"$defaults": {"url": "x"}}]))
 
 
 @pytest.mark.parametrize("step", GOOD_STEPS + BAD_STEPS)
