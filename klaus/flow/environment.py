@@ -16,9 +16,9 @@ from klaus.yaml.document import read_document
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import NoReturn
 
-    from klaus.core.values import JsonObject
+    from klaus.core.values import Json, JsonObject
     from klaus.flow.format.context import Path
     from klaus.flow.format.shapes import Fields
     from klaus.flow.model import Flow
@@ -33,7 +33,7 @@ _DOTENV_HINT = "give a file of NAME=value lines with --dotenv, and use them as {
 class _Certificate(File):
     """A path that comes from the process environment was chosen by whoever runs klaus, and may lie anywhere."""
 
-    def compile(self, value: str, path: Path, context: FileContext) -> Any:
+    def compile(self, value: str, path: Path, context: FileContext) -> object:
         template = context.template(value, path)
         return template if isinstance(template, Dynamic) else super().compile(value, path, context)
 
@@ -74,14 +74,14 @@ class _Unusable(Dynamic):
     def __init__(self, message: str) -> None:
         self._message = message
 
-    def render(self, variables: Variables) -> Any:
+    def render(self, variables: Variables) -> NoReturn:
         raise ExpressionError(self._message)
 
 
 class _Value(ScalarVariable):
     """Braces in a value may be meant for another program, so they are only a fault if a flow uses the value."""
 
-    def compile(self, value: Any, path: Path, context: FileContext) -> Any:
+    def compile(self, value: Json, path: Path, context: FileContext) -> object:
         try:
             compile_template(value if isinstance(value, str) else "")
         except ExpressionError as fault:

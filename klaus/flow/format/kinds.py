@@ -41,13 +41,15 @@ class Kind:
     types: tuple[type, ...] = ()
 
     def load(self, value: Json, path: Path, context: FileContext) -> Any:
-        """The compiled value. What it returns after reporting a problem is of no use."""
+        """The compiled value, whose type each kind's `compile` gives. After a problem, it is of no use."""
         if type(value) in self.types:
             return self.compile(value, path, context)
         found = type_name(value)
-        return context.fail(path, f"expected {self.label}, found {_FOUND.get(found) or 'a ' + found}")
+        context.fail(path, f"expected {self.label}, found {_FOUND.get(found) or 'a ' + found}")
+        return None
 
-    def compile(self, value: Any, path: Path, context: FileContext) -> Any:
+    def compile(self, value: Any, path: Path, context: FileContext) -> object:
+        """`value` is of one of `types`."""
         return value
 
     def schema(self, definitions: Definitions) -> JsonObject:
@@ -68,8 +70,10 @@ class Constant(Kind):
         self.label = to_json(value)
         self.types = (type(value),)
 
-    def compile(self, value: Json, path: Path, context: FileContext) -> Any:
-        return value if value is self.value else context.fail(path, f"expected {self.label}")
+    def compile(self, value: Json, path: Path, context: FileContext) -> bool | None:
+        if value is not self.value:
+            context.fail(path, f"expected {self.label}")
+        return self.value
 
     def schema(self, definitions: Definitions) -> JsonObject:
         return {"const": self.value}
@@ -84,8 +88,10 @@ class Word(Kind):
     def __init__(self, *, may_be_empty: bool = False) -> None:
         self.may_be_empty = may_be_empty
 
-    def compile(self, value: str, path: Path, context: FileContext) -> Any:
-        return value if value or self.may_be_empty else context.fail(path, "must not be empty")
+    def compile(self, value: str, path: Path, context: FileContext) -> object:
+        if not value and not self.may_be_empty:
+            context.fail(path, "must not be empty")
+        return value
 
     def schema(self, definitions: Definitions) -> JsonObject:
         return {"type": "string"} if self.may_be_empty else {"type": "string", "minLength": 1}
@@ -98,7 +104,7 @@ class Choice(Kind):
         self.words = words
         self.label = "one of " + ", ".join(words)
 
-    def compile(self, value: str, path: Path, context: FileContext) -> Any:
+    def compile(self, value: str, path: Path, context: FileContext) -> str:
         if value not in self.words:
             context.fail(path, f"expected {self.label}{did_you_mean(value, self.words)}")
         return value
@@ -113,7 +119,7 @@ class Text(Kind):
     label = "text"
     types = SCALAR_TYPES
 
-    def compile(self, value: Json, path: Path, context: FileContext) -> Any:
+    def compile(self, value: Json, path: Path, context: FileContext) -> Dynamic | str:
         return context.template(value, path) if type(value) is str else context.document.spelling(path, value)
 
     def schema(self, definitions: Definitions) -> JsonObject:
@@ -123,7 +129,7 @@ class Text(Kind):
 class Substring(Text):
     """Text to look for. Every text holds the empty one, so a template must not render to that."""
 
-    def compile(self, value: Json, path: Path, context: FileContext) -> Any:
+    def compile(self, value: Json, path: Path, context: FileContext) -> Dynamic | str:
         text = super().compile(value, path, context)
         return Deferred(text, lambda rendered: not_empty(rendered, value)) if isinstance(text, Dynamic) else text
 
@@ -138,14 +144,14 @@ class Expression(Word):
     """Text in one of the small languages: compiled at load or, if it holds a placeholder, once it is rendered."""
 
     def __init__(
-        self, label: str, parse: Callable[[str], Any], *, templated: bool = True, may_be_empty: bool = False
+        self, label: str, parse: Callable[[str], object], *, templated: bool = True, may_be_empty: bool = False
     ) -> None:
         super().__init__(may_be_empty=may_be_empty)
         self.label = label
         self.parse = parse
         self.templated = templated
 
-    def compile(self, value: str, path: Path, context: FileContext) -> Any:
+    def compile(self, value: str, path: Path, context: FileContext) -> object:
         if not value and not self.may_be_empty:
             return super().compile(value, path, context)
         if self.templated and "{{" in value and isinstance(template := context.template(value, path), Dynamic):
@@ -153,13 +159,14 @@ class Expression(Word):
         try:
             return self.parse(value)
         except ExpressionError as error:
-            return context.fail(path, str(error))
+            context.fail(path, str(error))
+            return None
 
 
 class UrlKind(Word):
     label = "a URL"
 
-    def compile(self, value: str, path: Path, context: FileContext) -> Any:
+    def compile(self, value: str, path: Path, context: FileContext) -> object:
         return context.template(value, path) if value else super().compile(value, path, context)
 
 
@@ -181,12 +188,13 @@ class Number(Kind):
         bounds = {"above": above, "from": least, "up to": most if most < 2**53 else None}
         self.label = noun + "".join(f" {word} {bound}" for word, bound in bounds.items() if bound is not None)
 
-    def compile(self, value: Json, path: Path, context: FileContext) -> Any:
+    def compile(self, value: Json, path: Path, context: FileContext) -> Deferred | float | None:
         if isinstance(value, str) and isinstance(template := context.template(value, path), Dynamic):
             return Deferred(template, self._from_text)
         value = plain_number(value)
         if not self._allows(value):
-            return context.fail(path, f"expected {self.label}, found {to_json(value)}")
+            context.fail(path, f"expected {self.label}, found {to_json(value)}")
+            return None
         return float(value) if isinstance(value, Exact) else value
 
     def _from_text(self, text: str) -> float:
@@ -215,7 +223,7 @@ class Value(Kind):
     types: tuple[type, ...] = ANY_TYPE
     template: type[Template] = ValueTemplate
 
-    def compile(self, value: Json, path: Path, context: FileContext) -> Any:
+    def compile(self, value: Json, path: Path, context: FileContext) -> object:
         kind = type(value)
         if kind is str:
             return context.template(value, path, self.template)
@@ -225,7 +233,7 @@ class Value(Kind):
             return dynamic_list([self._nested(item, path, index, context) for index, item in enumerate(value)])
         return value
 
-    def _nested(self, value: Json, path: Path, key: str | int, context: FileContext) -> Any:
+    def _nested(self, value: Json, path: Path, key: str | int, context: FileContext) -> object:
         kind = type(value)
         if kind is dict or kind is list or (kind is str and "{{" in value):
             return Value.compile(self, value, (*path, key), context)
@@ -242,7 +250,7 @@ class Expected(Value):
 class Variable(Value):
     """A number or boolean keeps both its type and the text that was typed."""
 
-    def compile(self, value: Json, path: Path, context: FileContext) -> Any:
+    def compile(self, value: Json, path: Path, context: FileContext) -> object:
         if type(value) is str:
             return context.template(value, path, LooseTemplate)
         if type(value) in SCALAR_TYPES:
@@ -272,10 +280,11 @@ class ListTemplate(Kind):
     label = 'a template such as "{{ids}}"'
     types = (str,)
 
-    def compile(self, value: str, path: Path, context: FileContext) -> Any:
+    def compile(self, value: str, path: Path, context: FileContext) -> Deferred | None:
         template = context.template(value, path, LooseTemplate)
         if not isinstance(template, Dynamic):
-            return context.fail(path, f"expected a list, or {self.label}")
+            context.fail(path, f"expected a list, or {self.label}")
+            return None
 
         def as_list(rendered: Json) -> Json:
             if type(typed(rendered)) is not list:
@@ -306,7 +315,8 @@ class File(Word):
         try:
             file = self._locate(value, context)
         except StepError as error:
-            return context.fail(path, str(error))
+            context.fail(path, str(error))
+            return None
         if self.written:
             context.saved_files.add(file)
         elif os.path.isfile(file):

@@ -11,8 +11,6 @@ from klaus.yaml.document import read_document
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     from klaus.core.errors import Problem
     from klaus.core.values import Json, JsonObject
     from klaus.flow.format.context import FileContext, Path
@@ -43,7 +41,7 @@ class InlineSchema(Value):
     label = "a JSON Schema"
     types = (dict, bool)
 
-    def compile(self, value: Json, path: Path, context: FileContext) -> Any:
+    def compile(self, value: Json, path: Path, context: FileContext) -> BodySchema | Deferred | None:
         if problem := _lacks_keywords(value, context.document, path):
             context.problems.append(problem)
             return None
@@ -59,7 +57,7 @@ class SchemaFile(File):
     def __init__(self) -> None:
         super().__init__(templated=False)
 
-    def compile(self, value: str, path: Path, context: FileContext) -> Any:
+    def compile(self, value: str, path: Path, context: FileContext) -> object:
         from klaus.lang.jsonschema.schema import SchemaError
 
         file = super().compile(value, path, context)
@@ -70,9 +68,11 @@ class SchemaFile(File):
                 context.schemas[file] = _compile_file(file, context)
             schema, files = context.schemas[file]
         except LoadError as error:
-            return context.problems.extend(error.problems)
+            context.problems += error.problems
+            return None
         except (SchemaError, StepError) as error:
-            return context.fail(path, f"invalid JSON Schema in {file}: {error}")
+            context.fail(path, f"invalid JSON Schema in {file}: {error}")
+            return None
         context.references.files.update(files)
         return schema
 

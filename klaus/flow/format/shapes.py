@@ -28,9 +28,10 @@ class ListOf(Kind):
         self.at_least_one = at_least_one
         self.label = "a list"
 
-    def compile(self, value: list[Json], path: Path, context: FileContext) -> Any:
+    def compile(self, value: list[Json], path: Path, context: FileContext) -> list[object] | None:
         if self.at_least_one and not value:
-            return context.fail(path, "must hold at least one item")
+            context.fail(path, "must hold at least one item")
+            return None
         load = self.item.load
         return dynamic_list([load(item, (*path, index), context) for index, item in enumerate(value)])
 
@@ -49,7 +50,7 @@ class MapOf(Kind):
     def __init__(self, item: Kind) -> None:
         self.item = item
 
-    def compile(self, value: JsonObject, path: Path, context: FileContext) -> Any:
+    def compile(self, value: JsonObject, path: Path, context: FileContext) -> Fields:
         load = self.item.load
         return dynamic_dict({key: load(item, (*path, key), context) for key, item in value.items()})
 
@@ -66,7 +67,7 @@ class Either(Kind):
         self.types = tuple(self._by_type)
         self.label = " or ".join(option.label for option in options)
 
-    def compile(self, value: Json, path: Path, context: FileContext) -> Any:
+    def compile(self, value: Json, path: Path, context: FileContext) -> object:
         return self._by_type[type(value)].compile(value, path, context)
 
     def schema(self, definitions: Definitions) -> JsonObject:
@@ -150,7 +151,7 @@ class Mapping(Kind):
         fields: Sequence[Field],
         rules: Sequence[Rule] = (),
         *,
-        build: Callable[[Fields, Path, FileContext], Any] | None = None,
+        build: Callable[[Fields, Path, FileContext], object] | None = None,
         ignored_prefix: str | None = None,
     ) -> None:
         self.name = name
@@ -171,7 +172,7 @@ class Mapping(Kind):
             if isinstance(field.kind, Mapping):
                 field.kind._holders.append((self, field.name))
 
-    def compile(self, value: JsonObject, path: Path, context: FileContext) -> Any:
+    def compile(self, value: JsonObject, path: Path, context: FileContext) -> object:
         problems = context.problems
         before = len(problems)
         # Files repeat a few sets of keys, and what follows from the keys alone is worked out once for each.
@@ -186,7 +187,8 @@ class Mapping(Kind):
             # `load` would ask the same, and this is the hottest loop of loading.
             loaded[name] = (kind.compile if type(item) in kind.types else kind.load)(item, (*path, name), context)
         if len(problems) > before:
-            return self._add_examples(problems[before:], path)
+            self._add_examples(problems[before:], path)
+            return None
         return self.build(loaded, path, context) if self.build else dynamic_dict(loaded)
 
     def _add_examples(self, problems: list[Problem], path: Path) -> None:
