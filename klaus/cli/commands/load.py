@@ -73,7 +73,7 @@ def main(arguments: Arguments, console: Console) -> int:
         options = run_options.shared_options(arguments, reporting.config, console.environ)
         options.paths = arguments.operands
         options.keep_unmasked = False
-        options.about["kind"] = "load"
+        options.marks["source"] = "load"
         prepared = PreparedRun(options, project, interruption)
         reporting.prepare(prepared.input_files)
         show_warnings(prepared.warnings, console)
