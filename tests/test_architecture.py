@@ -3,9 +3,14 @@
 import ast
 import re
 import subprocess
+from collections import Counter
+from graphlib import TopologicalSorter
 
 import pytest
 from support.cli import PYTHON, REPO, Klaus
+
+from klaus.engine.checks.running import judge_of
+from klaus.flow.format.assertions import CHECK_KINDS
 
 LAYERS = [
     {"core"},
@@ -81,6 +86,29 @@ def test_only_net_and_web_open_sockets(modules):
 def test_importing_a_package_does_no_work(modules):
     packages = {name: tree for name, tree in modules.items() if name.endswith(".__init__") and name != "klaus.__init__"}
     assert [name for name, tree in packages.items() if len(tree.body) != 1 or not ast.get_docstring(tree)] == []
+
+
+def imports_that_run(node):
+    """The modules that code imports, inside functions too, but not those that only a type checker reads."""
+    if isinstance(node, ast.ImportFrom):
+        yield node.module
+        yield from (f"{node.module}.{alias.name}" for alias in node.names)
+    elif not (isinstance(node, ast.If) and getattr(node.test, "id", "") == "TYPE_CHECKING"):
+        for child in ast.iter_child_nodes(node):
+            yield from imports_that_run(child)
+
+
+def test_no_modules_import_each_other(modules):
+    TopologicalSorter({name: set(imports_that_run(tree)) for name, tree in modules.items()}).prepare()
+
+
+def test_no_two_classes_share_a_name(modules):
+    names = Counter(node.name for tree in modules.values() for node in tree.body if isinstance(node, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1] == []
+
+
+def test_every_kind_of_check_has_its_judge():
+    assert all(callable(judge_of(key)) for key in CHECK_KINDS)
 
 
 def imported(stderr):

@@ -10,7 +10,8 @@ from klaus.engine.prepare import prepare_http, prepare_socket
 from klaus.flow.defaults import with_defaults
 from klaus.flow.format.assertions import CHECK_KINDS
 from klaus.flow.model import locate
-from klaus.lang.template import Spelled, render, typed
+from klaus.lang.spelled import Spelled, typed
+from klaus.lang.template import render
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from klaus.core.errors import StepError, did_you_mean
 from klaus.core.values import MISSING, to_text
 from klaus.lang.built_ins import BUILT_INS, RESERVED
-from klaus.lang.template import Dynamic, Template, typed
+from klaus.lang.spelled import typed
+from klaus.lang.template import Dynamic, Template
 from klaus.secrets.policy import is_credential_name
 
 TYPE_CHECKING = False

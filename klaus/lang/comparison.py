@@ -7,7 +7,7 @@ from itertools import islice, zip_longest
 from klaus.core.outcomes import Difference
 from klaus.core.values import MISSING, identity, is_number, to_json
 from klaus.lang.selection import MarkupText
-from klaus.lang.template import Spelled, typed
+from klaus.lang.spelled import Spelled, typed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

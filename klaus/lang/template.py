@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from klaus.core.errors import ExpressionError, StepError
 from klaus.core.values import MISSING, to_text
+from klaus.lang.spelled import Spelled, typed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,33 +35,6 @@ _ARGUMENT = rf"""{_QUOTED}|[^()'"|,}}\s](?:[^()'"|,}}]*[^()'"|,}}\s])?"""
 _FILTER = rf"\|\s*(\w+)\s*(?:\(\s*((?:{_ARGUMENT})(?:\s*,\s*(?:{_ARGUMENT}))*\s*)?\)\s*)?"
 # An operator between spaces, or one that no name would hold. A hyphen or a slash alone may be part of a name.
 _ARITHMETIC = r"\s[-+*/%]\s|\w\s*[+*]\s*\d+$"
-
-
-class Spelled(str):
-    """Text that stands for a value of another JSON type, such as `1.10` in a file or a captured number."""
-
-    typed: Json
-
-    @staticmethod
-    def of(value: Json, text: str | None = None) -> str:
-        if isinstance(value, str):
-            return value
-        spelled = Spelled(to_text(value) if text is None else text)
-        spelled.typed = value
-        return spelled
-
-
-def typed(value: Json) -> Json:
-    return value.typed if type(value) is Spelled else value
-
-
-def typed_throughout(value: Json) -> Json:
-    """For a list or an object that was rendered with lone placeholders in it."""
-    if isinstance(value, dict):
-        return {key: typed_throughout(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [typed_throughout(item) for item in value]
-    return typed_throughout(value.typed) if type(value) is Spelled else value
 
 
 class Dynamic:

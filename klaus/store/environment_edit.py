@@ -8,7 +8,7 @@ from contextlib import suppress
 from klaus.core.errors import LoadError, Problem
 from klaus.core.values import equal, is_number
 from klaus.flow.environment import EnvironmentFile
-from klaus.lang.template import Spelled
+from klaus.lang.spelled import Spelled
 from klaus.yaml.document import parse_document
 from klaus.yaml.source import normalise
 from klaus.yaml.tokens import BLOCK_END, BLOCK_LIST, BLOCK_MAP, NAME, scan

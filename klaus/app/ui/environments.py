@@ -17,7 +17,8 @@ from klaus.flow.format.context import template_fault
 from klaus.flow.format.flow import ENVIRONMENT_NAME
 from klaus.flow.project import ENVIRONMENTS
 from klaus.lang.jsonpath.path import compile_path
-from klaus.lang.template import Spelled, compile_template, literal, templates_in
+from klaus.lang.spelled import Spelled
+from klaus.lang.template import compile_template, literal, templates_in
 from klaus.secrets.policy import is_credential_name
 from klaus.store.environment_edit import edit_environment
 from klaus.store.secret_file import SecretFile

@@ -26,7 +26,8 @@ from klaus.flow.model import Check
 from klaus.lang.jsonpath.path import compile_path
 from klaus.lang.matchers import MATCHERS, only_looks_for_absence
 from klaus.lang.selection import GivenValue
-from klaus.lang.template import Deferred, Dynamic, Template, typed_throughout
+from klaus.lang.spelled import typed_throughout
+from klaus.lang.template import Deferred, Dynamic, Template
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -6,17 +6,8 @@ import os
 
 from klaus.core.errors import ExpressionError, StepError, did_you_mean
 from klaus.core.values import Exact, is_number, plain_number, to_json, type_name
-from klaus.lang.template import (
-    Deferred,
-    Dynamic,
-    LooseTemplate,
-    Spelled,
-    Template,
-    ValueTemplate,
-    dynamic_dict,
-    dynamic_list,
-    typed,
-)
+from klaus.lang.spelled import Spelled, typed
+from klaus.lang.template import Deferred, Dynamic, LooseTemplate, Template, ValueTemplate, dynamic_dict, dynamic_list
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

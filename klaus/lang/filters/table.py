@@ -7,7 +7,7 @@ from klaus.core.values import MISSING, to_plain_json
 from klaus.lang.filters import arithmetic, codings, dates, text
 from klaus.lang.filters.filter import Filter
 from klaus.lang.numbers import as_number
-from klaus.lang.template import typed
+from klaus.lang.spelled import typed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from klaus.core.values import MISSING, to_text
 from klaus.lang.filters.filter import UnfitError
 from klaus.lang.jsonpath.path import compile_path
 from klaus.lang.selection import Matches, first_group
-from klaus.lang.template import typed
+from klaus.lang.spelled import typed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ import operator
 
 from klaus.core.errors import ExpressionError, did_you_mean
 from klaus.core.values import MISSING, equal, is_number, parse_number
-from klaus.lang.jsonpath.parser import IDENTIFIER, Segments
+from klaus.lang.jsonpath.segments import IDENTIFIER, Segments
 from klaus.lang.jsonpath.select import Member, select_all, standard_member
 
 TYPE_CHECKING = False

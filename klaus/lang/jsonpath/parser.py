@@ -1,20 +1,18 @@
-"""Reads the segments of a path: RFC 9535, and the looser spellings of the original."""
+"""Reads a whole path: RFC 9535, and the looser spellings of the original."""
 
 from __future__ import annotations
 
-from klaus.lang.jsonpath.path import JsonPath, member
+from klaus.lang.jsonpath.plain import JsonPath, member
 from klaus.lang.jsonpath.scanner import Scanner
-from klaus.lang.jsonpath.select import WILDCARD, Descent, Member, OwnKey, Parent, Query, Several, Slice
+from klaus.lang.jsonpath.segments import LETTER, Segments
+from klaus.lang.jsonpath.select import WILDCARD, Descent, Member, OwnKey, Parent, Query
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from klaus.lang.jsonpath.select import Lookup, Selector
+    from klaus.lang.jsonpath.select import Selector
 
 MAX_LENGTH = 10_000
 
-# Classes are spelt by what they leave out, because `re` is slow to compile a wide range.
-LETTER = r"[^\x00-@\[-^`{-\x7f]"
-IDENTIFIER = rf"{LETTER}(?:{LETTER}|[0-9])*"
 _NAME_REST = r"""(?: *[^\x00- .\[\]()'"`*^~,;=<>|\\])*"""
 _DOTTED_NAME = rf"(?:{LETTER}|[-0-9$@#/:+%]){_NAME_REST}"
 _BARE_NAME = rf"@?{LETTER}{_NAME_REST}"
@@ -22,7 +20,7 @@ _BRACKETED_NAME = rf"[$@]?{LETTER}(?: *(?:{LETTER}|[-0-9]))*"
 
 
 def parse_path(text: str) -> JsonPath:
-    scanner = Scanner(text)
+    scanner = Scanner(text, _read_expression)
     if len(text) > MAX_LENGTH:
         scanner.fail(f"the path is longer than the limit of {MAX_LENGTH:,} characters", MAX_LENGTH)
     selectors = _WholePath(scanner).read()
@@ -30,63 +28,10 @@ def parse_path(text: str) -> JsonPath:
     return JsonPath(text, keys) if len(keys) == len(selectors) else Query(text, selectors)
 
 
-class Segments:
-    """The segments after `$` or `@`. `name` is the pattern of a name that follows a dot."""
+def _read_expression(scanner: Scanner) -> Selector:
+    from klaus.lang.jsonpath.script import read_expression_selector
 
-    def __init__(self, scanner: Scanner, name: str, lookup: Lookup) -> None:
-        self.scanner = scanner
-        self._name = name
-        self._lookup = lookup
-
-    def segments(self) -> list[Selector]:
-        selectors: list[Selector] = []
-        while segment := self._segment():
-            selectors += segment
-        return selectors
-
-    def _segment(self) -> list[Selector]:
-        scanner = self.scanner
-        start = scanner.position
-        if scanner.token(".."):
-            return [Descent(), self._child()]
-        if scanner.sees("[") or (not scanner.look(rf"\.{IDENTIFIER}\s*\(") and scanner.take(".")):
-            return [self._child()]
-        scanner.position = start
-        return []
-
-    def _child(self) -> Selector:
-        scanner = self.scanner
-        if scanner.take("*"):
-            return WILDCARD
-        if scanner.take("["):
-            return self._brackets()
-        return Member(scanner.match(self._name) or scanner.expected('a name, "*" or "["'), self._lookup)
-
-    def _brackets(self) -> Selector:
-        selectors = [self._selector()]
-        while self.scanner.token(","):
-            selectors.append(self._selector())
-        self.scanner.require("]")
-        return Several(selectors) if selectors[1:] else selectors[0]
-
-    def _selector(self) -> Selector:
-        scanner = self.scanner
-        if scanner.token("*"):
-            return WILDCARD
-        if scanner.sees("'", '"'):
-            return Member(scanner.string(), self._lookup)
-        if scanner.sees("?", "("):
-            from klaus.lang.jsonpath.script import read_expression_selector
-
-            return read_expression_selector(scanner)
-        start = scanner.integer()
-        if scanner.token(":"):
-            stop = scanner.integer()
-            return Slice(start, stop, scanner.integer() if scanner.token(":") else None)
-        return Member(self._unquoted_name() if start is None else start, self._lookup)
-
-    def _unquoted_name(self) -> str:
-        return self.scanner.expected('a quoted name, an index, a slice, "*" or a filter')
+    return read_expression_selector(scanner)
 
 
 class _WholePath(Segments):

@@ -1,48 +1,10 @@
-"""JSONPath. Nearly every path is a run of plain names and indexes, so those never load the parser."""
+"""Compiles a JSONPath. A plain one never loads the parser."""
 
 from __future__ import annotations
 
 from functools import lru_cache
 
-from klaus.core.values import MISSING
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from klaus.core.values import Json
-
-_MAX_INDEX_DIGITS = 15
-
-
-class JsonPath:
-    """A compiled path. This class follows plain keys; `select.Query` extends it to everything else."""
-
-    __slots__ = ("_keys", "names", "source")
-
-    def __init__(self, source: str, keys: Sequence[str | int] = ()) -> None:
-        self.source = source
-        self._keys = keys
-        # Of the members that it may end at, or that hold the list that it ends in.
-        self.names = [key for key in keys if isinstance(key, str)][-1:]
-
-    def find(self, value: Json) -> Json:
-        """The value at a plain path, or the list of matches of any other. MISSING when nothing matched."""
-        for key in self._keys:
-            value = value.get(key, MISSING) if type(value) is dict and type(key) is str else member(value, key)
-        return value
-
-    def select(self, value: Json) -> Json:
-        """As `find`, but empty `Matches` where a wildcard or a filter found nothing in something that is there."""
-        return self.find(value)
-
-    def places(self, value: Json) -> list[tuple[Sequence[str | int], Json]]:
-        """Each match, after the keys that lead to it."""
-        return [(self._keys, found) for found in self.matches(value)]
-
-    def matches(self, value: Json) -> list[Json]:
-        found = self.find(value)
-        return [] if found is MISSING else [found]
+from klaus.lang.jsonpath.plain import JsonPath, is_index
 
 
 @lru_cache(maxsize=4096)
@@ -64,7 +26,7 @@ def _plain_keys(text: str) -> list[str | int] | None:
     for part in parts:
         if _is_word(part):
             keys.append(part)
-        elif part[:1] == "[" and part[-1] == "]" and _is_index(part[1:-1]):
+        elif part[:1] == "[" and part[-1] == "]" and is_index(part[1:-1]):
             keys.append(int(part[1:-1]))
         elif part[:2] == "['" and part[-2:] == "']" and _is_word(part[2:-2]):
             keys.append(part[2:-2])
@@ -75,27 +37,3 @@ def _plain_keys(text: str) -> list[str | int] | None:
 
 def _is_word(text: str) -> bool:
     return text.replace("-", "_").isidentifier()
-
-
-def _is_index(text: str) -> bool:
-    return text.isdigit() and text.isascii() and len(text) <= _MAX_INDEX_DIGITS and (text[0] != "0" or text == "0")
-
-
-def member(value: Json, key: str | int) -> Json:
-    """JavaScript's `value[key]`, in which 0 and "0" are one key, except that a negative index counts from the end."""
-    kind = type(value)
-    if kind is dict:
-        return value.get(str(key), MISSING)
-    if kind is not list and kind is not str:
-        return MISSING
-    if isinstance(key, str) and key != "length":
-        if not _is_index(key):
-            return MISSING
-        key = int(key)
-    if kind is str and not value.isascii():
-        from klaus.lang.regex.chars import to_code_units
-
-        value = to_code_units(value)
-    if isinstance(key, str):
-        return len(value)
-    return value[key] if (-len(value) if kind is list else 0) <= key < len(value) else MISSING

@@ -9,7 +9,10 @@ from klaus.core.errors import ExpressionError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import NoReturn
+
+    from klaus.lang.jsonpath.select import Selector
 
 BLANKS = " \t\n\r"
 _MAX_INTEGER = 2**53 - 1
@@ -19,10 +22,12 @@ _UNICODE_ESCAPE = r"u(?i:d[89ab][0-9a-f]{2}(?-i:\\u)d[c-f][0-9a-f]{2}|(?!d[89a-f
 
 
 class Scanner:
-    __slots__ = ("depth", "operators", "position", "text")
+    __slots__ = ("depth", "operators", "position", "read_expression", "text")
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, read_expression: Callable[[Scanner], Selector]) -> None:
         self.text = text
+        # Paths hold filters and filters hold paths; this is the way from the one to the other.
+        self.read_expression = read_expression
         self.position = 0
         self.depth = 0
         self.operators = 0

@@ -8,8 +8,8 @@ from klaus.core.errors import did_you_mean
 from klaus.core.values import MISSING
 from klaus.lang.jsonpath import javascript
 from klaus.lang.jsonpath.filter import FilterReader, Term, constant
-from klaus.lang.jsonpath.parser import LETTER
-from klaus.lang.jsonpath.path import member
+from klaus.lang.jsonpath.plain import member
+from klaus.lang.jsonpath.segments import LETTER
 from klaus.lang.jsonpath.select import Computed, FilterSelector
 
 TYPE_CHECKING = False

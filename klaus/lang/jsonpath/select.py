@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from klaus.core.errors import StepError
 from klaus.core.values import MISSING
-from klaus.lang.jsonpath.path import JsonPath, member
+from klaus.lang.jsonpath.plain import JsonPath, member
 from klaus.lang.selection import Matches
 
 TYPE_CHECKING = False

@@ -116,7 +116,9 @@ def _complete(nodes: list[Node]) -> None:
 
 
 def _brief(value: Json) -> str:
-    return "an object" if type(value) is dict else "a list" if type(value) is list else to_json(value)[:60]
+    if isinstance(value, (dict, list)):
+        return "an object" if isinstance(value, dict) else "a list"
+    return to_json(value)[:60]
 
 
 class Site:

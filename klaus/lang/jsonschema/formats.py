@@ -74,7 +74,7 @@ def _moment(pattern: str) -> Callable[[], Test]:
 def _day_exists(date: re.Match[str]) -> bool:
     year, month = int(date["year"]), int(date["month"])
     is_leap = year % 4 == 0 and (year % 100 != 0 or year % 400 == 0)
-    return int(date["day"]) <= (28 + is_leap if month == 2 else 30 if month in (4, 6, 9, 11) else 31)
+    return int(date["day"]) <= (31, 28 + is_leap, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31)[month - 1]
 
 
 def _ends_a_utc_day(time: re.Match[str]) -> bool:

@@ -132,7 +132,9 @@ class _RegexParser:
         if not braces:
             return None
         least = _count(braces[1])
-        most = _count(braces[3]) if braces[3] else UNBOUNDED if braces[2] else least
+        most = UNBOUNDED if braces[2] else least
+        if braces[3]:
+            most = _count(braces[3])
         if most < least:
             self._fail("the numbers in {} are out of order", braces.start())
         return least, most
@@ -260,8 +262,10 @@ class _RegexParser:
         return ord("\\" if letter == "c" else self._advance())
 
     def _named_set(self, letter: str, start: int) -> Ranges:
+        if letter == "s":
+            return chars.ranges_of(chars.WHITESPACE)
         if letter != "p":
-            return chars.DIGITS if letter == "d" else chars.WORD if letter == "w" else chars.ranges_of(chars.WHITESPACE)
+            return chars.DIGITS if letter == "d" else chars.WORD
         from klaus.lang.regex.unicode import property_ranges
 
         name = self._match(r"\{([\w=]+)\}")

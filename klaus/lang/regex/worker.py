@@ -41,7 +41,7 @@ while True:
 """
 
 
-class _Worker:
+class _SearchProcess:
     def __init__(self) -> None:
         self.process = subprocess.Popen(
             [sys.executable or "", "-I", "-S", "-c", _PROGRAM],
@@ -68,12 +68,12 @@ class _Worker:
 
 
 # A thread takes a worker out while it searches, so one runaway delays no other. A fork must not share its parent's.
-_idle_by_process: dict[int, list[_Worker]] = {}
+_idle_by_process: dict[int, list[_SearchProcess]] = {}
 
 
 def search(pattern: str, text: str, seconds: float) -> Spans | None:
     """Raises TimeoutError after `seconds`, and another OSError when the child cannot start or is killed."""
-    worker = _take_idle() or _Worker()
+    worker = _take_idle() or _SearchProcess()
     started = time.monotonic()
     try:
         spans = worker.search(pattern, text, seconds)
@@ -90,7 +90,7 @@ def search(pattern: str, text: str, seconds: float) -> Spans | None:
     return spans
 
 
-def _take_idle() -> _Worker | None:
+def _take_idle() -> _SearchProcess | None:
     idle = _idle_by_process.setdefault(os.getpid(), [])
     with contextlib.suppress(IndexError):
         while (worker := idle.pop()).process.poll() is not None:

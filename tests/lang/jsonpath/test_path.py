@@ -194,7 +194,7 @@ assert compile_path("$.a-b[0]['c'].length").find({"a-b": [{"c": "xy"}]}) == 2
 print(*[name for name in sys.modules if name.startswith("klaus.lang.")])
 """
     done = subprocess.run([sys.executable, "-c", program], cwd=REPO, capture_output=True, text=True)
-    assert done.stdout.split() == ["klaus.lang.jsonpath", "klaus.lang.jsonpath.path"]
+    assert done.stdout.split() == ["klaus.lang.jsonpath", "klaus.lang.jsonpath.plain", "klaus.lang.jsonpath.path"]
 
 
 @pytest.mark.skipif(not SUITE.is_file(), reason="the JSONPath compliance suite is absent")

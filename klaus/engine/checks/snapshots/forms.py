@@ -7,7 +7,7 @@ from itertools import islice, zip_longest
 from klaus.core.outcomes import Difference
 from klaus.core.values import MISSING, parse_json, to_json, type_name
 from klaus.lang.comparison import MOST_DIFFERENCES, differences, meets
-from klaus.lang.jsonpath.path import JsonPath
+from klaus.lang.jsonpath.plain import JsonPath
 from klaus.lang.selection import UnreadableError
 
 TYPE_CHECKING = False
