@@ -5,9 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 
 from klaus.core.errors import LoadError
-from klaus.flow.dotenv import read_dotenv
 from klaus.flow.environment import Environment, EnvironmentFile, environment_names, find_environment, load_environment
-from klaus.flow.given import check_given
 from klaus.flow.loading import Loader
 from klaus.flow.variables import needed_flows, undefined
 from klaus.report.validation import Verdict
@@ -71,9 +69,13 @@ def _given_names(options: RunOptions, flows: Collection[Flow], environment: Envi
 
         rows = read_rows(options.data)
     if rows or options.variables:
+        from klaus.flow.given import check_given
+
         check_given([(flow, environment or Environment()) for flow in flows], options.variables, rows, options.data)
     process = options.os_variables
     for file in options.dotenv:
+        from klaus.flow.dotenv import read_dotenv
+
         process = read_dotenv(file, process)
     return {*options.variables, *(f"env.{name}" for name in process)}.union(*rows or ())
 

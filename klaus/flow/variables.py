@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from klaus.core.errors import did_you_mean
 from klaus.lang.built_ins import BUILT_INS
 from klaus.lang.template import templates_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection, Iterable, Iterator
+    from collections.abc import Collection, Iterable
 
     from klaus.core.errors import Problem
     from klaus.flow.format.context import Path
@@ -85,18 +87,26 @@ def undefined(flow: Flow, environment: Fields, given: Collection[str]) -> list[U
 
 
 def _open_uses(flow: Flow, from_outside: set[str]) -> list[Use]:
-    """The uses that the flow itself does not provide for."""
-    local = {step.path: names for step in flow.own_steps() if (names := _local_names(step))}
-    uses = []
+    """The uses that the flow itself does not provide for: of its own, the first of each variable."""
+    steps = flow.own_steps()
+    local = {step.path: names for step in steps if (names := _local_names(step))}
+    defined = defined_names(flow)
+    own: dict[str, Use] = {}
     for template, path in flow.templates:
         # A value in `vars` is only a fallback, and is never filled in where something else gives that variable.
-        if not (path[0] == "vars" and path[1] in from_outside):
-            uses += [(Use(each, flow, path), path) for each in _required(template)]
-    for step in flow.own_steps():
-        if other := step.included or step.used:
-            uses += [(use, step.path) for use in _open_uses(other, from_outside)]
-    defined = defined_names(flow)
-    return [use for use, path in uses if not use.is_among(defined) and not use.is_among(_names_at(path, local))]
+        if path[0] == "vars" and path[1] in from_outside:
+            continue
+        for variable in _required(template):
+            if variable.name not in own and variable.root not in defined:
+                use = Use(variable, flow, path)
+                if not use.is_among(defined) and not use.is_among(_names_at(path, local)):
+                    own[variable.name] = use
+    uses = list(own.values())
+    for step in steps:
+        if part := step.included or step.used:
+            provided = defined | _names_at(step.path, local)
+            uses += [use for use in _open_uses(part, from_outside) if not use.is_among(provided)]
+    return uses
 
 
 def _names_at(path: Path, local: dict[Path, set[str]]) -> set[str]:
@@ -110,7 +120,7 @@ def _local_names(step: Step) -> set[str]:
     return {*step.parameters, step.for_each["as"]} if step.for_each else set(step.parameters)
 
 
-def _required(template: Template) -> Iterator[Placeholder]:
-    for placeholder in template.placeholders:
-        if not any(each.name == "default" for each, _ in placeholder.filters):
-            yield from placeholder.references()
+@lru_cache(maxsize=4096)
+def _required(template: Template) -> list[Placeholder]:
+    plain = (each for each in template.placeholders if all(call.name != "default" for call, _ in each.filters))
+    return [reference for placeholder in plain for reference in placeholder.references()]
