@@ -1,0 +1,81 @@
+"""What a request carries beyond what its step wrote, how its answer is read, and where it may be saved."""
+
+import json
+
+import pytest
+from support.flows import always, echo, steps_of, write_flow
+
+
+def run(klaus, url, steps, *flags):
+    write_flow(klaus, url, steps)
+    return klaus.run("run", "flow.yaml", *flags)
+
+
+def test_the_user_agent_can_be_replaced_or_removed(klaus, serve):
+    server = serve(echo)
+    steps = """
+        - {name: a, request: {method: GET, url: $URL}}
+        - {name: b, request: {method: GET, url: $URL, headers: {user-agent: mine}}}
+        - {name: c, request: {method: POST, url: $URL, headers: {User-Agent: null, Content-Type: null}, body: {a: 1}}}
+    """
+    run(klaus, server.url, steps)
+    version = klaus.run("--version").stdout.split()[-1]
+    assert [each.headers.get_all("User-Agent") for each in server.requests] == [[f"klaus/{version}"], ["mine"], None]
+    assert "Content-Type" not in server.requests[2].headers
+
+
+def test_graphql_by_get_goes_in_the_url(klaus, serve):
+    server = serve(always({"data": {}}))
+    graphql = "{query: 'query Q($a: Int) { b(a: $a) }', variables: {a: 1}, operationName: Q}"
+    assert run(klaus, server.url, f"- {{name: a, request: {{method: GET, url: $URL, graphql: {graphql}}}}}").code == 0
+    [sent] = server.requests
+    assert sent.query == {"query": "query Q($a: Int) { b(a: $a) }", "variables": '{"a":1}', "operationName": "Q"}
+    assert (sent.body, sent.headers["Content-Type"]) == (b"", None)
+    assert sent.headers["Accept"].startswith("application/graphql-response+json")
+
+
+@pytest.mark.parametrize(
+    ("content_type", "read_as", "encoding"),
+    [
+        ("application/x-amz-json-1.1", None, "utf-8"),
+        ("application/vnd.api+json", None, "utf-8"),
+        ("text/html", "application/json; charset=gb2312", "gb2312"),
+    ],
+)
+def test_json_under_another_type(klaus, serve, content_type, read_as, encoding):
+    server = serve(always('{"a": "中文"}'.encode(encoding), headers={"Content-Type": content_type}))
+    request = json.dumps({"method": "GET", "url": "$URL", **({"readAs": read_as} if read_as else {})})
+    checks = f"{{body: [{{path: $.a, equals: 中文}}], headers: [{{name: content-type, equals: {content_type}}}]}}"
+    steps = f"- {{name: a, request: {request}, assert: {checks}}}"
+    assert [run(klaus, server.url, steps, flag, "tape").code for flag in ("--record", "--replay")] == [0, 0]
+
+
+def test_a_body_file_holds_templates_only_when_asked(klaus, serve):
+    server = serve(always(None))
+    klaus.write("order.json", '\ufeff{"sku": {{sku | json}},\r\n "n": {{n}}}')
+    steps = """
+        - {name: a, request: {method: PUT, url: $URL, bodyTemplate: order.json}}
+        - {name: b, request: {method: PUT, url: $URL, bodyFile: order.json}}
+    """
+    run(klaus, server.url, steps, "--var", 'sku=a"b', "--var", "n=2")
+    filled, verbatim = server.requests
+    assert (filled.body, filled.headers["Content-Type"]) == (b'{"sku": "a\\"b",\r\n "n": 2}', "application/json")
+    assert b"{{n}}" in verbatim.body
+
+
+def test_json_sent_as_text_gets_a_hint(klaus, serve):
+    steps = """- {name: a, request: {method: POST, url: $URL/status/415, body: '{"a": 1}'}, assert: {status: 201}}"""
+    assert "without a Content-Type" in steps_of(run(klaus, serve(echo).url, steps))[0]["hints"][0]
+
+
+@pytest.mark.parametrize("target", ["other.yaml", "environments/prod.yaml", "klaus.config.yml"])
+def test_a_download_never_takes_the_place_of_a_project_file(klaus, serve, target):
+    server = serve(always("gone"))
+    write_flow(klaus, server.url, "- {name: a, waitMs: 1}", "other.yaml")
+    klaus.write("environments/prod.yaml", "a: b")
+    klaus.write("klaus.config.yml", "{}")
+    before = klaus.read(target)
+    steps = '- {name: a, request: {method: GET, url: $URL, saveTo: "{{file}}"}}'
+    result = run(klaus, server.url, steps, "--var", f"file={target}")
+    assert (result.code, server.requests, klaus.read(target)) == (3, [], before)
+    assert "saveTo would overwrite" in steps_of(result)[0]["error"]
