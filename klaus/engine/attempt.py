@@ -10,7 +10,7 @@ from klaus.engine.prepare import prepare_http, prepare_socket
 from klaus.flow.defaults import with_defaults
 from klaus.flow.format.assertions import CHECK_KINDS
 from klaus.flow.model import locate
-from klaus.lang.spelled import Spelled, typed
+from klaus.lang.spelled import Spelled, typed_throughout
 from klaus.lang.template import render
 
 TYPE_CHECKING = False
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from klaus.core.outcomes import Outcome
-    from klaus.core.values import Json, JsonObject
+    from klaus.core.values import JsonObject
     from klaus.core.wire import Request
     from klaus.engine.checks.running import Bound
     from klaus.engine.frame import Turn
@@ -74,35 +74,35 @@ def _carry_out(turn: Turn, exchange: Exchange) -> None:
         exchange.error = exchange.error or led_by_status(next(iter(misses.values())), exchange)
     elif misses and step.assignments and not exchange.must_not_retry:
         _assign(turn, exchange)
-    if checks.on_values and not (exchange.error or exchange.must_not_retry):
-        exchange.outcomes += _verify(bind(checks.on_values, scope), exchange)
+    if checks.late and not (exchange.error or exchange.must_not_retry):
+        exchange.outcomes += _verify(bind(checks.late, scope), exchange)
 
 
 class _Checks:
-    """A step's checks with their templates filled in, but for those on values, which wait for its own captures."""
+    """A step's checks with their templates filled in, but for the late ones, which wait for its own captures."""
 
-    __slots__ = ("fail_if", "on_response", "on_values", "until")
+    __slots__ = ("fail_if", "late", "on_response", "until")
 
     def __init__(self, turn: Turn) -> None:
         step, scope = turn.step, turn.scope
         on_response = step.checks
-        self.on_values: Sequence[Check] = ()
+        self.late: Sequence[Check] = ()
         for check in step.checks:
-            if _is_on_values(check):
-                on_response = [each for each in step.checks if not _is_on_values(each)]
-                self.on_values = [each for each in step.checks if _is_on_values(each)]
+            if _is_late(check):
+                on_response = [each for each in step.checks if not _is_late(each)]
+                self.late = [each for each in step.checks if _is_late(each)]
                 break
         self.on_response = bind(on_response, scope)
         self.fail_if = _bind_early(step.retry.get("failIf", ()), scope) if step.retry else ()
         self.until = _bind_early(step.loop.get("until", ()), scope) if step.loop else ()
 
 
-def _is_on_values(check: Check) -> bool:
+def _is_late(check: Check) -> bool:
     return CHECK_KINDS[check.key].is_late
 
 
 def _bind_early(checks: Sequence[Check], scope: Variables) -> Bound:
-    return bind([check for check in checks if not _is_on_values(check)], scope)
+    return bind([check for check in checks if not _is_late(check)], scope)
 
 
 def _send_request(turn: Turn, written: Fields, exchange: Exchange) -> _Checks | None:
@@ -199,28 +199,20 @@ def _holding(condition: list[Check], on_response: Bound, exchange: Exchange) -> 
     """The checks of the condition if all of them hold, and otherwise none."""
     if not all(outcome.ok for outcome in _verify(on_response, exchange, locating=False)):
         return ()
-    on_values = bind([check for check in condition if _is_on_values(check)], exchange.turn.scope)
-    if not all(outcome.ok for outcome in _verify(on_values, exchange, locating=False)):
+    late = bind([check for check in condition if _is_late(check)], exchange.turn.scope)
+    if not all(outcome.ok for outcome in _verify(late, exchange, locating=False)):
         return ()
-    return [*on_response, *on_values]
+    return [*on_response, *late]
 
 
 def _assign(turn: Turn, exchange: Exchange) -> None:
     """In the order written, so that one can use another."""
     exchange.assigned = {}
     for name, written in turn.step.assignments.items():
-        value = _with_own_types(render(written, turn.scope))
+        value = typed_throughout(render(written, turn.scope))
         exchange.assigned[name] = value
         # A number that is written out keeps its spelling for templates, as it does in `vars`.
         turn.scope.capture(name, written if isinstance(written, Spelled) else value)
-
-
-def _with_own_types(value: Json) -> Json:
-    if isinstance(value, dict):
-        return {key: _with_own_types(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_with_own_types(item) for item in value]
-    return typed(value)
 
 
 def _verify(checks: Bound, exchange: Exchange, locating: bool = True) -> list[Outcome]:

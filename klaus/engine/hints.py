@@ -49,8 +49,8 @@ def led_by_status(miss: StepError, exchange: Exchange) -> StepError:
             if outcome.ok:
                 return miss
             allowed = outcome.expected if isinstance(outcome.expected, list) else [outcome.expected]
-            return StepError(f"expected status {' or '.join(map(str, allowed))} but got {status}, so {miss}")
-    return StepError(f"the answer has status {status}, so {miss}") if status >= 300 else miss
+            return StepError(f"expected status {' or '.join(map(str, allowed))} but got {status}; {miss}")
+    return StepError(f"the answer has status {status}; {miss}") if status >= 300 else miss
 
 
 def traced_to_defaults(error: UnresolvedError, turn: Turn) -> UnresolvedError:

@@ -130,16 +130,18 @@ class Webhook:
         call = _Call(channel)
         call.begin_for("POST")
         rest = call.target.removeprefix(self._path)
-        if rest == call.target or rest[:1] not in ("", "/", "?"):
-            channel.sendall(_ANSWER.format("404 Not Found").encode())
-            return
+        is_for_hook = rest != call.target and rest[:1] in ("", "/", "?")
         if call.fields.get("expect", "").lower() == "100-continue":
             channel.sendall(b"HTTP/1.1 100 Continue\r\n\r\n")
         received = Response(self._request, 200, call.fields)
         try:
             read_body(call, received)
         except FAILURES as error:
-            self._calls.append(StepError(f"a webhook came, but could not be read: {cause(error)}"))
+            if is_for_hook:
+                self._calls.append(StepError(f"a webhook came, but could not be read: {cause(error)}"))
+            return
+        if not is_for_hook:
+            channel.sendall(_ANSWER.format("404 Not Found").encode())
             return
         at_ms = (perf_counter() - self._started) * 1000
         head = Message(to_json(call.fields), at_ms, call.method, call.target)
