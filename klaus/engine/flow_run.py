@@ -70,10 +70,10 @@ class FlowRun:
 
         return TapedWorld(self._settings.open_tape(self._target, self.result.iteration, self.secrets), scope)
 
-    def run(self, needed: Sequence[Legacy | FlowRun]) -> None:
+    def run(self, needed: Sequence[Legacy]) -> None:
         started = time.perf_counter()
         for legacy in needed:
-            self._inherit(legacy.legacy() if isinstance(legacy, FlowRun) else legacy)
+            self._inherit(legacy)
         flow = self._target.flow
         self._frame.scope.begin(flow.vars, self._target.secret_variables)
         self._runner.run_steps(flow.steps, self._frame, self._skip_reason)

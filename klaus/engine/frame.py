@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from klaus.core.outcomes import Outcome
     from klaus.core.results import FlowResult, Listener
     from klaus.core.values import JsonObject
-    from klaus.core.wire import Request, Response, Tape, Transport
+    from klaus.core.wire import Request, Response, Tape
     from klaus.engine.checks.snapshots.check import SnapshotStore
     from klaus.engine.plan import Plan, Target
     from klaus.engine.scope import Scope
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from klaus.flow.format.shapes import Fields
     from klaus.flow.model import Flow, Step
     from klaus.net.cookies.jar import CookieJar
+    from klaus.net.live import LiveTransport
 
     class Tally(Protocol):
         """Counts that a worker process keeps, and hands to the main one."""
@@ -53,7 +54,7 @@ class Cancellation:
 class Settings:
     """What holds for a whole run."""
 
-    def __init__(self, transports: Mapping[Environment, Transport], cancellation: Cancellation) -> None:
+    def __init__(self, transports: Mapping[Environment, LiveTransport], cancellation: Cancellation) -> None:
         self.transports = transports
         self.cancellation = cancellation
         self.tokens = TokenCache()

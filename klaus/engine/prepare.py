@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from klaus.core.values import encode, to_json, to_wire_text
 from klaus.core.wire import EVENT_STREAM, FORM, MULTIPART, Request, Upload
-from klaus.flow.format.flow import DEFAULT_TIMEOUT_MS
+from klaus.flow.format.request import DEFAULT_TIMEOUT_MS
 from klaus.net.url import form_encode, merge_query
 from klaus.secrets.policy import is_credential_name, is_secret_username
 

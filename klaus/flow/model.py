@@ -84,14 +84,6 @@ class Step:
             return "ws"
         return "listen" if self.listen else None
 
-    @property  # BRIDGE
-    def sse(self) -> Any:  # BRIDGE
-        return self.stream  # BRIDGE
-
-    @sse.setter  # BRIDGE
-    def sse(self, stream: Any) -> None:  # BRIDGE
-        self.stream = stream  # BRIDGE
-
     @property
     def script(self) -> list[ScriptAction]:
         return self.ws.get("script", []) if self.ws else []
