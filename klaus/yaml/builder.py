@@ -149,7 +149,7 @@ class Tree:
         return depth
 
     def _map(self, depth: int) -> JsonObject:
-        opener = self._advance()
+        opener, self._token = self._token, self._take()
         is_block = opener[0] == BLOCK_MAP
         closer = BLOCK_END if is_block else "}"
         members: JsonObject = {}
@@ -181,7 +181,7 @@ class Tree:
         if key in members:
             raise YamlError(name[2], f'duplicate key "{key}"', "a map holds each key once: join the two, or remove one")
         members[key] = value
-        if self._locate or (type(value) is not str and _is_odd(value, token)):
+        if self._locate or (token[0] == PLAIN and type(value) is not str and _is_odd(value, token)):
             self._places[id(members), key] = name, token
 
     def _key(self, depth: int) -> Token:
@@ -335,4 +335,6 @@ def _resolved(token: Token) -> Json:
 
 
 def _is_odd(value: Json, token: Token) -> bool:
-    return token[0] == PLAIN and value is not None and type(value) is not str and token[1] != to_wire_text(value)
+    if token[0] != PLAIN or value is None or type(value) is str or token[1] in ("true", "false"):
+        return False
+    return bool(token[1] != to_wire_text(value))

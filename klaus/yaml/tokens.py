@@ -98,7 +98,8 @@ class _Tokenizer(CoreScanner):
                 column += len(dash)
             if key:
                 if self.indent < column:
-                    self.add_indent(column)
+                    indents.append(self.indent)
+                    self.indent = column
                     yield BLOCK_MAP, None, offset, offset
                 yield NAME, key[1:-1] if key[0] in "\"'" else key.rstrip(" \t"), offset, offset + len(key) + 1
             if margin is None:
