@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from klaus.core.errors import StepError
 from klaus.core.values import MISSING, Verbatim, base64_text
+from klaus.core.wire import is_websocket
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 # Below this, writing a parsed body out again is cheaper than splicing its text in.
 _SHORTEST_VERBATIM = 2000
+_LONGEST_JSON_TEXT = 1_000_000
 _ADDED_BY_THE_CLIENT = ("Authorization", "Cookie")
 
 
@@ -27,26 +29,22 @@ def describe(exchange: Exchange, secrets: Secrets) -> JsonObject:
         detail["response"] = _describe_response(response, secrets)
         if response.request is not exchange.prepared:
             _add_client_headers(request, response)
-        if request["method"] == "WS":
+        if exchange.race:
+            detail["race"] = [
+                {"status": each.status, "durationMs": round(each.elapsed_ms, 3)} for each in exchange.race
+            ]
+        if exchange.turn.frame.session.settings.keep_body_text:
+            _add_json_text(detail["response"], response, secrets)
+        if is_websocket(request):
             request["body"] = [message for _, message in exchange.sent]
             detail["response"]["body"] = [_masked_text(item, secrets) for item in exchange.items or ()]
         elif exchange.items is not None:
             detail["events"] = [_describe_event(item) for item in exchange.items]
+    if exchange.assigned is not None:
+        detail["set"] = exchange.assigned
     if exchange.error:
         detail["error"] = str(exchange.error)
     return detail
-
-
-def timeline(exchange: Exchange) -> JsonObject:
-    items = exchange.items or []
-    times: JsonObject = {"received": [int(item.message.at_ms) for item in items]}
-    if exchange.sent:
-        # Fractions are slow to write out, but a conversation needs them to keep its order.
-        times["received"] = [round(item.message.at_ms, 3) for item in items]
-        times["sent"] = [round(at_ms, 3) for at_ms, _ in exchange.sent]
-    if binary := [index for index, item in enumerate(items) if isinstance(item.message.data, bytes)]:
-        times["binary"] = binary
-    return times
 
 
 def _describe_response(response: Response, secrets: Secrets) -> JsonObject:
@@ -70,8 +68,7 @@ def _add_body(described: JsonObject, response: Response, secrets: Secrets) -> No
         value = MISSING
     text = response.text
     if value is not MISSING:
-        # Escapes that JSON leaves optional could hide a secret from the search; writing the value out removes them.
-        is_plain = len(text) >= _SHORTEST_VERBATIM and ("\\" not in text or not ("\\u" in text or "\\/" in text))
+        is_plain = len(text) >= _SHORTEST_VERBATIM and not _has_optional_escapes(text)
         described["body"] = Verbatim(text.replace("\n", " ").replace("\r", " ")) if is_plain else value
     elif "\ufffd" not in text and text.count("\0") * 8 <= len(text):
         described["body"] = text
@@ -79,6 +76,18 @@ def _add_body(described: JsonObject, response: Response, secrets: Secrets) -> No
         if response.media_type.startswith("text/"):
             described["body"] = text
         described["bodyBase64"] = base64_text(secrets.mask_bytes(response.content))
+
+
+def _add_json_text(described: JsonObject, response: Response, secrets: Secrets) -> None:
+    """A JSON body as it was laid out. It is masked here, while it is still JSON and not a string."""
+    is_json = "body" in described and described["body"] is not response.text
+    if is_json and len(response.text) <= _LONGEST_JSON_TEXT and not _has_optional_escapes(response.text):
+        described["text"] = secrets.mask_json(response.text)
+
+
+def _has_optional_escapes(text: str) -> bool:
+    """They could hide a secret from the search. Writing the parsed value out again removes them."""
+    return "\\" in text and ("\\u" in text or "\\/" in text)
 
 
 def _add_client_headers(request: JsonObject, response: Response) -> None:

@@ -22,7 +22,7 @@ _OWN_KEYS = frozenset(
     (
         *("request", "method", "url", "headers", "body", "bodyFile", "multipart", "events", "event", "data", "error"),
         *("response", "status", "bodyBase64", "text", "savedTo", "size", "redirects", "hints", "timings", "race"),
-        "durationMs",
+        *("durationMs", "set"),
     )
 )
 
@@ -81,7 +81,8 @@ def _may_show_a_secret(outcomes: Sequence[Outcome], text: str, secrets: Secrets)
     if secrets.in_place_only or (secrets.names and secrets.occur_in(text)):
         return True
     for outcome in outcomes:
-        if not outcome.ok or outcome.kind.startswith("value"):
+        # A check on `values` shows what no exchange holds.
+        if not outcome.ok or outcome.kind.startswith("value."):
             return True
         for name in outcome.subject.names:
             if is_credential_name(name):

@@ -1,80 +1,191 @@
-"""What a tape needs to know of a step, beyond the requests that pass through it.
+"""The world of a flow that is recorded or replayed.
 
 A cassette holds stand-ins for secrets, so a replay may render a request, or judge an answer, differently from the
-recording. These descriptions read the same both times for as long as the flow and its variables do.
+recording. Steps and checks are therefore described in a way that reads the same both times, for as long as the flow
+and its variables do.
 """
 
 from __future__ import annotations
 
 from binascii import crc32
+from functools import cache
+from itertools import islice, product
 
 from klaus.core.outcomes import Outcome
-from klaus.core.values import MISSING, encode, to_json, to_text
+from klaus.core.tape import StepNotes
+from klaus.core.values import MISSING, encode, scalars_in, to_json, to_plain_json, to_text
 from klaus.core.wire import file_sha256
+from klaus.engine.world import World
 from klaus.lang.matchers import as_written
-from klaus.lang.template import Dynamic, unrendered
+from klaus.lang.template import Dynamic, templates_in, unrendered
 from klaus.secrets.masking import MASK
+from klaus.secrets.policy import SHORTEST_TO_FOLLOW, is_credential_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Iterator, Sequence
+    from contextlib import AbstractContextManager
     from typing import Any
 
+    from klaus.core.tape import Tape
     from klaus.core.values import Json, JsonObject
-    from klaus.core.wire import Tape
     from klaus.engine.scope import Scope
+    from klaus.flow.format.shapes import Fields
     from klaus.flow.model import Check, Step
-    from klaus.lang.condition import Condition
-    from klaus.secrets.masking import Secrets
+    from klaus.lang.template import Variables
+    from klaus.yaml.document import Document
+
+_MOST_DESCRIPTIONS = 64
 
 
-class Watched:
+class _Watched:
     """Stands in for a scope while a request is rendered, and notes the values that it takes."""
 
     def __init__(self, scope: Scope) -> None:
-        self._scope = scope
+        self.scope = scope
         self.unresolved, self.note_derived = scope.unresolved, scope.note_derived
-        self.taken: list[Json] = []
+        self.taken: list[tuple[str, Json]] = []
 
     def lookup(self, name: str) -> Json:
-        value = self._scope.lookup(name)
+        value = self.scope.lookup(name)
         if value is not MISSING:
-            self.taken.append(value)
+            self.taken.append((name, value))
         return value
 
 
-def brief(tape: Tape, step: Step, request: JsonObject, taken: list[Json], secrets: Secrets) -> None:
-    secrets.learn(to_json(request), given=True)
-    tape.timed = not tape.is_replay and any(check.key == "duration" for check in step.all_checks())
+class TapedWorld(World):
+    def __init__(self, tape: Tape, scope: Scope) -> None:
+        super().__init__(tape)
+        self.keeps_time = not tape.is_replay
+        self._tape = tape
+        self._secrets = scope.secrets
+        self._watched = _Watched(scope)
+        self._document: Document | None = None
+        self._literals = cache(_literals_in)
 
-    def describe() -> str:
-        values = [MASK if to_text(value) in secrets.names else secrets.mask(to_json(value)) for value in taken]
-        return to_json([step.name, as_written(unrendered(step.request or step.ws)), values])
+    def generated(self, name: str, fresh: Json) -> Json:
+        return self._tape.generated(name, fresh)
 
-    tape.begin_step(describe)
+    def inherited(self, captures: JsonObject) -> JsonObject:
+        return self._tape.inherited(captures)
 
+    def note_used(self, captured: Json) -> None:
+        self._tape.note_used(captured)
 
-def as_recorded(
-    results: list[Outcome], check: Check, operand: Any, items: int, tape: Tape, secrets: Secrets
-) -> list[Outcome]:
-    """`items` is how many events or messages the step took."""
+    def nested(self) -> AbstractContextManager[None]:
+        return self._tape.nested()
 
-    def describe() -> str:
-        rendered = secrets.mask(to_json(as_written(operand))) if isinstance(check.operand, Dynamic) else ""
+    def request_variables(self, scope: Scope) -> Variables:
+        self._watched = _Watched(scope)
+        return self._watched
+
+    def before_request(self, step: Step, snapshot: JsonObject) -> None:
+        self._secrets.learn(to_json(snapshot), given=True)
+        scope, taken = self._watched.scope, self._watched.taken
+        # A webhook's request is not rendered, so it must not get this one's values.
+        self._watched = _Watched(scope)
+        self._document = step.document
+        options = [self._ways_to_describe(name, value, scope, step.document) for name, value in taken]
+
+        def describe() -> Iterator[str]:
+            block = as_written(unrendered(step.request or _without_steps(step.ws)))
+            for values in islice(product(*options), _MOST_DESCRIPTIONS):
+                yield to_plain_json([step.name, block, list(values)])
+
+        texts = [(name, to_text(value)) for name, value in taken]
+        secret = [name for (name, _), ways in zip(taken, options) if name.startswith("env.") or ways[0] == MASK]
+        is_timed = any(check.key == "duration" for check in step.all_checks())
+        self._tape.begin_step(StepNotes(step.name, describe, texts, secret, is_timed))
+
+    def _ways_to_describe(self, name: str, value: Json, scope: Scope, document: Document) -> list[str]:
+        """The first is the way of this run. A replay tries the others, as the recording had other secrets."""
+        plain = to_plain_json(value)
+        masked = MASK if to_text(value) in self._secrets.names else self._secrets.mask(plain)
+        if masked != plain:
+            return [plain, masked] if self._is_data(name, value, scope, document) else [masked, plain]
+        # Release 1.0 took every long cookie for a secret.
+        was_masked = name in scope.captures and isinstance(value, str) and len(value) >= SHORTEST_TO_FOLLOW
+        return [plain, MASK] if was_masked else [plain]
+
+    def _is_data(self, name: str, value: Json, scope: Scope, document: Document) -> bool:
+        """Whether a value that is spelt like a secret is ordinary data, as `role: admin` is beside PW=admin."""
+        is_secret = is_credential_name(name) or name in scope._secret_variables
+        if is_secret or name.startswith("env.") or name in scope.captures:
+            return False
+        return scope.is_written(name) or self._literals(document).issuperset(map(to_text, scalars_in(value)))
+
+    def before_message(self, message: Json) -> None:
+        self._secrets.learn(to_json(message), given=True)
+
+    def judged(self, outcomes: list[Outcome], check: Check, operand: Json, items: int, scope: Scope) -> list[Outcome]:
+        # A snapshot is compared with its secrets masked, and can change while the flow does not.
+        if check.key == "snapshot" or not outcomes:
+            return outcomes
+        ok = all(each.ok for each in outcomes)
+        if check.key == "values":
+            values = [value for value in map(scope.lookup, _names_in(check)) if value is not MISSING]
+            recorded = self.decided(to_json([as_written(unrendered(check.operand)), values]), ok, values)
+        else:
+            recorded = self._tape.verdict(lambda: self._describe_check(check, operand, items, scope), ok)
+        if recorded == ok:
+            return outcomes
+        outcome = "passed" if recorded else "failed"
+        message = f"{check.key}: {outcome} when it was recorded, on a secret that the cassette does not hold"
+        return [Outcome(recorded, outcomes[0].kind, lambda _: message)]
+
+    def _describe_check(self, check: Check, operand: Json, items: int, scope: Scope) -> Iterator[str]:
+        plain = to_plain_json(as_written(operand)) if isinstance(check.operand, Dynamic) else ""
+        ways = list(dict.fromkeys([self._secrets.mask(plain), plain]))
+        if len(ways) > 1 and not self._tape.is_replay:
+            names = _names_in(check)
+            if all(self._is_data(name, scope.lookup(name), scope, check.document) for name in names):
+                ways.reverse()
         file = operand.get("equalsFile") if check.key == "bodyBytes" else None
-        return to_json([check.key, as_written(unrendered(check.operand)), rendered, items, file and file_sha256(file)])
+        written, content = as_written(unrendered(check.operand)), file and file_sha256(file)
+        return (to_plain_json([check.key, written, rendered, items, content]) for rendered in ways)
 
-    ok = all(each.ok for each in results)
-    if tape.verdict(describe, ok) == ok:
-        return results
-    outcome = "failed" if ok else "passed"
-    message = f"{check.key}: {outcome} when it was recorded, on a secret that the cassette holds a stand-in for"
-    return [Outcome(not ok, results[0].kind, lambda _: message)]
+    def decided(self, source: str, holds: bool, values: Sequence[Json]) -> bool:
+        """The recording's answer, where it depended on a secret."""
+        text = " ".join(to_text(value) for value in values if value is not MISSING)
+        if self._secrets.mask(text) == text:
+            return holds
+        questions = {self._secrets.mask(source)}
+        # A secret may be spelt like a word of the flow. A replay with another secret then sees that word unmasked.
+        literals = " ".join(self._literals(self._document)) if self._document and source not in questions else ""
+        if all(secret in literals for _, _, secret, _ in self._secrets.find(source, [])):
+            questions.add(source)
+        for question in sorted(questions):
+            holds = bool(self._tape.generated(f"if {crc32(encode(question)):x}", int(holds)))
+        return holds
+
+    def finish(self, captures: JsonObject, passed: bool) -> None:
+        self._tape.finish(captures, passed)
 
 
-def holds_as_recorded(condition: Condition, statuses: Mapping[str, str], scope: Scope) -> bool:
-    captures = scope.known_captures()
-    holds = condition.holds(statuses, captures)
-    if scope.tape and condition.capture and scope.secrets.occur_in(to_text(scope.lookup(condition.capture))):
-        return bool(scope.tape.generated(f"if {crc32(encode(condition.source)):x}", int(holds)))
-    return holds
+def _names_in(check: Check) -> list[str]:
+    placeholders = (each for template in templates_in(check.operand) for each in template.placeholders)
+    return [reference.root for placeholder in placeholders for reference in placeholder.references()]
+
+
+def _literals_in(document: Document) -> set[str]:
+    return set(map(to_text, scalars_in(document.value)))
+
+
+def _without_steps(socket: Fields | None) -> Fields | None:
+    """The steps in a script's `during` are described when they run."""
+    if not socket or "script" not in socket:
+        return socket
+    return {**socket, "script": [action for action in socket["script"] if "during" not in action]}
+
+
+# Until engine/taped_bridge.py is gone.
+Watched = _Watched
+
+
+def brief(tape: Any, step: Step, request: JsonObject, taken: Any, secrets: Any) -> None:
+    secrets.learn(to_json(request), given=True)
+    tape.begin_step(StepNotes(step.name, is_timed=any(check.key == "duration" for check in step.all_checks())))
+
+
+def as_recorded(outcomes: list[Outcome], *rest: Any) -> list[Outcome]:
+    return outcomes

@@ -62,6 +62,12 @@ class Secrets:
         self.step: tuple[str, str] | None = None
         self.origins: dict[str, tuple[str, str]] = {}
 
+    def copy(self) -> Secrets:
+        """Masking learns from what it reads, and the copy keeps that to itself."""
+        secrets = Secrets(self._owner)
+        secrets.inherit(self)
+        return secrets
+
     def inherit(self, other: Secrets) -> None:
         if other.by_name or other.names:
             self.names.update(other.names)

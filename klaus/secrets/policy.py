@@ -64,6 +64,10 @@ SHAPES = (
     r"Bearer ((?=[\w.~+/-]{0,99}\d)[\w.~+/-]{8,}=*)",
     r"Basic ((?=[\w+/]{0,99}[\d=])[\w+/]{8,}=*)",
 )
+# How they start. That much of one tells nothing of its value.
+SHAPE_MARKS = (
+    r"eyJ|(?:[sr]k_live|[sr]k_test|gh[pousr]|github_pat)_|(?:sk|xox[abps]|glpat|PMAK)-|AKIA|AIza|-----BEGIN [A-Z ]+"
+)
 
 
 def _words(name: str) -> list[str]:

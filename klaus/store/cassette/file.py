@@ -16,10 +16,11 @@ if TYPE_CHECKING:
 VERSION = 1
 _REQUIRED = {"method": str, "url": str, "status": int, "headers": dict, "bodyText": str}
 _OPTIONAL: dict[str, type | tuple[type, ...]] = {
-    **dict.fromkeys(("flow", "bodyHash", "stepHash", "bodyBase64", "charset", "error", "streamError"), str),
+    **dict.fromkeys(("flow", "env", "data", "step", "bodyHash", "stepHash"), str),
+    **dict.fromkeys(("bodyBase64", "charset", "error", "streamError"), str),
     **dict.fromkeys(("setCookies", "messages", "sent", "close", "restore"), list),
     **dict.fromkeys(("iteration", "repeat"), int),
-    **dict.fromkeys(("generated", "verdicts"), dict),
+    **dict.fromkeys(("caller", "generated", "inherited", "captured", "verdicts"), dict),
     "elapsedMs": (int, float),
 }
 
@@ -76,7 +77,17 @@ def _fault(entry: Json) -> str | None:
     for key, value in entry.items():
         if key in _OPTIONAL and not isinstance(value, _OPTIONAL[key]):
             return f"{key} is of the wrong type"
+    for sources in entry.get("caller", {}).values():
+        if not (isinstance(sources, list) and all(isinstance(each, str) for each in sources)):
+            return "a source of its caller is not text"
+    if not all(isinstance(values, list) for values in entry.get("generated", {}).values()):
+        return "generated is of the wrong type"
     return None if all(isinstance(value, str) for value in entry["headers"].values()) else "a header is not text"
+
+
+def is_from_first_release(entry: JsonObject) -> bool:
+    """Such a line does not say who asked, and its digest is of the body as it was sent."""
+    return "flow" in entry and "caller" not in entry
 
 
 def body_of(entry: JsonObject) -> bytes:
@@ -84,6 +95,11 @@ def body_of(entry: JsonObject) -> bytes:
     if "bodyBase64" in entry:
         return a2b_base64(entry["bodyBase64"])
     return str(entry["bodyText"]).encode(entry.get("charset", "utf-8"), "replace")
+
+
+def cookies_of(entry: JsonObject) -> list[str]:
+    joined = [value for name, value in entry["headers"].items() if name.lower() == "set-cookie"]
+    return list(entry.get("setCookies") or joined)
 
 
 def messages_of(entry: JsonObject) -> list[Message] | None:

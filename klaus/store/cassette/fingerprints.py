@@ -1,59 +1,110 @@
-"""Digests by which a replay recognises what was recorded. They are taken after masking, so they give no secret away."""
+"""Digests by which a replay recognises what was recorded. They are taken after masking, so they give no secret away.
+
+The order of query keys, JSON members and form fields means nothing, and neither does a multipart boundary.
+"""
 
 from __future__ import annotations
 
-from functools import cache
+import re
 from hashlib import sha256
 
-from klaus.core.values import encode, to_json
-from klaus.core.wire import file_sha256
+from klaus.core.values import encode, parse_json, to_json, to_plain_json
+from klaus.core.wire import FORM, MULTIPART, Upload, bare_type, file_sha256
+from klaus.net.url import query_pairs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from klaus.core.values import JsonObject
+    from klaus.core.values import Json, JsonObject
     from klaus.core.wire import Request
-    from klaus.flow.project import Project
     from klaus.secrets.masking import Secrets
 
-    # A flow's file, its row's number or 0, and how often that pair has run before in the same run.
-    UnitId = tuple[str, int, int]
+# Takes the place of a file of an upload, before its SHA-256. No decoded text holds this surrogate.
+_FILE = "\ud800"
 
 
 def digest(text: str) -> str:
     return sha256(encode(text)).hexdigest()[:16]
 
 
-def body_digest(request: Request, secrets: Secrets) -> str:
-    """Empty for a request without a body."""
-    body = request.body
-    if not body:
-        return ""
-    if isinstance(body, bytes):
-        return digest(secrets.mask(body.decode("utf-8", "surrogateescape")))
-    # A multipart boundary is derived from the content, secrets included.
-    boundary = (request.header("content-type") or "").partition("boundary=")[2]
-    text = "".join(
-        part.decode("utf-8", "surrogateescape") if isinstance(part, bytes) else file_sha256(part) for part in body.parts
+def in_order(url: str) -> str:
+    """One spelling of a URL's query, however it was encoded and ordered. The values of one key keep their order."""
+    base, _, query = url.partition("#")[0].partition("?")
+    return f"{base}?{_pairs_in_order(query)}" if query else base
+
+
+def _pairs_in_order(form: str) -> str:
+    pairs = sorted(query_pairs(f"?{form}"), key=lambda pair: pair[0])
+    return "&".join(f"{escaped(name, '&=')}={escaped(value, '&')}" for name, value in pairs)
+
+
+def escaped(text: str, separators: str) -> str:
+    return re.sub(f"[%{separators}]", lambda match: f"%{ord(match[0]):02X}", text)
+
+
+def body_text(request: Request) -> str:
+    """With a digest in the place of each file."""
+    parts = request.body.parts if isinstance(request.body, Upload) else [request.body or b""]
+    return "".join(
+        part.decode("utf-8", "surrogateescape") if isinstance(part, bytes) else _FILE + file_sha256(part)
+        for part in parts
     )
-    return digest(secrets.mask(text.replace(boundary, "")))
 
 
-class StepDigests:
-    """For each request of a step, a digest that does not depend on how the request was masked."""
+def body_digest(request: Request, text: str, secrets: Secrets) -> str:
+    """`text` is the request's `body_text`. Empty for a request without a body."""
+    media_type = bare_type(request.header("content-type") or "")
+    if not text:
+        return ""
+    if media_type == MULTIPART and (boundary := _boundary(request)):
+        parts = [_part(each, secrets) for each in f"\r\n{text}".split(f"\r\n--{boundary}")[1:-1]]
+        return digest(to_json(sorted(parts, key=lambda part: part[0])))
+    if (as_json := _json_in_order(text, secrets)) is not None:
+        return digest(as_json)
+    masked = secrets.mask(text)
+    return digest(_pairs_in_order(masked) if media_type == FORM else masked)
 
-    def __init__(self, describe_step: Callable[[], str]) -> None:
-        self._describe_step = describe_step
-        self._sent = 0
 
-    def count(self, request: Request) -> None:
-        self._sent += not request.is_for_token
+def message_digest(text: str, secrets: Secrets) -> str:
+    """Of a WebSocket message."""
+    return digest(_json_in_order(text, secrets) or secrets.mask(text))
 
-    def of(self, request: Request, body: str) -> str:
-        """A description names the files of an upload, but not their content. A token request is no step's own."""
-        upload = "" if isinstance(request.body, bytes) else body
-        return "" if request.is_for_token else digest(f"{self._describe_step()} {self._sent} {upload}")
+
+def _json_in_order(text: str, secrets: Secrets) -> str | None:
+    try:
+        value = parse_json(text.removeprefix("\ufeff"))
+    except ValueError:
+        return None
+    # A secret number is masked as a secret string is, and 1.0 is the same as 1.
+    return to_plain_json(_sorted(secrets.mask_value(value)))
+
+
+def _sorted(value: Json) -> Json:
+    if isinstance(value, dict):
+        return {key: _sorted(value[key]) for key in sorted(value)}
+    return [_sorted(item) for item in value] if isinstance(value, list) else value
+
+
+def _boundary(request: Request) -> str:
+    return (request.header("content-type") or "").partition("boundary=")[2].partition(";")[0].strip('" ')
+
+
+def _part(text: str, secrets: Secrets) -> list[str]:
+    """A field's name, its file's name, and a digest of its content."""
+    head, _, content = text.partition("\r\n\r\n")
+    fields = dict(re.findall(r'\b(name|filename)="([^"]*)"', head))
+    name = fields.get("name", "")
+    if not content.startswith(_FILE):
+        masked = _json_in_order(content, secrets) if "filename" not in fields else None
+        masked = secrets.mask(content if masked is None else masked, header=name)
+        content = _FILE + sha256(masked.encode("utf-8", "surrogateescape")).hexdigest()
+    return [name, secrets.mask(fields.get("filename", "")), content[1:]]
+
+
+def first_body_digest(request: Request, text: str, secrets: Secrets) -> str:
+    """As release 1.0 took it, of the body as it was sent."""
+    if isinstance(request.body, bytes) or not text:
+        return text and digest(secrets.mask(text))
+    return digest(secrets.mask(text.replace(_FILE, "").replace(_boundary(request), "")))
 
 
 def answer_digest(entry: JsonObject) -> str:
@@ -62,19 +113,3 @@ def answer_digest(entry: JsonObject) -> str:
     return digest(
         to_json([entry["status"], headers, *(entry.get(key) for key in ("bodyText", "bodyBase64", "messages"))])
     )
-
-
-def unit_of(entry: JsonObject) -> UnitId:
-    return entry.get("flow", ""), entry.get("iteration", 0), entry.get("repeat", 0)
-
-
-class UnitIds:
-    def __init__(self, project: Project) -> None:
-        # Naming a file resolves its links, which is too slow to do for every row.
-        self._name_of = cache(project.name_of)
-        self._runs: dict[tuple[str, int], int] = {}
-
-    def next(self, file: str, iteration: int | None) -> UnitId:
-        key = (self._name_of(file), iteration or 0)
-        self._runs[key] = self._runs.get(key, -1) + 1
-        return (*key, self._runs[key])

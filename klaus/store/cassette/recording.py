@@ -6,23 +6,28 @@ import os
 from time import monotonic
 
 from klaus.core.errors import StepError, UsageError
-from klaus.core.files import write_atomically
-from klaus.core.values import base64_text, encode, parse_json, scalars_in, to_json, to_text
+from klaus.core.values import base64_text, parse_json, scalars_in, to_json, to_text, without_empty
 from klaus.core.wire import bare_type, is_json_type
-from klaus.store.cassette.file import VERSION, cassette_file, read_lines
-from klaus.store.cassette.fingerprints import StepDigests, UnitIds, answer_digest, body_digest, digest, unit_of
+from klaus.secrets.masking import MASK
+from klaus.store.cassette.file import VERSION, cassette_file
+from klaus.store.cassette.fingerprints import answer_digest, digest, message_digest
 from klaus.store.cassette.redaction import Redactor, StandIns
+from klaus.store.cassette.saving import UnitRecording, save
+from klaus.store.cassette.tape import Reel
+from klaus.store.cassette.units import DOCUMENTS, UnitIds
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
+    from collections.abc import Callable, Container
+    from typing import Any
 
+    from klaus.core.tape import Descriptions
     from klaus.core.values import Json, JsonObject
     from klaus.core.wire import Message, Request, Response, Stream, Transport
     from klaus.flow.model import Flow
     from klaus.flow.project import Project
     from klaus.secrets.masking import Secrets
-    from klaus.store.cassette.fingerprints import UnitId
+    from klaus.store.cassette.units import UnitId
 
 MAX_BODY_BYTES = 32 * 2**20
 
@@ -30,12 +35,15 @@ MAX_BODY_BYTES = 32 * 2**20
 class Recording:
     """What a run has recorded. The file changes once, at the end."""
 
-    def __init__(self, folder: str, project: Project) -> None:
+    def __init__(self, folder: str, project: Project, data_file: str | None = None, row_count: int = 2**60) -> None:
         self._folder = folder
-        self._ids = UnitIds(project)
+        self._ids = UnitIds(project, data_file)
+        self._row_count = row_count
+        self._documents: Recorder | None = None
         self.stand_ins = StandIns()
-        # None for a run of a flow that sent nothing or was interrupted, which keeps what it recorded before.
-        self.units: dict[UnitId, list[JsonObject] | None] = {}
+        # A flow that sent nothing or was interrupted is not among them, and keeps what it recorded before.
+        self.units: dict[UnitId, UnitRecording] = {}
+        self._order: list[UnitId] = []
         folder = os.path.dirname(cassette_file(folder)) or "."
         try:
             os.makedirs(folder, exist_ok=True)
@@ -44,86 +52,61 @@ class Recording:
         if not os.access(folder, os.W_OK):
             raise UsageError(f"--record {folder}: the folder is read-only")
 
-    def open_tape(self, flow: Flow, iteration: int | None, transport: Transport, secrets: Secrets) -> Recorder:
-        unit = self._ids.next(flow.file, iteration)
-        self.units[unit] = None
-        return Recorder(self, unit, transport, secrets)
+    def open_tape(self, flow: Flow, row: int | None, transport: Transport, secrets: Secrets) -> Any:
+        return self.tape_for(flow, "", row, secrets, transport)
 
-    def save(self, is_whole: bool) -> None:
-        """After a whole run, rows that its flows no longer have are dropped too."""
-        file = cassette_file(self._folder)
-        stored = read_lines(self._folder) if os.path.exists(file) else []
-        write_atomically(file, (line + b"\n" for line in self._merged(stored, is_whole)))
+    def tape_for(
+        self, flow: Flow, environment_file: str, iteration: int | None, secrets: Secrets, transport: Transport
+    ) -> Recorder:
+        self._order.append(self._ids.next(flow.file, environment_file, iteration))
+        return Recorder(self, self._order[-1], {step.name for step in flow.all_steps()}, transport, secrets)
 
-    def _merged(self, stored: list[tuple[bytes, Json]], is_whole: bool) -> Iterator[bytes]:
-        """New lines take the place of the old ones, and an answer that differs only in its date keeps its line."""
-        pending = {unit: entries for unit, entries in self.units.items() if entries}
-        for unit in {unit_of(entry) for _, entry in stored if isinstance(entry, dict)}.intersection(pending):
-            # A server that was down is no reason to lose a good recording.
-            if not any(entry["status"] for entry in pending[unit]):
-                self.units[unit] = None
-                del pending[unit]
-        flows = {unit[0] for unit in pending} if is_whole else set()
-        unchanged = {_without_date(entry): line for line, entry in stored if isinstance(entry, dict)}
+    def documents(self, secrets: Secrets, transport: Transport) -> Transport:
+        """For fetching an OpenAPI document, which a replay needs too."""
+        self._documents = Recorder(self, DOCUMENTS, (), transport, secrets.copy())
+        return self._documents
 
-        def lines(entries: list[JsonObject]) -> Iterator[bytes]:
-            return (unchanged.get(_without_date(entry)) or encode(to_json(entry)) for entry in entries)
-
-        for line, entry in stored:
-            unit = unit_of(entry) if isinstance(entry, dict) else ("", 0, 0)
-            if self.units.get(unit):
-                yield from lines(pending.pop(unit, []))
-            elif unit in self.units or unit[0] not in flows:
-                yield line
-        for entries in pending.values():
-            yield from lines(entries)
+    def save(self, is_whole: bool = False) -> None:
+        if self._documents:
+            self._documents.finish({}, passed=True)
+        units = {unit: self.units[unit] for unit in (*self._order, DOCUMENTS) if unit in self.units}
+        save(self._folder, units, self._row_count)
 
 
-def _without_date(entry: JsonObject) -> str:
-    return digest(to_json({**entry, "headers": {**entry["headers"], "date": ""}}))
-
-
-class _Take:
-    """One exchange, not yet redacted."""
-
-    def __init__(self, entry: JsonObject) -> None:
-        self.entry = entry
-        self.verdicts: dict[str, bool] = {}
-
-
-class Recorder:
+class Recorder(Reel):
     is_replay = False
 
-    def __init__(self, recording: Recording, unit: UnitId, transport: Transport, secrets: Secrets) -> None:
-        self.timed = False
-        self._step = StepDigests(str)
+    def __init__(
+        self, recording: Recording, unit: UnitId, steps: Container[str], transport: Transport, secrets: Secrets
+    ) -> None:
+        super().__init__(unit.flow, secrets)
         self._recording = recording
         self._unit = unit
+        self._steps = steps
         self._transport = transport
-        self._secrets = secrets
-        self._takes: list[_Take] = []
+        # Until the flow ends they are not redacted, and their verdicts are keyed by whole descriptions.
+        self._entries: list[JsonObject] = []
         self._generated: dict[str, list[Json]] = {}
-
-    def begin_step(self, describe_step: Callable[[], str]) -> None:
-        self._step = StepDigests(describe_step)
+        self._inherited: JsonObject = {}
+        self._used: JsonObject = {}
 
     def send(self, request: Request) -> Response:
-        self._secrets.learn(to_json(request.headers))
-        self._step.count(request)
-        body = body_digest(request, self._secrets)
-        entry = {"v": VERSION, "method": request.method, "url": self._secrets.mask(request.url)}
-        entry.update({"status": 0, "headers": {}, "bodyText": ""})
-        entry.update(
-            {key: text for key, text in (("bodyHash", body), ("stepHash", self._step.of(request, body))) if text}
-        )
-        self._takes.append(_Take(entry))
+        with self._lock:
+            question = self._question(request)
+            entry = self._entry = {"v": VERSION, "method": request.label, "url": question.url}
+            entry.update({"status": 0, "headers": {}, "bodyText": ""})
+            entry.update(
+                without_empty({"bodyHash": question.body_digest, "stepHash": next(question.step_digests(), "")})
+            )
+            entry.update({"caller": question.caller, "step": self._step.name})
+            self._entries.append(entry)
         try:
             response = self._transport.send(request)
             entry.update(_answer(response))
         except StepError as error:
             entry["error"] = str(error)
             raise
-        if self.timed:
+        if self._step.is_timed:
             entry["elapsedMs"] = round(response.elapsed_ms, 2)
         if response.stream:
             response.stream = _TappedStream(response.stream, entry, self._secrets)
@@ -133,38 +116,46 @@ class Recorder:
         self._generated.setdefault(name, []).append(fresh)
         return fresh
 
+    def inherited(self, captures: JsonObject) -> JsonObject:
+        self._inherited.update(captures)
+        return captures
+
     def note_used(self, captured: Json) -> None:
         self._recording.stand_ins.in_use.update(map(to_text, scalars_in(captured)))
+        self._used.update({name: value for name, value in self._inherited.items() if value is captured})
 
-    def verdict(self, describe_check: Callable[[], str], ok: bool) -> bool:
-        self._takes[-1].verdicts[describe_check()] = ok
+    def verdict(self, describe_check: Descriptions, ok: bool) -> bool:
+        self._entry.setdefault("verdicts", {})[next(describe_check())] = ok
         return ok
 
-    def finish(self) -> None:
-        if not self._takes:
+    def finish(self, captures: Any = {}, passed: bool = True) -> None:  # noqa: B006
+        if not self._entries:
             return
-        for take in self._takes:
+        for entry in self._entries:
             # An attempt that was retried never reached the gate, which is where secrets are otherwise learnt.
-            self._secrets.learn(to_json([take.entry["headers"], take.entry.get("messages")]))
-            self._secrets.learn(take.entry["bodyText"])
+            self._secrets.learn(to_json([entry["headers"], entry.get("messages")]))
+            self._secrets.learn(entry["bodyText"])
         redactor = Redactor(self._secrets, self._recording.stand_ins, to_json(list(self._unit)))
-        entries = [self._finished(take, redactor) for take in self._takes]
-        if self._generated:
-            entries[0]["generated"] = {
-                name: [_stand_in(value, redactor) for value in values] for name, values in self._generated.items()
-            }
-        self._recording.units[self._unit] = entries
+        for entry in self._entries:
+            self._redact(entry, redactor)
+        fields = {
+            "generated": {name: [_stand_in(each, redactor) for each in made] for name, made in self._generated.items()},
+            "inherited": {name: value for name, value in self._used.items() if redactor.leaves_alone(value)},
+            "captured": {name: digest(to_json(each)) for name, each in captures.items() if redactor.leaves_alone(each)},
+        }
+        self._recording.units[self._unit] = UnitRecording(self._entries, fields, self._steps, passed)
 
-    def _finished(self, take: _Take, redactor: Redactor) -> JsonObject:
-        entry = take.entry
+    def _redact(self, entry: JsonObject, redactor: Redactor) -> None:
+        verdicts = entry.pop("verdicts", {})
         media_type = bare_type(entry["headers"].get("content-type", ""))
-        redactor.redact(entry, is_json_type(media_type) and _is_json(entry["bodyText"]))
+        changed = redactor.redact(entry, is_json_type(media_type) and _is_json(entry["bodyText"]))
+        if "bodyText" in changed or "bodyBase64" in changed:
+            entry["redacted"] = True
         entry.update({key: self._secrets.mask(entry[key]) for key in ("url", "error", "streamError") if key in entry})
-        entry.update({key: value for key, value in zip(("flow", "iteration", "repeat"), self._unit) if value})
-        if take.verdicts and redactor.used_stand_in:
+        entry.update(without_empty(self._unit._asdict()))
+        if verdicts := {check: ok for check, ok in verdicts.items() if changed or MASK in check}:
             answer = answer_digest(entry)
-            entry["verdicts"] = {digest(answer + check): ok for check, ok in take.verdicts.items()}
-        return entry
+            entry["verdicts"] = {digest(answer + check): ok for check, ok in verdicts.items()}
 
 
 def _stand_in(value: Json, redactor: Redactor) -> Json:
@@ -208,7 +199,7 @@ class _TappedStream:
     """Notes only what the step took, so that a replay ends where the step did."""
 
     def __init__(self, stream: Stream, entry: JsonObject, secrets: Secrets) -> None:
-        self.ended = False
+        self.ended = self.cut_off = False
         self.close_frame: tuple[int, str] | None = None
         self._stream = stream
         self._entry = entry
@@ -223,7 +214,11 @@ class _TappedStream:
         except StepError as error:
             self._entry["streamError"] = str(error)
             raise
-        self.ended, self.close_frame = self._stream.ended, self._stream.close_frame
+        self.ended, self.cut_off, self.close_frame = (
+            self._stream.ended,
+            getattr(self._stream, "cut_off", False),
+            self._stream.close_frame,
+        )
         if message:
             self._entry["messages"].append(self._describe(message))
         self._was_drained = message is None
@@ -237,8 +232,13 @@ class _TappedStream:
         return {**content, **{key: value for key, value in optional if value is not None}}
 
     def send(self, text: str, deadline: float) -> None:
-        self._entry.setdefault("sent", []).append(digest(self._secrets.mask(text)))
+        # The star marks a message with a secret, which a replay may not mask in the same way.
+        star = "*" if self._secrets.mask(text) != text else ""
+        self._entry.setdefault("sent", []).append(message_digest(text, self._secrets) + star)
         self._stream.send(text, deadline)
+
+    def meanwhile(self, action: Callable[[], None]) -> None:
+        self._stream.meanwhile(action)  # type: ignore[attr-defined]
 
     def close(self) -> None:
         if "elapsedMs" in self._entry:
@@ -247,6 +247,8 @@ class _TappedStream:
             self._entry["ended"] = True
         elif not self._was_drained and "streamError" not in self._entry:
             self._entry["more"] = True
+        if self.cut_off:
+            self._entry["cutOff"] = True
         if self.close_frame:
             self._entry["close"] = list(self.close_frame)
         self._stream.close()

@@ -10,8 +10,9 @@ import re
 from binascii import a2b_base64
 from hashlib import shake_128
 
-from klaus.core.values import base64_text, parse_json, to_json
+from klaus.core.values import base64_text, parse_json, scalars_in, to_json, to_text
 from klaus.secrets.masking import IN_NUMBER, MASK
+from klaus.secrets.policy import SHAPE_MARKS, SHORTEST_TO_FOLLOW
 from klaus.secrets.spellings import spell
 
 TYPE_CHECKING = False
@@ -30,22 +31,35 @@ class StandIns:
     """Made from where a secret was met and never from its content, and the same throughout a run."""
 
     def __init__(self) -> None:
-        self._made: dict[str, str] = {}
+        self._made: dict[tuple[str, bool], str] = {}
         self._used: set[str] = set()
         self._counts: dict[str, int] = {}
         # Captured values that a flow went on to use.
         self.in_use: set[str] = set()
+        # JWTs whose claims a flow read.
+        self.decoded: set[str] = set()
 
     def of(self, secret: str, unit: str) -> str:
-        if secret not in self._made:
+        key = (secret, secret in self.decoded)
+        if key not in self._made:
+            kept = _harmless_start(*key)
             for _ in range(20):
                 self._counts[unit] = self._counts.get(unit, 0) + 1
-                made = _same_shape(secret, f"{unit} {self._counts[unit]}")
+                made = kept + _same_shape(secret[len(kept) :], f"{unit} {self._counts[unit]}")
                 if made != secret and made not in self._used:
                     break
-            self._made[secret] = made if made != secret else "x" * len(secret)
+            self._made[key] = made if made != secret else "x" * len(secret)
             self._used.add(made)
-        return self._made[secret]
+        return self._made[key]
+
+
+def _harmless_start(secret: str, is_decoded: bool) -> str:
+    """What a stand-in keeps: the mark by which a replay knows it for a secret, or the claims of a signed JWT."""
+    claims, dot, signature = secret.rpartition(".")
+    if is_decoded and len(signature) >= SHORTEST_TO_FOLLOW:
+        return claims + dot
+    mark = re.match(SHAPE_MARKS, secret)
+    return mark[0] if mark and len(secret) >= len(mark[0]) + SHORTEST_TO_FOLLOW else ""
 
 
 def _same_shape(secret: str, seed: str) -> str:
@@ -58,7 +72,7 @@ def _same_shape(secret: str, seed: str) -> str:
         return alphabet[next(noise) % len(alphabet)]
 
     # Escapes stay as they are, so that the text around them keeps its meaning.
-    return re.sub(r"\\u[0-9a-fA-F]{4}|\\.|%[0-9a-fA-F]{2}|(?<=\d)[eE][+-]|[^\W_]", replace, secret)
+    return re.sub(r"-----END [A-Z ]+|\\u[0-9a-fA-F]{4}|\\.|%[0-9a-fA-F]{2}|(?<=\d)[eE][+-]|[^\W_]", replace, secret)
 
 
 class Redactor:
@@ -69,19 +83,30 @@ class Redactor:
         self._stand_ins = stand_ins
         self._unit = unit
         self._holes: list[tuple[str, str]] = []
-        self.used_stand_in = False
+        self._covered: set[str] = set()
+        stand_ins.decoded |= secrets.decoded
 
-    def redact(self, entry: JsonObject, is_json: bool) -> None:
-        self.used_stand_in = False
+    def redact(self, entry: JsonObject, is_json: bool) -> set[str]:
+        """Gives the places that held a secret."""
         restore: list[JsonObject] = []
+        changed = set()
 
         def redact_text(place: str, text: str) -> str:
             self._holes = []
-            return self._note_holes(place, self._mask(place, text, is_json), restore)
+            redacted = self._note_holes(place, self._mask(place, text, is_json), restore)
+            if redacted != text:
+                changed.add(place)
+            return redacted
 
         _map_texts(entry, redact_text)
         if restore:
             entry["restore"] = restore
+        return changed
+
+    def leaves_alone(self, value: Json) -> bool:
+        """Whether a captured value may be stored as it is. Ask once the answers are redacted."""
+        text = to_json(value)
+        return self._secrets.mask(text) == text and self._covered.isdisjoint(map(to_text, scalars_in(value)))
 
     def stand_in(self, text: str) -> str:
         """For a value that a replay must generate again, and so cannot look up by name."""
@@ -95,17 +120,18 @@ class Redactor:
             # The secret is there in an unusual escaping, which writing the value out again removes.
             self._holes = []
             return self._secrets.mask_json(to_json(_parsed(text)), self._cover)
-        name = place[8:] if place.startswith("headers.") else "set-cookie" if place.startswith("setCookies.") else ""
-        return self._secrets.mask(text, self._cover, header=name)
+        kind, _, name = place.partition(".")
+        header = {"headers": name, "setCookies": "set-cookie"}.get(kind, "")
+        return self._secrets.mask(text, self._cover, header=header)
 
     def _cover(self, secret: str, form: str) -> str:
         if name := self._secrets.names.get(secret):
             self._holes.append((name, form))
             return f'"{_HOLE}"' if form == IN_NUMBER else _HOLE
         if secret in self._stand_ins.in_use and secret not in self._secrets.names:
-            # Too short to be followed as a secret, and the flow uses it as data: a currency called "token", say.
+            # Too short to be followed as a secret, and the flow uses it as data: a plan in a cookie, say.
             return secret
-        self.used_stand_in = True
+        self._covered.add(secret)
         return spell(self._stand_ins.of(secret, self._unit), form)
 
     def _note_holes(self, place: str, text: str, restore: list[JsonObject]) -> str:

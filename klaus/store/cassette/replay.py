@@ -3,41 +3,80 @@
 from __future__ import annotations
 
 import os
+import re
+from functools import cached_property
 
 from klaus.core.errors import LoadError, StepError
 from klaus.core.values import to_json
-from klaus.core.wire import Response
+from klaus.core.wire import Download, Response, hex_digest
 from klaus.secrets.masking import Secrets
-from klaus.store.cassette.file import body_of, cassette_file, messages_of, read_entries
-from klaus.store.cassette.fingerprints import StepDigests, UnitIds, answer_digest, body_digest, digest, unit_of
+from klaus.secrets.policy import COOKIE_PREFIX
+from klaus.store.cassette.callers import describe_caller, is_same_caller
+from klaus.store.cassette.file import body_of, cassette_file, cookies_of, messages_of, read_entries
+from klaus.store.cassette.fingerprints import answer_digest, digest, in_order, message_digest
+from klaus.store.cassette.tape import Reel
+from klaus.store.cassette.units import DOCUMENTS, UnitId, UnitIds
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
+    from typing import Any
 
+    from klaus.core.tape import Descriptions
     from klaus.core.values import Json, JsonObject
-    from klaus.core.wire import Message, Request
+    from klaus.core.wire import Message, Request, Transport
     from klaus.flow.model import Flow
     from klaus.flow.project import Project
-    from klaus.store.cassette.fingerprints import UnitId
+    from klaus.store.cassette.nearest import Nearest
+    from klaus.store.cassette.tape import Question
 
     # The method, the masked URL and the body's digest, None where the line does not say; or a step's digest alone.
     Key = tuple[str, str, "str | None"]
-    Answers = dict[Key, list[JsonObject]]
 
-_MOST_COMPARED = 2000
+_YEAR_2001 = 978_307_200
+
+
+class _Shelf:
+    """Lines by what they answer, and then by their caller."""
+
+    def __init__(self) -> None:
+        self.lines: dict[Key, dict[str, list[JsonObject]]] = {}
+        # A unit's first line also holds what belongs to the whole unit.
+        self.first: JsonObject = {}
+
+    def add(self, key: Key, entry: JsonObject) -> list[JsonObject]:
+        self.first = self.first or entry
+        lines = self.lines.setdefault(key, {}).setdefault(to_json(entry.get("caller")), [])
+        lines.append(entry)
+        return lines
+
+    @cached_property
+    def requests(self) -> dict[str, str]:
+        """Each in its one spelling, and as it was recorded."""
+        firsts = ((key, next(iter(by_caller.values()))[0]) for key, by_caller in self.lines.items() if key[0])
+        return {f"{key[0]} {key[1]}": f"{entry['method']} {entry['url']}" for key, entry in firsts}
+
+    @cached_property
+    def nearest(self) -> Nearest:
+        from klaus.store.cassette.nearest import Nearest
+
+        return Nearest(self.requests.values())
 
 
 class Playback:
-    """A missing cassette is each step's error, as in the original; a damaged one is a LoadError."""
+    """A missing cassette is each step's error; a damaged one is a LoadError."""
 
-    def __init__(self, folder: str, project: Project) -> None:
-        self._ids = UnitIds(project)
+    def __init__(self, folder: str, project: Project, data_file: str | None = None) -> None:
+        self._ids = UnitIds(project, data_file)
         self.fault: str | None = None
-        self.by_unit: dict[UnitId, Answers] = {}
-        self.generated: dict[UnitId, JsonObject] = {}
+        self._by_unit: dict[UnitId, _Shelf] = {}
+        # For a flow that was recorded only with another environment or data file.
+        self._by_flow: dict[tuple[str, int], _Shelf] = {}
         # For a request that this flow has not recorded: the answers that the first to send it got.
-        self.by_anyone: Answers = {}
+        self.by_anyone = _Shelf()
+        # The name and digest of each value that a recorded flow captured.
+        self.captured: set[tuple[str, str]] = set()
+        self.expiring_cookies: set[str] = set()
         try:
             entries = read_entries(folder)
         except LoadError as error:
@@ -48,140 +87,202 @@ class Playback:
             self._add(entry)
 
     def _add(self, entry: JsonObject) -> None:
-        unit = unit_of(entry)
+        unit = UnitId.of(entry)
         if "flow" in entry:
-            key: Key = (entry["method"], entry["url"], entry.get("bodyHash", ""))
+            key: Key = (entry["method"], in_order(entry["url"]), entry.get("bodyHash", ""))
         else:
             # The original masked less than we do.
-            key = (entry["method"], Secrets().mask(entry["url"]), None)
-        answers = self.by_unit.setdefault(unit, {}).setdefault(key, [])
-        answers.append(entry)
-        self.by_anyone.setdefault(key, answers)
+            key = (entry["method"], in_order(Secrets().mask(entry["url"])), None)
+        if unit not in self._by_unit:
+            self._by_unit[unit] = _Shelf()
+            self._by_flow.setdefault((unit.flow, unit.iteration), self._by_unit[unit])
+        lines = self._by_unit[unit].add(key, entry)
+        self.by_anyone.lines.setdefault(key, {}).setdefault(to_json(entry.get("caller")), lines)
         if "stepHash" in entry:
-            self.by_unit[unit].setdefault(("", entry["stepHash"], None), []).append(entry)
-        if "generated" in entry:
-            self.generated[unit] = entry["generated"]
+            self._by_unit[unit].add(("", entry["stepHash"], None), entry)
+        self.captured.update((name, str(value)) for name, value in entry.get("captured", {}).items())
+        for cookie in map(str, cookies_of(entry)):
+            if re.search(r"(?i);\s*(?:expires|max-age)=", cookie):
+                self.expiring_cookies.add(COOKIE_PREFIX + cookie.partition("=")[0])
 
-    def open_tape(self, flow: Flow, iteration: int | None, secrets: Secrets) -> Replayer:
-        unit = self._ids.next(flow.file, iteration)
-        return Replayer(self, unit if unit in self.by_unit else (unit[0], unit[1], 0), secrets)
+    def open_tape(self, flow: Flow, row: int | None, secrets: Secrets) -> Any:
+        return self.tape_for(flow, "", row, secrets)
+
+    def tape_for(self, flow: Flow, environment_file: str, iteration: int | None, secrets: Secrets) -> Replayer:
+        unit = self._ids.next(flow.file, environment_file, iteration)
+        own = self._by_unit.get(unit) or self._by_unit.get(unit._replace(repeat=0))
+        return Replayer(self, unit.flow, own or self._by_flow.get((unit.flow, unit.iteration), _Shelf()), secrets)
+
+    def documents(self, secrets: Secrets) -> Transport:
+        """Answers for the OpenAPI document that the recording fetched."""
+        return Replayer(self, DOCUMENTS.flow, self._by_unit.get(DOCUMENTS, _Shelf()), secrets.copy())
 
 
-class Replayer:
+class Replayer(Reel):
     is_replay = True
 
-    def __init__(self, playback: Playback, unit: UnitId, secrets: Secrets) -> None:
-        self.timed = False
-        self._step = StepDigests(str)
+    def __init__(self, playback: Playback, flow: str, own: _Shelf, secrets: Secrets) -> None:
+        super().__init__(flow, secrets)
         self._playback = playback
-        self._secrets = secrets
-        self._own = playback.by_unit.get(unit, {})
-        self._generated = {name: iter(values) for name, values in playback.generated.get(unit, {}).items()}
+        self._own = own
+        self._generated = {name: iter(values) for name, values in own.first.get("generated", {}).items()}
         self._unused: dict[int, Iterator[JsonObject]] = {}
         self._used: set[int] = set()
-        self._entry: JsonObject = {}
-
-    def begin_step(self, describe_step: Callable[[], str]) -> None:
-        self._step = StepDigests(describe_step)
 
     def send(self, request: Request) -> Response:
-        self._step.count(request)
         if self._playback.fault:
             raise StepError(self._playback.fault)
-        if request.header("authorization"):
-            self._secrets.learn(to_json(request.headers))
-        entry = self._entry = self._find(request)
+        with self._lock:
+            question = self._question(request)
+            entry = self._entry = self._find(question)
         if "error" in entry:
             raise StepError(entry["error"])
         try:
-            return self._respond(request, entry)
+            return self._respond(question, entry)
         except (LookupError, TypeError, ValueError):
             raise StepError(
-                f'the cassette line for "{request.method} {entry["url"]}" is damaged; --record it again'
+                f'the cassette line for "{request.label} {entry["url"]}" is damaged; --record it again'
             ) from None
 
-    def _find(self, request: Request) -> JsonObject:
+    def _find(self, question: Question) -> JsonObject:
         """Repeats get their answers in recorded order, and then the last one again."""
-        url, body = self._secrets.mask(request.url), body_digest(request, self._secrets)
-        for answers in (self._own, self._playback.by_anyone):
-            for key in self._keys(request, url, body):
-                if entries := answers.get(key):
-                    return self._next_of(entries)
-        wanted = f"{request.method} {url}"
-        raise StepError(f'no recorded response for "{wanted}" in replay mode{self._nearest(wanted)}; --record it again')
+        another_caller = None
+        for shelf in (self._own, self._playback.by_anyone):
+            may_have_expired = self._playback.expiring_cookies if shelf is self._own else ()
+            # A line with the very same cookies comes before one that lacks some.
+            for key, lacking in ((key, each) for key in self._keys(question) for each in ((), may_have_expired)):
+                groups = [
+                    lines
+                    for lines in shelf.lines.get(key, {}).values()
+                    if "caller" not in lines[0] or is_same_caller(lines[0]["caller"], question.caller, lacking)
+                ]
+                if groups:
+                    return self._next_of(groups)
+                another_caller = another_caller or next(iter(shelf.lines.get(key, {}).values()), None)
+        wanted = f"{question.request.label} {question.url}"
+        reason = _other_caller(another_caller[0], question) if another_caller else self._nearest(wanted)
+        raise StepError(f'no recorded response for "{wanted}" in replay mode{reason}; --record it again')
 
-    def _next_of(self, entries: list[JsonObject]) -> JsonObject:
-        """A line stands under two keys, and is used up whichever of them finds it."""
-        unused = self._unused.setdefault(id(entries), iter(entries))
-        entry = next((each for each in unused if id(each) not in self._used), entries[-1])
-        self._used.add(id(entry))
-        return entry
+    def _next_of(self, groups: list[list[JsonObject]]) -> JsonObject:
+        """A line stands under two keys, and is used up whichever of them finds it.
 
-    def _keys(self, request: Request, url: str, body: str) -> Iterator[Key]:
-        yield request.method, url, body
-        yield "", self._step.of(request, body), None
-        yield request.method, url, None
-        named = Secrets()
-        for secret, name in self._secrets.names.items():
-            if name and name.startswith("env."):
-                named.add(secret)
-        yield request.method, named.mask(request.url), None
+        Several callers fit when the replay gives their variables one dummy value.
+        """
+        for lines in groups:
+            for entry in self._unused.setdefault(id(lines), iter(lines)):
+                if id(entry) not in self._used:
+                    self._used.add(id(entry))
+                    return entry
+        return groups[-1][-1]
+
+    def _keys(self, question: Question) -> Iterator[Key]:
+        method, url = question.request.label, in_order(question.url)
+        yield method, url, question.body_digest
+        yield method, url, question.first_body_digest()
+        yield from (("", step, None) for step in question.step_digests())
+        yield method, url, None
+        yield method, in_order(self._process_secrets.mask(question.request.url)), None
+
+    @cached_property
+    def _process_secrets(self) -> Secrets:
+        """All that the original masked."""
+        secrets = Secrets()
+        for name, value in self._secrets.by_name.items():
+            if name.startswith("env."):
+                secrets.add(value)
+        return secrets
 
     def _nearest(self, wanted: str) -> str:
-        from difflib import get_close_matches
-
-        answers = list((self._own or self._playback.by_anyone).values())[:_MOST_COMPARED]
-        recorded = {f"{entries[0]['method']} {entries[0]['url']}"[:300] for entries in answers}
-        if wanted in recorded:
+        shelf = self._own if self._own.lines else self._playback.by_anyone
+        if in_order(wanted) in shelf.requests:
             return " (it was recorded with another body)"
-        nearest = get_close_matches(wanted[:300], recorded, n=1, cutoff=0)
-        return f' (the nearest is "{nearest[0]}")' if nearest else ""
+        nearest = shelf.nearest.to(wanted)
+        return f' (the nearest is "{nearest}")' if nearest else ""
 
-    def _respond(self, request: Request, entry: JsonObject) -> Response:
+    def _respond(self, question: Question, entry: JsonObject) -> Response:
         if "restore" in entry:
             from klaus.store.cassette.redaction import restored
 
             entry = restored(entry, self._secrets)
         headers = {name.lower(): value for name, value in entry["headers"].items()}
-        response = Response(request, entry["status"], headers, body_of(entry))
+        response = Response(question.request, entry["status"], headers, body_of(entry))
         if "flow" not in entry:
             # The original stored text, whatever charset the headers name.
             response.text = entry["bodyText"]
         response.elapsed_ms = entry.get("elapsedMs", 0)
-        response.set_cookies = entry.get("setCookies") or ([headers["set-cookie"]] if "set-cookie" in headers else ())
+        response.set_cookies = [_as_fresh(cookie, headers.get("date", "")) for cookie in cookies_of(entry)]
         messages = messages_of(entry)
         if messages is not None:
-            response.stream = _RecordedStream(messages, entry, self._secrets)
-        elif request.save_to:
-            _save(response)
+            is_unchanged = entry.get("stepHash", "") in question.step_digests()
+            response.stream = _RecordedStream(messages, entry, is_unchanged, self._secrets)
+        elif question.request.save_to:
+            # Older lines do not say whether they hold stand-ins.
+            _save(response, is_genuine="caller" in entry and "redacted" not in entry)
         return response
 
     def generated(self, name: str, fresh: Json) -> Json:
         return next(self._generated.get(name, iter(())), fresh)
 
+    def inherited(self, captures: JsonObject) -> JsonObject:
+        """The needed flow may have been recorded again since this one was, and have got other ids."""
+        recorded = self._own.first.get("inherited", {})
+        return {
+            name: recorded[name] if name in recorded and self._is_as_recorded(name, value) else value
+            for name, value in captures.items()
+        }
+
+    def _is_as_recorded(self, name: str, value: Json) -> bool:
+        """A capture that was edited since gives another value, which must not be covered up."""
+        return (name, digest(to_json(value))) in self._playback.captured
+
     def note_used(self, captured: Json) -> None:
         pass
 
-    def verdict(self, describe_check: Callable[[], str], ok: bool) -> bool:
+    def verdict(self, describe_check: Descriptions, ok: bool) -> bool:
         if "verdicts" not in self._entry:
             return ok
-        return bool(self._entry["verdicts"].get(digest(answer_digest(self._entry) + describe_check()), ok))
+        verdicts, answer = self._entry["verdicts"], answer_digest(self._entry)
+        keys = (digest(answer + description) for description in describe_check())
+        return next((bool(verdicts[key]) for key in keys if key in verdicts), ok)
 
-    def finish(self) -> None:
+    def finish(self, captures: Any = None, passed: bool = True) -> None:
         pass
 
 
-def _save(response: Response) -> None:
+def _other_caller(entry: JsonObject, question: Question) -> str:
+    then, now = describe_caller(entry["caller"]), describe_caller(question.caller)
+    return " (it was recorded for another user)" if then == now else f" (it was recorded with {then}, and has {now})"
+
+
+def _as_fresh(cookie: str, date: str) -> str:
+    """A cookie lives as long as it did when it was recorded, although the day on which it expired has passed."""
+    expires = re.search(r"(?i);\s*expires=([^;]*)", cookie)
+    if not expires or "max-age" in cookie.lower():
+        return cookie
+    from klaus.net.cookies.dates import parse_cookie_date
+
+    # A server deletes a cookie with a date in the last century.
+    lifetime = (parse_cookie_date(expires[1]) or 0) - (parse_cookie_date(date) or _YEAR_2001)
+    return f"{cookie}; Max-Age={int(lifetime)}" if lifetime > 0 else cookie
+
+
+def _save(response: Response, is_genuine: bool) -> None:
+    """A body with stand-ins never takes the place of a file, which may be the real download."""
     from klaus.net.http.body import download_path
     from klaus.net.http.download import save_download
 
-    if path := download_path(response):
+    path = download_path(response)
+    if path and (is_genuine or not os.path.lexists(path)):
         response.download, response.content = save_download([response.content], path)
+    elif path:
+        response.download = Download(path, len(response.content), hex_digest("sha256", response.content))
 
 
 class _RecordedStream:
-    def __init__(self, messages: list[Message], entry: JsonObject, secrets: Secrets) -> None:
-        self.ended = False
+    def __init__(self, messages: list[Message], entry: JsonObject, is_unchanged: bool, secrets: Secrets) -> None:
+        """`is_unchanged` says that the step is written as it was when it was recorded."""
+        self._is_unchanged = is_unchanged
+        self.ended = self.cut_off = False
         self.close_frame: tuple[int, str] | None = None
         self._messages = iter(messages)
         self._sent = iter(entry.get("sent", ()))
@@ -195,13 +296,20 @@ class _RecordedStream:
                 raise StepError(self._entry["streamError"])
             if "more" in self._entry:
                 raise StepError("no recorded response: the step listens for longer than it did; --record it again")
-            self.ended = "ended" in self._entry
+            self.ended, self.cut_off = "ended" in self._entry, "cutOff" in self._entry
             self.close_frame = tuple(self._entry["close"]) if "close" in self._entry else None
         return message
 
     def send(self, text: str, deadline: float) -> None:
-        if digest(self._secrets.mask(text)) != next(self._sent, None):
+        recorded, masked = str(next(self._sent, "")), self._secrets.mask(text)
+        if recorded.rstrip("*") in (message_digest(text, self._secrets), digest(masked)):
+            return
+        # A secret that is spelt like a part of the message hides that part in one run and not in the other.
+        if not (recorded and self._is_unchanged and (recorded.endswith("*") or masked != text)):
             raise StepError(f"no recorded response for the WebSocket message {text} in replay mode; --record it again")
+
+    def meanwhile(self, action: Callable[[], None]) -> None:
+        action()
 
     def close(self) -> None:
         pass

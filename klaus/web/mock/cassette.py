@@ -3,26 +3,26 @@
 from __future__ import annotations
 
 import re
-from difflib import get_close_matches
 from threading import Lock
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from klaus.core.errors import LoadError, Problem
-from klaus.core.values import encode, parse_json, to_json, to_text
-from klaus.core.wire import Request, Response
-from klaus.net.streams.sse_writing import event_text
-from klaus.net.url import Url, parse_url, query_pairs
+from klaus.core.values import encode, parse_json, to_json, to_plain_json, to_text
+from klaus.core.wire import EVENT_STREAM, Request, Response
+from klaus.net.streams.sse import event_text
+from klaus.net.url import Url, parse_url
 from klaus.openapi.misses import MissError
 from klaus.secrets.masking import MASK, Secrets
-from klaus.store.cassette.file import body_of, cassette_file, messages_of, read_entries
-from klaus.store.cassette.fingerprints import body_digest
+from klaus.secrets.policy import secret_parts
+from klaus.store.cassette.callers import header_place
+from klaus.store.cassette.file import body_of, cassette_file, cookies_of, messages_of, read_entries
+from klaus.store.cassette.fingerprints import body_digest, body_text, escaped, first_body_digest, in_order
+from klaus.store.cassette.nearest import Nearest
 
 if TYPE_CHECKING:
     from klaus.core.values import JsonObject
     from klaus.core.wire import Message
-
-_MOST_COMPARED = 2000
 
 
 class Recorded:
@@ -32,25 +32,26 @@ class Recorded:
         # By what was asked, then by the digest of the body: None where the cassette does not say.
         self._entries: dict[str, dict[str | None, list[JsonObject]]] = {}
         self._origins = {MASK}
-        self._turns: dict[tuple[str, str | None], int] = {}
+        self._turns: dict[int, int] = {}
         self._lock = Lock()
         # The stand-ins that answers hold. A client sends them back where the recording had masked the real ones.
         self._handed_out = Secrets()
         for entry in read_entries(folder):
-            if entry["status"] >= 200 and "error" not in entry:
+            if entry["status"] >= 200 and "error" not in entry and entry["method"] != "LISTEN":
                 self._add(entry)
         if not self._entries:
             raise LoadError(Problem(cassette_file(folder), "the cassette holds no HTTP response"))
         self._masked = [asked for asked in self._entries if MASK in asked]
+        self._nearest = Nearest(self._entries)
 
     def answer(self, request: Request) -> Response:
         """Raises MissError. Repeats get their answers in recorded order, and then the last one again."""
         asked = self._recorded_as(_asked(request.method, parse_url(request.url)))
         body = _recorded_body(request, asked, self._entries[asked], self._handed_out)
-        entries = self._entries[asked][body]
+        entries = _for_caller(request, self._entries[asked][body])
         with self._lock:
-            turn = self._turns.get((asked, body), 0)
-            self._turns[asked, body] = turn + 1
+            turn = self._turns.get(id(entries[0]), 0)
+            self._turns[id(entries[0])] = turn + 1
         try:
             return self._respond(request, entries[min(turn, len(entries) - 1)])
         except (LookupError, TypeError, ValueError):
@@ -72,8 +73,7 @@ class Recorded:
         found = asked if asked in self._entries else next((each for each in self._masked if _fits(asked, each)), None)
         if found:
             return found
-        nearest = get_close_matches(asked[:300], list(self._entries)[:_MOST_COMPARED], n=1, cutoff=0)
-        raise MissError(404, f"no recorded response for {Secrets().mask(asked)}", nearest[0])
+        raise MissError(404, f"no recorded response for {Secrets().mask(asked)}", self._nearest.to(asked))
 
     def _respond(self, request: Request, entry: JsonObject) -> Response:
         headers = {name.lower(): value for name, value in entry["headers"].items()}
@@ -84,24 +84,28 @@ class Recorded:
             if headers.get("location", "").startswith(f"{origin}/"):
                 headers["location"] = "/" + headers["location"].removeprefix(origin).lstrip("/")
         messages = messages_of(entry)
-        content = body_of(entry) if messages is None else encode("".join(map(_event, messages)))
+        write = _event if EVENT_STREAM in headers.get("content-type", EVENT_STREAM).lower() else _line
+        content = body_of(entry) if messages is None else encode("".join(map(write, messages)))
         response = Response(request, entry["status"], headers, content)
-        cookies = entry.get("setCookies") or filter(None, [headers.get("set-cookie")])
         # A browser would refuse a cookie for the recorded domain.
-        response.set_cookies = [re.sub(r"(?i);\s*domain=[^;]*", "", cookie) for cookie in cookies]
+        response.set_cookies = [re.sub(r"(?i);\s*domain=[^;]*", "", cookie) for cookie in cookies_of(entry)]
         return response
 
 
 def _asked(method: str, url: Url) -> str:
     """One spelling, however the URL was encoded and in whichever order it names its parameters."""
-    pairs = sorted(query_pairs(url.query), key=lambda pair: pair[0])
-    query = "&".join(f"{_plain(name, '&=')}={_plain(value, '&')}" for name, value in pairs)
-    path = "/".join(_plain(unquote(segment), "/?") for segment in url.path.split("/"))
-    return f"{method} {path}{query and '?'}{query}"
+    path = "/".join(escaped(unquote(segment), "/?#") for segment in url.path.split("/"))
+    return f"{method} {in_order(path + url.query)}"
 
 
-def _plain(text: str, separators: str) -> str:
-    return re.sub(f"[%{separators}]", lambda match: f"%{ord(match[0]):02X}", text)
+def _for_caller(request: Request, entries: list[JsonObject]) -> list[JsonObject]:
+    """Where a request was recorded both with credentials and without, a client gets the answers for its own kind."""
+    places = {header_place(name, value) for name, value in request.headers.items()}
+    places.update(name for _, _, name in secret_parts("cookie", request.header("cookie") or ""))
+    if "bearer" in places:
+        places.add("oauth2")
+    known = [entry for entry in entries if not places.isdisjoint(entry.get("caller", ()))]
+    return known or [entry for entry in entries if not entry.get("caller")] or entries
 
 
 def _fits(asked: str, recorded: str) -> bool:
@@ -121,18 +125,16 @@ def _recorded_body(
     request: Request, asked: str, by_body: dict[str | None, list[JsonObject]], handed_out: Secrets
 ) -> str | None:
     """A page sends data of its own, so the only recorded body stands for any. In GraphQL the body is the question."""
-    body = request.body if isinstance(request.body, bytes) else b""
+    # One request must not share its secrets with the next.
+    text, secrets = body_text(request), handed_out.copy()
     try:
-        value = parse_json(body.decode("utf-8-sig"))
-        spellings = [body, encode(to_json(value))]
+        value = parse_json(text.removeprefix("\ufeff"))
+        as_first_sent = to_plain_json(value)
     except ValueError:
-        # A multipart body is recorded without its boundary.
         boundary = (request.header("content-type") or "").partition("boundary=")[2]
-        value, spellings = None, [body.replace(encode(boundary), b"")]
-    # Masking learns from what it reads, so one request must not share its secrets with the next.
-    secrets = Secrets()
-    secrets.inherit(handed_out)
-    digests = [body_digest(Request(request.method, request.url, {}, each), secrets) for each in spellings]
+        value, as_first_sent = None, text.replace(boundary, "")
+    digests = [body_digest(request, text, secrets)]
+    digests += [first_body_digest(request, each, secrets) for each in (text, as_first_sent)]
     for digest in (*digests, None):
         if digest in by_body:
             return digest
@@ -143,3 +145,7 @@ def _recorded_body(
 
 def _event(message: Message) -> str:
     return event_text(str(message.data), message.event, message.id)
+
+
+def _line(message: Message) -> str:
+    return f"{message.data!s}\n"

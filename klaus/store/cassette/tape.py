@@ -1,0 +1,80 @@
+"""What recording and replay do alike, so that a request is described the same way both times."""
+
+from __future__ import annotations
+
+from _thread import allocate_lock
+from contextlib import contextmanager
+
+from klaus.core.tape import StepNotes
+from klaus.core.values import to_json
+from klaus.store.cassette.callers import Callers
+from klaus.store.cassette.fingerprints import body_digest, body_text, digest, first_body_digest
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from klaus.core.values import JsonObject
+    from klaus.core.wire import Request
+    from klaus.secrets.masking import Secrets
+    from klaus.store.cassette.callers import Caller
+
+
+class Question:
+    """A request as a cassette knows it. `number` counts the requests of its step."""
+
+    def __init__(self, request: Request, body: str, caller: Caller, step: StepNotes, number: int, secrets: Secrets):
+        self.request = request
+        self.caller = caller
+        self.body_digest = body_digest(request, body, secrets)
+        self.url = secrets.mask(request.url)
+        self._body = body
+        self._step = step
+        self._number = number
+        self._secrets = secrets
+
+    def first_body_digest(self) -> str:
+        return first_body_digest(self.request, self._body, self._secrets)
+
+    def step_digests(self) -> Iterator[str]:
+        """They do not depend on how the request was masked. A token request is no step's own, and has none."""
+        # A description names the files of an upload, but not their content.
+        upload = "" if isinstance(self.request.body, bytes) else self.first_body_digest()
+        for description in () if self.request.is_for_token else self._step.describe():
+            yield digest(f"{description} {self._number} {upload}")
+
+
+class Reel:
+    """The part that the two tapes share. It follows the steps of one run of a flow."""
+
+    is_replay: bool
+
+    def __init__(self, flow: str, secrets: Secrets) -> None:
+        self._flow = flow
+        self._secrets = secrets
+        self._callers = Callers(flow, secrets)
+        # The requests of a race come from several threads.
+        self._lock = allocate_lock()
+        self._step = StepNotes()
+        self._sent = 0
+        # The line of the step's latest request, which its checks judge.
+        self._entry: JsonObject = {}
+
+    def begin_step(self, notes: StepNotes) -> None:
+        self._step, self._sent, self._entry = notes, 0, {}
+        self._secrets.step = (self._flow, notes.name)
+
+    @contextmanager
+    def nested(self) -> Iterator[None]:
+        outer = self._step, self._sent, self._entry, self._secrets.step
+        try:
+            yield
+        finally:
+            self._step, self._sent, self._entry, self._secrets.step = outer
+
+    def _question(self, request: Request) -> Question:
+        body = body_text(request)
+        caller = self._callers.of(request, body, self._step, is_replay=self.is_replay)
+        self._secrets.learn(to_json(request.headers))
+        self._sent += not request.is_for_token
+        return Question(request, body, caller, self._step, self._sent, self._secrets)
