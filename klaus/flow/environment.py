@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from klaus.core.errors import ExpressionError, LoadError, Problem, did_you_mean
-from klaus.flow.format.context import FileContext, References, template_fault
+from klaus.flow.format.context import FileContext, References, foreign_variable, template_fault
 from klaus.flow.format.flow import DEFAULTS, ENVIRONMENT_NAME
 from klaus.flow.format.kinds import Constant, File, Flag, ScalarVariable, Text
 from klaus.flow.format.shapes import Either, Field, ListOf, MapOf, Mapping, needs
@@ -83,9 +83,12 @@ class _Value(ScalarVariable):
 
     def compile(self, value: Json, path: Path, context: FileContext) -> object:
         try:
-            compile_template(value if isinstance(value, str) else "")
-        except ExpressionError as fault:
-            return _Unusable(f"{context.document.file}: {path[-1]}: {template_fault(fault, str(path[-1]))}")
+            template = compile_template(value if isinstance(value, str) else "")
+            fault = None if isinstance(template, str) else foreign_variable(template)
+        except ExpressionError as error:
+            fault = template_fault(error, str(path[-1]))
+        if fault:
+            return _Unusable(f"{context.document.file}: {path[-1]}: {fault}")
         return super().compile(value, path, context)
 
 

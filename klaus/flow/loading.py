@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from klaus.core.errors import LoadError, Problem
+from klaus.core.files import relative_path
 from klaus.flow.consistency import duplicate_names, inconsistencies
 from klaus.flow.defaults import with_defaults
 from klaus.flow.discovery import find_flows, read_flow, stray_step
@@ -109,7 +110,7 @@ class Loader:
     def _follow(self, file: str, path: Path, context: FileContext) -> Flow | None:
         key = os.path.abspath(file)
         if key in self._chain:
-            cycle = " -> ".join(os.path.relpath(each) for each in [*self._chain[self._chain.index(key) :], key])
+            cycle = " -> ".join(relative_path(each) for each in [*self._chain[self._chain.index(key) :], key])
             context.fail(path, f"circular reference: {cycle}", "example: move the shared steps to a file of their own")
             return None
         if len(self._chain) >= MAX_NESTING:

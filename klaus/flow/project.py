@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from klaus.core.errors import LoadError, Problem
+from klaus.core.files import is_inside, relative_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -49,11 +50,9 @@ class Project:
 
     def name_of(self, file: str) -> str:
         """The same name for a file from every working folder and on every system."""
-        return os.path.relpath(os.path.realpath(file), os.path.realpath(self.root)).replace(os.sep, "/")
+        return relative_path(os.path.realpath(file), os.path.realpath(self.root))
 
     def holds(self, path: str) -> bool:
-        from klaus.core.files import is_inside
-
         return is_inside(path, self.root)
 
     def exposure(self, path: str) -> str | None:

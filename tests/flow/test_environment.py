@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from klaus.core.errors import LoadError
+from klaus.core.errors import LoadError, StepError
 from klaus.flow.config import load_config
 from klaus.flow.environment import find_environment, load_environment, protected_environment
 from klaus.flow.project import Project
@@ -40,6 +40,14 @@ def test_a_setting_needs_its_dollar(folder, text):
 @pytest.mark.parametrize("text", ["A=1\nB=2\n", "A=a: b\nB=2\n"])
 def test_a_dotenv_file_is_pointed_to_its_option(folder, text):
     assert "--dotenv" in problem_of(folder, text, ".env").hint
+
+
+@pytest.mark.parametrize(("value", "words"), [("{{$guid}}", "newUuid"), ("{{ .a | quote }}", "quote")])
+def test_another_programs_braces_are_a_fault_only_when_used(folder, value, words):
+    folder.write("e.yaml", f'a: "{value}"')
+    variable = load_environment("e.yaml", Project()).variables["a"]
+    with pytest.raises(StepError, match=f"e.yaml: a: .*{words}"):
+        variable.render(None)
 
 
 def test_defaults_stand_apart_from_settings_and_variables(folder):

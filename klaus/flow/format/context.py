@@ -6,6 +6,7 @@ import os
 from functools import lru_cache
 
 from klaus.core.errors import ExpressionError, StepError
+from klaus.core.files import is_inside
 from klaus.core.values import to_json
 from klaus.lang.template import LITERAL_BRACES, Template, compile_template
 from klaus.secrets.locator import find_places
@@ -82,8 +83,8 @@ class FileContext:
             return text
         if isinstance(template, Template):
             self.templates.append((template, path))
-            if "$" in text:
-                self._refuse_foreign_variables(template, path)
+            if "$" in text and (fault := foreign_variable(template)):
+                self.fail(path, fault)
             os_variables, secrets = _needs_of(template, key)
             if os_variables:
                 self.references.os_variables.update(os_variables)
@@ -91,18 +92,8 @@ class FileContext:
                 self.references.secrets.setdefault(secret.name, secret)
         return template
 
-    def _refuse_foreign_variables(self, template: Template, path: Path) -> None:
-        for placeholder in template.placeholders:
-            if placeholder.name.startswith("$"):
-                from klaus.flow.format.habits import klaus_variable
-
-                if ours := klaus_variable(placeholder.name):
-                    self.fail(path, f"{{{{{placeholder.name}}}}} is another tool's variable", f"klaus has {ours}")
-
     def locate(self, name: str) -> str:
         """The path, from the working folder, of a file that this one names. StepError if it may not be used."""
-        from klaus.core.files import is_inside
-
         if self.is_confined and os.path.isabs(name):
             raise StepError(f'"{name}" is an absolute path; write it relative to this file')
         path = os.path.normpath(os.path.join(os.path.dirname(self.document.file), name))
@@ -111,6 +102,17 @@ class FileContext:
         if self.is_confined and not is_inside(path, self.project_root):
             raise StepError(f'"{name}" is outside the project ({self.project_root})')
         return path
+
+
+def foreign_variable(template: Template) -> str | None:
+    """A message, if the template has a variable that only another tool fills in."""
+    for placeholder in template.placeholders:
+        if placeholder.name.startswith("$"):
+            from klaus.flow.format.habits import klaus_variable
+
+            if ours := klaus_variable(placeholder.name):
+                return f"{{{{{placeholder.name}}}}} is another tool's variable; klaus has {ours}"
+    return None
 
 
 def template_fault(error: ExpressionError, key: str) -> str:
