@@ -23,33 +23,13 @@ if TYPE_CHECKING:
         def send(self, request: Request) -> Response:
             """One exchange, with no redirects, cookies or auth. Every failure is a StepError."""
 
-    class Tape(Transport, Protocol):
-        """A transport that records or replays one run of a flow, along with what else must repeat."""
-
-        is_replay: bool
-        timed: bool
-        """The current step asserts on time."""
-
-        def begin_step(self, describe_step: Callable[[], str]) -> None:
-            """The description tells the step's requests when their text does not."""
-
-        def generated(self, name: str, fresh: Json) -> Json:
-            """A value that must repeat: a built-in such as newUuid, or 0 or 1 for a condition on a secret."""
-
-        def note_used(self, captured: Json) -> None:
-            """The flow goes on with this value."""
-
-        def verdict(self, describe_check: Callable[[], str], ok: bool) -> bool:
-            """The outcome of a check on the last response, which a stand-in must not change."""
-
-        def finish(self) -> None:
-            """The flow has run to its end."""
-
     class Stream(Protocol):
         """An open series of messages, of any protocol. Every failure is a StepError."""
 
         ended: bool
         """The peer has finished the stream."""
+        cut_off: bool
+        """It ended inside a message, which was dropped."""
         close_frame: tuple[int, str] | None
         """The code and reason with which a WebSocket peer closed first."""
 
@@ -57,6 +37,9 @@ if TYPE_CHECKING:
             """The next message; None once the stream has ended or `time.monotonic()` passes the deadline."""
 
         def send(self, text: str, deadline: float) -> None: ...
+
+        def meanwhile(self, action: Callable[[], None]) -> None:
+            """Carries out the action, and keeps what arrives in that time for `receive`."""
 
         def close(self) -> None:
             """Never raises, and hardly waits."""

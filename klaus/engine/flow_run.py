@@ -66,7 +66,7 @@ class FlowRun:
     def _open_world(self, scope: Scope) -> World:
         if not self._settings.open_tape:
             return World(self._settings.transports[self._target.environment])
-        from klaus.engine.taped_bridge import TapedWorld
+        from klaus.engine.replay_notes import TapedWorld
 
         return TapedWorld(self._settings.open_tape(self._target, self.result.iteration, self.secrets), scope)
 

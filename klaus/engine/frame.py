@@ -17,8 +17,9 @@ if TYPE_CHECKING:
 
     from klaus.core.outcomes import Outcome
     from klaus.core.results import FlowResult, Listener
+    from klaus.core.tape import Tape
     from klaus.core.values import JsonObject
-    from klaus.core.wire import Request, Response, Tape
+    from klaus.core.wire import Request, Response
     from klaus.engine.checks.snapshots.check import SnapshotStore
     from klaus.engine.plan import Plan, Target
     from klaus.engine.scope import Scope

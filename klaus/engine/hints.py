@@ -25,7 +25,7 @@ def hints_for(turn: Turn, response: Response) -> Iterator[str]:
         yield "an earlier response set a cookie that was not sent back; `cookies: true` on the flow keeps cookies"
     if http_status in (400, 415, 422) and _sent_json_without_a_type(response):
         yield "a body that is text goes without a Content-Type; write it as a mapping, or set that header"
-    if getattr(response.stream, "cut_off", False):
+    if response.stream and response.stream.cut_off:
         yield "the stream ended inside an event, which was dropped"
     request = turn.step.request or {}
     if 400 <= http_status < 500 and not isinstance(request.get("body"), str):

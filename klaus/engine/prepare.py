@@ -45,7 +45,7 @@ def prepare_http(block: RequestBlock, protocol: ProtocolName, secrets: Secrets) 
 
 
 def prepare_socket(block: SocketBlock, secrets: Secrets) -> tuple[Request, JsonObject]:
-    request = _addressed(block, "WS", block["maxDurationMs"], secrets)
+    request = _addressed(block, "GET", block["maxDurationMs"], secrets)
     request.protocol = "ws"
     request.subprotocols = block.get("subprotocols", ())
     snapshot = {"method": request.label, "url": request.url, "headers": request.headers, "body": block.get("send", [])}

@@ -12,7 +12,6 @@ from klaus.secrets.policy import is_credential_name
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Container, Iterable, Mapping, Sequence
-    from typing import Any  # BRIDGE
 
     from klaus.core.values import Json, JsonObject
     from klaus.engine.world import World
@@ -40,8 +39,6 @@ def _check_size(value: Json, what: str) -> None:
 
 class Scope:
     """Strongest first: env.X, built-ins, `with` and forEach, captures, the row and --var, the environment, `vars`."""
-
-    tape: Any = None  # BRIDGE
 
     def __init__(
         self, os_variables: Mapping[str, str], given: JsonObject, environment: JsonObject, secrets: Secrets
@@ -247,6 +244,10 @@ class Scope:
         for name in given.keys() & declared.keys():
             if _reads_process(declared[name]):
                 self.secrets.note_variable(name, typed(given[name]), given=True, is_secret=True)
+
+    def is_secret(self, name: str) -> bool:
+        """Whether the variable, or a member of it, stands in a credential's place."""
+        return name in self._secret_variables
 
     def is_written(self, name: str) -> bool:
         """Whether the variable is plain data from --var, the row or the environment."""

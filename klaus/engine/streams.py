@@ -115,7 +115,7 @@ class _Conversation:
         """Their time does not count against the stream's."""
         if steps:
             started = monotonic()
-            getattr(self._stream, "meanwhile", lambda run: run())(lambda: self._turn.run_during(self._turn, steps))
+            self._stream.meanwhile(lambda: self._turn.run_during(self._turn, steps))
             self.deadline += monotonic() - started
 
     def follow(self, script: list[ScriptAction], most: float) -> None:
@@ -162,7 +162,7 @@ class _Conversation:
         return False
 
     def missed(self, kind: str, noun: str, awaited: Entry, path: Path) -> None:
-        if getattr(self._stream, "cut_off", False):
+        if self._stream.cut_off:
             ending = "the stream ended inside an event"
         else:
             ending = "the stream ended" if self._stream.ended else "the limit was reached"
@@ -226,6 +226,6 @@ def timeline(exchange: Exchange) -> JsonObject:
         code, reason = stream.close_frame
         at_ms = round(exchange.closed_at_ms or 0, 3)
         times["close"] = {"atMs": at_ms, "code": code, "reason": exchange.turn.scope.secrets.mask(reason)}
-    if getattr(stream, "cut_off", False):
+    if stream and stream.cut_off:
         times["cutOff"] = True
     return times

@@ -57,11 +57,6 @@ class _Comparison:
 
 
 class Condition:
-    capture = ""  # BRIDGE
-
-    def holds(self, *_: object) -> bool:  # BRIDGE
-        raise NotImplementedError  # BRIDGE
-
     def __init__(self, source: str, compile_text: Callable[[str], Template | str]) -> None:
         self.source = source
         self._compile_text = compile_text

@@ -38,7 +38,6 @@ class Handshake:
             "sec-websocket-protocol": ", ".join(self._subprotocols),
         }
         self.request = request.copy()
-        self.request.method = "GET"
         self.request.headers = {name: value for name, value in request.headers.items() if name.lower() not in own}
         self.request.headers.update((name, value) for name, value in own.items() if value)
 
