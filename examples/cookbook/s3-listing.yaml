@@ -11,7 +11,7 @@ steps:
 
   - name: put
     forEach: {in: "{{keys}}", as: name}
-    request: {method: PUT, url: "{{bucket}}/{{name | urlEncode}}", body: "This is {{name}}"}
+    request: {method: PUT, url: "{{bucket}}/{{name | urlencode}}", body: "This is {{name}}"}
     assert: {status: 200}
 
   - name: list
@@ -23,10 +23,10 @@ steps:
         - {xpath: //Contents, each: {xpath: Size, gt: 0}}
 
   - name: fetch
-    request: {method: GET, url: "{{bucket}}/{{awkward | urlEncode}}"}
+    request: {method: GET, url: "{{bucket}}/{{awkward | urlencode}}"}
     assert: {status: 200, bodyText: {equals: This is salt & pepper.txt}}
 finally:
   - name: remove
     forEach: {in: "{{keys}}", as: name}
-    request: {method: DELETE, url: "{{bucket}}/{{name | urlEncode}}"}
+    request: {method: DELETE, url: "{{bucket}}/{{name | urlencode}}"}
   - {name: remove bucket, request: {method: DELETE, url: "{{bucket}}"}, assert: {status: 204}}

@@ -38,9 +38,6 @@ if TYPE_CHECKING:
 
         def send(self, text: str, deadline: float) -> None: ...
 
-        def meanwhile(self, action: Callable[[], None]) -> None:
-            """Carries out the action, and keeps what arrives in that time for `receive`."""
-
         def close(self) -> None:
             """Never raises, and hardly waits."""
 

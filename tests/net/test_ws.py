@@ -12,7 +12,7 @@ from klaus.net import limits
 
 
 def ws(url, **fields):
-    return request(url, "WS", protocol="ws", **fields)
+    return request(url, protocol="ws", **fields)
 
 
 @pytest.fixture
