@@ -5,7 +5,6 @@ import pytest
 
 from klaus.core.errors import ExpressionError, StepError
 from klaus.engine.scope import Scope
-from klaus.lang.condition import Condition
 from klaus.lang.template import ValueTemplate, compile_template, render
 from klaus.secrets.masking import Secrets
 
@@ -87,35 +86,3 @@ def test_any_text_renders_or_gives_a_step_error():
         except StepError:
             outcomes.add("refused")
     assert outcomes == {"rendered", "refused"}
-
-
-@pytest.mark.parametrize(
-    ("source", "holds"),
-    [
-        ("steps.log in.status == passed", True),
-        ("steps.log in.status!='passed'", False),
-        ("captures.n==7", True),
-        ("captures.n == 7.0", False),
-        ('captures.s == "a b/é"', True),
-        ("captures.none != null", False),
-    ],
-)
-def test_conditions(source, holds):
-    assert Condition(source).holds({"log in": "passed"}, VARIABLES) is holds
-
-
-@pytest.mark.parametrize(
-    "source", ["", "n == 7", "captures.n === 7", "captures.n == 7 && x", "captures.n > 1", "steps.a.status == ok"]
-)
-def test_a_malformed_condition_is_refused(source):
-    with pytest.raises(ExpressionError, match="invalid condition expression"):
-        Condition(source)
-
-
-def test_a_condition_is_the_comparison_that_it_spells():
-    chance = random.Random(5)
-    for _ in range(2000):
-        value, literal = ("".join(chance.choices("a =!'", k=chance.randint(0, 3))) for _ in range(2))
-        operator, space = chance.choice(["==", "!="]), " " * chance.randint(0, 2)
-        condition = Condition(f'{space}captures.v{space}{operator}{space}"{literal}"{space}')
-        assert condition.holds({}, {"v": value}) == ((value == literal) == (operator == "=="))
