@@ -18,7 +18,7 @@ from klaus.yaml.document import parse_document
 DOCS = REPO / "docs"
 TOPICS = sorted(path.stem for path in DOCS.glob("*.md"))
 TEXTS = {path: path.read_text("utf-8") for path in sorted([*DOCS.glob("*.md"), *REPO.glob("README.md")])}
-A_FLOW = "name: named\nsteps: [{name: named, request: {method: GET, url: x}}]\n"
+A_FLOW = "name: named\nsteps: [{name: named, request: {method: GET, url: http://x}}]\n"
 
 
 def blocks(text, language):
