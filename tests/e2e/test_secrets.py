@@ -1,9 +1,11 @@
 """A canary from every source of secrets, and a search for it in everything that klaus writes."""
 
 import base64
+import json
 
+import pytest
 from support.canaries import GIVEN, assert_no_canary, handler, plant
-from support.flows import echo, everything_written, steps_of, write_flow
+from support.flows import always, echo, everything_written, steps_of, write_flow
 
 
 def test_no_canary_reaches_any_output_or_file(klaus, serve):
@@ -128,3 +130,130 @@ def test_a_location_is_not_masked(klaus, serve):
     steps = '- {name: s, request: {method: GET, url: "$URL/{{env.STAGE}}"}, assert: {status: 201}}'
     write_flow(klaus, serve(echo).url, steps, "tests/a.yaml")
     assert "at tests/a.yaml:4" in klaus.run("run", "tests", "--text", env={"STAGE": "test"}).stdout
+
+
+@pytest.mark.parametrize(
+    ("head", "step", "arguments"),
+    [
+        ("", "", ["--var", "botToken=canary-1"]),
+        ("", "", ["--data", "rows.json"]),
+        ("env: e", "", []),
+        ("vars: {botToken: canary-1}", "", []),
+        ("", "with: {botToken: canary-1},", []),
+        ("", "forEach: {in: [canary-1], as: botToken},", []),
+    ],
+)
+def test_a_variable_with_a_credentials_name_is_secret_whatever_gave_it(klaus, serve, head, step, arguments):
+    klaus.write("rows.json", '[{"botToken": "canary-1"}]')
+    klaus.write("environments/e.yaml", "botToken: canary-1")
+    steps = (
+        f'- {{name: s, {step} request: {{method: GET, url: "$URL/bot{{{{botToken}}}}/me"}}, assert: {{status: 201}}}}'
+    )
+    write_flow(klaus, serve(echo).url, steps, head=head)
+    result = klaus.run("run", "flow.yaml", "--record", "out", *arguments, env={"KLAUS_CACHE_DIR": klaus.root / "cache"})
+    assert "/bot***/me" in result.stdout
+    assert "canary" not in everything_written(klaus, result)
+
+
+def test_a_value_that_overrides_a_process_variable_is_secret(klaus, serve):
+    klaus.write("e.yaml", 'tenant: "{{env.TENANT}}"\nplan: free')
+    steps = '- {name: s, request: {method: GET, url: "$URL/{{tenant}}/{{plan}}"}, assert: {status: 201}}'
+    write_flow(klaus, serve(echo).url, steps)
+    result = klaus.run("run", "flow.yaml", "--env-file", "e.yaml", "--var", "tenant=canary", "--var", "plan=gold")
+    assert "/***/gold" in result.stdout
+    assert "canary" not in everything_written(klaus, result)
+
+
+@pytest.mark.parametrize(("path", "capture"), [("login", "t"), ("hello", "token")])
+@pytest.mark.parametrize("selected", ["login.yaml", "flow.yaml"])
+def test_what_a_login_hands_out_is_secret_whichever_flows_are_selected(klaus, serve, path, capture, selected):
+    url = serve(always({"ticket": "canary-ticket", "id": "3f2a9c1e-77b0-4d0e"})).url
+    login = f"- {{name: s, request: {{method: POST, url: $URL/{path}}}, capture: {{{capture}: $.ticket, me: $.id}}}}"
+    write_flow(klaus, url, login, "login.yaml")
+    write_flow(klaus, url, "- {name: s, request: {method: GET, url: $URL}}", head="needs: [login.yaml]")
+    written = everything_written(klaus, klaus.run("run", selected))
+    assert ("canary" in written, "3f2a9c1e-77b0-4d0e" in written) == (False, True)
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        "{path: '$.users[*].password', equals: []}",
+        "{path: $..password, each: {equals: x}}",
+        "{path: '$.users[0].*', includes: x}",
+        "{path: $.users, some: {path: $.password, equals: x}}",
+        "{path: '$.users[0].password', via: upper, equals: x}",
+    ],
+)
+def test_a_failed_check_on_a_wildcard_does_not_show_a_short_password(klaus, serve, check):
+    url = serve(always({"users": [{"name": "kim", "password": "q7x"}]})).url
+    write_flow(klaus, url, f"- {{name: s, request: {{method: GET, url: $URL}}, assert: {{body: [{check}]}}}}")
+    result = klaus.run("run", "flow.yaml")
+    assert result.code == 4
+    assert "q7x" not in everything_written(klaus, result).lower()
+
+
+def test_masking_does_no_damage(klaus, serve):
+    def answer(request):
+        if request.path == "/events":
+            return 200, {"Content-Type": "text/event-stream"}, "data: 1\n\n"
+        body = {"plan": "enterprise", "currency": {"token": "USDC"}, "authentication": "required"}
+        return 200, {"Set-Cookie": "plan=enterprise; Path=/"}, body
+
+    steps = """
+        - {name: a, request: {method: GET, url: $URL}, assert: {body: [{path: $.currency.token, equals: USDC}]}}
+        - {name: b, request: {method: GET, url: "$URL/events?{{env.X}}"}, sse: {}, assert: {eventCount: {equals: 2}}}
+    """
+    write_flow(klaus, serve(answer).url, steps)
+    assert klaus.run("run", "flow.yaml", "--record", "tape", env={"X": "Count"}).code == 4
+    first, second = klaus.history()
+    body = {"plan": "enterprise", "currency": {"token": "USDC"}, "authentication": "required"}
+    assert (
+        first["response"]["body"]
+        == json.loads(json.loads(klaus.read("tape/cassette.jsonl").split("\n")[0])["bodyText"])
+        == body
+    )
+    assert first["assertions"][0]["actual"] == "USDC"
+    assert second["assertions"][0]["kind"] == "eventCount.equals"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        'password: "$canary99"',
+        "password: !canary",
+        "password: *canary",
+        "password: canary, with a comma canary",
+        'auth: {basic: "kim:canary"}',
+        "auth: {basic: kim:canary}",
+        "auth: {digest: canary}",
+        "url: http://kim:can/ary#canary@h/",
+        "headers: {X-Admin-Key: canary",
+    ],
+)
+def test_no_load_error_quotes_what_could_be_a_credential(klaus, line):
+    klaus.write("flow.yaml", f"name: a\nsteps:\n  - name: s\n    request:\n      method: GET\n      {line}\n")
+    results = [klaus.run("validate", "flow.yaml", form) for form in ("--text", "--json")]
+    assert [result.code for result in results] == [2, 2]
+    assert "canary" not in "".join(result.stdout + result.stderr for result in results)
+
+
+def test_what_filters_and_set_make_of_a_secret(klaus, serve):
+    claims = base64.urlsafe_b64encode(b'{"sub":"kim-readable"}').decode().rstrip("=")
+    issued = {"jwt": f"eyJhbGciOiJIUzI1NiJ9.{claims}.canarySignature", "link": "http://h/readable?token=canary-1234"}
+    steps = """
+        - {name: a, request: {method: GET, url: $URL}, capture: {j: $.jwt, link: $.link}}
+        - name: b
+          set:
+            who: "{{j | jwt | path('$.sub')}}"
+            loud: "{{env.X | upper}}"
+            half: "{{env.X | split(':') | path('$[1]')}}"
+            page: "{{link | regex('h/(\\\\w+)')}}"
+        - {name: c, assert: {values: [{value: "{{loud}} {{half}} {{who}} {{page}}", equals: x}]}}
+    """
+    write_flow(klaus, serve(always(issued)).url, steps)
+    results = [klaus.run("run", "flow.yaml", mode, "out", env={"X": "one:canary"}) for mode in ("--record", "--replay")]
+    assert [steps_of(result)[2]["assertions"][0]["actual"] for result in results] == [
+        "*** *** kim-readable readable"
+    ] * 2
+    assert "canary" not in everything_written(klaus, *results).lower()
