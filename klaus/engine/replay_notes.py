@@ -8,7 +8,7 @@ and its variables do.
 from __future__ import annotations
 
 from binascii import crc32
-from functools import cache
+from functools import cached_property
 from itertools import islice, product
 
 from klaus.core.outcomes import Outcome
@@ -25,15 +25,13 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
     from contextlib import AbstractContextManager
-    from typing import Any
 
     from klaus.core.tape import Tape
     from klaus.core.values import Json, JsonObject
     from klaus.engine.scope import Scope
     from klaus.flow.format.shapes import Fields
-    from klaus.flow.model import Check, Step
+    from klaus.flow.model import Check, Flow, Step
     from klaus.lang.template import Variables
-    from klaus.yaml.document import Document
 
 _MOST_DESCRIPTIONS = 64
 
@@ -54,14 +52,19 @@ class _Watched:
 
 
 class TapedWorld(World):
-    def __init__(self, tape: Tape, scope: Scope) -> None:
+    def __init__(self, tape: Tape, scope: Scope, flow: Flow | None = None) -> None:
         super().__init__(tape)
         self.keeps_time = not tape.is_replay
         self._tape = tape
         self._secrets = scope.secrets
         self._watched = _Watched(scope)
-        self._document: Document | None = None
-        self._literals = cache(_literals_in)
+        self._flow = flow
+
+    @cached_property
+    def _literals(self) -> set[str]:
+        """The texts that the flow's files spell out."""
+        documents = {step.document for step in self._flow.all_steps()} if self._flow else ()
+        return {to_text(value) for document in documents for value in scalars_in(document.value)}
 
     def generated(self, name: str, fresh: Json) -> Json:
         return self._tape.generated(name, fresh)
@@ -84,8 +87,7 @@ class TapedWorld(World):
         scope, taken = self._watched.scope, self._watched.taken
         # A webhook's request is not rendered, so it must not get this one's values.
         self._watched = _Watched(scope)
-        self._document = step.document
-        options = [self._ways_to_describe(name, value, scope, step.document) for name, value in taken]
+        options = [self._ways_to_describe(name, value, scope) for name, value in taken]
 
         def describe() -> Iterator[str]:
             block = as_written(unrendered(step.request or _without_steps(step.ws)))
@@ -97,22 +99,22 @@ class TapedWorld(World):
         is_timed = any(check.key == "duration" for check in step.all_checks())
         self._tape.begin_step(StepNotes(step.name, describe, texts, secret, is_timed))
 
-    def _ways_to_describe(self, name: str, value: Json, scope: Scope, document: Document) -> list[str]:
+    def _ways_to_describe(self, name: str, value: Json, scope: Scope) -> list[str]:
         """The first is the way of this run. A replay tries the others, as the recording had other secrets."""
         plain = to_plain_json(value)
         masked = MASK if to_text(value) in self._secrets.names else self._secrets.mask(plain)
         if masked != plain:
-            return [plain, masked] if self._is_data(name, value, scope, document) else [masked, plain]
+            return [plain, masked] if self._is_data(name, value, scope) else [masked, plain]
         # Release 1.0 took every long cookie for a secret.
         was_masked = name in scope.captures and isinstance(value, str) and len(value) >= SHORTEST_TO_FOLLOW
         return [plain, MASK] if was_masked else [plain]
 
-    def _is_data(self, name: str, value: Json, scope: Scope, document: Document) -> bool:
+    def _is_data(self, name: str, value: Json, scope: Scope) -> bool:
         """Whether a value that is spelt like a secret is ordinary data, as `role: admin` is beside PW=admin."""
-        is_secret = is_credential_name(name) or name in scope._secret_variables
+        is_secret = is_credential_name(name) or scope.is_secret(name)
         if is_secret or name.startswith("env.") or name in scope.captures:
             return False
-        return scope.is_written(name) or self._literals(document).issuperset(map(to_text, scalars_in(value)))
+        return scope.is_written(name) or self._literals.issuperset(map(to_text, scalars_in(value)))
 
     def before_message(self, message: Json) -> None:
         self._secrets.learn(to_json(message), given=True)
@@ -123,8 +125,10 @@ class TapedWorld(World):
             return outcomes
         ok = all(each.ok for each in outcomes)
         if check.key == "values":
-            values = [value for value in map(scope.lookup, _names_in(check)) if value is not MISSING]
-            recorded = self.decided(to_json([as_written(unrendered(check.operand)), values]), ok, values)
+            values = {name: value for name in _names_in(check) if (value := scope.lookup(name)) is not MISSING}
+            # What was captured or computed from a stand-in is not what it was in the recording.
+            given = [value for name, value in values.items() if name not in scope.captures]
+            recorded = self.decided(to_json([as_written(unrendered(check.operand)), given]), ok, [*values.values()])
         else:
             recorded = self._tape.verdict(lambda: self._describe_check(check, operand, items, scope), ok)
         if recorded == ok:
@@ -138,7 +142,7 @@ class TapedWorld(World):
         ways = list(dict.fromkeys([self._secrets.mask(plain), plain]))
         if len(ways) > 1 and not self._tape.is_replay:
             names = _names_in(check)
-            if all(self._is_data(name, scope.lookup(name), scope, check.document) for name in names):
+            if all(self._is_data(name, scope.lookup(name), scope) for name in names):
                 ways.reverse()
         file = operand.get("equalsFile") if check.key == "bodyBytes" else None
         written, content = as_written(unrendered(check.operand)), file and file_sha256(file)
@@ -151,8 +155,8 @@ class TapedWorld(World):
             return holds
         questions = {self._secrets.mask(source)}
         # A secret may be spelt like a word of the flow. A replay with another secret then sees that word unmasked.
-        literals = " ".join(self._literals(self._document)) if self._document and source not in questions else ""
-        if all(secret in literals for _, _, secret, _ in self._secrets.find(source, [])):
+        found = self._secrets.find(source, self._secrets.learn(source))
+        if all(any(secret in each for each in self._literals) for _, _, secret, _ in found):
             questions.add(source)
         for question in sorted(questions):
             holds = bool(self._tape.generated(f"if {crc32(encode(question)):x}", int(holds)))
@@ -167,25 +171,8 @@ def _names_in(check: Check) -> list[str]:
     return [reference.root for placeholder in placeholders for reference in placeholder.references()]
 
 
-def _literals_in(document: Document) -> set[str]:
-    return set(map(to_text, scalars_in(document.value)))
-
-
 def _without_steps(socket: Fields | None) -> Fields | None:
     """The steps in a script's `during` are described when they run."""
     if not socket or "script" not in socket:
         return socket
     return {**socket, "script": [action for action in socket["script"] if "during" not in action]}
-
-
-# Until engine/taped_bridge.py is gone.
-Watched = _Watched
-
-
-def brief(tape: Any, step: Step, request: JsonObject, taken: Any, secrets: Any) -> None:
-    secrets.learn(to_json(request), given=True)
-    tape.begin_step(StepNotes(step.name, is_timed=any(check.key == "duration" for check in step.all_checks())))
-
-
-def as_recorded(outcomes: list[Outcome], *rest: Any) -> list[Outcome]:
-    return outcomes

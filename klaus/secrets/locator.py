@@ -164,14 +164,13 @@ def _encoded(text: str, name: str, name_end: int, start: int) -> list[Place]:
 def _part(text: str, name: str, name_end: int, start: int) -> list[Place]:
     """A field of a multipart body."""
     end = re.compile(r"(?:\\+r|\r)?(?:\\+n|\n)--|\Z").search(text, start, start + _REACH)
-    is_field = end and text.endswith(('name="', 'name=\\"'), 0, name_end - len(name))
+    is_field = re.search(r'name=\\*"$', _before(text, name, name_end))
     return _parts(name, start, text[start : end.start()]) if end and is_field else []
 
 
 def _label(text: str, name: str, name_end: int, start: int) -> list[Place]:
     """The name is itself a value, and the credential stands beside it."""
-    before = text[max(0, name_end - len(name) - 20) : name_end - len(name)]
-    if re.search(r'(?i)"(?:name|key)\\*"\s*:\s*\\*"$', before):
+    if re.search(r'(?i)"(?:name|key)\\*"\s*:\s*\\*"$', _before(text, name, name_end)):
         return _beside_in_object(text, name, name_end)
     return _beside_in_tag(text, name, start)
 
@@ -193,8 +192,7 @@ def _beside_in_tag(text: str, name: str, inside: int) -> list[Place]:
 
 
 def _element(text: str, name: str, name_end: int, start: int) -> list[Place]:
-    before = text[max(0, name_end - len(name) - 40) : name_end - len(name)]
-    if not re.search(r"<(?:[\w.-]+:)?$", before):
+    if not re.search(r"<(?:[\w.-]+:)?$", _before(text, name, name_end)):
         return []
     value = re.compile(r"<!\[CDATA\[([^\0]{1,10000}?)]]>|([^<]+)(?=<\\*/)").match(text, start)
     if not value or not value.lastindex:
@@ -210,8 +208,7 @@ def _element(text: str, name: str, name_end: int, start: int) -> list[Place]:
 
 def _line(text: str, name: str, name_end: int, start: int) -> list[Place]:
     """Without quotes, as in echoed headers or YAML. Prose has colons too, so there the value must hold a digit."""
-    before = text[max(0, name_end - len(name) - 40) : name_end - len(name)]
-    starts_line = re.search(r"(?:^|\n|\\n)[ >-]*$", before)
+    starts_line = re.search(r"(?:^|\n|\\n)[ >-]*$", _before(text, name, name_end))
     if starts_line and name.lower().endswith(("authorization", "cookie")):
         value = re.compile(r'[^\r\n"\\]+').match(text, start)
     else:
@@ -224,6 +221,10 @@ _READERS = {
     reader.__name__[1:]: reader
     for reader in (_member, _assignment, _parameter, _encoded, _part, _label, _element, _line)
 }
+
+
+def _before(text: str, name: str, name_end: int) -> str:
+    return text[max(0, name_end - len(name) - 40) : name_end - len(name)]
 
 
 def _parts(name: str, start: int, value: str, quote: str = '"') -> list[Place]:

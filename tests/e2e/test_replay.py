@@ -204,7 +204,7 @@ def test_a_cookie_value_that_the_flow_also_writes_replays(klaus, serve):
         - {name: a, request: {method: GET, url: $URL/login}}
         - {name: b, request: {method: PUT, url: $URL/orgs/acme-corp, body: {name: acme-corp}}}
     """
-    write_flow(klaus, serve(always("", headers={"Set-Cookie": "tenant=acme-corp"})).url, steps)
+    write_flow(klaus, serve(always("", headers={"Set-Cookie": "session=acme-corp"})).url, steps)
     assert [klaus.run("run", "flow.yaml", mode, "tape").code for mode in ("--record", "--replay")] == [0, 0]
     assert "acme-corp" not in klaus.read("tape/cassette.jsonl")
 

@@ -47,14 +47,18 @@ class Callers:
             sources = [each for group in (found if is_replay else found[:1]) for each in group]
             written = " ".join([f"{self._flow}#{step.name}", *sorted(set(step.secret_variables))])
             caller[place] = sorted({*caller.get(place, ()), *(sources or [written])})
-        for name, value in request.auth[1].items() if request.auth else ():
-            if name in _IDENTIFYING and isinstance(value, str):
-                names = [variable for variable, text in step.variables if text == value]
-                if is_replay:
-                    caller[_FIELD + name] = [*names, digest(value)]
-                elif identity := names if self._secrets.mask(value) != value else [digest(value)]:
-                    caller[_FIELD + name] = identity
-        return caller
+        fields = request.auth[1] if request.auth else {}
+        for name in fields.keys() & _IDENTIFYING:
+            value = str(fields[name])
+            variables = [variable for variable, text in step.variables if text == value]
+            if is_replay:
+                caller[_FIELD + name] = [*variables, digest(value)]
+            elif self._secrets.mask(value) == value:
+                caller[_FIELD + name] = [digest(value)]
+            # With admin:admin, there is no telling which of the two a variable gave.
+            elif variables and value != fields.get("password"):
+                caller[_FIELD + name] = variables
+        return dict(sorted(caller.items()))
 
     def _credentials(self, request: Request, body: str, step: StepNotes) -> Iterator[tuple[str, str]]:
         """It goes by names, since the dummy values of a replay need not look like credentials."""

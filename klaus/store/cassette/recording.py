@@ -238,7 +238,7 @@ class _TappedStream:
         self._stream.send(text, deadline)
 
     def meanwhile(self, action: Callable[[], None]) -> None:
-        self._stream.meanwhile(action)  # type: ignore[attr-defined]
+        self._stream.meanwhile(action)  # type: ignore[attr-defined, unused-ignore]
 
     def close(self) -> None:
         if "elapsedMs" in self._entry:
