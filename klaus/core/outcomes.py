@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from klaus.core.values import MISSING, to_json
+from klaus.core.values import MISSING, quoted, to_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -39,6 +39,7 @@ if TYPE_CHECKING:
 
 # A message shows this much of a value. The outcome's fields have all of it.
 LONGEST_SHOWN = 500
+_SCALAR_WRITERS: dict[type, Callable[[Json], str]] = {str: quoted, int: str, bool: to_json}
 CUT_MARK = "...(truncated)"
 
 
@@ -166,6 +167,14 @@ class Outcome:
         if self.differences:
             stored["differences"] = [each.stored() for each in self.differences]
         return stored
+
+    def stored_json(self) -> str:
+        """`stored` as JSON text. Most outcomes are passes on two scalars, which take half the time this way."""
+        expected, actual = _SCALAR_WRITERS.get(type(self.expected)), _SCALAR_WRITERS.get(type(self.actual))
+        if not (self.ok and expected and actual):
+            return to_json(self.stored())
+        values = f'"expected":{expected(self.expected)},"actual":{actual(self.actual)}'
+        return f'{{"ok":true,"kind":"{self.kind}",{values},"message":{quoted(self.wording(self))}}}'
 
     def _about(self, subject: Subject) -> Outcome:
         copy = Outcome(self.ok, self.kind, self.wording, subject, self.expected, self.actual).at(self.place)

@@ -249,6 +249,8 @@ def to_json(value: Json, *, indent: int | None = None) -> str:
     """Compact JSON, unless `indent` is given. Non-ASCII text stays as it is, and so does the spelling of numbers."""
     if type(value) is int:
         return str(value)
+    if type(value) is bool:
+        return "true" if value else "false"
     if indent is None:
         try:
             return _encode(value)

@@ -106,6 +106,8 @@ def _judged(kind: str, subject: Subject, matcher: Matcher, operand: Any, selecte
         ok = matcher.judge(actual, operand, entry)
     except UnreadableError as error:
         return Outcome(False, kind, _because(str(error)), subject, expected, list(selected))
+    if ok and matcher.name == "equals" and type(actual) is not Matches:
+        return Outcome(True, kind, _passed(matcher), subject, expected, actual)
     shown = _shown(matcher, actual)
     if matcher.shown and (shown is not actual or type(shown) is bool):
         # A fact about a credential, such as its length, is no secret.
