@@ -82,6 +82,15 @@ def test_failures_are_grouped_by_cause_with_one_masked_example(klaus, load):
     assert TOKEN not in result.stdout + json.dumps(klaus.history())
 
 
+@pytest.mark.parametrize("capture", ["$.access_token", {"path": "$.access_token", "regex": "token-(.+)"}])
+def test_what_is_made_from_a_token_of_a_passing_step_is_masked_in_an_example(klaus, load, serve, capture):
+    other = serve(lambda request: (200, {}, {"access_token": TOKEN}))
+    first = {"name": "a", "request": {"method": "GET", "url": other.url}, "capture": {"t": capture}}
+    result = load([first, get("b", "/?status=500&echo={{t | upper}}")], "--iterations", "2")
+    assert result.json["load"]["total"]["failed"] == 2
+    assert TOKEN[6:] not in (result.stdout + json.dumps(klaus.history())).lower()
+
+
 @pytest.mark.parametrize(
     ("thresholds", "code"),
     [

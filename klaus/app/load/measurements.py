@@ -81,9 +81,10 @@ class Measurements:
         self._intervals[int(max(at_ms, 0) // self._interval_ms)].add(figures)
 
     def steps_to_json(self, seconds: float) -> list[JsonObject]:
+        """Each flow's steps stay together, though its users ran side by side with those of other flows."""
         return [
             {"flow": flow, "file": file, "step": name, **step.to_json(seconds)}
-            for (flow, file, name), step in self.steps.items()
+            for (flow, file, name), step in sorted(self.steps.items(), key=lambda each: (not each[0][1], each[0][1]))
         ]
 
     def timeline_to_json(self, duration_ms: float) -> JsonObject:

@@ -165,6 +165,8 @@ class _Users(Listener):
             self._is_over.set()
         with self._lock:
             batch, self._batch = self._batch, Batch()
+        # Steps are listed in the order in which they were first timed.
+        failures, batch.steps = batch.steps, defaultdict(StepMeasurements)
         batch.at_ms = (time.perf_counter() - self._origin) * 1000
         batch.last_step_ms = self._last_step_ms
         for slot, latencies in self._latencies.copy().items():
@@ -174,6 +176,8 @@ class _Users(Listener):
                 batch.steps[slot].figures.add_latencies(taken)
             elif batch.at_ms - slot[1] * SHORTEST_INTERVAL_MS > _LONG_PAST_MS:
                 del self._latencies[slot]
+        for slot, measured in failures.items():
+            batch.steps[slot].add(measured)
         # Reading the counter also adds one to it.
         begun = next(self._begun)
         batch.iterations, self._counted = begun - self._counted, begun + 1
