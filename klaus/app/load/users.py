@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import re
 import time
 from collections import defaultdict
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 LATE_SECONDS = 0.05
 _LONGEST_CAUSE = 160
 _LONG_PAST_MS = 5000
+_OBJECTS_BETWEEN_COLLECTIONS = 10_000
 
 
 class Batch:
@@ -54,6 +56,10 @@ def entries_to_repeat(plan: Plan) -> list[Entry]:
 
 def run_users(share: Share, schedule: Schedule, starts_at: float) -> None:
     """The task of each process. `starts_at` is by the wall clock, the only one that processes share everywhere."""
+    if hasattr(gc, "freeze"):
+        # A short run hardly collects garbage. Here that would let memory climb, and then stall the users at once.
+        gc.freeze()
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     _Users(share, schedule, starts_at).run()
 
 
