@@ -19,6 +19,7 @@ from klaus.flow.project import ENVIRONMENTS
 from klaus.lang.jsonpath.path import compile_path
 from klaus.lang.spelled import Spelled
 from klaus.lang.template import compile_template, literal, templates_in
+from klaus.secrets.locator import find_places
 from klaus.secrets.policy import is_credential_name
 from klaus.store.environment_edit import edit_environment
 from klaus.store.secret_file import SecretFile
@@ -106,10 +107,11 @@ class Environments:
             if not is_reference and _variables_in(old):
                 raise ConflictError(f'"{key}" is made from other variables, which would be lost; choose another name')
             names = [key, *re.findall(r"[\w-]+", path)[-1:]]
-            if secret or is_reference or any(map(is_credential_name, names)):
-                return self._write(name, entries, values, {key: to_wire_text(value)}, {})
+            text = to_wire_text(value)
+            if secret or is_reference or any(map(is_credential_name, names)) or find_places(text):
+                return self._write(name, entries, values, {key: text}, {})
             # A server's text must not become a template, which could read the process's variables.
-            values[key] = Spelled.of(literal(value), to_wire_text(value))
+            values[key] = Spelled.of(literal(value), text)
             return self._write(name, entries, values, {}, {})
 
     def _write(

@@ -77,6 +77,11 @@ def test_a_captured_secret_goes_to_a_private_file(editor, key, field, secret):
     assert os.name == "nt" or os.stat(".env").st_mode & 0o077 == 0
 
 
+def test_a_captured_value_that_holds_a_password_is_a_secret(editor):
+    editor.capture("local", "db", "$.a", {"a": "postgres://kim:plum-4242@db/shop"})
+    assert "plum" not in FILE.read_text()
+
+
 def test_a_typed_credential_goes_there_too_and_takes_no_other_variable(editor):
     Path(".env").write_text("# mine\nLOCAL_API_KEY=other")
     FILE.write_text("password: as-it-was\n")
