@@ -119,15 +119,15 @@ class EnvironmentFile:
                 raise LoadError(Problem(file, "an environment must be YAML", hint=_DOTENV_HINT)) from None
             raise error.without_excerpts() from None
 
+    def text(self, name: str) -> str:
+        """A variable as it was typed."""
+        value = self.variables[name]
+        if isinstance(value, (dict, list)):
+            raise LoadError(self.document.problem((name,), f"expected {ScalarVariable.label}")).without_excerpts()
+        return "" if value is None else self.document.spelling((name,), value)
+
     def texts(self) -> dict[str, str]:
-        """Each variable as the text that was typed."""
-        texts = {}
-        for name, value in self.variables.items():
-            if isinstance(value, (dict, list)):
-                problem = self.document.problem((name,), f"expected {ScalarVariable.label}")
-                raise LoadError(problem).without_excerpts()
-            texts[name] = "" if value is None else self.document.spelling((name,), value)
-        return texts
+        return {name: self.text(name) for name in self.variables}
 
 
 class Environment:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from itertools import islice
 
 from klaus.core.errors import LoadError, Problem
 from klaus.core.files import relative_path
@@ -179,12 +180,18 @@ def _bindings(step: Step) -> list[Fields]:
 
 
 def spread_secrets(references: References, bindings: list[Fields]) -> None:
-    """What a secret variable is made from is secret too."""
-    count = 0
-    while count < len(references.secrets):
+    """What a secret variable is made from is secret too. Cassettes rely on the order in which these are found."""
+    bindings = [variables for variables in bindings if variables]
+    by_root: dict[str, list[tuple[int, Placeholder]]] = {}
+    indexed = count = 0
+    while bindings and count < len(references.secrets):
         count = len(references.secrets)
         for variables in bindings:
-            for secret in [each for each in references.secrets.values() if each.root in variables]:
+            latest = list(islice(reversed(references.secrets.values()), len(references.secrets) - indexed))
+            for secret in reversed(latest):
+                by_root.setdefault(secret.root, []).append((indexed, secret))
+                indexed += 1
+            for _, secret in sorted(entry for name in variables for entry in by_root.get(name, ())):
                 references.add_secrets(_sources(variables[secret.root], secret.name[len(secret.root) :]))
 
 

@@ -6,7 +6,7 @@ import re
 from contextlib import suppress
 
 from klaus.core.errors import LoadError, Problem
-from klaus.core.values import equal, is_number
+from klaus.core.values import equal
 from klaus.flow.environment import EnvironmentFile
 from klaus.lang.spelled import Spelled
 from klaus.yaml.document import parse_document
@@ -59,11 +59,9 @@ def _rename(text: str, file: str, renamed: dict[str, str]) -> str:
 
 
 def _contents(entries: EnvironmentFile) -> JsonObject:
-    """Numbers and booleans of variables become the text that was typed."""
+    """Numbers, booleans and empty values of variables become the text that was typed."""
     spelt = {
-        name: entries.document.spelling((name,), value)
-        for name, value in entries.variables.items()
-        if is_number(value) or isinstance(value, bool)
+        name: entries.text(name) for name, value in entries.variables.items() if not isinstance(value, (dict, list))
     }
     return entries.settings | entries.variables | spelt
 

@@ -57,7 +57,7 @@ def test_an_empty_value_or_another_programs_braces_block_nothing(editor):
     FILE.write_text('empty: # later\nhelm: "{{ .Values.x | quote }}"\na: b\n')
     values = editor.read("local")["values"]
     editor.save("local", {**values, "a": "c"}, values)
-    assert FILE.read_text() == 'empty: "" # later\nhelm: "{{ .Values.x | quote }}"\na: c\n'
+    assert FILE.read_text() == 'empty: # later\nhelm: "{{ .Values.x | quote }}"\na: c\n'
 
 
 def test_a_captured_value_keeps_its_type(editor):
