@@ -37,7 +37,7 @@ def masked_result(
     secrets: Secrets,
     keep_unmasked: bool,
 ) -> StepResult:
-    assertions = to_json([each.stored() for each in outcomes])
+    assertions = f"[{','.join([each.stored_json() for each in outcomes])}]"
     unmasked = to_json({**detail, "assertions": Verbatim(assertions)}) if keep_unmasked else None
     *pieces, last = _masked_pieces(detail, secrets)
     if outcomes and _may_show_a_secret(outcomes, assertions, secrets):

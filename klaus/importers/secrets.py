@@ -13,7 +13,7 @@ from klaus.secrets.source import places_in_code, places_in_template
 
 if TYPE_CHECKING:
     from klaus.core.values import Json
-    from klaus.secrets.locator import Place
+    from klaus.secrets.readers import Place
 
 _SHELL_VARIABLES = frozenset(("PWD", "USER", "HOME", "PATH", "SHELL", "TERM", "LANG"))
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")

@@ -9,8 +9,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from klaus.core.errors import Problem
 
-__all__ = ["describe", "excerpt_lines", "starred"]
-
 _WIDTH = 120
 
 

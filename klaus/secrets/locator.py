@@ -6,28 +6,25 @@ shape, and what follows each word tells how to read the value.
 
 from __future__ import annotations
 
-import json
 import re
 from functools import cache
 
 from klaus.secrets import policy
+from klaus.secrets.readers import READERS, in_userinfo, unescaped
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    # Where a value is, the value with its escapes undone, and the name that it goes by.
-    Place = tuple[int, int, str, str]
+    from klaus.secrets.readers import Place
 
 # Every name and shape of the policy holds one of these, in lower case; an empty group marks the clue to a shape.
 # Each starts with a literal, which `re` finds far faster than it tries alternatives. The letter beside it is its
 # rarest: a text without that letter needs no search.
 _CLUES = (
-    ("k", r"k(?:e[yn]|ie|(?:ia|_live_|_test_|(?<=sk)-|(?<=pmak)-|s\.slack|(?<=hook)s/\d)())"),
-    ("w", r"w(?:[dt]|(?<=pw)(?![a-z]))"),
+    ("k", r"k(?:e[yn]|i(?:e|a())|_(?:live|test)_()|-(?:(?<=sk-)|(?<=pmak-))()|s(?:\.slack|(?<=hooks)/\d)())"),
+    ("w", r"w(?:(?<=pw)(?![a-z])|[dt])"),
     ("u", r'uth(?<=auth)(?!or(?!iz)|orization":"(?:bearer |basic )?\*\*\*")'),
-    ("g", r"g(?:(?<=sig)(?:nature|(?![a-z]))|(?:h[pousr]_|ithub_pat_|lpat-|(?<=-beg)in )())"),
-    ("b", r"b(?:earer(?! )|(?:earer [^*]|asic [^*]|ot\d)())"),
+    ("g", r"g(?:(?<=sig)(?:nature|(?![a-z]))|h[pousr]_()|i(?:thub_pat_|n (?<=-begin ))()|lpat-())"),
+    ("b", r"b(?:earer(?:(?! )| [^*]())|asic [^*]()|ot\d())"),
     ("r", r"cre[td]"),
     ("=", r"=(?<=code=)"),
     ("s", r"s(?:s(?:(?<=pass)|(?<=sess))|id(?![a-z]))"),
@@ -39,25 +36,36 @@ _SEARCHES = [(letter, re.compile(clue).search) for letter, clue in _CLUES]
 # A large text is put in lower case piece by piece, so that it is never copied whole.
 _PIECE = 1 << 16
 _LONGEST_CLUE = 40
+# The exchanges of rows, pages and polls often differ in their digits alone, and no clue tells one digit from another.
+_DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
+_LONGEST_FORM = 4000
+_MOST_FORMS = 256
+_forms_without_clues: set[bytes] = set()
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
-# How far from a name its tag or object may reach.
-_REACH = 4000
 
 
 def find_places(text: str) -> list[Place]:
-    places = list(_userinfo(text)) if "@" in text and "://" in text else []
+    places = list(in_userinfo(text)) if "@" in text and "://" in text else []
+    form = text.encode("utf-8", "surrogatepass").translate(_DIGITS_AS_ZERO) if len(text) <= _LONGEST_FORM else b""
+    if form in _forms_without_clues:
+        return places
     seen: set[int] = set()
+    has_clue = False
     for offset in range(0, len(text), _PIECE):
         # The dotted capital I is the one letter whose lower case is longer, which would shift positions.
         lower = text[offset : offset + _PIECE + _LONGEST_CLUE].replace("\u0130", "i").lower()
         for letter, search in _SEARCHES:
             clue = letter in lower and search(lower)
             while clue:
-                at = offset + clue.start()
+                has_clue, at = True, offset + clue.start()
                 found = _shape_at(text, at) if clue.lastindex else _named_at(text, at, seen)
                 places += found
                 # What stands inside a value is part of that value.
                 clue = search(lower, max(clue.end(), found[0][1] - offset if len(found) == 1 else 0))
+    if form and not has_clue:
+        if len(_forms_without_clues) >= _MOST_FORMS:
+            _forms_without_clues.clear()
+        _forms_without_clues.add(form)
     return places
 
 
@@ -83,7 +91,7 @@ def _shape_at(text: str, clue: int) -> list[Place]:
     if not shape:
         return []
     group = shape.lastindex or 0
-    return [(*shape.span(group), _unescape(shape[group], '"'), "token")]
+    return [(*shape.span(group), unescaped(shape[group], '"'), "token")]
 
 
 @cache
@@ -114,212 +122,7 @@ def _named_at(text: str, clue: int, seen: set[int]) -> list[Place]:
     is_in_url = name in ("key", "code") and rest.lastgroup == "parameter" and text[end - len(name) - 1] in "?&"
     if not (is_in_url or policy.is_credential_name(name) or policy.hints_at_credential(name)):
         return []
-    values = _READERS[rest.lastgroup](text, name, end, rest.end())
+    values = READERS[rest.lastgroup](text, name, end, rest.end())
     if is_in_url:
         return [place for place in values if policy.is_key_in_url(name, place[2])]
     return [place for place in values if policy.holds_credential(name, place[2])]
-
-
-# Each reader takes the text, the name, where the name ends and where its value starts.
-
-
-def _member(text: str, name: str, name_end: int, start: int) -> list[Place]:
-    quote = text[name_end : text.find('"', name_end) + 1]
-    if text.startswith(quote, start):
-        return _string(text, name, start + len(quote), quote)
-    if text.startswith(("[", "{"), start):
-        return list(_inside(text, name, start, quote))
-    number = re.compile(r"-?\d[\d.eE+-]*").match(text, start)
-    # A number under "pass" counts tests.
-    return [(*number.span(), number[0], name)] if number and name.lower() != "pass" else []
-
-
-def _assignment(text: str, name: str, name_end: int, start: int) -> list[Place]:
-    """An XML attribute, a GraphQL argument, or a line of code or configuration."""
-    if text[start] not in "'`":
-        quote = text[start : text.find('"', start) + 1]
-        return _string(text, name, start + len(quote), quote)
-    value = re.compile(rf"[^{text[start]}\n]{{1,{_REACH}}}(?={text[start]})").match(text, start + 1)
-    return _parts(name, start + 1, value[0]) if value else []
-
-
-def _parameter(text: str, name: str, name_end: int, start: int) -> list[Place]:
-    """In a query, a form or a connection string."""
-    from urllib.parse import unquote, unquote_plus
-
-    value = re.compile(r"""(?:[^&\s"'`<>;#,\\]|\\/|'(?=\w)|,(?![\w-]+=))+""").match(text, start)
-    if not value:
-        return []
-    # A key in base64 keeps its plus signs in a connection string.
-    decode = unquote if value[0].endswith("=") or text.startswith(";", value.end()) else unquote_plus
-    return [(*value.span(), decode(value[0].replace("\\/", "/")), name)]
-
-
-def _encoded(text: str, name: str, name_end: int, start: int) -> list[Place]:
-    """In a URL that is itself the value of a parameter."""
-    value = re.compile(r"(?:[\w.~-]|%(?!(?:25)?2[36]))+").match(text, start)
-    return [(*value.span(), value[0], name)] if value else []
-
-
-def _part(text: str, name: str, name_end: int, start: int) -> list[Place]:
-    """A field of a multipart body."""
-    end = re.compile(r"(?:\\+r|\r)?(?:\\+n|\n)--|\Z").search(text, start, start + _REACH)
-    is_field = re.search(r'name=\\*"$', _before(text, name, name_end))
-    return _parts(name, start, text[start : end.start()]) if end and is_field else []
-
-
-def _label(text: str, name: str, name_end: int, start: int) -> list[Place]:
-    """The name is itself a value, and the credential stands beside it."""
-    if re.search(r'(?i)"(?:name|key)\\*"\s*:\s*\\*"$', _before(text, name, name_end)):
-        return _beside_in_object(text, name, name_end)
-    return _beside_in_tag(text, name, start)
-
-
-def _beside_in_object(text: str, name: str, inside: int) -> list[Place]:
-    """As in {"name": "password", "value": ...}."""
-    start, end = text.rfind("{", max(0, inside - _REACH), inside), text.find("}", inside, inside + _REACH)
-    value = re.compile(r'"[Vv]alue(\\*")\s*:\s*').search(text, start, end) if 0 <= start < end else None
-    return _member(text, name, value.start(1), value.end()) if value else []
-
-
-def _beside_in_tag(text: str, name: str, inside: int) -> list[Place]:
-    """As in an HTML form field, a meta element, or <add key="password" value="..."/>."""
-    start = text.rfind("<", max(0, inside - _REACH), inside)
-    end = text.find(">", max(start, 0), inside + _REACH)
-    tag = text[start:end] if 0 <= start < inside - 1 <= end else ""
-    value = re.match(r"""(?is)<(?!option|button)\w.*?[ n\t\n](?:value|content)=\\*["']((?:[^"'\\]|\\/)+)""", tag)
-    return [(start + value.start(1), start + value.end(1), _from_markup(value[1]), name)] if value else []
-
-
-def _element(text: str, name: str, name_end: int, start: int) -> list[Place]:
-    if not re.search(r"<(?:[\w.-]+:)?$", _before(text, name, name_end)):
-        return []
-    value = re.compile(r"<!\[CDATA\[([^\0]{1,10000}?)]]>|([^<]+)(?=<\\*/)").match(text, start)
-    if not value or not value.lastindex:
-        return []
-    # Space around the value is layout, also where JSON has escaped it.
-    layout = re.compile(r"(?:\s|\\+[nrt])*").match(text, value.start(value.lastindex), value.end(value.lastindex))
-    start = layout.end() if layout else start
-    content = text[start : value.end(value.lastindex)].rstrip(" \t\r\n")
-    while content.endswith(("\\n", "\\r", "\\t")):
-        content = content[:-1].rstrip("\\").rstrip(" ")
-    return [(start + a, start + b, _from_markup(content[a:b]), of) for a, b, of in policy.secret_parts(name, content)]
-
-
-def _line(text: str, name: str, name_end: int, start: int) -> list[Place]:
-    """Without quotes, as in echoed headers or YAML. Prose has colons too, so there the value must hold a digit."""
-    starts_line = re.search(r"(?:^|\n|\\n)[ >-]*$", _before(text, name, name_end))
-    if starts_line and name.lower().endswith(("authorization", "cookie")):
-        value = re.compile(r'[^\r\n"\\]+').match(text, start)
-    else:
-        value = re.compile(r'[^\s"\\]+(?=\r|\n|\\[rn]|\Z)').match(text, start) if starts_line else None
-        value = value or re.compile(r"(?=[\w.~+/=!@#$%*-]{0,99}\d)[\w.~+/=!@#$%*-]{6,}(?![\w.(\[:])").match(text, start)
-    return _parts(name, start, value[0]) if value else []
-
-
-_READERS = {
-    reader.__name__[1:]: reader
-    for reader in (_member, _assignment, _parameter, _encoded, _part, _label, _element, _line)
-}
-
-
-def _before(text: str, name: str, name_end: int) -> str:
-    return text[max(0, name_end - len(name) - 40) : name_end - len(name)]
-
-
-def _parts(name: str, start: int, value: str, quote: str = '"') -> list[Place]:
-    return [(start + a, start + b, _unescape(value[a:b], quote), of) for a, b, of in policy.secret_parts(name, value)]
-
-
-def _string(text: str, name: str, start: int, quote: str) -> list[Place]:
-    return _parts(name, start, text[start : _closing_quote(text, start, quote)], quote)
-
-
-def _closing_quote(text: str, start: int, quote: str) -> int:
-    """`quote` is the opening one, with the backslashes that its depth of nesting gives it."""
-    end = start
-    while (end := text.find('"', end)) >= 0:
-        first_backslash = end
-        while first_backslash > start and text[first_backslash - 1] == "\\":
-            first_backslash -= 1
-        if (end - first_backslash) % (2 * len(quote)) == len(quote) - 1:
-            return end - len(quote) + 1
-        if end - first_backslash < len(quote) - 1:
-            return first_backslash
-        end += 1
-    return len(text)
-
-
-def _unescape(value: str, quote: str) -> str:
-    try:
-        for _ in range(len(quote).bit_length() if "\\" in value else 0):
-            value = json.loads(f'"{value}"')
-    except ValueError:
-        pass
-    return value
-
-
-def _from_markup(value: str) -> str:
-    from html import unescape
-
-    return unescape(_unescape(value, '"'))
-
-
-def _inside(text: str, name: str, start: int, quote: str) -> Iterator[Place]:
-    """The strings of a list or object."""
-    depth = 0
-    position = start
-    member = ""
-    punctuation = re.compile(r'[\[\]{}]|\\*"')
-    while (found := punctuation.search(text, position, start + 20_000)) and found[0] in (quote, *"[]{}"):
-        position = found.end()
-        if found[0] == quote:
-            end = _closing_quote(text, position, quote)
-            value = _unescape(text[position:end], quote)
-            if text.startswith(":", end + len(quote)):
-                member = value
-            elif policy.is_secret_inside(name, member, value):
-                yield position, end, value, name
-            position = end + len(quote)
-        else:
-            depth += 1 if found[0] in "[{" else -1
-            if not depth:
-                return
-
-
-def _userinfo(text: str) -> Iterator[Place]:
-    """A password may hold any character, even one that makes its URL invalid."""
-    for url in re.finditer(r'://([^/?#\s"\\:\[]{0,300}):(?=[^@\n]{0,300}@)|://([^/?#\s"\\:@]+)@', text):
-        from urllib.parse import unquote
-
-        user = 1 if url[1] is not None else 2
-        end = _end_of_password(text, url.end()) if user == 1 else url.end()
-        password = text[url.end() : end]
-        if end < 0:
-            # What follows the colon is a port, but a key may still stand before the host.
-            key, at, _ = url[1].rpartition("@")
-            yield from [(url.start(1), url.start(1) + len(key), unquote(key), "api key")] if at and key else ()
-            continue
-        if policy.is_secret_username(url[user], password):
-            yield (*url.span(user), unquote(url[user]), "api key")
-        if password:
-            yield url.end(), end, unquote(_unescape(password, '"')), "password"
-
-
-def _end_of_password(text: str, start: int) -> int:
-    """Where the "@" after a password is, or -1 if the text at `start` is a port."""
-    rest = re.compile(r'(?:[^"\n\\]|\\[^n]){0,400}').match(text, start)
-    line = rest[0] if rest else ""
-    ends_host = r"(?=[/?#\s\\'<>,;)]|$)"
-    if re.match(r"(?:\d+|\*\*\*)(?:[/?\s\\'<>,;)]|$)", line):
-        # It reads as a port, unless an unmistakable host follows.
-        host = re.match(rf"\S*?(@)(?:[\w.-]+:\d+|[\d.]{{7,}}|localhost){ends_host}", line)
-        return start + host.start(1) if host else -1
-    host = re.search(
-        rf"@(?:[\w-]+(?:\.[\w-]+)+(?::\d+)?|[\w-]+:\d+|localhost|\[[\da-fA-F:]+](?::\d+)?){ends_host}", line
-    )
-    in_first_word = line.partition(" ")[0].rfind("@")
-    if in_first_word >= 0 and not (host and host.start() <= in_first_word):
-        return start + in_first_word
-    at = host.start() if host else line.find("@")
-    return start + at if at >= 0 else -1

@@ -16,13 +16,11 @@ if TYPE_CHECKING:
 
     from klaus.core.values import Json
     from klaus.core.wire import Request
-    from klaus.secrets.locator import Place
+    from klaus.secrets.readers import Place
     from klaus.secrets.search import Found
 
     # Gives the text that takes the place of a secret in some form.
     Cover = Callable[[str, str], str]
-
-__all__ = ["IN_NUMBER", "MASK", "SHORTEST_SECRET", "SHORTEST_TO_FOLLOW", "Secrets"]
 
 MASK = "***"
 SHORTEST_SECRET = 4

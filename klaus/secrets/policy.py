@@ -70,6 +70,7 @@ SHAPE_MARKS = (
 )
 
 
+@lru_cache(maxsize=1024)
 def _words(name: str) -> list[str]:
     """Of the last part of `user[password]` or `user.password`. A number, as in `password2`, is no word."""
     last_part = name.rstrip("]").rpartition("[")[2].rpartition(".")[2]
@@ -186,9 +187,12 @@ def is_session_cookie(name: str) -> bool:
 
 def may_be_issued(names: Sequence[str], value: str) -> bool:
     """Whether a value that a flow captures from a login, by these names, may be what the login hands out."""
-    if len(value) < _SHORTEST_RANDOM or not re.fullmatch(r"(?!\d{4}-\d\d-\d\d|\w+://|/)[^\s@]+", value):
+    if len(value) < _SHORTEST_RANDOM:
         return False
-    return all(_DESCRIBING_WORDS.isdisjoint(_words(name)[-1:]) for name in names)
+    for name in names:
+        if not _DESCRIBING_WORDS.isdisjoint(_words(name)[-1:]):
+            return False
+    return bool(re.fullmatch(r"(?!\d{4}-\d\d-\d\d|\w+://|/)[^\s@]+", value))
 
 
 def is_login_path(path: str) -> bool:

@@ -34,11 +34,14 @@ class Search:
         self._recent: list[str] = []
 
     def update(self, other: Search) -> None:
-        self._single += [each for each in other._single if each not in self._spellings]
+        known = self._spellings
+        self._single += [each for each in other._single if each not in known] if known else other._single
         self._spellings.update(other._spellings)
         self._anchors.update(other._anchors)
         self._given += other._given
         self._recent += other._recent
+        if not other._samples:
+            return
         shared = {each: self._samples[each] for each in self._samples.keys() & other._samples.keys()}
         self._samples.update(other._samples)
         for sample, own in shared.items():

@@ -12,7 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
 
-    from klaus.secrets.locator import Place
+    from klaus.secrets.readers import Place
 
 # Where a flow's `auth` wants a mapping, people write the whole credential.
 _AUTH_KEYS = ("auth", "basic", "digest", "oauth2", "awsSigV4")

@@ -227,7 +227,7 @@ def test_masking_does_no_damage(klaus, serve):
         'auth: {basic: "kim:canary"}',
         "auth: {basic: kim:canary}",
         "auth: {digest: canary}",
-        "url: http://kim:can/ary#canary@h/",
+        "url: http://kim:can/ary#canary@h/\n      url: again",
         "headers: {X-Admin-Key: canary",
     ],
 )
