@@ -116,7 +116,8 @@ def build(output: Path, work: Path, wheels: Path | None, pythons: list[str]) -> 
     sources = {name: content for name, content in files.items() if name.endswith(".py")}
     files["bundle/plain_run.txt"] = "\n".join(plain_run_modules(sources)).encode()
     packs = bytecode_packs(sources, by_preference, work / "bytecode")
-    content = archive_within_limit(entry_point(by_preference[-1]), packs, files)
+    fingerprint = hashlib.sha256(b"".join(sources[name] for name in sorted(sources))).digest()
+    content = archive_within_limit({**entry_point(by_preference[-1]), "bundle/fingerprint": fingerprint}, packs, files)
     write_atomically(output, content, 0o755)
     write_atomically(Path(f"{output}.sha256"), f"{hashlib.sha256(content).hexdigest()}  {output.name}\n".encode())
     versions = ", ".join(".".join(map(str, interpreter.version[:2])) for interpreter in interpreters)

@@ -103,5 +103,9 @@ class Importer:
     def exec_module(self, module: ModuleType) -> None:
         exec(module.__spec__.loader_state, module.__dict__)  # type: ignore[union-attr]
 
+    def fingerprint(self) -> bytes:
+        """It changes whenever a source does."""
+        return self.get_data("bundle/fingerprint")
+
     def get_source(self, name: str) -> str:
         return self.get_data(sys.modules[name].__file__ or "").decode()
