@@ -12,7 +12,9 @@ if TYPE_CHECKING:
 
     from klaus.core.values import JsonObject
     from klaus.flow.environment import Environment
-    from klaus.flow.model import Flow, Step
+    from klaus.flow.format.context import Path
+    from klaus.flow.model import Flow
+    from klaus.lang.template import Template
 
     Targets = Sequence[tuple[Flow, Environment]]
 
@@ -39,18 +41,21 @@ def check_given(
     return [_unused_rows(targets, given, data_file)] if data_file and columns and used.isdisjoint(columns) else []
 
 
-def misnamed_parameters(flow: Flow, step: Step) -> Iterator[Problem]:
-    """For the names in a step's `with`."""
-    own = (each for each, path in flow.templates if path[0] in ("vars", "defaults") or _is_in_step(path, step))
-    other = step.included or step.used
-    used = names_in(own) | (used_names(other) if other else set())
-    for name, meant in _case_clashes(step.parameters, used):
-        yield step.document.problem((*step.path, "with", name), _wrong_case(name, meant), at_key=True)
-
-
-def _is_in_step(path: tuple[str | int, ...], step: Step) -> bool:
-    """The values of `with` are filled in from outside the step."""
-    return path[: len(step.path)] == step.path and path[len(step.path)] != "with"
+def misnamed_parameters(flow: Flow) -> Iterator[Problem]:
+    """For the names in each step's `with`."""
+    steps = {step.path: step for step in flow.own_steps() if step.parameters}
+    in_any_step = names_in(template for template, path in flow.templates if path[0] in ("vars", "defaults"))
+    in_step: dict[Path, list[Template]] = {path: [] for path in steps}
+    for template, path in flow.templates:
+        for length in range(2, len(path)):
+            # The values of `with` are filled in from outside the step.
+            if path[:length] in steps and path[length] != "with":
+                in_step[path[:length]].append(template)
+    for path, step in steps.items():
+        part = step.included or step.used
+        used = in_any_step | names_in(in_step[path]) | (used_names(part) if part else set())
+        for name, meant in _case_clashes(step.parameters, used):
+            yield flow.document.problem((*path, "with", name), _wrong_case(name, meant), at_key=True)
 
 
 def _case_clashes(given: Collection[str], used: set[str]) -> list[tuple[str, str]]:

@@ -98,13 +98,13 @@ class Loader:
                 _borrow(step, used, context)
             if step.include and (included := self._follow(step.include, (*step.path, "include"), context)):
                 _include(step, included, flow, context)
-            if step.parameters and not context.problems:
-                from klaus.flow.given import misnamed_parameters
-
-                context.problems += misnamed_parameters(flow, step)
             if flow.defaults:
                 step.request = step.request and with_defaults(step.request, flow.defaults)
                 step.ws = step.ws and with_defaults(step.ws, flow.defaults)
+        if not context.problems and any(step.parameters for step in steps):
+            from klaus.flow.given import misnamed_parameters
+
+            context.problems += misnamed_parameters(flow)
         if flow.references.secrets:
             spread_secrets(flow.references, [flow.vars, *(each for step in steps for each in _bindings(step))])
 
