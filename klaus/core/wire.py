@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from functools import lru_cache
 
 from klaus import __version__
 from klaus.core.errors import StepError
@@ -37,6 +38,9 @@ if TYPE_CHECKING:
             """The next message; None once the stream has ended or `time.monotonic()` passes the deadline."""
 
         def send(self, text: str, deadline: float) -> None: ...
+
+        def meanwhile(self, action: Callable[[], None]) -> None:
+            """Carries out the action, and keeps what arrives in that time for `receive`."""
 
         def close(self) -> None:
             """Never raises, and hardly waits."""
@@ -301,8 +305,7 @@ class Response:
 
     @property
     def charset(self) -> str:
-        declared = self.content_type.lower().partition("charset=")[2].partition(";")[0]
-        return declared.strip(" \"'") or "utf-8"
+        return _charset_in(self.content_type)
 
     @property
     def text(self) -> str:
@@ -337,11 +340,19 @@ class Response:
             return MISSING
 
 
+@lru_cache(maxsize=64)
+def _charset_in(content_type: str) -> str:
+    declared = content_type.lower().partition("charset=")[2].partition(";")[0]
+    return declared.strip(" \"'") or "utf-8"
+
+
+@lru_cache(maxsize=64)
 def bare_type(content_type: str) -> str:
     """The media type in lower case, without its parameters."""
     return content_type.partition(";")[0].strip().lower()
 
 
+@lru_cache(maxsize=64)
 def is_json_type(media_type: str) -> bool:
     """With vendors' own types, such as application/x-amz-json-1.1, but not those of several values in a row."""
     if "application/json" in media_type:

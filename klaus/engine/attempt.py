@@ -88,7 +88,7 @@ class _Checks:
         on_response = step.checks
         self.late: Sequence[Check] = ()
         for check in step.checks:
-            if _is_late(check):
+            if CHECK_KINDS[check.key].is_late:
                 on_response = [each for each in step.checks if not _is_late(each)]
                 self.late = [each for each in step.checks if _is_late(each)]
                 break
@@ -216,13 +216,11 @@ def _assign(turn: Turn, exchange: Exchange) -> None:
 
 
 def _verify(checks: Bound, exchange: Exchange, locating: bool = True) -> list[Outcome]:
-    judged = exchange.turn.frame.session.world.judged
+    judged, scope, items = exchange.turn.frame.session.world.judged, exchange.turn.scope, len(exchange.items or ())
     outcomes = []
     for check, operand in checks:
-        found = judged(
-            judge_of(check.key)(operand, exchange), check, operand, len(exchange.items or ()), exchange.turn.scope
-        )
-        if locating:
-            place_failures(found, check)
-        outcomes += found
+        for outcome in judged(judge_of(check.key)(operand, exchange), check, operand, items, scope):
+            outcomes.append(outcome)
+            if locating and not outcome.ok:
+                place_failures([outcome], check)
     return outcomes

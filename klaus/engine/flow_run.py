@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from functools import lru_cache
 
 from klaus.core.errors import StepError
 from klaus.core.results import PASSED
@@ -12,6 +13,7 @@ from klaus.engine.publishing import Publisher
 from klaus.engine.scope import Scope
 from klaus.engine.steps import StepRunner
 from klaus.engine.world import World
+from klaus.lang.template import templates_in
 from klaus.secrets.masking import Secrets
 
 TYPE_CHECKING = False
@@ -52,13 +54,16 @@ class FlowRun:
         scope.row_names = row
         world = scope.world = self._open_world(scope)
         self._frame = Frame(Session(settings, world, result, row), flow, scope)
-        self._frame.add_defaults(f"the $defaults of {environment.file}", environment.defaults)
+        if environment.defaults:
+            self._frame.add_defaults(f"the $defaults of {environment.file}", environment.defaults)
         if settings.headers:
             self._frame.add_defaults("--header", {"headers": settings.headers})
         refusal = None
         if environment.protected and not settings.allow_protected:
             refusal = f'environment "{environment.name}" is protected; pass --allow-protected to use it'
         self._publisher = Publisher(result, settings, secrets)
+        if not settings.describe_passed:
+            scope.catch_up = self._publisher.learn_from_undescribed
         self._runner = StepRunner(flow, self._publisher, settings.stop_after.get(flow), refusal)
         # Set when a needed flow failed. Then no step runs, not even those of `finally`.
         self._skip_reason: str | None = None
@@ -68,7 +73,9 @@ class FlowRun:
             return World(self._settings.transports[self._target.environment])
         from klaus.engine.replay_notes import TapedWorld
 
-        return TapedWorld(self._settings.open_tape(self._target, self.result.iteration, self.secrets), scope)
+        return TapedWorld(
+            self._settings.open_tape(self._target, self.result.iteration, self.secrets), scope, self._target.flow
+        )
 
     def run(self, needed: Sequence[Legacy]) -> None:
         started = time.perf_counter()
@@ -92,7 +99,10 @@ class FlowRun:
         if not self._settings.cancellation.requests:
             passed = self.result.status == PASSED and not self._runner.has_stopped
             self._frame.session.world.finish(self._frame.scope.captures, passed)
-        self._keep_row()
+        if self._settings.describe_passed:
+            self._keep_row()
+        else:
+            self._publisher.forget_undescribed()
 
     def legacy(self) -> Legacy:
         """Once its steps have run."""
@@ -119,7 +129,15 @@ class FlowRun:
             self._frame.uses_cookies = self._target.flow.cookies is not False
 
     def _keep_row(self) -> None:
-        """By now the flow has shown which of the row's values are secret."""
+        """By now the flow has shown which of its columns are secret. Another flow's may be too, so they are left out."""
         row, number = self._frame.session.row, self.result.iteration
         if row and number and (number <= _ROWS_ALWAYS_KEPT or self.result.status != PASSED):
-            self.result.row = self.secrets.mask_value(row)
+            used = _variables_used(self._target)
+            self.result.row = self.secrets.mask_value({name: value for name, value in row.items() if name in used})
+
+
+@lru_cache(maxsize=256)
+def _variables_used(target: Target) -> set[str]:
+    from klaus.flow.variables import names_in, used_names
+
+    return used_names(target.flow) | names_in(templates_in(target.environment.variables))

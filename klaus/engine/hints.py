@@ -53,7 +53,7 @@ def led_by_status(miss: StepError, exchange: Exchange) -> StepError:
     return StepError(f"the answer has status {status}; {miss}") if status >= 300 else miss
 
 
-def traced_to_defaults(error: UnresolvedError, turn: Turn) -> UnresolvedError:
+def traced_to_defaults(error: UnresolvedError, turn: Turn) -> StepError:
     """A step's own file does not show a variable that comes with someone else's defaults."""
     frame = turn.frame
     block = with_defaults(turn.step.request or turn.step.ws or {}, frame.outer_defaults)
@@ -63,5 +63,5 @@ def traced_to_defaults(error: UnresolvedError, turn: Turn) -> UnresolvedError:
         for template in templates_in(defaults):
             names = (each.name for placeholder in template.placeholders for each in placeholder.references())
             if template.source in in_use and error.name in names:
-                return UnresolvedError(f"{error}; it comes from {source}", error.name)
+                return StepError(f"{error}; it comes from {source}")
     return error

@@ -52,13 +52,13 @@ class Publisher:
 
     def finished(self, exchange: Exchange) -> str:
         status = exchange.status
-        if not self._settings.describe_passed and status == PASSED and not exchange.turn.step.capture_names():
+        if not self._settings.describe_passed and status == PASSED:
             self._undescribed.append(exchange)
             if len(self._undescribed) > _MOST_UNDESCRIBED:
                 self.learn_from_undescribed()
             result = StepResult(exchange.turn.name, PASSED, "", _duration_ms(exchange), NO_DETAIL)
         else:
-            if self._undescribed and status != PASSED:
+            if self._undescribed:
                 self.learn_from_undescribed()
             try:
                 result = self._result_of(exchange)
@@ -72,6 +72,10 @@ class Publisher:
     def learn_from_undescribed(self) -> None:
         for exchange in self._undescribed:
             self._result_of(exchange)
+        self._undescribed.clear()
+
+    def forget_undescribed(self) -> None:
+        """They refer back to this, and a load test cannot wait for the collector to find that."""
         self._undescribed.clear()
 
     def _result_of(self, exchange: Exchange) -> StepResult:

@@ -23,9 +23,15 @@ _LONGEST_EXPANSION = 10_000_000
 
 
 class UnresolvedError(StepError):
-    def __init__(self, message: str, name: str) -> None:
-        super().__init__(message)
+    """Its message lists and compares every name in scope, and is often not needed, so it is written when asked for."""
+
+    def __init__(self, name: str, explain: Callable[[str], str]) -> None:
+        super().__init__()
         self.name = name
+        self._explain = explain
+
+    def __str__(self) -> str:
+        return self._explain(self.name)
 
 
 class _TooLargeError(StepError):
@@ -59,6 +65,8 @@ class Scope:
         self._secret_variables: dict[str, list[Placeholder]] = {}
         self._secret_names: set[str] = set()
         self.captures: JsonObject = {}
+        # Under load, passing steps skip the gate. This learns their secrets, before a value is made from one.
+        self.catch_up: Callable[[], None] | None = None
         self.row_names: Container[str] = ()
         # A scope outside any run of a flow has none.
         self.world: World | None = None
@@ -87,10 +95,12 @@ class Scope:
         self._note_secrets(secret_variables)
         for variables in (self._given, self._environment):
             for name, value in variables.items():
-                self._note_given(name, value)
-        if self._given:
-            self._note_overrides(self._given, self._environment)
-            self._note_overrides(self._given, own_vars)
+                # Most variables are plain text under a plain name, and this runs for every row.
+                if type(value) is not str or is_credential_name(name):
+                    self._note_given(name, value)
+        for declared in (self._environment, own_vars):
+            if declared and self._given:
+                self._note_overrides(self._given, declared)
 
     def _evaluate_vars(self, own_vars: JsonObject) -> None:
         """One that needs a later capture is evaluated when it is first used."""
@@ -150,6 +160,9 @@ class Scope:
     def unresolved(self, name: str) -> StepError:
         if name.startswith("env."):
             return StepError(f'OS environment variable "{name[4:]}" is not defined')
+        return UnresolvedError(name, self._why_unresolved)
+
+    def _why_unresolved(self, name: str) -> str:
         variables = [*{**self._environment, **self._all_vars(), **self._given}]
         # The first line of a CSV file that has no header is taken for its columns, and may hold a password.
         listed = [each for each in variables if each not in self.row_names]
@@ -158,8 +171,7 @@ class Scope:
         advice = did_you_mean(name, [*variables, *self.known_captures(), *BUILT_INS])
         if not (advice or self._environment):
             advice = "; give it with --var, in a data row, or in an environment that `env:` or --env names"
-        message = f'template variable "{name}" could not be resolved (available: {available or "none"}){advice}'
-        return UnresolvedError(message, name)
+        return f'template variable "{name}" could not be resolved (available: {available or "none"}){advice}'
 
     def _all_vars(self) -> JsonObject:
         return {**(self._outer._all_vars() if self._outer else {}), **self._vars}
@@ -170,25 +182,36 @@ class Scope:
     def captured(self, name: str) -> Json:
         """For `captures.NAME` in a condition."""
         if not self.has_captured(name):
-            known = ", ".join(self.known_captures()) or "none"
-            raise UnresolvedError(f'unknown capture "{name}" in condition (available captures: {known})', name)
+            raise UnresolvedError(name, self._why_not_captured)
         return self.lookup(name)
+
+    def _why_not_captured(self, name: str) -> str:
+        known = ", ".join([*self.known_captures()][:_MOST_NAMES_LISTED]) or "none"
+        return f'unknown capture "{name}" in condition (available captures: {known})'
 
     def has_captured(self, name: str) -> bool:
         return self._local.get(name, self.captures.get(name, MISSING)) is not MISSING
 
     def capture(self, name: str, value: Json, *, is_secret: bool = False) -> None:
+        self._define(name, value)
+        if is_secret:
+            self.hide(value)
+        if name in self._secret_variables:
+            self._note_secrets(self._secret_variables[name])
+        self.secrets.note_variable(name, typed(value))
+
+    def gather(self, name: str, added: list[Json], whole: list[Json]) -> None:
+        """Captures a list that grows turn by turn. Only what is new in it is searched for secrets."""
+        self.capture(name, added)
+        self._define(name, whole)
+
+    def _define(self, name: str, value: Json) -> None:
         self.captures[name] = value
         is_own = True
         for scope in self._chain() if self._outer else (self,):
             (scope._captured if is_own else scope._flowed_back)[name] = value
             scope._local.pop(name, None)
             is_own = is_own and not scope._is_included
-        if is_secret:
-            self.hide(value)
-        if name in self._secret_variables:
-            self._note_secrets(self._secret_variables[name])
-        self.secrets.note_variable(name, typed(value))
 
     def _chain(self) -> list[Scope]:
         return [self, *self._outer._chain()] if self._outer else [self]
@@ -261,6 +284,8 @@ class Scope:
     def note_derived(self, source: Json, derived: Json) -> None:
         if derived is not source:
             _check_size(derived, "a filtered value")
+        if self.catch_up:
+            self.catch_up()
         self.secrets.note_derived(source, derived)
 
 

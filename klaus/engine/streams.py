@@ -115,7 +115,7 @@ class _Conversation:
         """Their time does not count against the stream's."""
         if steps:
             started = monotonic()
-            self._stream.meanwhile(lambda: self._turn.run_during(self._turn, steps))  # type: ignore[attr-defined]
+            self._stream.meanwhile(lambda: self._turn.run_during(self._turn, steps))
             self.deadline += monotonic() - started
 
     def follow(self, script: list[ScriptAction], most: float) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from klaus.core.errors import did_you_mean
 from klaus.core.wire import EVENT_STREAM
 from klaus.flow.format.assertions import CHECK_KINDS
+from klaus.flow.model import BODY_STREAMS
 from klaus.lang.template import Dynamic, source_text
 
 TYPE_CHECKING = False
@@ -17,9 +18,9 @@ if TYPE_CHECKING:
     from klaus.flow.model import Check, Flow, Step
     from klaus.yaml.document import Document
 
-_HTTP, _SSE, _LINES, _WS = "a plain HTTP step", "an SSE step", "a lines step", "a WebSocket step"
+_HTTP, _SSE, _LINES, _WS = "a plain HTTP step", "an SSE step", "a stream of lines", "a WebSocket step"
 _HOOK, _IDLE = "a listen step", "a step that sends nothing"
-_BY_PROTOCOL = {"sse": _SSE, "lines": _LINES, "ws": _WS, "listen": _HOOK, None: _IDLE}
+_BY_PROTOCOL = {**dict.fromkeys(BODY_STREAMS, _LINES), "sse": _SSE, "ws": _WS, "listen": _HOOK, None: _IDLE}
 # What each kind of step has for a check to look at.
 _HAS = {
     _HTTP: ("response", "body", "race"),
@@ -125,7 +126,7 @@ def _block_faults(step: Step, kinds: tuple[str, ...]) -> Iterator[tuple[Path, st
     if step.retry and step.nested_steps():
         yield ("retry",), "retry cannot apply to a step with during", "a longer maxDurationMs"
     if kinds[0] == _LINES and step.stream and "event" in step.stream[1].get("until", ()):
-        yield ("lines", "until"), f"event cannot apply to {_LINES}", "until: {path: $.type, equals: done}"
+        yield (step.stream[0], "until"), f"event cannot apply to {_LINES}", "until: {path: $.type, equals: done}"
 
 
 def _kinds_of(step: Step) -> tuple[str, ...]:

@@ -32,8 +32,11 @@ class Check:
         self.path = path
 
 
-# The keys that make a request a stream. Each is also the name of a protocol.
-BODY_STREAMS: tuple[ProtocolName, ...] = ("sse", "lines")
+# The keys of a step that make its request a stream, with their summaries. net/streams/in_body.py has their parsers.
+BODY_STREAMS: dict[ProtocolName, str] = {
+    "sse": "Reads the response as server-sent events, as `Accept: text/event-stream` also does.",
+    "lines": "Reads the response as NDJSON or JSON Lines. Each line is an event.",
+}
 
 
 class Step:

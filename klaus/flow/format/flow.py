@@ -19,7 +19,7 @@ from klaus.flow.format.kinds import (
 )
 from klaus.flow.format.request import AUTH, HEADERS, OWN_COOKIES, REDIRECTS, REQUEST, TIMEOUT, SocketUrl
 from klaus.flow.format.shapes import Either, Field, ListOf, MapOf, Mapping, any_of, excludes, exclusive, needs
-from klaus.flow.model import Flow, Step
+from klaus.flow.model import BODY_STREAMS, Flow, Step
 from klaus.lang.template import LooseTemplate
 
 TYPE_CHECKING = False
@@ -64,16 +64,15 @@ _FIXED_FILE = File(templated=False)
 _INTERVAL = Number(whole=True, least=0, most=LONGEST_INTERVAL_MS, templated=False)
 
 _STREAM_MS = Field("maxDurationMs", _POSITIVE, "Stops listening after this long.", "5000", default=DEFAULT_STREAM_MS)
-_SSE = Mapping(
-    "sse",
-    "Reads the response as server-sent events, as `Accept: text/event-stream` also does.",
-    [
-        Field("maxEvents", _POSITIVE, f"Stops after this many: {DEFAULT_MAX_ITEMS} unless `until` is set.", "10"),
-        _STREAM_MS,
-        Field("until", AWAITED, "Stops at this event. Ending without it is a failure.", '{equals: "[DONE]"}'),
-    ],
-)
-_LINES = Mapping("lines", "Reads the response as NDJSON or JSON Lines. Each line is an event.", [*_SSE.fields.values()])
+_STREAM_LIMITS = [
+    Field("maxEvents", _POSITIVE, f"Stops after this many: {DEFAULT_MAX_ITEMS} unless `until` is set.", "10"),
+    _STREAM_MS,
+    Field("until", AWAITED, "Stops at this event. Ending without it is a failure.", '{equals: "[DONE]"}'),
+]
+_BODY_STREAMS = [
+    Field(key, Mapping(key, summary, _STREAM_LIMITS), summary, "{maxEvents: 10}")
+    for key, summary in BODY_STREAMS.items()
+]
 _LISTEN = Mapping(
     "listen",
     "Receives a webhook, answers 200, and checks that request as other steps check a response.",
@@ -174,8 +173,7 @@ _STEP.declare(
         ),
         DESCRIPTION,
         Field("request", REQUEST, "An HTTP, GraphQL or SSE request.", '{method: GET, url: "{{baseUrl}}/me"}'),
-        Field("sse", _SSE, "Makes the request a stream.", "{maxEvents: 10}"),
-        Field("lines", _LINES, "Makes the request a stream of JSON lines.", "{maxEvents: 10}"),
+        *_BODY_STREAMS,
         Field("ws", _WS, "A WebSocket session.", '{url: "ws://localhost:3000/live", send: [ping]}'),
         Field("listen", _LISTEN, "Waits for a webhook.", "{as: hookUrl}"),
         Field("during", _STEPS, "Steps to run once the stream or the hook is open.", _ONE_STEP),
@@ -218,11 +216,10 @@ _STEP.rules = [
         message="one of request, ws, use, include, listen, set, waitMs or assert is required",
         at="request",
     ),
-    excludes("use", "sse", "lines"),
-    excludes("ws", "sse", "lines"),
-    exclusive("sse", "lines"),
-    needs("sse", "request"),
-    needs("lines", "request"),
+    excludes("use", *BODY_STREAMS),
+    excludes("ws", *BODY_STREAMS),
+    exclusive(*BODY_STREAMS),
+    *(needs(key, "request") for key in BODY_STREAMS),
     needs("listen", "during"),
     excludes("include", "capture", "set", "assert", "retry", "loop", "during", "race"),
     excludes("during", "retry"),

@@ -11,7 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from klaus.core.wire import Request
     from klaus.net.connect.proxy import Proxy
-    from klaus.net.url import Url
+    from klaus.net.url import Origin, Url
 
 _TOKEN_CHARACTERS = frozenset("!#$%&'*+-.^_`|~0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ")
 _EXPECT_A_BODY = ("POST", "PUT", "PATCH")
@@ -25,18 +25,21 @@ def lower_token(text: str) -> str | None:
 
 
 def request_head(request: Request, url: Url, size: int | None, forwarder: Proxy | None) -> bytes:
-    return _head(request.method, url, tuple(request.headers.items()), size, forwarder, request.sends_user_agent)
+    method, headers = request.method, tuple(request.headers.items())
+    lines = _header_lines(method, url.origin, headers, size, forwarder, request.sends_user_agent)
+    origin = url.origin.text if forwarder else ""
+    return f"{method} {origin}{url.path}{url.query} HTTP/1.1\r\n{lines}\r\n".encode("latin-1")
 
 
 @lru_cache(maxsize=256)
-def _head(
+def _header_lines(
     method: str,
-    url: Url,
+    origin: Origin,
     headers: tuple[tuple[str, str], ...],
     size: int | None,
     forwarder: Proxy | None,
     adds_user_agent: bool,
-) -> bytes:
+) -> str:
     if not lower_token(method):
         raise ExchangeError("the method is not a valid HTTP token")
     if size is None and method in _EXPECT_A_BODY:
@@ -59,13 +62,12 @@ def _head(
     if "connection" not in given:
         lines = f"connection: keep-alive\r\n{lines}"
     if "host" not in given:
-        lines = f"host: {url.origin.authority}\r\n{lines}"
+        lines = f"host: {origin.authority}\r\n{lines}"
     if size is not None and "content-length" not in given:
         lines += f"content-length: {size}\r\n"
     if forwarder and forwarder.authorization and "proxy-authorization" not in given:
         lines += f"proxy-authorization: {forwarder.authorization}\r\n"
-    origin = url.origin.text if forwarder else ""
-    return f"{method} {origin}{url.path}{url.query} HTTP/1.1\r\n{lines}\r\n".encode("latin-1")
+    return lines
 
 
 def _check_header(name: str, value: str) -> None:

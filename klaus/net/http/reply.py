@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from time import perf_counter
 
 from klaus.net import limits
@@ -13,11 +14,14 @@ from klaus.net.http.library import HTTPResponse
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from klaus.net.connect.channel import Channel
 
 _BLANK_LINE = re.compile(rb"\n\r?\n")
 _HEX_DIGITS = b"0123456789abcdefABCDEF"
 _MAX_CHUNK_LINE = 4096
+_QUICK_SECONDS = 0.0002
 
 
 def has_token(header: str, token: str) -> bool:
@@ -33,6 +37,8 @@ class Reply(HTTPResponse):
     def __init__(self, channel: Channel) -> None:
         super().__init__(channel)  # type: ignore[arg-type]
         self._channel = channel
+        # Whether the last answer began within _QUICK_SECONDS.
+        self._is_quick = False
 
     def begin_for(self, method: str) -> None:
         """Reads the head of the connection's next response."""
@@ -40,28 +46,30 @@ class Reply(HTTPResponse):
         self._request_method = method
         # What is left of the current chunk, with the CRLF that ends it.
         self._chunk_left = 0
-        self.fields: dict[str, str] = {}
-        self.set_cookies: list[str] = []
         self.first_byte_at = 0.0
         self.complete = False
         self._await_first_byte()
         while True:
-            lines = self._read_head()
-            self._parse_status(lines[0])
+            self.version, self.status, self.reason, fields, self.set_cookies = _parse_head(self._read_head())
             if self.status >= 200 or self.status == 101:
                 break
-        self._parse_fields(lines[1:])
+        self.fields = fields.copy()
         self._choose_framing()
 
     def _await_first_byte(self) -> None:
+        asked_at = perf_counter()
+        # Going to sleep and waking again takes about as long as a quick server on this machine takes to answer.
+        while self._is_quick and not self._channel.is_readable(0) and perf_counter() < asked_at + _QUICK_SECONDS:
+            pass
         try:
             if not self._channel.buffer and not self._channel.fill():
                 raise NoAnswerError("the server closed the connection without answering")
         except ConnectionError as error:
             raise NoAnswerError(f"the server did not answer: {cause(error)}") from None
         self.first_byte_at = perf_counter()
+        self._is_quick = self.first_byte_at < asked_at + _QUICK_SECONDS
 
-    def _read_head(self) -> list[str]:
+    def _read_head(self) -> str:
         buffer = self._channel.buffer
         searched = 0
         while not (blank := _BLANK_LINE.search(buffer, searched, limits.HEAD_BYTES)):
@@ -74,41 +82,7 @@ class Reply(HTTPResponse):
                 raise ExchangeError("the response was cut off in its headers")
         head = buffer[: blank.start()].decode("latin-1")
         del buffer[: blank.end()]
-        # RFC 9110, section 5.5: a stray CR or NUL becomes a space.
-        return head.replace("\r\n", "\n").replace("\r", " ").replace("\0", " ").split("\n")
-
-    def _parse_status(self, line: str) -> None:
-        code = line[9:13].rstrip()
-        if line[:9] not in ("HTTP/1.1 ", "HTTP/1.0 ") or len(code) != 3 or not code.isdecimal() or code < "100":
-            raise _not_http()
-        self.version = 11 if line[7] == "1" else 10
-        self.status = int(code)
-        self.reason = line[13:].rstrip()
-
-    def _parse_fields(self, lines: list[str]) -> None:
-        fields = self.fields
-        repeats: dict[str, list[str]] = {}
-        for line in lines:
-            written, colon, value = line.partition(":")
-            name = lower_token(written)
-            if not (name and colon):
-                return self._parse_folded(lines)
-            value = value.strip(" \t")
-            if name in fields:
-                repeats.setdefault(name, [fields[name]]).append(value)
-            fields[name] = value
-        if "set-cookie" in fields:
-            self.set_cookies = repeats.get("set-cookie") or [fields["set-cookie"]]
-        for name, values in repeats.items():
-            fields[name] = ", ".join(values)
-        return None
-
-    def _parse_folded(self, lines: list[str]) -> None:
-        unfolded = re.sub(r"\n[ \t]+", " ", "\n".join(lines)).split("\n")
-        if len(unfolded) == len(lines):
-            raise ExchangeError("the response has a malformed header line")
-        self.fields.clear()
-        self._parse_fields(unfolded)
+        return head
 
     def _choose_framing(self) -> None:
         """RFC 9112, sections 6.1, 6.3 and 9.3."""
@@ -203,6 +177,45 @@ class Reply(HTTPResponse):
             raise limits.too_large("the trailer of the response", limits.HEAD_BYTES)
         self.complete = blank is not None
         return blank.end() if blank else last_chunk
+
+
+@lru_cache(maxsize=64)
+def _parse_head(head: str) -> tuple[int, int, str, dict[str, str], Sequence[str]]:
+    """Version, status, reason, fields and each Set-Cookie. Within a second, a server often repeats a head exactly."""
+    # RFC 9110, section 5.5: a stray CR or NUL becomes a space.
+    line, *lines = head.replace("\r\n", "\n").replace("\r", " ").replace("\0", " ").split("\n")
+    code = line[9:13].rstrip()
+    if line[:9] not in ("HTTP/1.1 ", "HTTP/1.0 ") or len(code) != 3 or not code.isdecimal() or code < "100":
+        raise _not_http()
+    is_interim = code < "200" and code != "101"
+    return 11 if line[7] == "1" else 10, int(code), line[13:].rstrip(), *_parse_fields([] if is_interim else lines)
+
+
+def _parse_fields(lines: list[str]) -> tuple[dict[str, str], Sequence[str]]:
+    fields: dict[str, str] = {}
+    repeats: dict[str, list[str]] = {}
+    for line in lines:
+        written, colon, value = line.partition(":")
+        name = lower_token(written)
+        if not (name and colon):
+            return _parse_fields(_unfolded(lines))
+        value = value.strip(" \t")
+        if name in fields:
+            repeats.setdefault(name, [fields[name]]).append(value)
+        fields[name] = value
+    set_cookies: Sequence[str] = ()
+    if "set-cookie" in fields:
+        set_cookies = repeats.get("set-cookie") or [fields["set-cookie"]]
+    for name, values in repeats.items():
+        fields[name] = ", ".join(values)
+    return fields, set_cookies
+
+
+def _unfolded(lines: list[str]) -> list[str]:
+    unfolded = re.sub(r"\n[ \t]+", " ", "\n".join(lines)).split("\n")
+    if len(unfolded) == len(lines):
+        raise ExchangeError("the response has a malformed header line")
+    return unfolded
 
 
 def _not_http() -> ExchangeError:

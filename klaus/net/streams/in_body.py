@@ -1,4 +1,7 @@
-"""Streams that arrive as the body of an HTTP response. A new one is a parser and a row of FORMATS."""
+"""Streams that arrive as the body of an HTTP response.
+
+A new one is a parser, a row here and one in flow/model.py.
+"""
 
 from __future__ import annotations
 

@@ -52,12 +52,13 @@ class _Call(Reply):
 
     opening = b""
 
-    def _parse_status(self, line: str) -> None:
+    def _read_head(self) -> str:
+        line, _, fields = super()._read_head().partition("\n")
         words = line.split()
         if len(words) != 3 or not words[2].startswith("HTTP/1."):
             raise ExchangeError("the request is not HTTP/1.1")
         self.method, self.target = words[:2]
-        self.version, self.status = 11, 200
+        return f"HTTP/1.1 200\n{fields}".removesuffix("\n")
 
     def _choose_framing(self) -> None:
         super()._choose_framing()
