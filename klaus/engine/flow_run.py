@@ -129,7 +129,7 @@ class FlowRun:
             self._frame.uses_cookies = self._target.flow.cookies is not False
 
     def _keep_row(self) -> None:
-        """By now the flow has shown which of its columns are secret. Another flow's may be too, so they are left out."""
+        """By now the flow has shown which of its own columns are secret. Nothing is known of the others."""
         row, number = self._frame.session.row, self.result.iteration
         if row and number and (number <= _ROWS_ALWAYS_KEPT or self.result.status != PASSED):
             used = _variables_used(self._target)
