@@ -295,13 +295,7 @@ class Response:
         """Set when `text` is not what the server meant, and so is only fit to be shown."""
         if reason := self.why_not_decompressed:
             return reason
-        charset = self.charset
-        if charset != "utf-8" and self.content:
-            try:
-                self.content[:4].decode(charset, "replace")
-            except (LookupError, ValueError):
-                return f'the body has the unknown charset "{charset}"; name the right one with request.readAs'
-        return None
+        return unknown_charset(self.charset) if self.content else None
 
     @property
     def charset(self) -> str:
@@ -344,6 +338,16 @@ class Response:
 def _charset_in(content_type: str) -> str:
     declared = content_type.lower().partition("charset=")[2].partition(";")[0]
     return declared.strip(" \"'") or "utf-8"
+
+
+@lru_cache(maxsize=64)
+def unknown_charset(charset: str) -> str | None:
+    """Why text in this charset cannot be read, if it cannot."""
+    try:
+        b"text".decode(charset, "replace")
+    except (LookupError, ValueError):
+        return f'the body has the unknown charset "{charset}"; name the right one with request.readAs'
+    return None
 
 
 @lru_cache(maxsize=64)

@@ -34,6 +34,8 @@ def prepare_http(block: RequestBlock, protocol: ProtocolName, secrets: Secrets) 
     request.protocol = protocol
     snapshot = {"method": request.method, "url": request.url, "headers": request.headers}
     if "graphql" in block and request.method == "GET":
+        # Once they are escaped in the URL, the names of the variables no longer show which are credentials.
+        secrets.learn(to_json(block["graphql"]), given=True)
         request.url = snapshot["url"] = merge_query(request.url, _pairs(block["graphql"]))
         _imply_header(block, request.headers, "Accept", _GRAPHQL_ACCEPT)
     else:

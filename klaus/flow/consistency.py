@@ -5,7 +5,6 @@ from __future__ import annotations
 from klaus.core.errors import did_you_mean
 from klaus.core.wire import EVENT_STREAM
 from klaus.flow.format.assertions import CHECK_KINDS
-from klaus.flow.model import BODY_STREAMS
 from klaus.lang.template import Dynamic, source_text
 
 TYPE_CHECKING = False
@@ -20,7 +19,8 @@ if TYPE_CHECKING:
 
 _HTTP, _SSE, _LINES, _WS = "a plain HTTP step", "an SSE step", "a stream of lines", "a WebSocket step"
 _HOOK, _IDLE = "a listen step", "a step that sends nothing"
-_BY_PROTOCOL = {**dict.fromkeys(BODY_STREAMS, _LINES), "sse": _SSE, "ws": _WS, "listen": _HOOK, None: _IDLE}
+# Any other protocol gives events without a type, as lines do.
+_BY_PROTOCOL = {"sse": _SSE, "ws": _WS, "listen": _HOOK, None: _IDLE}
 # What each kind of step has for a check to look at.
 _HAS = {
     _HTTP: ("response", "body", "race"),
@@ -132,14 +132,14 @@ def _block_faults(step: Step, kinds: tuple[str, ...]) -> Iterator[tuple[Path, st
 def _kinds_of(step: Step) -> tuple[str, ...]:
     """What the step may turn out to be, the likeliest first."""
     if not step.request:
-        return (_BY_PROTOCOL[step.protocol],)
+        return (_BY_PROTOCOL.get(step.protocol, _LINES),)
     accept = ""
     for name, value in step.request.get("headers", {}).items():
         if name.lower() == "accept":
             accept = value
     if not step.stream and EVENT_STREAM not in source_text(accept).lower():
         return (_HTTP, _SSE) if isinstance(accept, Dynamic) else (_HTTP,)
-    stream = _BY_PROTOCOL[step.protocol] if step.stream else _SSE
+    stream = _BY_PROTOCOL.get(step.protocol, _LINES) if step.stream else _SSE
     # A stream that is refused has an ordinary body, and so may an answer to an Accept that offers a choice.
     expects_refusal = any(check.key == "status" and check.operand not in (200, "2xx") for check in step.checks)
     if expects_refusal or (not step.stream and "," in source_text(accept)):

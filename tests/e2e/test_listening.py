@@ -42,6 +42,15 @@ def test_lines_are_events(klaus, serve, content_type):
     assert run_and_replay(klaus, server, steps).code == 0
 
 
+@pytest.mark.parametrize(("charset", "code"), [("gb2312", 0), ("x-odd", 3)])
+def test_lines_are_read_in_their_charset(klaus, serve, charset, code):
+    server = serve(
+        always('"中文"\n'.encode("gb2312"), headers={"Content-Type": f"application/jsonl; charset={charset}"})
+    )
+    steps = "- {name: a, request: {method: GET, url: $URL}, lines: {until: {path: $, equals: 中文}}}"
+    assert run(klaus, server, steps).code == code
+
+
 @pytest.mark.parametrize(
     ("key", "headers", "body"), [("sse", SSE, 'event: tick\ndata: {}\n\ndata: {"a"'), ("lines", {}, '{}\n{"a"')]
 )

@@ -355,3 +355,56 @@ def test_a_flow_with_a_mistyped_steps_line_is_not_left_out_of_a_folder(klaus, se
     klaus.write("d/collection.yaml", "item: [{name: a, request: {}}]")
     result = klaus.run("run", "d")
     assert (result.code, "bad.YAML" in result.stderr, "collection" in result.stderr) == (2, True, False)
+
+
+UNTIL = """
+    - {name: a, request: {method: GET, url: $URL/a}}
+    - {name: in, include: inner.yaml}
+    - {name: z, request: {method: GET, url: $URL/z}}
+"""
+
+
+@pytest.mark.parametrize(("step", "sent"), [("a", "a"), ("in/b", "a b"), ("in", "a b c"), ("z", "a b c z")])
+def test_until_stops_after_a_step_and_still_cleans_up(klaus, serve, step, sent):
+    server = serve(echo)
+    inner = "- {name: b, request: {method: GET, url: $URL/b}}\n- {name: c, request: {method: GET, url: $URL/c}}"
+    write_flow(klaus, server.url, inner, "inner.yaml")
+    write_flow(klaus, server.url, UNTIL, head="finally: [{name: end, request: {method: GET, url: $URL/end}}]")
+    assert klaus.run("run", "flow.yaml", "--until", step).code == 0
+    assert targets(server) == [f"/{name}" for name in [*sent.split(), "end"]]
+
+
+@pytest.mark.parametrize(
+    ("head", "step"),
+    [
+        ("", "include: inner.yaml"),
+        ("", "use: inner.yaml"),
+        ("needs: [inner.yaml]", "request: {method: GET, url: $URL}"),
+    ],
+)
+def test_a_protected_environment_holds_however_its_flow_is_reached(klaus, serve, head, step):
+    server = serve(echo)
+    klaus.write("environments/prod.yaml", "$protected: true")
+    write_flow(klaus, server.url, "- {name: a, request: {method: DELETE, url: $URL}}", "inner.yaml", "env: prod")
+    write_flow(klaus, server.url, f"- {{name: b, {step}}}", head=head)
+    result = klaus.run("run", "flow.yaml")
+    assert (result.code != 0, server.requests) == (True, [])
+    assert "protected" in result.stdout + result.stderr
+    assert klaus.run("run", "flow.yaml", "--allow-protected").code == 0
+
+
+def test_a_breach_of_the_contract_fails_only_its_own_step(klaus, serve):
+    server = serve(always({"id": "seven"}))
+    answer = "{description: ok, content: {application/json: {schema: {properties: {id: {type: integer}}}}}}"
+    operation = f"{{get: {{responses: {{'200': {answer}}}}}}}"
+    klaus.write("api.yaml", f"openapi: 3.0.3\ninfo: {{title: t, version: '1'}}\npaths: {{/a: {operation}}}")
+    get = "request: {method: GET, url: $URL/a}"
+    write_flow(klaus, server.url, f"- {{name: a, {get}, capture: {{id: $.id}}, retry: {{count: 2}}}}", "login.yaml")
+    steps = f"""
+        - {{name: b, {get}}}
+        - {{name: c, {get}, contract: false, assert: {{body: [{{path: $.id, equals: "{{{{id}}}}"}}]}}}}
+    """
+    write_flow(klaus, server.url, steps, head="needs: [login.yaml]")
+    result = klaus.run("run", "flow.yaml", "--openapi", "api.yaml")
+    assert (result.code, named_statuses(result)) == (4, ["a failed", "b failed", "c passed"])
+    assert len(server.requests) == 3

@@ -128,6 +128,13 @@ def test_an_error_page_or_the_limit_is_not_the_last_page(klaus, serve, count, st
     assert result.statuses == ["passed"] * (turns - 1) + ["failed", "skipped"]
 
 
+@pytest.mark.parametrize(("last", "status"), [({"next": None}, "passed"), ({"next": ""}, "passed"), ("<p>", "error")])
+def test_a_cursor_ends_a_loop_only_on_a_page_that_can_be_read(klaus, serve, last, status):
+    bodies = iter([{"next": 0}, last])
+    steps = f"- {{name: page, {GET}, capture: {{next: $.next}}, loop: {{while: next}}}}"
+    assert run(klaus, serve(lambda request: (200, {}, next(bodies))).url, steps).statuses == ["passed", status]
+
+
 def test_retry_repeats_a_5xx_that_nothing_asserts(klaus, serve):
     statuses = iter([503, 500, 200])
     server = serve(lambda request: (next(statuses), {}, None))

@@ -216,3 +216,13 @@ def test_a_connection_is_not_reused_after_a_transfer_encoding_where_none_may_be(
     server = serve(response)
     assert [live.send(request(server.url)).content for _ in range(2)] == [b"", b""]
     assert server.connections == 2
+
+
+@pytest.mark.parametrize(
+    ("module", "dependant", "scheme"), [("ssl", "connect.tls", "https"), ("zlib", "http.inflate", "http")]
+)
+def test_a_module_that_this_python_lacks_is_named(live, serve, monkeypatch, module, dependant, scheme):
+    server = serve(answer(200, gzip.compress(b"a"), "Content-Encoding: gzip"))
+    monkeypatch.setitem(sys.modules, module, None)
+    monkeypatch.delitem(sys.modules, f"klaus.net.{dependant}", raising=False)
+    assert f'no "{module}" module' in failure(live.send, request(f"{scheme}://127.0.0.1:{server.port}"))

@@ -5,8 +5,11 @@ A new one is a parser, a row here and one in flow/model.py.
 
 from __future__ import annotations
 
+import codecs
+
 from klaus.core.errors import StepError
-from klaus.core.wire import EVENT_STREAM, is_json_type
+from klaus.core.values import encode
+from klaus.core.wire import EVENT_STREAM, is_json_type, unknown_charset
 from klaus.net.failures import DeadlineError, ExchangeError, step_error
 from klaus.net.http.body import inflater_for, next_pieces
 from klaus.net.streams.lines import LineParser
@@ -88,6 +91,15 @@ def never_ended(response: Response) -> StepError:
     return StepError(f"{step_error(request, DeadlineError())}: the answer, {response.summary}, did not end{advice}")
 
 
+def _decoder_for(response: Response) -> codecs.IncrementalDecoder | None:
+    """None for UTF-8. The standard says that SSE is in UTF-8 whatever the server declares."""
+    if response.charset == "utf-8" or (response.media_type == EVENT_STREAM and not response.request.read_as):
+        return None
+    if reason := unknown_charset(response.charset):
+        raise ExchangeError(reason)
+    return codecs.getincrementaldecoder(response.charset)("replace")
+
+
 class BodyStream(MessageStream):
     def __init__(
         self,
@@ -104,13 +116,15 @@ class BodyStream(MessageStream):
         self._parser = parser
         self._is_labelled = is_labelled
         self._summary = response.summary
+        self._decoder = _decoder_for(response)
 
     def send(self, text: str, deadline: float) -> None:
         raise StepError("nothing can be sent on a stream that is a response's body")
 
     def _read(self) -> None:
         for piece in next_pieces(self._reply, self._inflater):
-            self._add(self._parser.feed(piece, self._now_ms()), len(piece))
+            utf8 = encode(self._decoder.decode(piece)) if self._decoder else piece
+            self._add(self._parser.feed(utf8, self._now_ms()), len(piece))
         if not self._reply.complete:
             return
         self._add(self._parser.finish(self._now_ms()), 0)
