@@ -59,6 +59,8 @@ def _is_secret(name: str, value: Json, entry: Entry, response: Response, scope: 
     if "via" in entry:
         names = entry["via"].names(names)
     is_part = "regex" in entry or "via" in entry
+    if is_part and scope.catch_up:
+        scope.catch_up()
     return scope.secrets.is_secret_capture(value, [name, *names], response.request, is_part=is_part)
 
 
