@@ -27,7 +27,7 @@ _IMPORTER = "bundle/importer.py"
 _PLAIN_RUN = (
     *("klaus.__main__", "klaus.cli.main", "klaus.cli.commands.run"),
     *("klaus.core.files", "klaus.yaml.cache", "klaus.yaml.builder", "klaus.net.live", "klaus.report.run_json"),
-    *("klaus.report.text", "yaml.scanner", "yaml.error", "yaml.tokens"),
+    *("klaus.report.text", "klaus.yaml.workers", "yaml.scanner", "yaml.error", "yaml.tokens"),
     *("klaus.engine.checks.head", "klaus.engine.checks.body"),
 )
 _TOP_LEVEL_IMPORT = re.compile(r"^from (\S+) import (\([^)]*|.*)", re.MULTILINE)

@@ -10,6 +10,12 @@ import marshal
 import sys
 from importlib.machinery import ModuleSpec
 
+try:
+    import zlib
+except ImportError:
+    # Most of the zip is compressed, and finding that out halfway through a run would cost its clean-up.
+    sys.exit("klaus.pyz needs the zlib module, which this Python was built without")
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -46,8 +52,6 @@ class Pack:
         path, start, size, is_compressed = self.index[name]
         blob = self._content[start:][:size]
         if is_compressed:
-            import zlib
-
             return path, marshal.loads(zlib.decompress(blob))
         return path, marshal.loads(blob)
 
@@ -82,10 +86,6 @@ class Importer:
         return spec
 
     def _open_the_rest(self) -> Callable[[str], Found | None]:
-        try:
-            import zlib  # noqa: F401
-        except ImportError:
-            sys.exit("klaus: this needs Python's zlib module, which this Python was built without")
         try:
             return Pack(self.get_data(f"{self._pack_name}-rest")).find
         except OSError:
