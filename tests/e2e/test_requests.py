@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support.flows import always, echo, everything_written, steps_of, write_flow
+from support.flows import always, echo, steps_of, write_flow
 
 
 def run(klaus, url, steps, *flags):
@@ -37,7 +37,8 @@ def test_graphql_by_get_goes_in_the_url(klaus, serve):
 def test_a_credential_among_the_variables_of_a_graphql_get_is_masked(klaus, serve):
     graphql = "{query: '{ a }', variables: {password: pl4in-in-the-flow}}"
     steps = f"- {{name: a, request: {{method: GET, url: $URL, graphql: {graphql}}}, assert: {{status: 201}}}}"
-    assert "pl4in-in-the-flow" not in everything_written(klaus, run(klaus, serve(echo).url, steps))
+    result = run(klaus, serve(echo).url, steps)
+    assert (result.code, "pl4in-in-the-flow" in result.stdout + str(klaus.history())) == (4, False)
 
 
 @pytest.mark.parametrize(
