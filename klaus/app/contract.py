@@ -2,27 +2,23 @@
 
 from __future__ import annotations
 
-from klaus.core.errors import UsageError
 from klaus.core.values import to_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from klaus.app.wiring import Wiring
+    from klaus.app.options import RunOptions
     from klaus.core.values import JsonObject
-    from klaus.flow.environment import Environment
+    from klaus.core.wire import Transport
     from klaus.openapi.contract import Contract
 
 
-def open_contract(wiring: Wiring, environment: Environment) -> Contract:
+def open_contract(options: RunOptions, transport: Transport) -> Contract:
+    """`transport` fetches the document, if that is at a URL."""
+    from klaus.openapi.baseline import Baseline
     from klaus.openapi.contract import load_contract
 
-    options = wiring.options
-    source = options.openapi or ""
-    if "://" not in source:
-        return load_contract(source)
-    if options.replay:
-        raise UsageError("a replay sends nothing, so it cannot fetch the OpenAPI document; give it as a file")
-    return load_contract(source, wiring.network_of(environment))
+    baseline = Baseline(options.baseline, options.update_baseline) if options.baseline else None
+    return load_contract(options.openapi or "", transport, baseline)
 
 
 def coverage_shortfall(coverage: JsonObject, least: float) -> JsonObject | None:

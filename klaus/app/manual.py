@@ -36,6 +36,24 @@ class Page:
         plain = re.sub(r"\[([^\]]+)\]\([^)]+\)", r"\1", " ".join(prose.split()))
         return re.split(r"(?<=\.) ", plain)[0]
 
+    def section(self, name: str) -> str:
+        """With those below it. `name` is its heading or a part of that, and may be spelt as a link's anchor."""
+        headings = [each for each in re.finditer(r"(?ms)^```.*?^```|^(#{2,}) ([^\n]+)", self.text) if each[1]]
+        wanted = _words(name)
+        whole = [each for each in headings if _words(each[2]) == wanted]
+        found = whole or [each for each in headings if wanted and wanted in _words(each[2])]
+        if not found or (len(found) > 1 and not whole):
+            fault = "several sections like" if found else "no section"
+            listed = "; ".join(each[2] for each in found or headings) or "none"
+            raise UsageError(f'{self.topic} has {fault} "{name}" (sections: {listed})')
+        start = found[0]
+        ends = (each.start() for each in headings if each.start() > start.start() and len(each[1]) <= len(start[1]))
+        return self.text[start.start() : next(ends, None)].rstrip() + "\n"
+
+
+def _words(heading: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", heading.casefold()))
+
 
 def topics() -> list[str]:
     return [name.removesuffix(".md") for name in list_resources("docs") if name != f"{INDEX}.md"]

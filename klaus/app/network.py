@@ -11,11 +11,13 @@ from klaus.lang.template import render
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from klaus.app.options import NetworkFlags
+    from klaus.app.options import NetworkFlags, RunOptions
     from klaus.core.values import JsonObject
     from klaus.engine.frame import Settings
     from klaus.flow.environment import Environment
     from klaus.net.live import LiveTransport
+
+_DETOURS = ("proxy", "resolve", "unix_socket")
 
 
 def network_settings(environment: Environment, overrides: NetworkFlags, settings: Settings) -> NetworkSettings:
@@ -32,18 +34,22 @@ def network_settings(environment: Environment, overrides: NetworkFlags, settings
             values[name] = os.path.abspath(values[name])
     network = NetworkSettings()
     vars(network).update(values)
+    if "allow_hosts" in flags:
+        # The command line's word holds against a file, which could otherwise send the requests somewhere else.
+        network.from_file = {name for name in _DETOURS if values.get(name) and name not in flags}
     if network.proxy:
         settings.secrets.learn(network.proxy)
     return network
 
 
-def open_transport(environment: Environment, flags: NetworkFlags, settings: Settings) -> LiveTransport:
+def open_transport(environment: Environment, options: RunOptions, settings: Settings) -> LiveTransport:
     from klaus.net.live import LiveTransport
 
     try:
-        return LiveTransport(network_settings(environment, flags, settings), settings.os_variables)
+        # The process's own variables: a .env file feeds templates, and must not be able to name a proxy.
+        return LiveTransport(network_settings(environment, options.network, settings), options.os_variables)
     except UsageError as error:
-        if any(flags.values()) or not environment.file:
+        if any(options.network.values()) or not environment.file:
             raise UsageError(settings.secrets.mask(str(error))) from None
         raise LoadError(Problem(environment.file, settings.secrets.mask(str(error)))) from None
 

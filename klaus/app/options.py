@@ -9,6 +9,7 @@ if TYPE_CHECKING:
 
     from klaus.core.values import JsonObject
     from klaus.flow.model import Flow
+    from klaus.net.cookies.jar import CookieJar
 
     class NetworkFlags(TypedDict, total=False):
         """The attributes of NetworkSettings that the command line overrides. An empty value overrides nothing."""
@@ -38,12 +39,15 @@ class RunOptions:
         self.until: str | None = None
 
         # Where values come from.
-        self.os_variables = os_variables
+        # A plain copy, as os.environ decodes on every look-up and cannot be sent to another process.
+        self.os_variables = dict(os_variables)
         self.dotenv: Sequence[str] = ()
         self.env: str | None = None
         self.env_file: str | None = None
         self.variables: dict[str, str] = {}
         self.headers: dict[str, str] = {}
+        # For one-off requests: a jar that outlives the run.
+        self.cookie_jar: CookieJar | None = None
 
         # How to reach the service.
         self.network: NetworkFlags = {}
@@ -57,8 +61,12 @@ class RunOptions:
         # How to run and judge.
         self.jobs = 1
         self.bail = False
+        # An answer that is a stream is read as one, although the step does not say so.
+        self.reads_any_stream = False
         self.update_snapshots = False
         self.openapi: str | None = None
+        self.baseline: str | None = None
+        self.update_baseline = False
         self.min_coverage: float | None = None
 
         # What to keep.
@@ -67,8 +75,8 @@ class RunOptions:
         self.marks: JsonObject = {}
         # Further fields for the run's own record in history.
         self.about: JsonObject = {}
-        # Some that were asked for do not load, so passing would not be the whole truth.
         self.leaves_flows_out = False
+        self.keep_body_text = False
         self.keep_unmasked = False
         self.keep_exchanges = False
         # Further files that the run must not overwrite.
@@ -77,5 +85,14 @@ class RunOptions:
     def named_files(self) -> set[str]:
         """The inputs that are known before anything is loaded."""
         certificates = (self.network.get("ca"), self.network.get("cert"), self.network.get("key"))
-        named = (*self.paths, *self.other_inputs, *self.dotenv, self.env_file, self.data, self.openapi, *certificates)
+        named = (
+            *self.paths,
+            *self.other_inputs,
+            *self.dotenv,
+            self.env_file,
+            self.data,
+            self.openapi,
+            self.baseline,
+            *certificates,
+        )
         return {file for file in named if file}

@@ -13,7 +13,7 @@ from klaus.core.files import is_inside, write_atomically
 from klaus.core.results import ERROR, RunResult
 from klaus.core.values import encode
 from klaus.report.formats import REPORT_FORMATS
-from klaus.store.home import HISTORY_FOLDER
+from klaus.store.home import history_folder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -118,7 +118,7 @@ def _is_own_input(file: str) -> bool:
     """`--report-file flows/*.yaml` makes the first flow the report, so a flow need not be in this run to be at risk."""
     if (
         file.endswith("cassette.jsonl")
-        or is_inside(file, HISTORY_FOLDER)
+        or is_inside(file, history_folder())
         or ".git" in os.path.realpath(file).split(os.sep)
     ):
         return True

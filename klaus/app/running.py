@@ -4,30 +4,37 @@ from __future__ import annotations
 
 import os
 from contextlib import ExitStack
+from functools import partial
 
 from klaus.app.wiring import Wiring
-from klaus.core.errors import LoadError, UsageError
+from klaus.core.errors import LoadError, UsageError, did_you_mean
+from klaus.core.outcomes import cut
 from klaus.core.results import ERROR, FAILED, NOTHING_CHECKED, WHOLE_RUN
 from klaus.core.values import encode, to_json
+from klaus.engine.frame import Cancellation
 from klaus.engine.run import Run
 from klaus.flow.loading import Loader, flows_or_raise
+from klaus.flow.selection import select_flows
+from klaus.report.escape import plural
 from klaus.store.history.writer import HistoryWriter
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
+    from klaus.app.cassette import CassetteUse
     from klaus.app.options import RunOptions
     from klaus.app.service.awaited import AwaitedService
     from klaus.core.errors import Problem
     from klaus.core.results import Listener, RunResult
     from klaus.core.values import JsonObject
     from klaus.core.wire import NetworkSettings
-    from klaus.engine.frame import Cancellation
+    from klaus.engine.frame import Settings
+    from klaus.engine.plan import Plan
     from klaus.flow.model import Flow
     from klaus.flow.project import Project
     from klaus.openapi.contract import Contract
-    from klaus.store.cassette.recording import Recording
+    from klaus.store.snapshots import SnapshotFiles
 
 
 class PreparedRun:
@@ -35,21 +42,32 @@ class PreparedRun:
 
     def __init__(self, options: RunOptions, project: Project, cancellation: Cancellation) -> None:
         self._options = options
-        self._project = project
         flows, rows = _load_flows_and_rows(options, project)
         self.wiring = Wiring(options, project, cancellation)
         self.run_id = self.wiring.run_id
         self._settings = self.wiring.settings
-        self.plan = self.wiring.plan(_select(flows, options), rows)
+        selected = select_flows(flows, options.tags, options.exclude_tags)
+        self.plan = self.wiring.plan(selected, rows)
         self._row_count = len(rows or ())
+        self.warnings = self._distinct_warnings()
+        if rows or options.variables:
+            from klaus.flow.given import check_given
+
+            pairs = [(target.flow, target.environment) for target in self.plan.targets]
+            self.warnings += check_given(pairs, options.variables, rows, options.data)
+        if options.until:
+            self._settings.stop_after = _stops(selected, options.until)
+        self._snapshots = self._open_snapshots()
+        self._cassette = self._open_cassette()
         self._service = self._prepare_service()
         self._contract: Contract | None = None
         # A service that is not up yet cannot give its document.
         if options.openapi and not (self._service and "://" in options.openapi):
             self._open_contract()
-        self.warnings = self._distinct_warnings()
         self.input_files = self._settings.input_files = InputFiles(self._files_read(flows))
-        self._recording = self._open_cassette()
+        # A worker that is not forked reads the inputs again, which a pipe would not allow.
+        if not options.flows and not any(map(_is_a_pipe, options.named_files())):
+            self._settings.rebuild = partial(_rebuilt, options, project)
 
     def _distinct_warnings(self) -> list[Problem]:
         by_identity = {id(each): each for target in self.plan.targets for each in target.flow.warnings}
@@ -73,28 +91,34 @@ class PreparedRun:
     def _open_contract(self) -> None:
         from klaus.app.contract import open_contract
 
-        self._contract = open_contract(self.wiring, self.plan.targets[0].environment)
+        environment = self.plan.targets[0].environment
+        transport = self._cassette.for_documents(environment) if self._cassette else self.wiring.transports[environment]
+        self._contract = open_contract(self._options, transport)
+        self._settings.tallies.append(self._contract)
         self._settings.check_contract = self._contract.check
 
     def network_of(self, flow_file: str) -> NetworkSettings:
         environment = next(target.environment for target in self.plan.targets if target.flow.file == flow_file)
         return self.wiring.network_of(environment)
 
-    def _open_cassette(self) -> Recording | None:
-        if self._options.replay:
-            from klaus.store.cassette.replay import Playback
-
-            playback = Playback(self._options.replay, self._project)
-            self._settings.open_tape = lambda target, row, secrets: playback.open_tape(target.flow, row, secrets)
-        if not self._options.record:
+    def _open_snapshots(self) -> SnapshotFiles | None:
+        options = self._options
+        steps = (step for target in self.plan.targets for step in target.flow.all_steps())
+        if not any(check.key == "snapshot" for step in steps for check in step.checks):
             return None
-        from klaus.store.cassette.recording import Recording
+        from klaus.store.snapshots import SnapshotFiles
 
-        recording = Recording(self._options.record, self._project)
-        self._settings.open_tape = lambda target, row, secrets: recording.open_tape(
-            target.flow, row, self.wiring.transports[target.environment], secrets
-        )
-        return recording
+        snapshots = SnapshotFiles(updates=options.update_snapshots, proposes=options.history, data_file=options.data)
+        self._settings.snapshots = snapshots
+        self._settings.single_process = options.update_snapshots
+        return snapshots
+
+    def _open_cassette(self) -> CassetteUse | None:
+        if not (self._options.record or self._options.replay):
+            return None
+        from klaus.app.cassette import CassetteUse
+
+        return CassetteUse(self.wiring, self.plan, self._row_count)
 
     def execute(
         self, listeners: Sequence[Listener], warn: Callable[[str], None], drive: Callable[[Run], object] = Run.execute
@@ -117,8 +141,10 @@ class PreparedRun:
                 service.conclude(run, warn)
             if run.result.interrupted and not any(flow.name == WHOLE_RUN for flow in run.result.flows):
                 run.add_verdict("interrupted", ERROR, {"assertions": [], "error": "the run was interrupted"})
-            self._judge_coverage(run, warn)
-            self._save_recording(run)
+            self._settle_contract(run, warn)
+            if self._cassette:
+                self._cassette.save(run)
+            self._tell_of_snapshots(warn)
             if history:
                 history.run_ended(run.result)
         if run.result.checked_nothing:
@@ -155,7 +181,7 @@ class PreparedRun:
             result.shard, result.min_coverage = options.shard, options.min_coverage
             result.suite = f"{crc32(encode(to_json([self._row_count, *(each.flow.name for each in targets)]))):08x}"
 
-    def _judge_coverage(self, run: Run, warn: Callable[[str], None]) -> None:
+    def _settle_contract(self, run: Run, warn: Callable[[str], None]) -> None:
         if not self._contract:
             return
         from klaus.app.contract import coverage_shortfall
@@ -164,6 +190,8 @@ class PreparedRun:
         coverage = run.result.coverage = self._contract.coverage()
         if not (any(each["hits"] for each in coverage["details"]) or run.result.checked_nothing):
             warn("no request was for an operation of the OpenAPI document; is baseUrl the API's address?")
+        for line in self._contract.settle_baseline():
+            warn(line)
         if options.min_coverage is None:
             return
         if options.shard != (1, 1):
@@ -173,16 +201,11 @@ class PreparedRun:
         elif shortfall := coverage_shortfall(coverage, options.min_coverage):
             run.add_verdict("coverage", FAILED, shortfall)
 
-    def _save_recording(self, run: Run) -> None:
-        if not self._recording:
-            return
-        options = self._options
-        is_part = options.shard != (1, 1) or options.only is not None or options.until
-        try:
-            self._recording.save(not (is_part or run.result.not_run or run.result.interrupted))
-        except (OSError, LoadError) as error:
-            message = f"failed to write the cassette in {options.record}: {getattr(error, 'strerror', error)}"
-            run.add_verdict("record", ERROR, {"assertions": [], "error": message})
+    def _tell_of_snapshots(self, warn: Callable[[str], None]) -> None:
+        written = self._snapshots.written if self._snapshots else []
+        if written:
+            listed = ", ".join(written[:5]) + (", ..." if len(written) > 5 else "")
+            warn(f"wrote {plural(len(written), 'snapshot')}, which you should review: {listed}")
 
 
 class InputFiles:
@@ -219,11 +242,22 @@ def _load_flows_and_rows(options: RunOptions, project: Project) -> tuple[list[Fl
     return flows, rows
 
 
-def _select(flows: list[Flow], options: RunOptions) -> list[Flow]:
-    wanted, unwanted = set(options.tags), set(options.exclude_tags)
-    selected = [
-        flow for flow in flows if (not wanted or wanted.intersection(flow.tags)) and unwanted.isdisjoint(flow.tags)
-    ]
-    if not selected:
-        raise UsageError("no flows match the specified tags")
-    return selected
+def _stops(flows: Sequence[Flow], step: str) -> dict[Flow, str]:
+    """A flow that has no such step runs to its end."""
+    stops = {flow: step for flow in flows if step in flow.step_names()}
+    if not stops:
+        names = list(dict.fromkeys(name for flow in flows for name in flow.step_names()))
+        advice = did_you_mean(step, names) or f" (steps: {cut(', '.join(names))})"
+        raise UsageError(f'--until: there is no step "{step}"{advice}')
+    return stops
+
+
+def _is_a_pipe(path: str) -> bool:
+    return os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
+
+
+def _rebuilt(options: RunOptions, project: Project) -> tuple[Plan, Settings]:
+    """In a worker process. The service is the main process's business, and is up by now."""
+    options.start = options.wait_for = None
+    prepared = PreparedRun(options, project, Cancellation())
+    return prepared.plan, prepared.wiring.settings

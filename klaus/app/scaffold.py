@@ -8,15 +8,15 @@ import sys
 import unicodedata
 from contextlib import suppress
 
-from klaus.core.files import create_file, write_atomically
+from klaus.core.files import create_file, relative_path, write_atomically
 from klaus.core.values import encode, to_json
 from klaus.flow.format.flow import FLOW
 from klaus.flow.loading import Loader
 from klaus.flow.project import Project
-from klaus.store.home import HOME, make_home
+from klaus.store.home import home_folder, make_home
 from klaus.yaml.document import parse_document
 
-SCHEMA_FILE = f"{HOME}/flow.schema.json"
+SCHEMA_NAME = "flow.schema.json"
 _LONGEST_NAME = 80
 _RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|com\d|lpt\d")
 
@@ -35,6 +35,7 @@ class Scaffold:
     def __init__(self) -> None:
         self._loader = Loader(Project())
         self._taken: set[str] = set()
+        self._schema_file = os.path.join(home_folder(), SCHEMA_NAME)
         self._has_schema = False
 
     def claim(self, folder: str, title: str) -> str:
@@ -56,7 +57,7 @@ class Scaffold:
         """Points editors at the schema. Raises LoadError if the flow is not valid; False if the file exists."""
         if os.path.lexists(path):
             return False
-        schema = os.path.relpath(SCHEMA_FILE, os.path.dirname(path) or ".").replace(os.sep, "/")
+        schema = relative_path(self._schema_file, os.path.dirname(path) or ".")
         text = f"# yaml-language-server: $schema={schema}\n{text}"
         self._loader.load_document(parse_document(text, path))
         self.write_schema()
@@ -68,4 +69,4 @@ class Scaffold:
             self._has_schema = True
             with suppress(OSError):
                 make_home()
-                write_atomically(SCHEMA_FILE, encode(to_json(FLOW.document_schema(), indent=2) + "\n"))
+                write_atomically(self._schema_file, encode(to_json(FLOW.document_schema(), indent=2) + "\n"))

@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
+import os
+
 from klaus.app.network import network_settings, open_transport
 from klaus.core.clock import new_uuid
-from klaus.core.errors import LoadError
+from klaus.core.errors import LoadError, UsageError
+from klaus.core.values import to_json
 from klaus.engine.frame import Settings
 from klaus.engine.plan import Plan
-from klaus.flow.environment import Environment, find_environment, load_environment
+from klaus.flow.environment import Environment, find_environment, load_environment, protected_environment
+from klaus.flow.format.context import FileContext, References
+from klaus.flow.format.flow import DEFAULTS
+from klaus.yaml.document import parse_document
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,6 +39,17 @@ class Wiring:
         self.transports: dict[Environment, LiveTransport] = {}
         self.settings = _settings(options, Settings(self.transports, cancellation))
         self._environments: dict[str | None, Environment] = {}
+        self._header_references = self._compile_headers() if options.headers else None
+
+    def _compile_headers(self) -> References:
+        """As a flow's `defaults` are, so that the same values are refused and the same variables are secret."""
+        document = parse_document(to_json({"headers": self.options.headers}), "--header")
+        context = FileContext(document, self.project.root)
+        defaults = DEFAULTS.load(document.value, (), context)
+        for problem in context.problems:
+            raise UsageError(f"--header {problem.path.removeprefix('headers.')}: {problem.message}")
+        self.settings.headers = defaults["headers"]
+        return context.references
 
     def plan(self, flows: Sequence[Flow], rows: Sequence[JsonObject] | None = None) -> Plan:
         """Loads the flows' environments and opens their transports. It may be called again for further flows."""
@@ -41,16 +58,22 @@ class Wiring:
         def environment_of(flow: Flow, of_dependant: Environment | None) -> Environment:
             if of_dependant and of_dependant.file:
                 return of_dependant
+            name = flow.env
             try:
-                return self._load_environment(flow.env)
+                if not (self.options.allow_protected or self.options.env or self.options.env_file):
+                    name = protected_environment(flow, self.project) or name
+                return self._load_environment(name)
             except LoadError as error:
                 # Kept for later, so that the faults of several environments are reported together.
-                problems[self._chosen_name(flow.env)] = error.problems
+                problems[self._chosen_name(name)] = error.problems
                 return Environment()
 
         plan = Plan(flows, environment_of, rows, self.options.shard, self.options.only)
         if problems:
             raise LoadError(*(problem for each in problems.values() for problem in each))
+        if self._header_references:
+            for target in plan.targets:
+                target.add_references(self._header_references)
         self._learn_secrets({name for target in plan.targets for name in target.references.os_variables})
         for target in plan.targets:
             self._connect(target.environment)
@@ -86,17 +109,38 @@ class Wiring:
 
     def _connect(self, environment: Environment) -> None:
         if environment not in self.transports and not self.options.replay:
-            transport = self.transports[environment] = open_transport(environment, self.options.network, self.settings)
+            transport = self.transports[environment] = open_transport(environment, self.options, self.settings)
             self.settings.cancellation.on_request.append(transport.abort)
 
 
+class _AnyCase(dict[str, str]):
+    """On Windows the names of process variables ignore case, and Python hands them over in capitals."""
+
+    def get(self, name: str, default: object = None) -> object:  # type: ignore[override]
+        return super().get(name.upper(), default)
+
+
+def _os_variables(options: RunOptions) -> dict[str, str]:
+    variables = options.os_variables
+    # What is there already wins: the process, and then the later file.
+    for file in reversed(options.dotenv):
+        from klaus.flow.dotenv import read_dotenv
+
+        variables = read_dotenv(file, variables)
+    if os.name == "nt":
+        return _AnyCase((name.upper(), value) for name, value in reversed(variables.items()))
+    return variables
+
+
 def _settings(options: RunOptions, settings: Settings) -> Settings:
-    # A plain copy, as os.environ decodes on every look-up.
-    settings.os_variables = dict(options.os_variables)
+    settings.os_variables = _os_variables(options)
     settings.variables = options.variables
     settings.allow_protected = options.allow_protected
     settings.jobs = options.jobs
     settings.bail = options.bail
     settings.keep_unmasked = options.keep_unmasked
     settings.keep_exchanges = options.keep_exchanges
+    settings.keep_body_text = options.keep_body_text
+    settings.cookie_jar = options.cookie_jar
+    settings.reads_any_stream = options.reads_any_stream
     return settings

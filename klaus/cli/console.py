@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from typing import BinaryIO, TextIO
 
 _CHUNK_BYTES = 1 << 16
+_VIRTUAL_TERMINAL = 0x0004
 
 
 class _Output:
@@ -25,6 +26,7 @@ class _Output:
         self._lock = RLock()
         self.is_terminal = stream is not None and stream.isatty()
         self.failure: OSError | None = None
+        self.takes_escapes = stream is not None and self.is_terminal and _enable_escapes(stream)
 
     @property
     def is_closed(self) -> bool:
@@ -40,6 +42,18 @@ class _Output:
                 self._stream, self.failure = None, error
 
 
+def _enable_escapes(terminal: TextIO) -> bool:
+    """The legacy console of Windows prints colour codes as text, unless it is switched to virtual-terminal mode."""
+    if sys.platform == "win32":
+        import ctypes
+        import msvcrt
+
+        kernel, handle, mode = ctypes.WinDLL("kernel32"), msvcrt.get_osfhandle(terminal.fileno()), ctypes.c_ulong()
+        is_console = kernel.GetConsoleMode(ctypes.c_void_p(handle), ctypes.byref(mode))
+        return bool(is_console and kernel.SetConsoleMode(ctypes.c_void_p(handle), mode.value | _VIRTUAL_TERMINAL))
+    return True
+
+
 class Console:
     def __init__(self) -> None:
         self.stdout = _Output(sys.stdout)
@@ -50,7 +64,7 @@ class Console:
     def colour(self) -> bool:
         if "FORCE_COLOR" in self.environ:
             return self.environ["FORCE_COLOR"].lower() not in ("0", "false")
-        return self.stdout.is_terminal and not self.environ.get("NO_COLOR") and self.environ.get("TERM") != "dumb"
+        return self.stdout.takes_escapes and not self.environ.get("NO_COLOR") and self.environ.get("TERM") != "dumb"
 
     def wants_json(self, json_flag: bool, text_flag: bool = False) -> bool:
         """People get text, and pipes get JSON."""

@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 # Each is a module of klaus.cli.commands with `COMMAND` and `main(arguments, console) -> int`, imported when needed.
 COMMANDS = {
     "run": ("run", "Run flows."),
+    "request": ("request", "Send one request and show the answer."),
+    "report": ("report", "Merge the results of shards into one verdict and any report."),
+    "load": ("load", "Run flows under load, and measure each step."),
     "validate": ("validate", "Check flows without running them."),
     "init": ("init", "Write an example flow, an environment and a guide for agents."),
     "generate": ("generate", "Write a flow for each operation of an OpenAPI document."),
@@ -28,6 +31,7 @@ COMMANDS = {
     "mock": ("mock", "Serve a cassette or an OpenAPI document's examples."),
     "schema": ("schema", "Print the JSON Schema of flows, the config or run --json."),
     "docs": ("docs", "Print the manual."),
+    "completion": ("completion", "Print the completion script for bash, zsh or fish."),
 }
 # What other tools call our commands.
 _OTHER_TOOLS = {
@@ -41,7 +45,8 @@ EXIT_USAGE, EXIT_DEFINITION, EXIT_INTERRUPTED = 1, 2, 130
 
 def main(argv: list[str] | None = None) -> int:
     # klaus makes many containers and few cycles, so frequent collections would only cost time.
-    gc.set_threshold(1_000_000)
+    if hasattr(gc, "set_threshold"):  # PyPy has another collector.
+        gc.set_threshold(1_000_000)
     sys.setrecursionlimit(max(sys.getrecursionlimit(), 12 * MAX_DEPTH))
     console = Console()
     try:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-import argparse
+import os
+from types import SimpleNamespace
 
 from klaus.core.errors import UsageError, did_you_mean
 
@@ -11,7 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
     from typing import NoReturn
 
-Arguments = argparse.Namespace
+Arguments = SimpleNamespace
 
 # What curl, Newman, Hurl and pytest call our options.
 _OTHER_TOOLS = {
@@ -43,12 +44,15 @@ class Option:
         *,
         repeats: bool = False,
         once: bool = False,
+        choices: Sequence[str] = (),
     ) -> None:
         self.usage = usage
         self.summary = summary
         self.parse = parse
         self.repeats = repeats
         self.once = once
+        # The values that a shell offers.
+        self.choices = choices
         words = usage.replace(",", "").split()
         self.flags = [word for word in words if word.startswith("-")]
         self.takes_value = len(words) > len(self.flags)
@@ -85,7 +89,15 @@ class Command:
     """
 
     def __init__(
-        self, name: str, operands: str, description: str, options: Sequence[Option], topic: str, optional_with: str = ""
+        self,
+        name: str,
+        operands: str,
+        description: str,
+        options: Sequence[Option],
+        topic: str,
+        *,
+        optional_with: str = "",
+        choices: Sequence[str] = (),
     ) -> None:
         self.name = name
         self.operands = operands
@@ -94,6 +106,8 @@ class Command:
         # The page of `klaus docs` that says more.
         self.topic = topic
         self.optional_with = optional_with
+        # The operands that a shell offers.
+        self.choices = choices
 
     @property
     def usage(self) -> str:
@@ -133,36 +147,42 @@ def name_and_value(text: str) -> tuple[str, str]:
     return name, value
 
 
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise UsageError(message)
-
-
-def _fixed_width_formatter(prog: str) -> argparse.HelpFormatter:
-    """Help is ours. Left to find the terminal's width, argparse would import shutil and with it the compressors."""
-    return argparse.HelpFormatter(prog, width=80)
-
-
 def parse_arguments(command: Command, words: Sequence[str]) -> Arguments | None:
     """None if help was asked for. Options may stand before, between and after the operands."""
     by_flag = {flag: option for option in command.options for flag in option.flags}
     options, operands = _separate(words, by_flag)
     if "-h" in options or "--help" in options:
         return None
-    parser = _Parser(
-        f"klaus {command.name}", add_help=False, allow_abbrev=False, formatter_class=_fixed_width_formatter
-    )
+    given = _parse_options(command, options, by_flag) if options else {}
+    if operands or command.optional_with not in given:
+        _check_operands(command, operands)
+    if os.name == "nt" and command.operands.strip("[]") in ("FILE...", "FLOW..."):
+        operands = [file for operand in operands for file in _expanded(operand)]
+    values = {option.name: option.value(given.get(option.name)) for option in command.options}
+    return Arguments(operands=operands, **values)
+
+
+def _parse_options(command: Command, words: list[str], by_flag: dict[str, Option]) -> dict[str, list[str] | bool]:
+    """argparse, with the gettext and locale that it loads, is 7% of a short run."""
+    import argparse
+
+    class _Parser(argparse.ArgumentParser):
+        def error(self, message: str) -> NoReturn:
+            raise UsageError(message)
+
+    def fixed_width(prog: str) -> argparse.HelpFormatter:
+        """Help is ours. Left to find the terminal's width, argparse would import shutil and with it the compressors."""
+        return argparse.HelpFormatter(prog, width=80)
+
+    parser = _Parser(f"klaus {command.name}", add_help=False, allow_abbrev=False, formatter_class=fixed_width)
     # Declaring an option costs time, so argparse only hears of those that were typed.
-    for option in {by_flag[flag] for word in options if (flag := _flag_of(word)) in by_flag}:
+    for option in {by_flag[flag] for word in words if (flag := _flag_of(word)) in by_flag}:
         parser.add_argument(*option.flags, dest=option.name, action="append" if option.takes_value else "store_true")
-    given, unknown = parser.parse_known_args(options)
+    given, unknown = parser.parse_known_args(words)
     if unknown:
         flag = _flag_of(unknown[0])
         raise UsageError(f"unknown option {flag}{_advice(flag, command, by_flag)}")
-    if operands or command.optional_with not in given:
-        _check_operands(command, operands)
-    values = {option.name: option.value(getattr(given, option.name, None)) for option in command.options}
-    return Arguments(operands=operands, **values)
+    return vars(given)
 
 
 def _advice(flag: str, command: Command, by_flag: dict[str, Option]) -> str:
@@ -170,6 +190,17 @@ def _advice(flag: str, command: Command, by_flag: dict[str, Option]) -> str:
         if flag in theirs and ours in by_flag:
             return f'; did you mean "{ours}"?'
     return did_you_mean(flag, by_flag) or f" (see: klaus {command.name} --help)"
+
+
+def _expanded(pattern: str) -> list[str]:
+    """The shells of Windows leave wildcards to the program."""
+    if "*" not in pattern and "?" not in pattern:
+        return [pattern]
+    from glob import glob
+
+    if not (found := glob(pattern.replace("[", "[[]"), recursive=True)):
+        raise UsageError(f"no file matches {pattern}")
+    return sorted(file.replace(os.sep, "/") for file in found)
 
 
 def _flag_of(word: str) -> str:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-
 from klaus.app.options import RunOptions
 from klaus.cli.options import Arguments, Option, comma_list, name_and_value, percentage, whole_number
 from klaus.core.errors import UsageError
@@ -38,7 +36,7 @@ VARIABLES = [
     Option("--env-file PATH", "Use this environment file instead of a named one."),
     Option("--var NAME=VALUE", "Set a variable, over the environment's. Repeatable.", name_and_value, repeats=True),
     Option("--dotenv PATH", "Read `{{env.NAME}}` from this .env file too; the process wins. Repeatable.", repeats=True),
-    Option("-H, --header HEADER", "Send `NAME: VALUE`, unless a flow sets NAME. Repeatable.", _header, repeats=True),
+    Option("-H, --header HEADER", "A header, as `NAME: VALUE`; a flow's own wins. Repeatable.", _header, repeats=True),
     Option("--allow-protected", "Run although the environment is `$protected`."),
 ]
 DATA = Option("--data PATH", "Run every flow once per row of a JSON, YAML, CSV or TSV file.", once=True)
@@ -62,12 +60,22 @@ DETAIL = [
     Option("--no-mask", "Show secrets on stdout. Everything else stays masked."),
 ]
 REPORTS = [
-    Option("--report LIST", f"Write reports: {', '.join(REPORT_FORMATS)}.", comma_list("report format"), repeats=True),
+    Option(
+        "--report LIST",
+        f"Write reports: {', '.join(REPORT_FORMATS)}.",
+        comma_list("report format"),
+        repeats=True,
+        choices=list(REPORT_FORMATS),
+    ),
     Option("--report-file PATH", "Where a report goes; once per format, in their order.", repeats=True),
 ]
 HISTORY = [
     Option("--label NAME", "Name this piece of work in history. Default: the variable KLAUS_LABEL."),
     Option("--no-history", "Write no history."),
+]
+BASELINE = [
+    Option("--baseline FILE", "Accept the breaches and findings that this file lists."),
+    Option("--update-baseline", "Rewrite that file to accept what this run meets."),
 ]
 MIN_COVERAGE = Option("--min-coverage N", "Fail unless this percentage of the operations was covered.", percentage)
 NETWORK = [
@@ -81,7 +89,7 @@ NETWORK = [
     Option("--resolve HOST:PORT:ADDRESS", "Use this address instead of DNS. Repeatable.", repeats=True),
     Option("--allow-host HOST", "Refuse a URL on any other host. Repeatable.", comma_list("host"), repeats=True),
 ]
-_SHARED = [*VARIABLES, DATA, *TAGS, JOBS, *SERVICE, *OUTPUT, *DETAIL, *HISTORY, *NETWORK]
+_SHARED = [*VARIABLES, DATA, *TAGS, JOBS, *SERVICE, *OUTPUT, *DETAIL, *HISTORY, *BASELINE, *NETWORK]
 
 OPTIONS = [
     *VARIABLES,
@@ -90,6 +98,7 @@ OPTIONS = [
     JOBS,
     Option("--shard I/N", "Run only the I-th of N even shares, for a CI matrix.", _shard),
     Option("--failed", "Only the flows and rows that did not pass when they last ran. FILE is then optional."),
+    Option("--until STEP", "Stop a flow after this step, and still clean up.", once=True),
     Option("--bail", "Start no more flows after one fails."),
     Option("--watch", "Run again whenever an input file changes."),
     *SERVICE,
@@ -98,10 +107,12 @@ OPTIONS = [
     *DETAIL,
     *REPORTS,
     *HISTORY,
+    Option("--update-snapshots", "Write the snapshots that are missing or differ, in place of failing."),
     Option("--record DIR", "Save every exchange, without secrets, in DIR/cassette.jsonl."),
     Option("--replay DIR", "Answer from that cassette, and send nothing."),
     Option("--openapi SPEC", "Check every exchange against this OpenAPI document, and report coverage."),
     MIN_COVERAGE,
+    *BASELINE,
     *NETWORK,
 ]
 
@@ -118,7 +129,7 @@ def shared_options(given: Arguments, config: Config, environ: Mapping[str, str])
     options.env = arguments.env or defaults.get("env")
     options.env_file = arguments.env_file
     options.variables = dict(arguments.var)
-    options.dotenv = arguments.dotenv
+    options.dotenv = arguments.dotenv or ([config.dotenv] if config.dotenv else [])
     options.headers = dict(arguments.header)
     options.allow_protected = arguments.allow_protected
     options.data = arguments.data
@@ -132,6 +143,10 @@ def shared_options(given: Arguments, config: Config, environ: Mapping[str, str])
     options.keep_exchanges = arguments.verbose
     options.history = not arguments.no_history and defaults.get("history", True)
     options.marks = {"label": arguments.label or environ.get("KLAUS_LABEL")}
+    options.baseline = arguments.baseline or config.path("baseline")
+    options.update_baseline = arguments.update_baseline
+    if options.update_baseline and not options.baseline:
+        raise UsageError("--update-baseline needs --baseline FILE")
     options.network = _network_flags(arguments)
     return options
 
@@ -143,12 +158,16 @@ def run_options(arguments: Arguments, config: Config, environ: Mapping[str, str]
     options.paths = arguments.operands
     options.shard = arguments.shard or options.shard
     options.bail = arguments.bail
+    options.until = arguments.until
+    options.update_snapshots = arguments.update_snapshots
     options.record = arguments.record
     options.replay = arguments.replay
-    options.openapi = arguments.openapi or _beside(config, config.run.get("openapi"))
+    options.openapi = arguments.openapi or _configured_document(config)
     options.min_coverage = min_coverage(arguments, config)
-    if options.min_coverage is not None and not options.openapi:
+    if not options.openapi and options.min_coverage is not None:
         raise UsageError("--min-coverage needs --openapi")
+    if not options.openapi and (arguments.baseline or arguments.update_baseline):
+        raise UsageError("a baseline needs --openapi")
     if options.record:
         # A recording is made one flow at a time, whatever the config says.
         if (arguments.jobs or 1) > 1:
@@ -204,7 +223,6 @@ def _as_list(value: str | list[str] | None) -> list[str]:
     return [value] if isinstance(value, str) else value or []
 
 
-def _beside(config: Config, source: str | None) -> str | None:
-    if not source or "://" in source:
-        return source
-    return os.path.join(os.path.dirname(config.file or ""), source)
+def _configured_document(config: Config) -> str | None:
+    source: str = config.run.get("openapi", "")
+    return source if "://" in source else config.path("openapi")

@@ -27,7 +27,7 @@ class RunOutput:
 
             network_of = (lambda _: None) if options.replay else prepared.network_of
             listeners.insert(0, VerboseOutput(console.stderr.write, network_of))
-        if are_steps_on_screen or options.keep_exchanges or not console.stderr.is_terminal:
+        if are_steps_on_screen or options.keep_exchanges or not console.stderr.takes_escapes:
             return prepared.execute(listeners, console.warn)
         from klaus.report.progress import Progress
 
@@ -70,6 +70,10 @@ class RunOutput:
             from klaus.report.run_json import render
 
             console.print_pieces(render(result, unmasked=self._unmasked))
+        elif result.load:
+            from klaus.report.load import summary as load_summary
+
+            console.stdout.write(load_summary(result.load, colour=console.colour))
         else:
             from klaus.report.text import summary
 

@@ -115,5 +115,6 @@ def show_warnings(warnings: Iterable[Problem], console: Console) -> None:
 
 
 def _named_by_options(arguments: Arguments) -> list[str]:
-    named = [getattr(arguments, name, None) for name in ("data", "env_file", "openapi", "cacert", "cert", "key")]
+    names = ("data", "env_file", "openapi", "baseline", "cacert", "cert", "key")
+    named = [getattr(arguments, name, None) for name in names]
     return [*filter(None, named), *getattr(arguments, "dotenv", ())]

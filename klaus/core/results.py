@@ -32,8 +32,9 @@ class StepResult:
     """`detail_json` is shaped like a history line: request, response, events, assertions, error, hints."""
 
     __slots__ = (
+        "_detail_json",
         "attempts",
-        "detail_json",
+        "detail_pieces",
         "duration_ms",
         "exchanges",
         "history_date",
@@ -52,7 +53,9 @@ class StepResult:
         self.status = status
         self.started_at = started_at
         self.duration_ms = duration_ms
-        self.detail_json = detail_json
+        self._detail_json = detail_json
+        # In place of the text, for a large body: the same in UTF-8, with the body's own bytes as one of the pieces.
+        self.detail_pieces: Sequence[bytes] = ()
         self.http_status: int | None = None
         self.attempts: int | None = None
         # It sent nothing and asserted nothing, like a step that only waits or sets a variable.
@@ -68,15 +71,25 @@ class StepResult:
         # The detail before masking, only if the run was asked to keep it.
         self.unmasked: str | None = None
 
+    @property
+    def detail_json(self) -> str:
+        if self.detail_pieces and not self._detail_json:
+            self._detail_json = b"".join(self.detail_pieces).decode()
+        return self._detail_json
+
+    @detail_json.setter
+    def detail_json(self, text: str) -> None:
+        self._detail_json = text
+
     def detail(self, *, unmasked: bool = False) -> JsonObject:
         detail: JsonObject = parse_json((unmasked and self.unmasked) or self.detail_json, trusted=True)
         return detail
 
     def forget_detail(self) -> None:
-        self.detail_json = NO_DETAIL
+        self._detail_json = NO_DETAIL
         self.started_at = ""
         self.unmasked = self.timeline = None
-        self.exchanges = ()
+        self.exchanges = self.detail_pieces = ()
 
     def to_object(self, *, unmasked: bool = False) -> JsonObject:
         """The whole result. A WebSocket step has `wsMessages` where history has a response."""
@@ -177,6 +190,12 @@ class Listener:
 
     # Only then is `stream_item` called, as masking each item on its own costs time.
     follows_streams = False
+
+    def hold(self) -> None:
+        """Many calls from one thread follow at once, and then `release`. Output may wait until then."""
+
+    def release(self) -> None:
+        pass
 
     def step_started(self, flow: FlowResult, name: str) -> None:
         pass

@@ -47,7 +47,7 @@ def causes_of(run: RunResult) -> list[Cause]:
     kinds: dict[str, dict[str, list[int]]] = {}
     failures = failed_steps(run)
     for index, (_, step) in enumerate(failures):
-        kind, variant = _signature(step.detail())
+        kind, variant = signature(step.detail())
         kinds.setdefault(kind, {}).setdefault(variant, []).append(index)
     groups: list[list[int]] = []
     for variants in kinds.values():
@@ -58,8 +58,8 @@ def causes_of(run: RunResult) -> list[Cause]:
     return [Cause([failures[index] for index in group]) for group in sorted(groups)]
 
 
-def _signature(detail: JsonObject) -> tuple[str, str]:
-    """The kind of failure, and what tells one of that kind from another."""
+def signature(detail: JsonObject) -> tuple[str, str]:
+    """The kind of failure in words, and what tells one of that kind from another."""
     failed = [each for each in detail["assertions"] if not each["ok"]]
     url = detail.get("request", {}).get("url", "")
     for each in failed:
@@ -71,9 +71,9 @@ def _signature(detail: JsonObject) -> tuple[str, str]:
         error = detail.get("error", "")
         return _without_particulars(error, url), _without_particulars(error, url, keep_digits=True)
     # A check with no subject, such as the contract's, is told by its sentence.
-    checks = [[each["kind"], each.get("subject") or _without_particulars(each["message"], url)] for each in failed]
+    checks = {f"{each['kind']} {each.get('subject') or _without_particulars(each['message'], url)}" for each in failed}
     values = [[each.get("expected"), each.get("actual")] for each in failed]
-    return to_json(sorted(checks)), to_json(values)[:_COMPARED_CHARACTERS]
+    return ", ".join(sorted(checks)), to_json(values)[:_COMPARED_CHARACTERS]
 
 
 def _without_particulars(text: str, url: str, *, keep_digits: bool = False) -> str:

@@ -101,8 +101,8 @@ def _failure(flow: FlowResult, step: StepResult) -> str:
 
 def _coverage(coverage: JsonObject) -> Iterator[str]:
     operations = coverage["operations"]
-    called = f"{operations['hit']} of {plural(operations['total'], 'operation')}"
-    yield f"### OpenAPI coverage: {coverage['percent']:g}% ({called})\n\n"
+    covered = f"{operations['hit']} of {plural(operations['total'], 'operation')}"
+    yield f"### OpenAPI coverage: {coverage['percent']:g}% ({covered})\n\n"
     rows = [
         f"{_cell(each['method'] + ' ' + each['path'])} | {each['hits']} | {_cell(', '.join(each['statusesMissed']))}"
         for each in coverage_gaps(coverage)

@@ -162,6 +162,7 @@ _OPERATION = _object(
         "method": _text("Its method."),
         "path": _text("Its path template."),
         "hits": _count("How often it was called."),
+        "covered": {"description": "It answered with a documented success.", "type": "boolean"},
         "statusesHit": _list("Documented statuses that came back.", {"type": "string"}),
         "statusesMissed": _list("Documented statuses that did not.", {"type": "string"}),
     },

@@ -42,25 +42,25 @@ def exchange_line(detail: JsonObject) -> str:
 
 
 def coverage_gaps(coverage: JsonObject) -> list[JsonObject]:
-    """The operations that were never called, then those with a status that was never seen."""
-    gaps = (each for each in coverage["details"] if not each["hits"] or each["statusesMissed"])
-    return sorted(gaps, key=lambda each: bool(each["hits"]))
+    """The operations that are not covered, then those with a status that was never seen."""
+    gaps = (each for each in coverage["details"] if not each["covered"] or each["statusesMissed"])
+    return sorted(gaps, key=lambda each: bool(each["covered"]))
 
 
 def error_message(detail: JsonObject) -> str:
-    """A wrong status leads, as it is the likelier cause than the capture that then missed."""
-    statuses = [each["message"] for each in detail["assertions"] if each["kind"] == "status" and not each["ok"]]
-    return "; ".join([*statuses, cut(detail.get("error", ""), 2 * LIMIT)])
+    return cut(detail.get("error", ""), 2 * LIMIT)
+
+
+def beyond_the_error(failed: list[JsonObject], detail: JsonObject) -> list[JsonObject]:
+    """The error of a capture that missed leads with a wrong status, which need not be said twice."""
+    return [each for each in failed if not detail.get("error", "").startswith(each["message"])]
 
 
 def failure_messages(detail: JsonObject, *, with_location: bool) -> list[str]:
     """The error, each failed assertion and each hint."""
     failed, omitted = failed_assertions(detail)
-    lines = []
-    if "error" in detail:
-        lines.append(error_message(detail))
-        failed = [each for each in failed if each["kind"] != "status"]
-    for each in failed:
+    lines = [error_message(detail)] if "error" in detail else []
+    for each in beyond_the_error(failed, detail):
         location = f" ({each['location']})" if with_location and "location" in each else ""
         lines.append(cut(each["message"], LONGEST_MESSAGE) + location)
     if omitted:
@@ -79,7 +79,9 @@ def what_came_back(detail: JsonObject, longest_body: int = LIMIT) -> Iterator[st
     response = detail["response"]
     yield exchange_line(detail)
     if detail.get("events"):
-        yield f"events: {cut(', '.join(map(_event_text, detail['events'][:100])), longest_body)}"
+        first = next((each["item"] for each in failed if each.get("item", 0) in range(1, len(detail["events"]))), 0)
+        events = ", ".join(map(_event_text, detail["events"][first : first + 100]))
+        yield f"events{f' from number {first + 1}' if first else ''}: {cut(events, longest_body)}"
     elif "body" in response:
         body = to_wire_text(response["body"])
         if body and not any(_is_the_body(each.get("actual"), response["body"]) for each in failed):
@@ -89,7 +91,7 @@ def what_came_back(detail: JsonObject, longest_body: int = LIMIT) -> Iterator[st
 
 
 def _event_text(event: JsonObject) -> str:
-    return f"{event['event']}: {event['data']}" if "event" in event else to_json(event["data"])
+    return f"{event.get('event', '')} {event['data']}".lstrip()
 
 
 def _is_the_body(actual: Json, body: Json) -> bool:
@@ -155,7 +157,7 @@ def _keep_assertions(target: JsonObject, assertions: list[JsonObject]) -> None:
 
 
 def _short_assertion(assertion: JsonObject, limit: int) -> JsonObject:
-    short = {key: _cut_value(value, limit) for key, value in assertion.items() if key != "brief"}
+    short = {key: _cut_value(value, limit) for key, value in assertion.items() if key not in ("brief", "proposal")}
     short["message"] = cut(assertion["message"], 3 * limit)
     if "differences" in assertion:
         short["differences"] = [

@@ -11,6 +11,7 @@ from klaus.report.escape import plural, visible
 from klaus.report.shorten import (
     LIMIT,
     LONGEST_MESSAGE,
+    beyond_the_error,
     coverage_gaps,
     error_message,
     failed_assertions,
@@ -96,9 +97,8 @@ def _figures(step: StepResult) -> str:
 
 def _explanation(flow: FlowResult, step: StepResult, detail: JsonObject, longest_body: int) -> Iterator[str]:
     failed, omitted = failed_assertions(detail)
-    for each in failed:
-        if step.status != ERROR or each["kind"] != "status":
-            yield from _assertion_lines(each)
+    for each in beyond_the_error(failed, detail):
+        yield from _assertion_lines(each)
     if omitted:
         yield omitted_line(omitted)
     locations = [each["location"] for each in failed if "location" in each] or [step.location]

@@ -15,8 +15,8 @@ from klaus.core.values import MISSING, encode
 from klaus.core.wire import Request
 from klaus.lang.template import compile_template, render
 from klaus.net.client import Client
-from klaus.secrets.credentials import is_credential_name
-from klaus.store.home import HOME, make_home
+from klaus.secrets.policy import is_credential_name
+from klaus.store.home import home_folder, make_home
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -137,5 +137,5 @@ def _last_lines(output: str) -> list[str]:
 def _keep(output: str, warn: Callable[[str], None]) -> None:
     with suppress(OSError):
         make_home()
-        write_atomically(file := os.path.join(HOME, "service.log"), encode(output))
+        write_atomically(file := os.path.join(home_folder(), "service.log"), encode(output))
         warn(f"the run did not pass; the service's own output is in {file}")

@@ -18,7 +18,7 @@ _POLL_SECONDS = 0.02
 _PR_SET_CHILD_SUBREAPER = 36
 
 
-class ProcessTree:
+class SupervisedTree:
     """`output` is the descriptor that takes stdout and stderr."""
 
     def __init__(self, command: str, output: int) -> None:

@@ -9,9 +9,9 @@ import threading
 from typing import TYPE_CHECKING
 
 if sys.platform == "win32":
-    from klaus.app.service.windows import ProcessTree
+    from klaus.app.service.windows import JobTree as ProcessTree
 else:
-    from klaus.app.service.posix import ProcessTree
+    from klaus.app.service.posix import SupervisedTree as ProcessTree
 
 if TYPE_CHECKING:
     from collections.abc import Callable

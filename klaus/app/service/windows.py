@@ -23,7 +23,7 @@ _kernel = ctypes.WinDLL("kernel32")
 _kernel.CreateJobObjectW.restype = _kernel.OpenProcess.restype = ctypes.c_void_p
 
 
-class ProcessTree:
+class JobTree:
     """`output` is the descriptor that takes stdout and stderr."""
 
     def __init__(self, command: str, output: int) -> None:

@@ -16,20 +16,25 @@ _WIDTH = 120
 
 COMMAND = Command(
     "docs",
-    "[TOPIC]",
-    "Prints a page of the manual, or without a topic the list of them. `klaus docs skill` prints an Agent Skill file.",
+    "[TOPIC] [SECTION...]",
+    "Prints a page of the manual or one section of it, or without a topic the list of pages. "
+    "`klaus docs skill` prints an Agent Skill file.",
     [Option("-s, --search WORD", "Print the lines of the manual, or of TOPIC, that hold this word or phrase.")],
     "quickstart",
+    choices=topics(),
 )
 
 
 def main(arguments: Arguments, console: Console) -> int:
-    named = [find_page(name) for name in arguments.operands]
+    named = [find_page(name) for name in arguments.operands[:1]]
+    section = " ".join(arguments.operands[1:])
     if arguments.search:
         hits = list(search(arguments.search, named or [Page(topic) for topic in (INDEX, *topics())]))
         if not hits:
             raise UsageError(f'"{arguments.search}" was not found in {named[0].topic if named else "the manual"}')
         console.print_pieces(f"{topic}:{number}: {line}\n" for topic, number, line in hits)
+    elif section:
+        console.stdout.write(named[0].section(section))
     elif named and named[0].topic != INDEX:
         console.stdout.write(named[0].text)
     else:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from klaus.app.scaffold import SCHEMA_FILE
+from klaus.app.scaffold import SCHEMA_NAME
 from klaus.app.starter import ENVIRONMENT_FILE, EXAMPLE_FILE, write_starter
 from klaus.cli.options import Command
 
@@ -15,7 +15,7 @@ COMMAND = Command(
     "init",
     "",
     f"Writes {EXAMPLE_FILE}, {ENVIRONMENT_FILE} and AGENTS.md, each unless it exists. "
-    f"It always renews {SCHEMA_FILE}, which gives editors completion.",
+    f"It always renews .klaus/{SCHEMA_NAME}, which gives editors completion.",
     [],
     "quickstart",
 )

@@ -1,0 +1,41 @@
+"""`klaus report`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from klaus.app.merging import merge, read_runs
+from klaus.app.running import InputFiles
+from klaus.cli.options import Command
+from klaus.cli.run_options import MIN_COVERAGE, OUTPUT, QUIET, REPORTS, min_coverage, refuse_together
+from klaus.cli.run_output import RunOutput
+from klaus.cli.running import Reporting
+from klaus.flow.project import Project
+
+if TYPE_CHECKING:
+    from klaus.cli.console import Console
+    from klaus.cli.options import Arguments
+
+COMMAND = Command(
+    "report",
+    "FILE...",
+    "Merges the JSON results of shards, or of any runs, into one verdict, one coverage figure and any report. "
+    "It fails when a shard is missing. A run saves its result with --report json.",
+    [*OUTPUT, QUIET, *REPORTS, MIN_COVERAGE],
+    "ci",
+)
+
+
+def main(arguments: Arguments, console: Console) -> int:
+    with Reporting(arguments, Project(), console) as reporting:
+        refuse_together(arguments, ("json", "text"))
+        runs = read_runs(arguments.operands)
+        reporting.prepare(InputFiles(set(arguments.operands)))
+        # The config's minimum is for runs that have a coverage, which those of `klaus load` have not.
+        has_coverage = any(run.coverage for run in runs)
+        result = merge(runs, min_coverage(arguments, reporting.config) if has_coverage else arguments.min_coverage)
+    reporting.write(result)
+    output = RunOutput(arguments, console, unmasked=False)
+    output.show_steps(result)
+    output.show_result(result)
+    return reporting.conclude(result)
