@@ -203,6 +203,22 @@ def parse_json(text: str, *, trusted: bool = False) -> Json:
     return value
 
 
+# Each object becomes a number as soon as it is read, so a large text costs little memory.
+_checker = json.JSONDecoder(object_pairs_hook=len, parse_float=len, parse_constant=_refuse_constant)
+
+
+def is_json(text: str) -> bool:
+    """Whether `parse_json` could read it, for when the value is not needed."""
+    try:
+        if _may_be_too_deep(text):
+            parse_json(text)
+        else:
+            _checker.decode(text)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
 # Small enough to be reused memory: a fresh copy of a large text costs more in page faults than the work on it.
 _PIECE = 1 << 16
 _AS_SQUARE = bytes.maketrans(b"{}", b"[]")

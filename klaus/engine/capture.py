@@ -84,7 +84,7 @@ def collect(step: Step, exchange: Exchange, collected: dict[str, list[Json]], sc
         collected[name] += found
         if not collected[name] and (exchange.loop_is_done or not step.loop) and _is_misspelt(entry, exchange):
             exchange.error = StepError(f'collect "{name}": {_describe(entry)} matched no value')
-        scope.capture(name, collected[name])
+        scope.gather(name, found, collected[name])
 
 
 def _gather(entry: Entry, response: Response, items: list[Item] | None) -> list[Json]:
