@@ -79,6 +79,9 @@ class Cache:
 def _parser_digest() -> bytes:
     """Asks the package's loader as pkgutil.get_data would, because importing pkgutil brings in typing."""
     package = sys.modules["klaus"]
+    # The zipapp has a hash of all its sources ready, which saves inflating these.
+    if fingerprint := getattr(package.__spec__.loader, "fingerprint", None):  # type: ignore[union-attr]
+        return _digest(fingerprint())
     paths = (os.path.join(package.__path__[0], *f"{name}.py".split("/")) for name in _PARSER_MODULES)
     return _digest(b"".join(map(package.__spec__.loader.get_data, paths)))  # type: ignore[union-attr]
 

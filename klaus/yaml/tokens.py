@@ -44,10 +44,11 @@ _BLOCK_LINE = re.compile(
     rf"(?:({_OPENER})|({_scalar(BLOCK_PLAIN_REST)})?(?:(?<=[\"']) +)?(?:(?<= )#.*)?\n"
     r"(?: *(?:#.*)?\n){0,50}( *)(?=[^ \t\n#]))?"
 ).match
-_FLOW_ENTRY = re.compile(
+# Compiled on first use: an environment is parsed in every run, and most have no brackets.
+_FLOW_ENTRY = (
     rf"[ \t\n]*(?:(?:({_scalar(FLOW_PLAIN_REST)}):(?: +|(?<=\":)))?"
     rf"(?:({_OPENER})|({_scalar(FLOW_PLAIN_REST)})(?:(?<=[\"']) +)?(?:\n[ \t\n]*)?(?=[,\]}}]))|([\]}}]))(,)?"
-).match
+)
 
 
 def scan(text: str) -> Iterator[Token]:
@@ -120,8 +121,8 @@ class _Tokenizer(CoreScanner):
         self.seek(offset)
 
     def _flow_entries(self) -> Iterator[Token]:
-        text, offset = self.text, self.index
-        while self.flow_level and (entry := _FLOW_ENTRY(text, offset)):
+        text, offset, match = self.text, self.index, re.compile(_FLOW_ENTRY).match
+        while self.flow_level and (entry := match(text, offset)):
             key, opener, scalar, closer, comma = entry.groups()
             if key:
                 start = entry.start(1)
