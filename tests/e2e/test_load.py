@@ -82,11 +82,10 @@ def test_failures_are_grouped_by_cause_with_one_masked_example(klaus, load):
     assert TOKEN not in result.stdout + json.dumps(klaus.history())
 
 
-@pytest.mark.parametrize("capture", ["$.access_token", {"path": "$.access_token", "regex": "token-(.+)"}])
-def test_what_is_made_from_a_token_of_a_passing_step_is_masked_in_an_example(klaus, load, serve, capture):
-    other = serve(lambda request: (200, {}, {"access_token": TOKEN}))
-    first = {"name": "a", "request": {"method": "GET", "url": other.url}, "capture": {"t": capture}}
-    result = load([first, get("b", "/?status=500&echo={{t | upper}}")], "--iterations", "2")
+@pytest.mark.parametrize("capture", ["$.echo", {"path": "$.echo", "regex": "token-(.+)"}])
+def test_what_is_made_from_a_token_of_a_passing_step_is_masked_in_an_example(klaus, load, capture):
+    steps = [get("in", "/login"), get("a", f"/?echo={TOKEN}", capture={"t": capture})]
+    result = load([*steps, get("b", "/?status=500&echo={{t | upper}}")], "--iterations", "2")
     assert result.json["load"]["total"]["failed"] == 2
     assert TOKEN[6:] not in (result.stdout + json.dumps(klaus.history())).lower()
 
@@ -181,13 +180,14 @@ def test_text_has_the_table_an_example_and_the_verdicts(load):
 
 def test_results_of_several_machines_merge_and_are_judged_anew(klaus, load):
     for name, status, count in (("a.json", 500, 1), ("b.json", 200, 19)):
-        options = ("--iterations", count, "--var", f"s={status}", "--threshold", "failed<10%")
+        options = ("--iterations", count, "--rate", "100", "--var", f"s={status}", "--threshold", "failed<10%")
         klaus.write(name, load([get("a", "/?status={{s}}")], *options).stdout)
     assert json.loads(klaus.read("a.json"))["status"] == "failed"
     result = klaus.run("report", "a.json", "b.json", "--json")
     figures = result.json["load"]
     assert (result.code, figures["machines"], figures["users"], figures["thresholds"][0]["actual"]) == (0, 2, 20, 5)
     assert sum(point["requests"] for point in figures["timeline"]["points"]) == figures["total"]["requests"] == 20
+    assert figures["rate"] == 200
     assert klaus.run("report", "b.json", "b.json").code == 1
 
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from collections import Counter
 
+from klaus.core.values import plain_number
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from klaus.core.values import JsonObject
@@ -58,7 +60,7 @@ class Figures:
     def from_json(stored: JsonObject) -> Figures:
         figures = Figures()
         figures.requests, figures.failed = int(stored["requests"]), int(stored["failed"])
-        figures.max_ms = float(stored["maxMs"] or 0)
+        figures.max_ms = float(plain_number(stored["maxMs"] or 0))
         numbers = list(map(int, stored["histogram"]))
         figures._buckets.update(dict(zip(numbers[::2], numbers[1::2])))
         return figures

@@ -8,6 +8,7 @@ from klaus.app.load.thresholds import Threshold, judge
 from klaus.core.clock import iso_time, new_uuid, parse_iso_time
 from klaus.core.errors import UsageError
 from klaus.core.results import FAILED, PASSED, WHOLE_RUN, RunResult
+from klaus.core.values import plain_number
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -48,8 +49,6 @@ def verdict_steps(load: JsonObject) -> Iterator[tuple[str, str, JsonObject]]:
 
 def merge_results(results: Sequence[RunResult]) -> RunResult:
     """One result for machines that applied load side by side. Thresholds are judged anew, on all their requests."""
-    if len({result.run_id for result in results}) < len(results):
-        raise UsageError("the same load result is given twice")
     merged = RunResult(new_uuid(), min(result.started_at for result in results))
     merged.duration_ms = max(result.duration_ms for result in results)
     merged.interrupted = any(result.interrupted for result in results)
@@ -75,6 +74,8 @@ def is_threshold(flow: FlowResult) -> bool:
 
 
 def _merge_loads(loads: list[JsonObject]) -> JsonObject:
+    # A number that was read as `10.0` keeps its spelling, and cannot be added to.
+    loads = [{key: plain_number(value) for key, value in load.items()} for load in loads]
     starts = [parse_iso_time(load["startedAt"]) or 0 for load in loads]
     if not all(starts) or any(load["version"] != VERSION for load in loads):
         raise ValueError

@@ -13,6 +13,7 @@ from threading import Event, Lock
 from klaus.app.load.measurements import MOST_CAUSES, MOST_STEPS, SHORTEST_INTERVAL_MS, StepMeasurements
 from klaus.core.results import PASSED, SKIPPED, FlowResult, Listener
 from klaus.engine.threads import run_on_threads
+from klaus.report.causes import signature
 from klaus.report.shorten import shortened
 
 TYPE_CHECKING = False
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
     from klaus.app.load.measurements import StepKey
     from klaus.app.load.schedule import Schedule
     from klaus.core.results import StepResult
-    from klaus.core.values import JsonObject
     from klaus.engine.plan import Entry, Plan
     from klaus.engine.pool.worker import Share
 
@@ -151,7 +151,7 @@ class _Users(Listener):
 
     def _note_failure(self, slot: Slot, flow: FlowResult, step: StepResult, was_sent: bool) -> None:
         described = step.to_object()
-        key, cause = slot[0], _cause_of(described)
+        key, cause = slot[0], signature(described)[0][:_LONGEST_CAUSE]
         with self._lock:
             example = None
             if (key, cause) not in self._causes_seen and len(self._causes_seen) < MOST_STEPS * MOST_CAUSES:
@@ -196,14 +196,3 @@ class _Users(Listener):
 def _without_turns(step_name: str) -> str:
     """The turns of a loop or a forEach count as one step."""
     return re.sub(r"\[[0-9]+\](?=/|$)", "", step_name)
-
-
-def _cause_of(step: JsonObject) -> str:
-    """What failures have in common, without the values that differ from one to the next."""
-    failed = [each for each in step["assertions"] if not each["ok"]]
-    if any(each["kind"] == "status" for each in failed) and "response" in step:
-        return f"status {step['response']['status']}"
-    if "error" in step:
-        general = re.sub(r"\b(?:[A-Z]+ )?[a-z]+://\S+ ", "", step["error"])
-        return re.sub(r"\b[\w-]*[0-9][\w-]{7,}", "...", general)[:_LONGEST_CAUSE]
-    return " ".join(failed[0][key] for key in ("kind", "subject") if failed[0].get(key))[:_LONGEST_CAUSE]

@@ -58,7 +58,7 @@ class _Sender(Listener):
 
     def step_finished(self, flow: FlowResult, step: StepResult) -> None:
         self._calls.append(("step_finished", flow.position, _fields_of(step)))
-        self._bytes_held += len(step.detail_json)
+        self._bytes_held += sum(map(len, step.detail_pieces)) if step.detail_pieces else len(step.detail_json)
         if self._bytes_held > _MOST_BYTES_HELD:
             self._flush()
 
@@ -85,6 +85,15 @@ class Receiver:
         return partial(_work, follows_starts=follows_starts, follows_streams=follows_streams)
 
     def receive(self, calls: list[Call]) -> None:
+        for listener in self._listeners:
+            listener.hold()
+        try:
+            self._make(calls)
+        finally:
+            for listener in self._listeners:
+                listener.release()
+
+    def _make(self, calls: list[Call]) -> None:
         result_of = self._run.result_of
         for method, number, arguments in calls:
             flow = result_of(number)
