@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from klaus import __version__
 from klaus.core.errors import StepError
-from klaus.core.values import MISSING, TooDeepError, parse_json
+from klaus.core.values import MISSING, TooDeepError, is_json, parse_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -53,6 +53,7 @@ USER_AGENT = f"klaus/{__version__}"
 
 # What results, history and cassettes show in the place of the method.
 _LABELS = {"ws": "WS", "listen": "LISTEN"}
+_SMALLEST_TO_SCAN = 1 << 20
 READABLE_CODINGS = ("gzip", "x-gzip", "deflate")
 # These leave the bytes alone. Some servers take Content-Encoding for the place to name their charset.
 _NO_CODING = ("identity", "none", "utf-8", "utf8")
@@ -321,6 +322,13 @@ class Response:
         if self._json is None:
             self._json = (self._parse() if is_json_type(self.media_type) else MISSING,)
         return self._json[0]
+
+    @property
+    def holds_json(self) -> bool:
+        """Whether `json` has a value. A large body that nothing has parsed is only scanned, which builds no tree."""
+        if self._json is not None or len(self.content) < _SMALLEST_TO_SCAN:
+            return self.json is not MISSING
+        return is_json_type(self.media_type) and not self.why_not_decoded and is_json(self.text)
 
     def _parse(self) -> Json:
         if self.why_not_decoded:

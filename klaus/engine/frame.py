@@ -166,6 +166,7 @@ class Turn:
     run_during: Callable[[Turn, list[Step]], None]
     # How many attempts a step with `retry` has made.
     attempts = 0
+    waited_ms: float = 0
     # The worst status of its nested steps.
     nested_status = PASSED
 

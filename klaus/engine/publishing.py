@@ -81,6 +81,8 @@ class Publisher:
     def _result_of(self, exchange: Exchange) -> StepResult:
         turn, status = exchange.turn, exchange.status
         detail = describe(exchange, self._secrets)
+        if turn.waited_ms:
+            detail["waitMs"] = turn.waited_ms
         if status != PASSED and exchange.response:
             from klaus.engine.hints import hints_for
 

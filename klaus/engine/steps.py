@@ -87,7 +87,7 @@ class StepRunner:
 
     def _run_step(self, step: Step, frame: Frame) -> Ending:
         if step.skip:
-            return self._skip(step, frame, "skipped by the flow" if step.skip is True else f"skipped: {step.skip}")
+            return self._skip(step, frame, "skipped by the flow" if step.skip is True else step.skip)
         try:
             if step.condition:
                 holds, values = step.condition.evaluate(frame.statuses, frame.scope)
@@ -122,12 +122,14 @@ class StepRunner:
         return worst(statuses), stopped
 
     def _run_turn(self, step: Step, frame: Frame, scope: Scope, suffix: str, collected: Collected) -> Ending:
+        wait_ms = 0
         try:
             if step.parameters or step.vars or step.included:
                 own_vars = step.included.vars if step.included else step.vars
                 scope = scope.inner(render(step.parameters, scope), own_vars, is_included=bool(step.included))
             if step.wait_ms and not self.refusal:
-                frame.wait(render(step.wait_ms, scope))
+                wait_ms = render(step.wait_ms, scope)
+                frame.wait(wait_ms)
                 if frame.is_cancelled:
                     return self._skip(step, frame, _AFTER_INTERRUPTION, suffix)
         except StepError as error:
@@ -137,7 +139,9 @@ class StepRunner:
             return self._run_included(turn, step.included)
         if step.loop:
             return self._run_loop(step, step.loop, frame, scope, collected)
-        return self._conclude(self._try(self._begin(step, frame, scope, suffix)), collected)
+        turn = self._begin(step, frame, scope, suffix)
+        turn.waited_ms = wait_ms
+        return self._conclude(self._try(turn), collected)
 
     def _begin(self, step: Step, frame: Frame, scope: Scope, suffix: str) -> Turn:
         turn = Turn(step, frame, scope, frame.prefix + _title(step, scope) + suffix)
