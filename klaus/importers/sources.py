@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from klaus.core.errors import LoadError, Problem
 from klaus.core.values import parse_json
 from klaus.importers.concealing import conceal
-from klaus.importers.curl import import_curl
+from klaus.importers.curl.commands import import_curl
+from klaus.importers.curl.shell import UnclosedQuoteError
 from klaus.importers.fields import object_of
 from klaus.importers.har import import_har
 from klaus.importers.http_file.flow import import_http_file
@@ -18,7 +19,6 @@ from klaus.importers.http_file.syntax import parse_http_file
 from klaus.importers.model import ImportedEnvironment, ImportedFlow
 from klaus.importers.postman.collection import Surroundings, environment_values, import_collection, import_environment
 from klaus.importers.secrets import ExtractedSecrets
-from klaus.importers.shell import UnclosedQuoteError
 from klaus.importers.variables import PROCESS_VARIABLE
 from klaus.yaml.source import normalise
 

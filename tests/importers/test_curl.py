@@ -8,7 +8,7 @@ import subprocess
 import pytest
 from support.importing import Imported
 
-from klaus.importers.shell import split_commands
+from klaus.importers.curl.shell import split_commands
 from klaus.lang.template import literal
 
 ALPHABET = [*"ab1 '\"\\$`!^&|<>%;#(){}[]=@*\t\n", "é", "日", "😀", "{{", "%A%"]

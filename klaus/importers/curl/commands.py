@@ -10,10 +10,10 @@ from urllib.parse import quote_plus
 from klaus.core.values import encode
 from klaus.core.wire import FORM
 from klaus.importers.browser import name_for, share_origins, without_browser_headers
+from klaus.importers.curl.shell import ShellCommand, split_commands
 from klaus.importers.model import PLACEHOLDER, ImportedFlow, ImportedStep, UntranslatableError, variables_in
 from klaus.importers.requests import ImportedRequest, add_query, basic_auth, request_block, upload, with_scheme
 from klaus.importers.secrets import ExtractedSecrets
-from klaus.importers.shell import ShellCommand, split_commands
 
 if TYPE_CHECKING:
     from klaus.core.values import Json

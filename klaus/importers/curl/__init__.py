@@ -1,0 +1,1 @@
+"""curl commands, as browsers copy them and as people type them."""
