@@ -2,6 +2,8 @@ PYTHON ?= python3
 # The interpreter that runs the zipapp in `test`, `acceptance` and `bench`, when that is not the default one.
 PYTHON_UNDER_TEST ?= $(KLAUS_TEST_PYTHON)
 ACCEPTANCE ?= ../shared/acceptance
+WINDOWS ?= $(abspath .venv/windows)
+WINDOWS_PYTHON ?= 3.12
 BIN := .venv/bin
 TOOLS := .venv/.installed
 PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-warn-conflicts
@@ -10,7 +12,7 @@ PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check 
 under_test = $(or $(shell $(or $(PYTHON_UNDER_TEST),$(PYTHON)) -c "import sys; print(sys.executable)"),$(error no such Python))
 newest = $(shell $(PYTHON) -m bundle.interpreters | tail -n 1)
 
-.PHONY: build demo test lint acceptance bench docs
+.PHONY: build demo test lint acceptance windows bench docs
 
 # WHEELS=folder builds offline. PYTHONS="python3.11 python3.12" names the interpreters that get bytecode.
 build:
@@ -38,6 +40,17 @@ else
 	"$(newest)" $(ACCEPTANCE)/run.py --klaus '"$(under_test)" -I -S dist/klaus.pyz'
 	"$(newest)" $(ACCEPTANCE)/ui_api.py --klaus '"$(under_test)" -I -S dist/klaus.pyz'
 endif
+
+# Needs wine and micromamba. Wine's services start first, as they would keep the pipes of the first test open.
+windows: export WINEPREFIX = $(WINDOWS)/prefix
+windows: $(TOOLS) $(WINDOWS)/conda/python.exe
+	@mkdir -p "$(WINEPREFIX)" && cp tests/support/wine-python "$(WINDOWS)/python"
+	@wineserver --persistent; WINEDEBUG=-all wine wineboot >/dev/null 2>&1 </dev/null
+	trap 'wineserver --kill' EXIT; KLAUS_TEST_PYTHON="$(WINDOWS)/python" KLAUS_TEST_WINDOWS=1 \
+		$(BIN)/python -m pytest -q -rfE $(or $(ARGS),-n auto tests/e2e)
+
+$(WINDOWS)/conda/python.exe:
+	micromamba create --yes --quiet --prefix "$(WINDOWS)/conda" --platform win-64 -c conda-forge python=$(WINDOWS_PYTHON)
 
 # ARGS picks rows and repeats, as in ARGS="--all --repeat 9 history".
 bench: build

@@ -17,8 +17,9 @@ from klaus.flow.project import Project
 from klaus.importers.fields import object_of
 from klaus.importers.model import ImportedFlow, ImportedStep, Note, variables_in
 from klaus.importers.rendering import render_environment, render_flow
-from klaus.importers.sources import ImportSource, recognise, translate
+from klaus.importers.sources import HTTP_CLIENT_FILES, STANDARD_INPUT, ImportSource, recognise, translate
 from klaus.yaml.document import read_document
+from klaus.yaml.source import read_text
 from klaus.yaml.writer import dump_yaml
 
 if TYPE_CHECKING:
@@ -48,7 +49,8 @@ class ImportReport:
 
 def import_texts(texts: Iterable[tuple[str, str]], out_dir: str) -> ImportReport:
     """Takes each file's name and text. Raises LoadError, before writing anything, if one is of no known kind."""
-    translation = translate([recognise(file, text) for file, text in texts], _environment_variables())
+    sources = [recognise(file, text) for file, text in texts]
+    translation = translate([*sources, *_environments_beside(sources)], _environment_variables())
     writer = _ImportWriter(translation.origins)
     names = []
     for source, environment in translation.environments:
@@ -60,6 +62,13 @@ def import_texts(texts: Iterable[tuple[str, str]], out_dir: str) -> ImportReport
         flow.env = names[0] if len(names) == 1 else ""
         writer.write_flow(source, flow, out_dir)
     return writer.report
+
+
+def _environments_beside(sources: list[ImportSource]) -> list[ImportSource]:
+    """The editors read these files by themselves, so nobody thinks of naming them."""
+    files = [source.file for source in sources if source.kind == "http" and source.file != STANDARD_INPUT]
+    paths = dict.fromkeys(os.path.join(os.path.dirname(file), name) for file in files for name in HTTP_CLIENT_FILES)
+    return [recognise(path, read_text(path)) for path in paths if os.path.isfile(path)]
 
 
 def _environment_variables() -> dict[str, str]:
@@ -108,10 +117,12 @@ def _set_aside(problems: Iterable[Problem], steps: list[ImportedStep], source: I
     if not any(place for _, place in faults):
         raise LoadError(*(Problem(source.file, f"cannot be imported: {p.path}: {p.message}") for p, _ in faults))
     for problem, place in faults:
-        step = steps[int(place[1])] if place else None
-        if place and step and place[2] in step.asserts:
+        if not place:
+            continue
+        step = steps[int(place[1])]
+        if place[2] in step.asserts:
             removed = dump_yaml({place[2]: step.asserts.pop(place[2])})
             step.notes.append(Note(step.place, f"these assertions are left out: {problem.message}", removed))
-        elif place and step and step.request and not place[2]:
+        elif step.request and not place[2]:
             parts = {"request": step.request, "capture": step.capture, "assert": step.asserts}
             step.abandon(problem.message, dump_yaml(without_empty(parts)))

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 _ORIGIN = re.compile(r"https?://[^/?#@{]+(?=[/?#]|\Z)")
 _ABOUT_THE_BROWSER = re.compile(r"sec-(?:ch|fetch)-.*|sec-gpc|dnt|priority|upgrade-insecure-requests|te", re.IGNORECASE)
-_ABOUT_THE_CONNECTION = re.compile(r":.*|connection|proxy-connection|accept-encoding", re.IGNORECASE)
+_ABOUT_THE_CONNECTION = re.compile(r":.*|connection|proxy-connection", re.IGNORECASE)
 
 
 def without_browser_headers(request: ImportedRequest, flow: ImportedFlow) -> ImportedRequest:

@@ -8,15 +8,17 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 from urllib.parse import unquote_plus
 
-from klaus.core.values import parse_json
+from klaus.core.clock import parse_iso_time
+from klaus.core.values import parse_json, without_empty
 from klaus.importers.browser import name_for, share_origins, without_browser_headers
 from klaus.importers.fields import object_of, objects, text_of
 from klaus.importers.model import ImportedFlow, ImportedStep, Names, UntranslatableError, placeholder
 from klaus.importers.requests import ImportedRequest, request_block, upload
 from klaus.importers.scripts.assertions import json_path
-from klaus.importers.secrets import ExtractedSecrets, holds_a_secret
+from klaus.importers.secrets import ExtractedSecrets
 from klaus.importers.variables import klaus_name
 from klaus.lang.template import literal
+from klaus.secrets.policy import holds_credential
 
 if TYPE_CHECKING:
     from klaus.core.values import Json, JsonObject
@@ -30,8 +32,8 @@ def import_har(log: JsonObject, name: str, secrets: ExtractedSecrets) -> Importe
     flow = ImportedFlow(name, cookies=True)
     session = _Session(flow, secrets)
     assets = []
-    for number, entry in enumerate(log["entries"], 1):
-        entry, place = object_of(entry), f"entry {number}"
+    for number, entry in _in_order_of_time(log["entries"]):
+        place = f"entry {number}"
         if _is_asset(entry):
             assets.append(f"{place}: {text_of(entry['request'].get('url')).partition('?')[0][:200]}")
             continue
@@ -45,6 +47,13 @@ def import_har(log: JsonObject, name: str, secrets: ExtractedSecrets) -> Importe
         flow.note("images, fonts, styles and scripts are left out", "\n".join(assets), f"{len(assets)} of the entries")
     share_origins(flow)
     return flow
+
+
+def _in_order_of_time(entries: list[Json]) -> list[tuple[int, JsonObject]]:
+    """Each with its number in the file. Some tools list entries as they end, or the newest first."""
+    numbered = list(enumerate(map(object_of, entries), 1))
+    times = {number: parse_iso_time(text_of(entry.get("startedDateTime"))) for number, entry in numbered}
+    return numbered if None in times.values() else sorted(numbered, key=lambda pair: times[pair[0]] or 0)
 
 
 def _is_asset(entry: JsonObject) -> bool:
@@ -91,21 +100,36 @@ class _Session:
     def _add_body(self, request: ImportedRequest, body: JsonObject) -> None:
         media_type, parameters = text_of(body.get("mimeType")), objects(body.get("params"))
         if body.get("text") and not (media_type.startswith("multipart/") and any(map(_is_file, parameters))):
-            request.text = self._template(text_of(body["text"]))
+            self._add_text(request, body)
         elif media_type.startswith("multipart/"):
             request.multipart = [(text_of(parameter.get("name")), self._part(parameter)) for parameter in parameters]
         else:
             pairs = _pairs(parameters)
             request.form = [(unquote_plus(name), self._template(unquote_plus(value))) for name, value in pairs]
-        if request.text and media_type:
+        if (request.text or request.file) and media_type:
             request.default_header("Content-Type", literal(media_type))
         had_body = request.header("content-length") not in (None, "0")
-        if had_body and not (request.text or request.form or request.multipart):
+        if had_body and not (request.text or request.file or request.form or request.multipart):
             self._flow.note("its body was not recorded, so it is sent without")
+
+    def _add_text(self, request: ImportedRequest, body: JsonObject) -> None:
+        try:
+            text = _decoded(body)
+        except ValueError:
+            request.file = upload(self._flow, "recorded-body")
+            self._flow.note("its body is not text: decode postData.text from the HAR into that file")
+            return
+        request.text = self._template(text)
+        if request.header("content-encoding") not in (None, "identity"):
+            request.drop_header("content-encoding")
+            self._flow.note("its body was compressed, and is sent as the text that was recorded")
+        if re.search(r'filename="[^"]+"\r\n(?:[^\r\n]+\r\n)*\r\n\r\n--', text):
+            self._flow.note("the content of a file in its body was not recorded")
 
     def _part(self, parameter: JsonObject) -> Json:
         if _is_file(parameter):
-            return {"file": upload(self._flow, text_of(parameter.get("fileName") or parameter.get("name")))}
+            file = upload(self._flow, text_of(parameter.get("fileName") or parameter.get("name")))
+            return without_empty({"file": file, "contentType": literal(text_of(parameter.get("contentType")))})
         return self._template(text_of(parameter.get("value")))
 
     def _template(self, text: str) -> str:
@@ -127,12 +151,12 @@ class _Session:
                 cookies = [line.partition(";")[0].strip() for line in value.split("\n")]
                 self._cookies.update(cookies)
                 found += [(value, name, {"cookie": name}) for name, _, value in (c.partition("=") for c in cookies)]
-            elif holds_a_secret(name, value):
+            elif holds_credential(name, value):
                 found.append((value, name, {"header": name}))
         self._cookies.update(f"{name}={value}" for name, value in _pairs(response.get("cookies")))
         found += _tokens_in(_recorded_json(object_of(response.get("content"))), ())
         for value, name, source in found:
-            if len(value) >= _MIN_TOKEN_LENGTH and holds_a_secret(name, value) and value not in self._captures:
+            if len(value) >= _MIN_TOKEN_LENGTH and holds_credential(name, value) and value not in self._captures:
                 self._tokens[value] = (step, name, source)
 
 
@@ -144,17 +168,23 @@ def _pairs(rows: Json) -> list[tuple[str, str]]:
     return [(text_of(row.get("name")), text_of(row.get("value"))) for row in objects(rows)]
 
 
+def _decoded(content: JsonObject) -> str:
+    """The text of a request's or a response's body. Raises ValueError if it is binary."""
+    text = text_of(content.get("text"))
+    is_encoded = "base64" in (content.get("encoding"), content.get("_encoding"))
+    return base64.b64decode(text).decode() if is_encoded else text
+
+
 def _recorded_json(content: JsonObject) -> Json:
-    text = text_of(content.get("text")) if "json" in text_of(content.get("mimeType")) else ""
     try:
-        return parse_json(base64.b64decode(text).decode() if content.get("encoding") == "base64" else text)
+        return parse_json(_decoded(content)) if "json" in text_of(content.get("mimeType")) else None
     except ValueError:
         return None
 
 
 def _tokens_in(value: Json, path: tuple[str, ...]) -> Iterator[tuple[str, str, Json]]:
     for key, member in object_of(value).items():
-        if isinstance(member, str) and holds_a_secret(key, member):
+        if isinstance(member, str) and holds_credential(key, member):
             yield member, key, json_path((*path, key))
         else:
             yield from _tokens_in(member, (*path, key))

@@ -6,12 +6,12 @@ import re
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
-from klaus.lang.template import LITERAL_BRACES
-
 if TYPE_CHECKING:
     from klaus.core.values import JsonObject
 
-PLACEHOLDER = re.compile(r"(\{\{ '\{\{' \}\}|\{\{[^{}]+\}\})")
+PLACEHOLDER = re.compile(r"(\{\{(?:[^{}']|'[^'\n]{0,80}')+\}\}|\{\{[^{}]+\}\})")
+NO_TIMEOUT = {"timeoutMs": 3_600_000}
+"""For the flow of a tool that waits for ever. A flow needs some deadline, and no test waits an hour for an answer."""
 
 
 class UntranslatableError(Exception):
@@ -50,7 +50,7 @@ class ImportedFlow:
     env: str = ""
     vars: JsonObject = field(default_factory=dict)
     cookies: bool = False
-    follows_redirects: bool = False
+    defaults: JsonObject = field(default_factory=dict)
     goes_on_after_failure: bool = True
     steps: list[ImportedStep] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
@@ -83,9 +83,14 @@ def placeholder(expression: str) -> str:
     return "{{" + expression + "}}"
 
 
+def with_filter(template: str, call: str) -> str:
+    """For a template that is a single placeholder."""
+    return f"{template[:-2]} | {call}}}}}"
+
+
 def variables_in(template: str) -> list[str]:
-    found = PLACEHOLDER.findall(template)
-    return [text[2:-2].partition("|")[0].strip() for text in found if text != LITERAL_BRACES]
+    starts = (text[2:-2].partition("|")[0].strip() for text in PLACEHOLDER.findall(template))
+    return [name for name in starts if not name.startswith("'")]
 
 
 class Names:

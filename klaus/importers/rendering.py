@@ -26,7 +26,7 @@ def render_flow(flow: ImportedFlow) -> str:
         "env": flow.env,
         "vars": flow.vars,
         "cookies": flow.cookies,
-        "defaults": without_empty({"followRedirects": flow.follows_redirects, **shared}),
+        "defaults": {**flow.defaults, **shared},
     }
     names = Names(" ")
     blocks = []
@@ -55,22 +55,24 @@ def _shared_settings(steps: list[ImportedStep]) -> JsonObject:
     """The headers and the auth that most steps have."""
     enough = max(_MIN_STEPS_FOR_DEFAULTS, len(steps) * _SHARE_FOR_DEFAULTS)
     counts = Counter(pair for step in steps for pair in step.request.get("headers", {}).items())
-    headers = {name: value for (name, value), count in counts.items() if count >= enough and _can_be_default(name)}
+    headers = {
+        name: value for (name, value), count in counts.items() if count >= enough and _can_be_default(name, value)
+    }
     auths = Counter(to_json(step.request["auth"]) for step in steps if "auth" in step.request)
     auth = next((parse_json(text) for text, count in auths.items() if count >= enough), None)
     return without_empty({"headers": headers, "auth": auth})
 
 
-def _can_be_default(header: str) -> bool:
+def _can_be_default(header: str, value: str | None) -> bool:
     """A body brings its own type, and cookies also come from the jar."""
-    return header.lower() not in ("content-type", "cookie", "authorization")
+    return value is not None and header.lower() not in ("content-type", "cookie", "authorization")
 
 
 def _own_settings(request: JsonObject, shared: JsonObject) -> JsonObject:
     """Without what the defaults say, and with null for those that do not apply."""
     headers, defaults = request.get("headers", {}), shared.get("headers", {})
     given = {name.lower() for name in headers}
-    own = {name: value for name, value in headers.items() if defaults.get(name) != value}
+    own = {name: value for name, value in headers.items() if (name, value) not in defaults.items()}
     own.update({name: None for name in defaults if name.lower() not in given})
     settings = {"method": request["method"], "url": request["url"], **without_empty({"headers": own})}
     if request.get("auth") != shared.get("auth"):

@@ -12,26 +12,34 @@ from klaus.core.values import parse_json
 from klaus.importers.concealing import conceal
 from klaus.importers.curl.commands import import_curl
 from klaus.importers.curl.shell import UnclosedQuoteError
+from klaus.importers.environments import (
+    SourceEnvironment,
+    http_client_environments,
+    import_environment,
+    postman_environment,
+)
 from klaus.importers.fields import object_of
 from klaus.importers.har import import_har
 from klaus.importers.http_file.flow import import_http_file
 from klaus.importers.http_file.syntax import parse_http_file
 from klaus.importers.model import ImportedEnvironment, ImportedFlow
-from klaus.importers.postman.collection import Surroundings, environment_values, import_collection, import_environment
+from klaus.importers.postman.collection import import_collection
 from klaus.importers.secrets import ExtractedSecrets
-from klaus.importers.variables import PROCESS_VARIABLE
+from klaus.importers.variables import PROCESS_VARIABLE, Surroundings
 from klaus.yaml.source import normalise
 
 if TYPE_CHECKING:
     from klaus.core.values import Json
 
 STANDARD_INPUT = "stdin"
+HTTP_CLIENT_FILES = ("http-client.env.json", "http-client.private.env.json")
+_FLOW_KINDS = ("collection", "har", "http", "curl")
 _KINDS = "import reads a Postman 2.0 or 2.1 collection or environment, a HAR, a .http file or a curl command"
 _CURL = re.compile(r"^[ \t]*(?:[$>] )?(?:\S*[/\\])?curl(?:\.exe)?[ \t]", re.MULTILINE | re.IGNORECASE)
 
 
 class ImportSource(NamedTuple):
-    """`content` is text for the kinds "curl" and "http", and JSON for "collection", "environment" and "har"."""
+    """`content` is text for "curl" and "http", and JSON for "collection", "environment", "http-client" and "har"."""
 
     file: str
     kind: str
@@ -82,6 +90,8 @@ def _parsed(file: str, text: str) -> Json:
 
 def _recognise_json(file: str, value: Json) -> ImportSource:
     top = object_of(value)
+    if os.path.basename(file) in HTTP_CLIENT_FILES:
+        return ImportSource(file, "http-client", top)
     # Postman's API wraps what it returns.
     inner = object_of(top.get("collection") or top.get("environment") or top.get("log")) or top
     for kind, key in (("collection", "item"), ("environment", "values"), ("har", "entries")):
@@ -106,15 +116,28 @@ def translate(sources: list[ImportSource], existing: dict[str, str] | None = Non
     `existing` names the environment of each variable that the project already has.
     """
     secrets = ExtractedSecrets()
-    exported = [source for source in sources if source.kind == "environment"]
-    provided = {name: value for source in exported for name, value in environment_values(source.content).items()}
+    given = _environments(sources)
+    provided = {name: value for _, environment in given for name, value in environment.values.items()}
     around = Surroundings(provided, existing or {})
     for source in sources:
         secrets.reserve(_process_variables(source))
-    flows = [(source, _flow(source, secrets, around)) for source in sources if source.kind != "environment"]
-    environments = [(source, import_environment(source.content, source.name, secrets)) for source in exported]
+    flows = [(source, _flow(source, secrets, around)) for source in sources if source.kind in _FLOW_KINDS]
+    environments = [(source, import_environment(environment, secrets)) for source, environment in given]
     conceal([flow for _, flow in flows], [environment for _, environment in environments], secrets)
     return Translation(flows, environments, secrets.origins)
+
+
+def _environments(sources: list[ImportSource]) -> list[tuple[ImportSource, SourceEnvironment]]:
+    found = [(each, postman_environment(each.content, each.name)) for each in sources if each.kind == "environment"]
+    by_folder: dict[str, dict[str, ImportSource]] = {}
+    for source in sources:
+        if source.kind == "http-client":
+            folder, name = os.path.split(os.path.abspath(source.file))
+            by_folder.setdefault(folder, {})[name] = source
+    for files in by_folder.values():
+        public, private = (files[name].content if name in files else {} for name in HTTP_CLIENT_FILES)
+        found += [(files[min(files)], environment) for environment in http_client_environments(public, private)]
+    return found
 
 
 def _process_variables(source: ImportSource) -> list[str]:
@@ -129,7 +152,7 @@ def _flow(source: ImportSource, secrets: ExtractedSecrets, around: Surroundings)
     if source.kind == "har":
         return import_har(source.content, source.name, secrets)
     if source.kind == "http":
-        return import_http_file(source.content, source.name, secrets)
+        return import_http_file(source.content, source.name, secrets, around)
     try:
         return import_curl(source.content, "" if source.file == STANDARD_INPUT else source.name, secrets)
     except UnclosedQuoteError as error:

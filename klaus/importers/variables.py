@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from klaus.core.values import MISSING
-from klaus.importers.model import ImportedFlow, Names, UntranslatableError, placeholder, variables_in
+from klaus.importers.generated import generated_value
+from klaus.importers.model import PLACEHOLDER, ImportedFlow, Names, UntranslatableError, placeholder, variables_in
 from klaus.importers.requests import with_scheme
-from klaus.importers.secrets import ExtractedSecrets, names_a_secret
+from klaus.importers.secrets import ExtractedSecrets
 from klaus.lang.built_ins import BUILT_INS
 from klaus.lang.template import literal
+from klaus.secrets.policy import is_credential_name
 
 if TYPE_CHECKING:
     from klaus.core.values import Json
@@ -21,15 +24,6 @@ _MAX_NESTING = 20
 REFERENCE = re.compile(r"\{\{([^{}]+)\}\}")
 _CLOCKS = frozenset(("newDate", "newTimestamp"))
 GENERATORS = frozenset(BUILT_INS)
-_BUILT_INS = {
-    **dict.fromkeys(("$guid", "$uuid", "$randomUUID", "$random.uuid"), "{{newUuid}}"),
-    **dict.fromkeys(("$isoTimestamp", "$datetime iso8601"), "{{newDate}}"),
-}
-_STAND_INS = {
-    "$timestamp": "{{newTimestamp}}",
-    **dict.fromkeys(("$randomEmail", "$randomExampleEmail", "$random.email"), "{{newUuid}}@example.com"),
-    **dict.fromkeys(("$randomUserName", "$randomPassword"), "{{newUuid}}"),
-}
 PROCESS_VARIABLE = re.compile(r"\$(?:processEnv |dotenv |env\.|processEnv\.|dotenv\.)\s*(\w+)")
 # Strongest first, as Postman looks a name up.
 SCOPES = ("local", "data", "environment", "collection", "global")
@@ -51,17 +45,24 @@ class Assignment:
     """The number, boolean or null that it holds."""
 
 
+class Surroundings(NamedTuple):
+    """The variables of the environments: values for those imported with a flow, and owners for the project's own."""
+
+    provided: dict[str, str]
+    existing: dict[str, str]
+
+
 class Variables:
-    def __init__(self, flow: ImportedFlow, secrets: ExtractedSecrets) -> None:
+    def __init__(self, flow: ImportedFlow, secrets: ExtractedSecrets, around: Surroundings) -> None:
         self.flow = flow
         self.secrets = secrets
         self.definitions: dict[str, str] = {}
-        self.provided: dict[str, str] = {}
+        self.provided = around.provided
         """By the environments that are imported with the flow."""
-        self.outranking: dict[str, str] = {}
+        self.outranking = around.existing
         """For each variable of the environments that the project already has, the environment's name."""
         self.assignments: dict[str, Assignment] = {}
-        self.scopes: dict[str, set[str]] = {}
+        self.scopes = {name: {"environment"} for name in around.provided}
         self.numeric: set[str] = set()
         """Defined as numbers, which a script can tell from text."""
         self._captures: set[str] = set()
@@ -70,7 +71,7 @@ class Variables:
         self._expanding: list[str] = []
         self._budget = MAX_EXPANSION
         self._generated_names = Names("")
-        self._reads_clock = False
+        self._clock_readings: set[str] = set()
 
     def define(self, name: str, text: str, scope: str) -> None:
         self.definitions[name] = text
@@ -119,13 +120,57 @@ class Variables:
             return self._dynamic(name)
         return self.undefined(name)
 
+    def known_text(self, template: str) -> str:
+        """With the values that the source gives its variables. Placeholders whose value is not known yet stay."""
+
+        def value(match: re.Match[str]) -> str:
+            if match[1] in self._captures:
+                return match[0]
+            return str(self.provided.get(match[1], self.flow.vars.get(match[1], match[0])))
+
+        for _ in range(_MAX_NESTING):
+            filled = REFERENCE.sub(value, template)
+            if filled == template or len(filled) > MAX_EXPANSION:
+                break
+            template = filled
+        return template
+
     def absolute(self, url: str) -> str:
         """Adds http:// unless the URL, or the variable that it starts with, has a scheme or may have one."""
-        start = url
-        for _ in range(_MAX_NESTING):
-            if opening := REFERENCE.match(start):
-                start = self.provided.get(opening[1], "") or self.flow.vars.get(opening[1], "")
-        return url if with_scheme(start) == start else f"http://{url}"
+        start = REFERENCE.match(url)
+        known = self.known_text(start[0] if start else url)
+        return url if with_scheme(known) == known else f"http://{url}"
+
+    def pinned(self, name: str, template: str) -> str:
+        """A generated value gets a variable of its own, so that every use sees the same one."""
+        used = set(variables_in(template))
+        if used.isdisjoint(GENERATORS):
+            return template
+        if used & _CLOCKS and template in self._clock_readings:
+            self.flow.note(f'"{name}" takes the time when the flow starts, so it repeats an earlier value')
+        self._clock_readings.add(template)
+        # The flow's vars are evaluated before anything is captured, so such a text keeps its parts apart.
+        if not used.isdisjoint(self._captures):
+            return PLACEHOLDER.sub(lambda part: self._pinned_part(name, part[0]), template)
+        return self._new_variable(f"{klaus_name(name)}Generated", template)
+
+    def _pinned_part(self, name: str, part: str) -> str:
+        if GENERATORS.isdisjoint(variables_in(part)):
+            return part
+        return self._new_variable(f"{klaus_name(name)}Generated", part)
+
+    def as_one_placeholder(self, template: str) -> str:
+        """For a filter to apply to the whole text."""
+        if PLACEHOLDER.fullmatch(template):
+            return template
+        if not self._captures.isdisjoint(variables_in(template)):
+            raise UntranslatableError("a flow cannot filter a text that joins a capture with more")
+        return self._new_variable("joined", template)
+
+    def _new_variable(self, name: str, template: str) -> str:
+        variable = self._generated_names.unique(name)
+        self.flow.vars[variable] = template
+        return placeholder(variable)
 
     def undefined(self, name: str) -> str:
         if "environment" not in self.scopes.get(name, ()) and klaus_name(name) not in self.flow.undefined:
@@ -144,30 +189,25 @@ class Variables:
             self.flow.vars[name] = hide(name, template)
 
     def _is_secret(self, name: str) -> bool:
-        return name in self.secrets.variables or names_a_secret(name)
+        return name in self.secrets.variables or is_credential_name(name)
 
     def _assigned(self, name: str) -> str:
-        """A generated value gets a variable of its own, so that every use sees the same one."""
         assignment = self.assignments[name]
-        used = set(variables_in(assignment.template))
-        if used.isdisjoint(GENERATORS):
-            return assignment.template
-        if used & _CLOCKS and self._reads_clock:
-            self.flow.note(f'"{name}" takes the time when the flow starts, so it may repeat an earlier value')
-        self._reads_clock = self._reads_clock or bool(used & _CLOCKS)
-        variable = self._generated_names.unique(f"{klaus_name(name)}Generated")
-        self.flow.vars[variable] = assignment.template
-        assignment.template = placeholder(variable)
+        assignment.template = self.pinned(name, assignment.template)
         return assignment.template
 
-    def _defined(self, name: str) -> str:
+    def expanded(self, name: str) -> str:
+        """The definition of a variable as a template."""
         if name in self._expanding or len(self._expanding) > _MAX_NESTING:
             raise UntranslatableError(f'the variable "{name}" is defined by itself, or nested too deeply')
         self._expanding.append(name)
         try:
-            template = self._spend(self.template(self.definitions[name]))
+            return self._spend(self.template(self.definitions[name]))
         finally:
             self._expanding.pop()
+
+    def _defined(self, name: str) -> str:
+        template = self.expanded(name)
         # A flow's vars are evaluated once, before the first step; the source evaluates them at each use.
         if any(used in GENERATORS or used in self._captures for used in variables_in(template)):
             return template
@@ -182,12 +222,12 @@ class Variables:
         return template
 
     def _dynamic(self, name: str) -> str:
-        if name in _BUILT_INS:
-            return _BUILT_INS[name]
         if match := PROCESS_VARIABLE.fullmatch(name):
             self.secrets.origins.setdefault(match[1], f"read by {self.secrets.place}")
             return placeholder(f"env.{match[1]}")
-        template = _STAND_INS.get(name) or self.undefined(name)
-        unit = " (in milliseconds)" if name == "$timestamp" else ""
-        self.flow.note(f"there is no {placeholder(name)}; {template}{unit} stands for it")
+        with suppress(UntranslatableError):
+            if template := generated_value(name):
+                return template
+        template = self.undefined(name)
+        self.flow.note(f"there is no {placeholder(name)}; {template} stands for it")
         return template

@@ -185,6 +185,8 @@ def _parse_authority(scheme: str, authority: str) -> tuple[Origin, str]:
     userinfo, _, place = authority.rpartition("@")
     host, port = split_port(place)
     origin = Origin(scheme, parse_host(host), _DEFAULT_PORTS[scheme] if port is None else port)
+    if not userinfo:
+        return origin, ""
     return origin, ":".join(_escape(part, _KEPT_IN_USERINFO) for part in userinfo.split(":", 1)).removesuffix(":")
 
 

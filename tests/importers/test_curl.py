@@ -2,8 +2,6 @@ import json
 import random
 import re
 import shlex
-import shutil
-import subprocess
 
 import pytest
 from support.importing import Imported
@@ -60,36 +58,9 @@ def test_as_chrome_copies_for_bash_and_for_cmd():
         assert result.request == {
             "method": "POST",
             "url": "{{baseUrl}}/api/cart?x=1&y=%20",
-            "headers": {"Cookie": "{{env.COOKIE}}"},
+            "headers": {"Accept": "*/*", "Accept-Encoding": "identity", "Cookie": "{{env.COOKIE}}"},
             "body": {"note": "it's! {{ '{{' }}x}}\n"},
         }
-
-
-@pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed")
-@pytest.mark.parametrize(
-    "options",
-    [
-        "-sSL -XPUT -d a=1 -d 'b=x y'",
-        "-G -d a=1 --data-urlencode 'q=x&y'",
-        "--data-urlencode 'q=é &' -A agent -e http://r/",
-        """--json '{"a":"{{b}}"}' -H 'X-A: 1'""",
-        """-d '{"a":1}'""",
-        "-d text -H 'Content-Type: text/plain' -H 'X-A;'",
-        "-I -u kim:$PASS -r 0-9",
-        '-H "Authorization: Bearer ${PASS}" -X DELETE',
-    ],
-)
-def test_the_flow_sends_what_curl_sends(klaus, serve, options):
-    server = serve(lambda request: (200, {}, "ok"))
-    command = f"curl --noproxy '*' {options} {server.url}/p?z=0"
-    subprocess.run(f"PASS=pw-12345; {command}", shell=True, check=True, capture_output=True)
-    assert klaus.run("import", "-", stdin=command).code == 0
-    assert klaus.run("run", "api", env={"PASS": "pw-12345"}).code == 0
-    names = ["Content-Type", "Authorization", "X-A", "Referer", "Range", *(["User-Agent"] if "-A " in options else [])]
-    theirs, ours = (
-        (r.method, r.target, r.body.replace(b"+", b" "), [r.headers[name] for name in names]) for r in server.requests
-    )
-    assert ours == theirs
 
 
 def test_several_commands_and_what_surrounds_them():

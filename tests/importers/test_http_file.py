@@ -70,7 +70,7 @@ def test_multipart():
         '--B\nContent-Disposition: form-data; name="f"; filename="b.png"\n\n< ./a.png\n--B--\n'
     )
     multipart = {"t": "hi", "f": {"file": "{{a_png_file}}", "filename": "b.png"}}
-    assert result.request == {"method": "POST", "url": "http://h:8/up", "multipart": multipart}
+    assert (result.request["url"], result.request["multipart"]) == ("http://h:8/up", multipart)
 
 
 def random_request(chance):

@@ -196,7 +196,7 @@ def test_a_script_for_an_unknown_event_is_noted():
 
 def test_dynamic_variables():
     result = Imported(
-        collection(item("one", "http://h/{{$guid}}/{{id}}/{{$randomCity}}"), variable=rows(id="{{$guid}}"))
+        collection(item("one", "http://h/{{$guid}}/{{id}}/{{$randomMimeType}}"), variable=rows(id="{{$guid}}"))
     )
-    assert result.request["url"] == "http://h/{{newUuid}}/{{newUuid}}/{{randomCity}}"
-    assert ["$randomCity" in note.reason for note in result.notes] == [True]
+    assert result.request["url"] == "http://h/{{newUuid}}/{{newUuid}}/{{randomMimeType}}"
+    assert ["$randomMimeType" in note.reason for note in result.notes] == [True]

@@ -141,5 +141,5 @@ def test_the_jar_is_shared_with_websockets(client, serve):
     )
     jar = CookieJar()
     client.send(request(server.url), jar)
-    client.send(request(f"{server.ws_url}/ws", "WS", protocol="ws"), jar).stream.close()
+    client.send(request(f"{server.ws_url}/ws", "GET", protocol="ws"), jar).stream.close()
     assert (server.calls[1].headers["cookie"], jar.header_for(server.url)) == ("a=1", "a=1; b=2")

@@ -19,6 +19,13 @@ def start(server, method="GET", headers=None, body=None, **fields):
     return request(f"{server.url}/start", method, headers, body, follow_redirects=True, **fields)
 
 
+@pytest.mark.parametrize(("status", "becomes"), [(301, "GET"), (302, "GET"), (307, "DELETE")])
+def test_as_get_does_not_repeat_a_delete_at_the_new_address(client, serve, status, becomes):
+    server = serve(moved("/end", status))
+    client.send(request(f"{server.url}/start", "DELETE", follow_redirects="asGet"), None)
+    assert [call.method for call in server.calls] == ["DELETE", becomes]
+
+
 def test_redirects_are_off_unless_asked_for(client, serve):
     assert client.send(request(serve(moved("/end")).url + "/start"), CookieJar()).status == 302
 

@@ -43,7 +43,7 @@ def test_https_is_tunnelled_and_checked_against_the_private_ca(connect, serve, c
 
 def test_a_websocket_is_tunnelled(connect, serve):
     gate, server = serve(proxy), serve(lambda call: call.upgrade())
-    response = connect(proxy=gate.url).send(request(server.ws_url, "WS", protocol="ws"))
+    response = connect(proxy=gate.url).send(request(server.ws_url, "GET", protocol="ws"))
     response.stream.close()
     assert (response.status, gate.calls[0].method) == (101, "CONNECT")
 
@@ -169,6 +169,20 @@ def test_other_hosts_are_refused_before_connecting(connect, serve, entry, allowe
     assert "is not allowed" in failure(live.send, request(f"ws://{refused}:{server.port}", protocol="ws"))
     assert server.connections == 0
     assert live.send(request(f"http://{allowed}:{server.port}")).status == 200
+
+
+@pytest.mark.parametrize("setting", ["proxy", "resolve", "unix_socket"])
+def test_a_detour_from_a_file_must_be_allowed_too(connect, serve, tmp_path, setting):
+    server = serve(answer())
+    url, allowed = f"http://api.test:{server.port}", ["api.test"]
+    detours = {"proxy": server.url, "resolve": [f"*:{server.port}:127.0.0.1"], "unix_socket": str(tmp_path / "s")}
+    given = {setting: detours[setting]}
+    assert "is not allowed" in failure(connect(allow_hosts=allowed, from_file={setting}, **given).send, request(url))
+    assert server.connections == 0
+    if setting != "unix_socket":
+        assert connect(allow_hosts=allowed, **given).send(request(url)).status == 200
+        both = connect(allow_hosts=[*allowed, "127.0.0.1"], from_file={setting}, **given)
+        assert both.send(request(url)).status == 200
 
 
 @pytest.mark.parametrize("allow_hosts", [[], ["127.0.0.1:1"]])

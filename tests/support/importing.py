@@ -10,10 +10,12 @@ from klaus.importers.sources import recognise, translate
 from klaus.yaml.document import parse_document
 
 NEWMAN = os.environ.get("NEWMAN") or shutil.which("newman")
+HTTPYAC = os.environ.get("HTTPYAC") or shutil.which("httpyac")
 _RUN_NEWMAN = """
-require(process.argv[1]).run({collection: process.argv[2]}, (error, {run}) => {
+require(process.argv[1]).run({collection: process.argv[2], timeoutRequest: 10000}, (error, {run}) => {
     const failed = new Set(run.failures.map(failure => failure.cursor.position))
-    console.log(JSON.stringify(Array.from({length: run.stats.items.total}, (_, index) => !failed.has(index))))
+    const verdicts = Array.from({length: run.stats.items.total}, (_, index) => !failed.has(index))
+    process.stdout.write(JSON.stringify(verdicts), () => process.exit())
 })
 """
 
@@ -56,7 +58,8 @@ class Imported:
 
 def newman_verdicts(path):
     """Whether each request passed, in order."""
-    done = subprocess.run(["node", "-e", _RUN_NEWMAN, _newman_package(), path], capture_output=True, timeout=600)
+    command = ["node", "-e", _RUN_NEWMAN, _newman_package(), path]
+    done = subprocess.run(command, cwd=path.parent, capture_output=True, timeout=600)
     assert done.returncode == 0, done.stderr[-2000:]
     return json.loads(done.stdout)
 

@@ -23,8 +23,8 @@ if TYPE_CHECKING:
 COMMAND = Command(
     "import",
     "FILE...",
-    "Writes flows from Postman collections and environments, HAR files, .http files and curl commands. "
-    "`-` reads stdin. Nothing is overwritten, and what cannot be translated is listed.",
+    "Writes flows from Postman collections and environments, HAR files, .http files with their environments, and "
+    "curl commands. `-` reads stdin. Nothing is overwritten, and what cannot be translated is listed.",
     [
         Option("--out-dir DIR", "Where flows go (default: api). Environments go to environments/."),
         Option("--json", "Print the report as JSON, as happens when stdout is not a terminal."),

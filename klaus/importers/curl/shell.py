@@ -44,7 +44,12 @@ class ShellCommand:
 
 def split_commands(text: str) -> list[ShellCommand]:
     is_cmd = re.search(r'\A\s*curl(?:\.exe)? +(?:\S+ +){0,2}\^"|\A[^\'\n]* \^[ \t]*\n', text, re.IGNORECASE)
-    return [command for command in (_cmd_commands if is_cmd else _bash_commands)(text) if command.words]
+    commands = _cmd_commands(text) if is_cmd else _bash_commands(text)
+    for command in commands:
+        # A prompt is often copied along with the command.
+        if command.words[:1] in (["$"], [">"]):
+            del command.words[0]
+    return [command for command in commands if command.words]
 
 
 def _template(word: str) -> str:

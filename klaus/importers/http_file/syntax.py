@@ -85,15 +85,17 @@ class _Reader:
             self._block.variables.append((variable[1], variable[2]))
         elif request := REQUEST_LINE.fullmatch(text):
             self._block.line, self._block.method = line.number, (request["method"] or "GET").upper()
-            self._block.url = _VERSION.sub("", request["url"] + self._url_continuation()).strip()
+            self._block.url = "".join(
+                _VERSION.sub("", piece).strip() for piece in [request["url"].strip(), *self._url_continuation()]
+            )
         else:
             self._read_other(line)
 
-    def _url_continuation(self) -> str:
+    def _url_continuation(self) -> list[str]:
         pieces = []
         while self._lines and re.match(r"\s*(?:\?(?!\? )|&|#\s*[?&])|\s+/(?!/)", self._lines[-1].text):
             pieces.append(self._lines.pop().text.strip())
-        return "".join(piece for piece in pieces if not _is_comment(piece))
+        return [piece for piece in pieces if not _is_comment(piece)]
 
     def _read_headers(self) -> None:
         while self._lines and (text := self._lines[-1].text.strip()):
@@ -112,7 +114,7 @@ class _Reader:
         # Comments and variables at the end are about the next request.
         while lines and (not (last := lines[-1].text.strip()) or _is_comment(last) or _VARIABLE.fullmatch(last)):
             self._lines.append(lines.pop())
-        self._block.body = "\n".join(line.text for line in lines).strip()
+        self._block.body = "\n".join(line.text for line in lines if not _is_comment(line.text)).strip()
 
     def _read_other(self, line: Line) -> None:
         text = line.text.strip()

@@ -1,1 +1,1 @@
-"""Postman collections and environments."""
+"""Postman collections."""

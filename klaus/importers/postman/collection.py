@@ -1,4 +1,4 @@
-"""Postman collections (2.0 and 2.1) and environments.
+"""Postman collections (2.0 and 2.1).
 
 A collection is one flow, because its requests share variables and cookies across folders and run in order.
 """
@@ -9,19 +9,17 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from klaus.core.values import is_number
 from klaus.importers.fields import enabled, object_of, objects, text_of
-from klaus.importers.model import ImportedEnvironment, ImportedFlow, Note, UntranslatableError
-from klaus.importers.postman.requests import description_of, translate_request
+from klaus.importers.model import NO_TIMEOUT, ImportedFlow, UntranslatableError
+from klaus.importers.postman.requests import add_system_headers, description_of, translate_request
 from klaus.importers.requests import request_block
 from klaus.importers.scripts.script import Script
 from klaus.importers.scripts.statements import StepScripts
 from klaus.importers.secrets import ExtractedSecrets
-from klaus.importers.variables import REFERENCE, Variables, klaus_name
-from klaus.lang.template import literal
+from klaus.importers.variables import Surroundings, Variables, klaus_name
 
 if TYPE_CHECKING:
     from klaus.core.values import Json, JsonObject
 
-MAX_REFERENCES = 50
 _SCRIPT_NAMES = {"prerequest": "pre-request script", "test": "test script"}
 
 
@@ -34,23 +32,13 @@ class _Inherited(NamedTuple):
     behaviour: JsonObject | None = None
 
 
-class Surroundings(NamedTuple):
-    """The variables of the environments: values for those imported with a collection, owners for the project's own."""
-
-    provided: dict[str, str]
-    existing: dict[str, str]
-
-
 def import_collection(
     collection: JsonObject, fallback_name: str, secrets: ExtractedSecrets, around: Surroundings
 ) -> ImportedFlow:
     info = object_of(collection.get("info"))
     flow = ImportedFlow(text_of(info.get("name")).strip() or fallback_name, description_of(info))
-    flow.cookies = flow.follows_redirects = True
-    variables = Variables(flow, secrets)
-    variables.provided, variables.outranking = around
-    for name in around.provided:
-        variables.scopes[name] = {"environment"}
+    flow.cookies, flow.defaults = True, {"followRedirects": "asGet", **NO_TIMEOUT}
+    variables = Variables(flow, secrets, around)
     for variable in enabled(collection.get("variable")):
         _define(variable, variables)
     _Walk(variables).folder(collection, _Inherited(), "the collection")
@@ -113,8 +101,10 @@ class _Walk:
             auth = _own_auth(source) or context.auth
             request = translate_request(source, auth, context.behaviour or {}, self._variables)
             for name, value, replaces in scripts.added_headers:
-                request.drop_header(name if replaces else "")
+                if replaces:
+                    request.drop_header(name)
                 request.headers.append((name, value))
+            add_system_headers(request)
             step.request = request_block(request, self._flow, self._variables.secrets)
         except UntranslatableError as error:
             step.abandon(str(error), "\n".join(script.source for _, script in context.scripts[len(outer.scripts) :]))
@@ -138,42 +128,3 @@ def _source_of(event: JsonObject) -> str:
     lines = script.get("exec") if isinstance(script, dict) else script
     source = "\n".join(map(text_of, lines)) if isinstance(lines, list) else text_of(lines)
     return source.replace("\r\n", "\n")
-
-
-def environment_values(environment: JsonObject) -> dict[str, str]:
-    return {text_of(entry.get("key")): text_of(entry.get("value")) for entry in enabled(environment.get("values"))}
-
-
-def import_environment(environment: JsonObject, fallback_name: str, secrets: ExtractedSecrets) -> ImportedEnvironment:
-    name = text_of(environment.get("name")).strip() or fallback_name
-    secrets.place = f"the environment {name}"
-    marked = {
-        text_of(entry.get("key")) for entry in enabled(environment.get("values")) if entry.get("type") == "secret"
-    }
-    sources = environment_values(environment)
-    values, notes = {}, []
-    for key, source in sources.items():
-        try:
-            values[klaus_name(key)] = _flattened(key, sources, marked, secrets)
-        except UntranslatableError as error:
-            notes.append(Note(f"{name}, {key}", f"it is left out: {error}", f"{key}: {source}"))
-    return ImportedEnvironment(name, values, notes)
-
-
-def _flattened(key: str, sources: dict[str, str], marked: set[str], secrets: ExtractedSecrets) -> str:
-    """An environment file expands only process variables, so the others are written out."""
-    followed = 0
-
-    def value(name: str) -> str:
-        nonlocal followed
-        if followed > MAX_REFERENCES:
-            raise UntranslatableError(f"its value takes more than {MAX_REFERENCES} references to write out")
-        followed += 1
-        if name not in sources:
-            raise UntranslatableError(f'an environment cannot take its value from "{name}"')
-        pieces = REFERENCE.split(sources[name])
-        pieces[::2], pieces[1::2] = map(literal, pieces[::2]), [value(inner.strip()) for inner in pieces[1::2]]
-        is_secret = name in marked or klaus_name(name) in secrets.variables
-        return (secrets.hide if is_secret else secrets.hide_if_named)(name, "".join(pieces))
-
-    return value(key)

@@ -6,8 +6,9 @@ import re
 from typing import TYPE_CHECKING
 
 from klaus.importers.fields import enabled, object_of, objects, text_of
-from klaus.importers.model import UntranslatableError
-from klaus.importers.requests import ImportedRequest, add_query, graphql_body, upload
+from klaus.importers.model import PLACEHOLDER, UntranslatableError, with_filter
+from klaus.importers.postman.auth import add_auth
+from klaus.importers.requests import ImportedRequest, graphql_body, upload
 from klaus.importers.variables import Variables
 from klaus.lang.template import literal
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from klaus.core.values import Json, JsonObject
 
 _METHODS_WITHOUT_BODY = ("GET", "HEAD", "COPY", "PURGE", "UNLOCK")
+_SYSTEM_HEADERS = {"Accept": "*/*", "Accept-Encoding": "gzip, deflate", "Cache-Control": "no-cache"}
 _RAW_TYPES = {
     "json": "application/json",
     "xml": "application/xml",
@@ -23,16 +25,6 @@ _RAW_TYPES = {
 }
 _STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*"?)|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
 _TRANSLATED_SETTINGS = ("disableBodyPruning", "followRedirects", "disableCookies", "disabledSystemHeaders")
-_AUTH_FIELDS = {
-    "basic": ("basic", {"username": "username", "password": "password"}),
-    "digest": ("digest", {"username": "username", "password": "password"}),
-    "awsv4": ("awsSigV4", {name: name for name in ("accessKey", "secretKey", "region", "service", "sessionToken")}),
-    "oauth2": (
-        "oauth2",
-        {"accessTokenUrl": "tokenUrl", **{name: name for name in ("clientId", "clientSecret", "scope")}},
-    ),
-}
-_AWS_DEFAULTS = {"region": "us-east-1", "service": "execute-api"}
 
 
 def description_of(holder: JsonObject) -> str:
@@ -44,23 +36,38 @@ def description_of(holder: JsonObject) -> str:
 
 
 def translate_request(source: JsonObject, auth: Json, behaviour: JsonObject, variables: Variables) -> ImportedRequest:
-    url = _url_text(source.get("url")).strip()
-    request = ImportedRequest(
-        text_of(source.get("method")).upper() or "GET", variables.absolute(variables.template(url))
-    )
+    url = _url_text(source.get("url")).lstrip()
+    method = text_of(source.get("method")).upper() or "GET"
+    request = ImportedRequest(method, _with_last_spaces(variables.absolute(variables.template(url)), variables))
+    request.unwanted_headers = [name for name, off in object_of(behaviour.get("disabledSystemHeaders")).items() if off]
     request.headers = [(name, variables.template(value)) for name, value in _headers(source.get("header")) if name]
+    request.sends_empty_token = variables.known_text(request.header("authorization") or "").strip() == "Bearer"
     body = object_of(source.get("body"))
     if not body.get("disabled") and (
         request.method not in _METHODS_WITHOUT_BODY or behaviour.get("disableBodyPruning")
     ):
-        _add_body(request, body, object_of(behaviour.get("disabledSystemHeaders")), variables)
+        _add_body(request, body, variables)
     if auth:
-        _add_auth(request, text_of(auth["type"]), _auth_values(auth), variables)
+        add_auth(request, auth, variables)
     _add_settings(request, behaviour, variables)
     for setting in ("proxy", "certificate"):
         if source.get(setting):
             variables.flow.note(f"its {setting} is not translated; an environment takes $proxy and $tls")
     return request
+
+
+def add_system_headers(request: ImportedRequest) -> None:
+    """What Postman adds unless it is told not to. The User-Agent is klaus's own."""
+    for name, value in _SYSTEM_HEADERS.items():
+        request.default_header(name, value)
+
+
+def _with_last_spaces(url: str, variables: Variables) -> str:
+    """Postman sends the spaces at the end of a variable, which at the end of a flow's URL would be dropped."""
+    *before, last, rest = ["", "", *PLACEHOLDER.split(url)]
+    if last and not rest and variables.known_text(last).endswith(" "):
+        return "".join(before) + with_filter(last, "replace(' ', '%20')")
+    return url
 
 
 def _url_text(url: Json) -> str:
@@ -102,7 +109,7 @@ def _headers(headers: Json) -> list[tuple[str, str]]:
     return [(text_of(entry.get("key")).strip(), text_of(entry.get("value")).strip()) for entry in enabled(headers)]
 
 
-def _add_body(request: ImportedRequest, body: JsonObject, disabled_headers: JsonObject, variables: Variables) -> None:
+def _add_body(request: ImportedRequest, body: JsonObject, variables: Variables) -> None:
     mode = text_of(body.get("mode"))
     content = body.get(mode)
     if not content:
@@ -112,22 +119,29 @@ def _add_body(request: ImportedRequest, body: JsonObject, disabled_headers: Json
         is_json = language == "json" or (not language and "json" in request.media_type)
         text = _STRING_OR_COMMENT.sub(lambda match: match[1] or "", text_of(content)) if is_json else text_of(content)
         request.text = variables.template(text)
-        if not disabled_headers.get("content-type"):
-            request.default_header("Content-Type", _RAW_TYPES.get(language, "text/plain"))
+        request.default_header("Content-Type", _RAW_TYPES.get(language, "text/plain"))
     elif mode == "urlencoded" and isinstance(content, list):
-        rows = enabled(content)
-        request.form = [(text_of(row.get("key")), variables.template(text_of(row.get("value")))) for row in rows]
+        request.form = _form(enabled(content), variables)
     elif mode == "formdata" and isinstance(content, list):
         request.multipart = [
             (text_of(row.get("key")), part) for row in enabled(content) for part in _parts(row, variables)
         ]
     elif mode == "graphql" and isinstance(content, dict):
         query, arguments = (variables.template(text_of(content.get(part))) for part in ("query", "variables"))
-        graphql_body(request, query, arguments)
+        graphql_body(request, query, arguments, variables.known_text)
     elif mode == "file":
         request.file = upload(variables.flow, text_of(object_of(content).get("src")))
     else:
         raise UntranslatableError(f'its body has the unknown mode "{mode}"')
+
+
+def _form(rows: list[JsonObject], variables: Variables) -> list[tuple[str, str]]:
+    """Postman sends the fields of one name together."""
+    grouped: dict[str, list[str]] = {}
+    for row in rows:
+        name, value = (variables.template(text_of(row.get(part))) for part in ("key", "value"))
+        grouped.setdefault(name, []).append(value)
+    return [(name, value) for name, values in grouped.items() for value in values]
 
 
 def _parts(row: JsonObject, variables: Variables) -> list[Json]:
@@ -137,52 +151,6 @@ def _parts(row: JsonObject, variables: Variables) -> list[Json]:
         return [{"value": value, **typed} if typed else value]
     paths = row["src"] if isinstance(row.get("src"), list) else [row.get("src")]
     return [{"file": upload(variables.flow, text_of(path)), **typed} for path in paths or [""]]
-
-
-def _auth_values(auth: JsonObject) -> dict[str, str]:
-    """2.0 has an object where 2.1 has a list of rows."""
-    fields = auth.get(text_of(auth["type"]))
-    pairs = object_of(fields).items() or [(row.get("key"), row.get("value")) for row in objects(fields)]
-    return {text_of(key): text_of(value) for key, value in pairs}
-
-
-def _add_auth(request: ImportedRequest, kind: str, values: dict[str, str], variables: Variables) -> None:
-    def field(name: str) -> str:
-        return variables.template(values.get(name, ""))
-
-    grant = values.get("grant_type")
-    fetches_token = bool(values.get("accessTokenUrl")) and grant in ("client_credentials", "password_credentials")
-    if kind == "bearer":
-        request.auth = {"bearer": field("token")} if values.get("token") else {}
-    elif kind == "apikey":
-        _add_key(request, values.get("key", ""), field("value"), values.get("in") == "query", variables)
-    elif kind == "oauth2" and values.get("accessToken"):
-        in_query = values.get("addTokenTo") == "queryParams"
-        prefix = "" if in_query else values.get("headerPrefix", "Bearer").strip()
-        name = "access_token" if in_query else "Authorization"
-        _add_key(request, name, f"{literal(prefix)} {field('accessToken')}".lstrip(), in_query, variables)
-    elif kind in _AUTH_FIELDS and (kind != "oauth2" or fetches_token):
-        name, spellings = _AUTH_FIELDS[kind]
-        fields = {ours: field(theirs) for theirs, ours in spellings.items()}
-        if grant == "password_credentials":
-            fields.update(username=field("username"), password=field("password"))
-        fields = {key: value or _AWS_DEFAULTS.get(key, "") for key, value in fields.items()}
-        request.auth = {
-            name: {key: value for key, value in fields.items() if value or key not in ("scope", "sessionToken")}
-        }
-    elif kind != "noauth":
-        variables.flow.note(f"its {kind} authentication is not translated, so it is sent without")
-
-
-def _add_key(request: ImportedRequest, name: str, value: str, in_query: bool, variables: Variables) -> None:
-    if not name:
-        return
-    value = value if name == "Authorization" else variables.secrets.hide(name, value)
-    if in_query:
-        request.url = add_query(request.url, f"{variables.template(name)}={value}")
-    else:
-        request.drop_header(name)
-        request.headers.append((name, value))
 
 
 def _add_settings(request: ImportedRequest, behaviour: JsonObject, variables: Variables) -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Union
 from klaus.core.values import MISSING, to_json, without_empty
 from klaus.importers.model import UntranslatableError
 from klaus.importers.scripts.conditions import ALL_CODES, FALSY, MAX_CHECKS, STATUS, escape_regex
-from klaus.importers.scripts.symbols import BODY, EACH, IS_JSON, ScriptCheck, Subject, unsupported
+from klaus.importers.scripts.symbols import BODY, EACH, IS_JSON, ResponsePart, ScriptCheck, unsupported
 from klaus.lang.jsonschema.schema import SchemaError, compile_schema
 from klaus.lang.template import literal
 
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     Path = Sequence[Union[str, int, None]]
 
 _DRAFT_7 = "http://json-schema.org/draft-07/schema#"
+# A schema without a type fails on a body that is not JSON, and this one on nothing else.
+_IS_ANY_JSON = ScriptCheck(BODY, {"schema": {"not": False}})
 
 
 def json_path(path: Path) -> str:
@@ -30,7 +32,18 @@ def json_path(path: Path) -> str:
     return "$" + "".join(map(segment, path))
 
 
-def capture_source(subject: Subject) -> Json:
+def capture_source(subject: ResponsePart) -> Json:
+    source = _unfiltered_source(subject)
+    if source is MISSING or not subject.via:
+        return source
+    return {**(source if isinstance(source, dict) else {"path": source}), **_via(subject)}
+
+
+def _via(subject: ResponsePart) -> JsonObject:
+    return {"via": " | ".join(subject.via)} if subject.via else {}
+
+
+def _unfiltered_source(subject: ResponsePart) -> Json:
     if subject.view == "typeof" or EACH in subject.path:
         return MISSING
     if subject.source in ("header", "cookie"):
@@ -42,13 +55,13 @@ def capture_source(subject: Subject) -> Json:
 def _status_value(codes: frozenset[int]) -> Json:
     classes = [digit for digit in range(1, 6) if codes.issuperset(range(digit * 100, digit * 100 + 100))]
     items = [*(f"{digit}xx" for digit in classes), *sorted(code for code in codes if code // 100 not in classes)]
-    return items if items[1:] else items[0]
+    return items if len(items) > 1 else items[0]
 
 
 class Assertions:
     def __init__(self) -> None:
         self._checks: list[ScriptCheck] = []
-        self._captured: list[Subject] = []
+        self._captured: list[ResponsePart] = []
         self._codes = ALL_CODES
 
     def add(self, checks: Sequence[ScriptCheck]) -> None:
@@ -60,12 +73,15 @@ class Assertions:
         if not codes:
             raise UntranslatableError("it contradicts an earlier check of the status, so the source always fails")
         if any(check.subject.source in ("status", "text") or _is_schema(check) for check in checks):
-            _status(combined, codes), _body_text(combined), _body_schema(combined)
+            # Each of these raises if the checks cannot be written together.
+            _status(combined, codes)
+            _body_text(combined)
+            _body_schema(combined)
         if any(check.subject.source == "cookie" and not _needs_a_value(check) for check in checks):
             raise unsupported("that the cookie jar lacks a cookie")
         self._checks, self._codes = combined, codes
 
-    def note_capture(self, subject: Subject) -> None:
+    def note_capture(self, subject: ResponsePart) -> None:
         """A capture that finds nothing is an error, so it too proves that its path exists."""
         self._captured.append(subject)
 
@@ -83,7 +99,7 @@ class Assertions:
         )
 
     def block(self) -> JsonObject:
-        checks = self._without_redundant()
+        checks = self._allowing_scalars(self._without_redundant())
         times = [check.matchers["maxMs"] for check in checks if check.subject.source == "time"]
         block = {
             "status": _status(checks, self._codes),
@@ -98,24 +114,30 @@ class Assertions:
 
     def _without_redundant(self) -> list[ScriptCheck]:
         found = [check.subject for check in self._checks if _needs_a_value(check)] + self._captured
-        containers = {(each.source, each.path[:size]) for each in found for size in range(len(each.path))}
+        containers = {ResponsePart(each.source, each.path[:size]) for each in found for size in range(len(each.path))}
         filled = {check.subject for check in self._checks if not check.is_implied and _needs_content(check)}
-        is_json = ("body", ()) in containers or any(map(_rules_out_text, self._checks))
+        is_json = BODY in containers or any(map(_rules_out_text, self._checks))
         return [
             check
             for check in self._checks
             if not (check == IS_JSON and is_json)
-            and not (check.is_implied and check.subject in filled)
-            and not (check.is_implied and (check.subject.source, check.subject.path) in containers)
+            and not (check.is_implied and (check.subject in filled or check.subject in containers))
         ]
+
+    def _allowing_scalars(self, checks: list[ScriptCheck]) -> list[ScriptCheck]:
+        """A script that takes the whole body for its value may well be after a JSON text or number."""
+        subjects = [*self._captured, *(check.subject for check in checks if check != IS_JSON and not check.is_implied)]
+        if not any(subject.source == "body" and not subject.path for subject in subjects):
+            return checks
+        return [_IS_ANY_JSON if check == IS_JSON else check for check in checks]
 
 
 def _is_schema(check: ScriptCheck) -> bool:
-    return "schema" in check.matchers or "absentOr" in check.matchers
+    return "schema" in check.matchers
 
 
 def _needs_a_value(check: ScriptCheck) -> bool:
-    return check.matchers.get("exists", True) and "absentOr" not in check.matchers
+    return check.matchers.get("exists", True) and "anyOf" not in check.matchers
 
 
 def _needs_content(check: ScriptCheck) -> bool:
@@ -136,12 +158,14 @@ def _status(checks: list[ScriptCheck], codes: frozenset[int]) -> Json:
     templates = {check.matchers["equals"] for check in checks if check.subject == STATUS and "equals" in check.matchers}
     if len(templates) + (codes != ALL_CODES) > 1:
         raise unsupported("a status from a variable beside another check of the status")
-    return templates.pop() if templates else None if codes == ALL_CODES else _status_value(codes)
+    if templates:
+        return templates.pop()
+    return None if codes == ALL_CODES else _status_value(codes)
 
 
 def _entries(checks: list[ScriptCheck], source: str) -> list[JsonObject]:
     """Matchers of one subject share an entry where their names allow it."""
-    by_subject: dict[Subject, list[JsonObject]] = {}
+    by_subject: dict[ResponsePart, list[JsonObject]] = {}
     for check in checks:
         if check.subject.source == source and not _is_schema(check):
             groups = by_subject.setdefault(check.subject, [])
@@ -162,17 +186,21 @@ def _tidied(matchers: JsonObject) -> JsonObject:
     return {name: operand for name, operand in matchers.items() if name != "exists" or not is_superfluous}
 
 
-def _entry(subject: Subject, matchers: JsonObject) -> JsonObject:
+def _entry(subject: ResponsePart, matchers: JsonObject) -> JsonObject:
+    matchers = {**_via(subject), **matchers}
     if subject.source != "body":
         return {"name": literal(str(subject.path[0])), **matchers}
-    return _body_entry(subject.path, matchers)
+    return body_entry(subject.path, matchers)
 
 
-def _body_entry(path: Path, matchers: JsonObject) -> JsonObject:
+def body_entry(path: Path, matchers: JsonObject, *, is_nested: bool = False) -> JsonObject:
+    """An entry inside `each` or `some` needs no path to look at the item itself."""
+    if is_nested and not path:
+        return matchers
     if EACH not in path:
         return {"path": literal(json_path(path)), **matchers}
     cut = path.index(EACH)
-    inner = _body_entry(path[cut + 1 :], matchers) if path[cut + 1 :] else matchers
+    inner = body_entry(path[cut + 1 :], matchers, is_nested=True)
     # A loop over an empty list passes, and `each` only does so beside a length.
     return {"path": literal(json_path(path[:cut])), "length": {"gte": 0}, "each": inner}
 
@@ -200,7 +228,6 @@ def _lookahead(matchers: JsonObject) -> str:
 
 
 def _body_schema(checks: list[ScriptCheck]) -> JsonObject | None:
-    """Also says what no matcher can: that a value is either missing or null."""
     schemas = list({to_json(schema): schema for schema in map(_schema_for, filter(_is_schema, checks))}.values())
     if not schemas:
         return None
@@ -221,9 +248,9 @@ def _has_references(schema: JsonObject) -> bool:
 
 
 def _schema_for(check: ScriptCheck) -> JsonObject:
-    is_required = "schema" in check.matchers
-    schema = check.matchers["schema" if is_required else "absentOr"]
-    schema = {key: value for key, value in schema.items() if key != "$schema"}
+    if check.subject.via:
+        raise unsupported("this check of a computed value")
+    schema = {key: value for key, value in check.matchers["schema"].items() if key != "$schema"}
     if check.subject.path and _has_references(schema):
         raise unsupported("a schema with $ref for a part of the body")
     for key in reversed(check.subject.path):
@@ -232,5 +259,5 @@ def _schema_for(check: ScriptCheck) -> JsonObject:
         elif isinstance(key, int) or key == "length" or key.isdigit():
             raise unsupported("this check of a list")
         else:
-            schema = {"properties": {key: schema}, **({"type": "object", "required": [key]} if is_required else {})}
+            schema = {"properties": {key: schema}, "type": "object", "required": [key]}
     return schema

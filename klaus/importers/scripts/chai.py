@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import reduce
 
 from klaus.core.values import MISSING
 from klaus.importers.scripts import conditions as c
@@ -14,8 +15,8 @@ from klaus.importers.scripts.symbols import (
     TEXT,
     Global,
     Pattern,
+    ResponsePart,
     ScriptCondition,
-    Subject,
     Value,
     unsupported,
 )
@@ -163,9 +164,9 @@ def _keys(path: Value) -> list[str | int]:
 
 
 def _descend(value: Value, keys: list[str | int]) -> Value:
-    if not isinstance(value, Subject) or value.view:
+    if not isinstance(value, ResponsePart) or value.view:
         raise unsupported("a check of anything but the response")
-    return replace(value, path=(*value.path, *keys))
+    return reduce(ResponsePart.child, keys, value)
 
 
 def _response_is(word: str) -> ScriptCondition:
@@ -181,9 +182,9 @@ def _response_is(word: str) -> ScriptCondition:
 def _response_has(word: str, arguments: list[Value]) -> ScriptCondition:
     first, second, *_ = *arguments, MISSING, MISSING
     if word in ("status", "statusCode", "statusReason"):
-        return c.equals(Subject("reason") if isinstance(first, str) else c.STATUS, first)
+        return c.equals(ResponsePart("reason") if isinstance(first, str) else c.STATUS, first)
     if word == "header" and isinstance(first, str):
-        header = Subject("header", (first,))
+        header = ResponsePart("header", (first,))
         return c.defined(header) if second is MISSING else ScriptCondition(c.equals(header, second).holds)
     if word == "body" and not isinstance(first, (dict, list)):
         if isinstance(first, Pattern):

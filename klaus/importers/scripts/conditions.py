@@ -17,9 +17,9 @@ from klaus.importers.scripts.symbols import (
     TRUE,
     DynamicSymbol,
     Pattern,
+    ResponsePart,
     ScriptCheck,
     ScriptCondition,
-    Subject,
     Value,
     as_expected,
     as_template,
@@ -32,13 +32,12 @@ from klaus.lang.template import literal
 if TYPE_CHECKING:
     from klaus.core.values import JsonObject
 
-STATUS = Subject("status")
+STATUS = ResponsePart("status")
 ALL_CODES = frozenset(range(100, 600))
 BY_PHRASE = "byPhrase"
 """Marks a check of the status code that stands for one of the reason phrase."""
 FALSY = [None, False, 0, ""]
 MAX_CHECKS = 2000
-_TEXT_SOURCES = ("text", "header", "cookie")
 _TYPES = ("string", "number", "integer", "boolean", "object", "array", "null")
 _ORDERS = {">": ("gt", "<="), ">=": ("gte", "<"), "<": ("lt", ">="), "<=": ("lte", ">")}
 _OPERATORS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
@@ -51,20 +50,20 @@ def escape_regex(text: str) -> str:
     return re.sub(r"[][\\^$.|?*+(){}]", r"\\\g<0>", text)
 
 
-def _either(subject: Subject, holds: JsonObject, fails: JsonObject | None) -> ScriptCondition:
-    if subject.view or subject.source not in (*_TEXT_SOURCES, "body"):
+def _either(subject: ResponsePart, holds: JsonObject, fails: JsonObject | None) -> ScriptCondition:
+    if subject.view or not (subject.is_text or subject.is_json):
         raise unsupported("this comparison")
     return ScriptCondition((ScriptCheck(subject, holds),), (ScriptCheck(subject, fails),) if fails else None)
 
 
-def _subject(value: Value) -> Subject:
-    if not isinstance(value, Subject):
+def _subject(value: Value) -> ResponsePart:
+    if not isinstance(value, ResponsePart):
         raise unsupported("a check of anything but the response")
     return value
 
 
-def _in_body(value: Value) -> Subject:
-    if _subject(value).source != "body":
+def _in_body(value: Value) -> ResponsePart:
+    if not _subject(value).is_json:
         raise unsupported("this check outside a JSON body")
     return _subject(value)
 
@@ -92,7 +91,7 @@ def _both(left: ScriptCondition, right: ScriptCondition) -> ScriptCondition:
     holds = None if left.holds is None or right.holds is None else left.holds + right.holds
     if holds and len(holds) > MAX_CHECKS:
         raise unsupported(f"a condition of more than {MAX_CHECKS} parts")
-    return ScriptCondition(holds, _alternatives(left.fails, right.fails))
+    return ScriptCondition(holds, _alternatives(left.fails, right.fails), is_exact=left.is_exact and right.is_exact)
 
 
 def _alternatives(
@@ -116,11 +115,15 @@ def truthy(value: Value) -> ScriptCondition:
     if is_scalar(value) or value is MISSING:
         return FALSE if value is MISSING or value in FALSY else TRUE
     subject = _subject(value)
-    if subject.source in _TEXT_SOURCES:
+    if subject.is_text:
         return _either(subject, {"notEquals": ""}, {"equals": ""} if subject.source == "text" else {"exists": False})
-    if subject.path[-1:] == ("length",):
+    if "length" in (*subject.path[-1:], *subject.via[-1:]):
         return ordered(subject, ">", 0)
-    return _either(subject, {"not": {"oneOf": FALSY}}, {"absentOr": {"enum": FALSY}})
+    return _either(subject, {"not": {"oneOf": FALSY}}, _absent_or({"oneOf": FALSY}))
+
+
+def _absent_or(matchers: JsonObject) -> JsonObject:
+    return {"anyOf": [{"exists": False}, matchers]}
 
 
 def defined(value: Value) -> ScriptCondition:
@@ -131,13 +134,13 @@ def defined(value: Value) -> ScriptCondition:
 
 def present(value: Value) -> ScriptCondition:
     """Neither null nor undefined."""
-    if _subject(value).source != "body":
+    if not _subject(value).is_json:
         return defined(value)
-    return _either(value, {"notEquals": None}, {"absentOr": {"type": "null"}})
+    return _either(value, {"notEquals": None}, _absent_or({"equals": None}))
 
 
 def equals(left: Value, right: Value, *, loose: bool = False, deep: bool = False) -> ScriptCondition:
-    if isinstance(right, (Subject, ScriptCondition)) and not isinstance(left, (Subject, ScriptCondition)):
+    if isinstance(right, (ResponsePart, ScriptCondition)) and not isinstance(left, (ResponsePart, ScriptCondition)):
         left, right = right, left
     if isinstance(left, ScriptCondition) and left.is_boolean and isinstance(right, bool):
         return left if right else left.negated()
@@ -156,7 +159,7 @@ def equals(left: Value, right: Value, *, loose: bool = False, deep: bool = False
     return _value_is(left, right, loose)
 
 
-def _status_is(subject: Subject, value: Value, loose: bool) -> ScriptCondition:
+def _status_is(subject: ResponsePart, value: Value, loose: bool) -> ScriptCondition:
     if subject.source == "reason" and (codes := [code.value for code in HTTPStatus if code.phrase == value]):
         return status_in(codes, by_phrase=True)
     if subject == STATUS and isinstance(value, DynamicSymbol) and (loose or value.kind != "text"):
@@ -166,33 +169,34 @@ def _status_is(subject: Subject, value: Value, loose: bool) -> ScriptCondition:
     raise unsupported("this comparison with the status")
 
 
-def _value_is(subject: Subject, value: Value, loose: bool) -> ScriptCondition:
+def _value_is(subject: ResponsePart, value: Value, loose: bool) -> ScriptCondition:
     is_text = isinstance(value, str) or (isinstance(value, DynamicSymbol) and value.kind == "text")
     if subject.source == "mime" and isinstance(value, str):
         return matches(replace(subject, source="header"), Pattern(rf"^{escape_regex(value)}\s*(;|$)"))
     if isinstance(value, DynamicSymbol) and (loose or (is_text and subject.view == "text")):
         return _either(replace(subject, view="" if subject.view == "text" else subject.view), _same(value), None)
-    if subject.source != "body" and not is_text and not (isinstance(value, DynamicSymbol) and value.kind == "json"):
+    if not subject.is_json and not is_text and not (isinstance(value, DynamicSymbol) and value.kind == "json"):
         raise UntranslatableError("it compares text with something else, which is never equal")
     expected = as_expected(value)
     may_coerce = loose and not (isinstance(value, str) and re.search(r"[g-wyzG-WYZ]", value))
-    return _either(
-        subject, {**_type_of(value, subject), "equals": expected}, None if may_coerce else {"notEquals": expected}
-    )
+    holds = {**_type_of(value, subject), "equals": expected}
+    if may_coerce:
+        return _either(subject, holds, None)
+    return replace(_either(subject, holds, {"notEquals": expected}), is_exact=not isinstance(value, (dict, list)))
 
 
 def _same(value: DynamicSymbol) -> JsonObject:
     return {"equals": as_expected(value if value.kind in ("number", "integer") else DynamicSymbol(value.template))}
 
 
-def _type_of(value: Value, subject: Subject) -> JsonObject:
+def _type_of(value: Value, subject: ResponsePart) -> JsonObject:
     """A lone placeholder also equals the number that it was captured from, which JavaScript's text does not."""
-    if subject.source != "body" or not isinstance(value, DynamicSymbol) or not PLACEHOLDER.fullmatch(value.template):
+    if not subject.is_json or not isinstance(value, DynamicSymbol) or not PLACEHOLDER.fullmatch(value.template):
         return {}
     return {"text": {"type": "string"}, "integer": {"type": "integer"}}.get(value.kind, {})
 
 
-def _typeof(subject: Subject, name: Value) -> ScriptCondition:
+def _typeof(subject: ResponsePart, name: Value) -> ScriptCondition:
     if name == "object":
         return _either(
             _in_body(subject), {"type": ["object", "array", "null"]}, {"type": ["string", "number", "boolean"]}
@@ -206,7 +210,7 @@ def has_type(value: Value, name: Value) -> ScriptCondition:
     name = name.lower() if isinstance(name, str) else name
     if name == "undefined":
         return defined(value).negated()
-    if _subject(value).source in _TEXT_SOURCES and name == "string":
+    if _subject(value).is_text and name == "string":
         return ScriptCondition(defined(value).holds)
     if name not in _TYPES:
         raise unsupported("this type")
@@ -221,7 +225,7 @@ def one_of(value: Value, choices: Value) -> ScriptCondition:
 
 def ordered(left: Value, sign: str, right: Value, *, coerces: bool = True) -> ScriptCondition:
     """JavaScript compares numeric text as a number, like the matchers; chai refuses it."""
-    if isinstance(right, Subject):
+    if isinstance(right, ResponsePart):
         left, sign, right = right, sign.translate(_MIRRORED), left
     if _subject(left) == STATUS and is_number(right):
         return status_in(code for code in ALL_CODES if _OPERATORS[sign](code, right))
@@ -238,14 +242,14 @@ def ordered(left: Value, sign: str, right: Value, *, coerces: bool = True) -> Sc
     return _either(_in_body(left), {**typed, name: bound}, {**typed, _ORDERS[opposite][0]: bound})
 
 
-def length_of(value: Value) -> Subject:
-    if _subject(value).source != "body" or value.view:
+def length_of(value: Value) -> ResponsePart:
+    if not _subject(value).is_json or value.view:
         raise unsupported("the length of this value")
     return _subject(value).child("length")
 
 
 def empty(value: Value) -> ScriptCondition:
-    if _subject(value).source in _TEXT_SOURCES:
+    if _subject(value).is_text:
         return equals(value, "")
     return _either(value, {"length": 0}, {"length": {"gt": 0}})
 
@@ -269,13 +273,15 @@ def includes(container: Value, item: Value, *, is_list: bool = False, deep: bool
     if isinstance(item, (dict, list)) and not deep:
         raise UntranslatableError("it looks for an object by identity, so it cannot have meant its content")
     is_text = isinstance(item, (str, DynamicSymbol))
-    if subject.source == "body" and not subject.view and (is_list or not is_text or _is_plural(subject)):
+    if subject.is_json and not subject.view and (is_list or not is_text or _is_plural(subject)):
         member = {"includes": as_expected(item)}
         return _either(subject, {"type": "array", **member}, {"type": "array", "not": member})
     return with_text(subject, "contains", item)
 
 
-def _is_plural(subject: Subject) -> bool:
+def _is_plural(subject: ResponsePart) -> bool:
+    if subject.via:
+        return subject.is_list
     return not subject.path or bool(_PLURAL.search(str(subject.path[-1])))
 
 
@@ -285,11 +291,11 @@ def with_text(value: Value, matcher: str, text: Value) -> ScriptCondition:
     if text == "":
         raise UntranslatableError("every text holds the empty string, so it checks nothing")
     matchers = {matcher: as_expected(DynamicSymbol(as_template(text)))}
-    if subject.source == "body" and subject.view == "json" and matcher == "contains":
+    if subject.is_json and subject.view == "json" and matcher == "contains":
         return _either(replace(subject, view=""), matchers, {"not": matchers})
     if subject.source == "mime" and isinstance(text, str) and matcher == "contains":
         return matches(replace(subject, source="header"), Pattern(f"^[^;]*{escape_regex(text)}"))
-    typed = {"type": "string"} if subject.source == "body" else {}
+    typed = {"type": "string"} if subject.is_json else {}
     return _either(subject, {**typed, **matchers}, {**typed, "not": matchers})
 
 
@@ -299,7 +305,7 @@ def matches(value: Value, regex: Value) -> ScriptCondition:
     subject = replace(_subject(value), view="" if value.view == "text" else value.view)
     matchers = {"regex": literal(regex.source)}
     # The matcher searches the JSON text of an object, where JavaScript sees "[object Object]".
-    typed: JsonObject = {"type": ["string", "number"]} if subject.source == "body" else {}
+    typed: JsonObject = {"type": ["string", "number"]} if subject.is_json else {}
     holds = matchers if _STARTS_WITH_A_WORD.fullmatch(regex.source) else {**typed, **matchers}
     return _either(subject, holds, {**typed, "not": matchers})
 

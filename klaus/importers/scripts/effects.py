@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from klaus.importers.scripts.symbols import Subject, Value
+from klaus.importers.scripts.computed import CLOCK_CHANGES, Clock
+from klaus.importers.scripts.symbols import ResponsePart, Value
 from klaus.importers.scripts.syntax import SyntaxNode, is_assignment
 from klaus.importers.scripts.tokens import Token
 
-_MUTATORS = ("push", "pop", "shift", "unshift", "splice", "sort", "reverse", "fill")
+_MUTATORS = ("push", "pop", "shift", "unshift", "splice", "sort", "reverse", "fill", *CLOCK_CHANGES)
 
 
 def declared(statement: SyntaxNode) -> list[str]:
@@ -40,8 +41,9 @@ def assigned_names(statement: SyntaxNode, tokens: list[Token], names: Mapping[st
         elif target is not None:
             roots = {part.value for part in target.walk() if part.kind == "name" and part.value in names}
             found |= roots
-            if any(isinstance(names.get(root), Subject) for root in roots):
-                found.update(name for name, value in names.items() if isinstance(value, Subject))
+            for kind in (ResponsePart, Clock):
+                if any(isinstance(names.get(root), kind) for root in roots):
+                    found.update(name for name, value in names.items() if isinstance(value, kind))
     return found
 
 

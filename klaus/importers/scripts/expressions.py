@@ -9,26 +9,26 @@ from dataclasses import replace
 
 from klaus.core.values import MISSING, is_number, parse_number, to_json
 from klaus.importers.model import UntranslatableError
+from klaus.importers.scripts import computed, library, lists
 from klaus.importers.scripts import conditions as c
-from klaus.importers.scripts import library
 from klaus.importers.scripts.assertions import Assertions
 from klaus.importers.scripts.chai import RESPONSE, Expectation
 from klaus.importers.scripts.symbols import (
     BODY,
-    EACH,
     IS_JSON,
     TEXT,
     DynamicSymbol,
     Global,
     Opaque,
     Pattern,
+    ResponsePart,
     ScriptCheck,
     ScriptCondition,
-    Subject,
     Value,
     Wrapped,
     as_template,
     is_scalar,
+    member_filter,
     unsupported,
 )
 from klaus.importers.scripts.syntax import SyntaxNode
@@ -99,7 +99,7 @@ class Evaluator:
         value = library.VALUES.get(name, Global(name))
         return self.parsed_body() if value == BODY else value
 
-    def parsed_body(self) -> Subject:
+    def parsed_body(self) -> ResponsePart:
         self.implied.append(IS_JSON)
         return BODY
 
@@ -110,9 +110,12 @@ class Evaluator:
     def member(self, owner: Value, key: Value, *, may_be_missing: bool = False) -> Value:
         if not isinstance(key, str) and (type(key) is not int or key < 0):
             raise unsupported("a property whose name is computed")
-        if isinstance(owner, Subject) and owner.source == "body" and not owner.view:
-            self.implied += [] if may_be_missing else [ScriptCheck(owner, {"notEquals": None}, is_implied=True)]
+        if isinstance(owner, ResponsePart) and owner.is_json and not owner.view:
+            if not may_be_missing and not owner.is_list:
+                self.implied.append(ScriptCheck(owner, {"notEquals": None}, is_implied=True))
             return owner.child(key)
+        if isinstance(owner, DynamicSymbol) and owner.kind == "list" and isinstance(key, int):
+            return computed.filtered(owner, member_filter(key))
         if isinstance(owner, dict):
             return owner.get(key, MISSING)
         if isinstance(owner, list) and (key == "length" or key in range(len(owner))):
@@ -127,7 +130,9 @@ class Evaluator:
             return self.tests[key]
         if owner.name in library.VARIABLE_OBJECTS:
             return self.variable(key, library.VARIABLE_OBJECTS[owner.name])
-        return Subject("header", (key,)) if owner.name == "responseHeaders" else self._global(f"{owner.name}.{key}")
+        return (
+            ResponsePart("header", (key,)) if owner.name == "responseHeaders" else self._global(f"{owner.name}.{key}")
+        )
 
     def variable(self, name: Value, scope: str | None) -> Value:
         """A scope of None is any."""
@@ -151,7 +156,7 @@ class Evaluator:
         value = self.evaluate(node.parts[0])
         if node.value == "!":
             return c.truthy(value).negated()
-        if node.value == "typeof" and isinstance(value, Subject) and not value.view:
+        if node.value == "typeof" and isinstance(value, ResponsePart) and not value.view:
             return replace(value, view="typeof")
         if node.value == "-" and is_number(value):
             return parse_number(f"-{to_json(value)}".replace("--", ""))
@@ -173,6 +178,8 @@ class Evaluator:
             return c.ordered(left, sign, right)
         if sign == "in":
             return c.all_of([c.has_type(right, "object"), c.has_property(right, left)])
+        if computed.is_arithmetic(left, sign, right):
+            return computed.arithmetic(left, sign, right)
         if sign == "+":
             return _joined(left, right)
         raise unsupported(f'the operator "{sign}"')
@@ -182,7 +189,7 @@ class Evaluator:
         earlier = len(self.implied)
         right = self.evaluate(other)
         implied, self.implied = tuple(self.implied[earlier:]), self.implied[:earlier]
-        if sign != "&&" and isinstance(left, Subject) and right in ("", [], {}):
+        if sign != "&&" and isinstance(left, ResponsePart) and right in ("", [], {}):
             self.implied += [replace(check, is_implied=True) for check in c.truthy(left).holds or ()]
             return left
         if sign == "??":
@@ -190,12 +197,12 @@ class Evaluator:
         combined = (c.all_of if sign == "&&" else c.any_of)([c.truthy(left), c.truthy(right)])
         holds, fails = (None if part is None else part + implied for part in (combined.holds, combined.fails))
         is_boolean = all(isinstance(side, ScriptCondition) and side.is_boolean for side in (left, right))
-        return ScriptCondition(holds, fails, is_boolean)
+        return ScriptCondition(holds, fails, is_boolean, combined.is_exact)
 
     def _new(self, node: SyntaxNode) -> Value:
         kind, *arguments = self._all(node.parts)
-        if kind == Global("Date") and not arguments:
-            return Global("now")
+        if kind == Global("Date"):
+            return computed.new_clock(arguments)
         if kind == Global("RegExp") and 0 < len(arguments) < 3 and all(isinstance(text, str) for text in arguments):
             return c.pattern(arguments[0], "".join(arguments[1:]))
         raise unsupported("this object")
@@ -205,8 +212,11 @@ class Evaluator:
         if callee.kind != "member":
             return self._call_global(self.evaluate(callee), self._all(argument_nodes))
         owner, method = self._all(callee.parts)
-        if method == "every" and isinstance(owner, Subject) and len(argument_nodes) == 1:
-            return self._every(owner, argument_nodes[0])
+        if method in lists.METHODS and isinstance(owner, ResponsePart) and len(argument_nodes) == 1:
+            return self._over_list(owner, method, argument_nodes[0])
+        # Taking the last item changes a list, which only goes unseen if the list has no name.
+        if method == "pop" and callee.parts[0].kind == "call" and not argument_nodes:
+            return computed.filtered(owner, member_filter(-1))
         if isinstance(owner, Global):
             return self._call_global(Global(f"{owner.name}.{method}"), self._all(argument_nodes))
         arguments = self._all(argument_nodes)
@@ -215,7 +225,9 @@ class Evaluator:
         return self._call_method(owner, method, arguments)
 
     def _is_list(self, value: Value) -> bool:
-        return isinstance(value, Subject) and self.assertions.ensure([ScriptCheck(value, {"type": "array"})])
+        if not isinstance(value, ResponsePart):
+            return False
+        return value.is_list or self.assertions.ensure([ScriptCheck(value, {"type": "array"})])
 
     def _call_global(self, function: Value, arguments: list[Value]) -> Value:
         if not isinstance(function, Global):
@@ -227,9 +239,28 @@ class Evaluator:
             return self.variable(first, library.GETTERS[function.name])
         if function.name == "pm.variables.replaceIn" and isinstance(first, str):
             return DynamicSymbol(self.variables.template(first))
+        if function.name in library.ENCODERS and len(arguments) == 1:
+            return self._encoded(first, library.ENCODERS[function.name])
         return library.call(function.name, arguments)
 
+    def _encoded(self, value: Value, call: str) -> Value:
+        if isinstance(value, ResponsePart):
+            return computed.filtered(value, call)
+        template = as_template(value)
+        # What scripts put into Base64 with a colon in it is nearly always a name and a password.
+        if call == "base64" and ":" in template:
+            template = self.variables.secrets.hide("credentials", template)
+        return computed.filtered(DynamicSymbol(self.variables.as_one_placeholder(template)), call)
+
     def _call_method(self, owner: Value, method: Value, arguments: list[Value]) -> Value:
+        if isinstance(owner, computed.Clock) and isinstance(method, str):
+            return computed.clock_method(owner, method, arguments)
+        if isinstance(owner, computed.RandomNumber) and (method, arguments) in (("toString", [36]), ("toString", [16])):
+            return computed.RandomDigits()
+        if method in computed.TEXT_METHODS:
+            if isinstance(owner, ResponsePart):
+                self.implied += c.has_type(owner, "string").holds or ()
+            return computed.text_method(owner, method, arguments)
         if method == "toString" and not arguments:
             self.implied += self._not_null(owner)
             return library.as_text(owner)
@@ -248,34 +279,35 @@ class Evaluator:
         raise unsupported(f'"{method}"')
 
     def _not_null(self, value: Value) -> list[ScriptCheck]:
-        is_optional = isinstance(value, Subject) and value.source in ("body", "header") and not value.view
+        is_optional = isinstance(value, ResponsePart) and value.source in ("body", "header") and not value.view
         return [replace(check, is_implied=True) for check in c.present(value).holds or ()] if is_optional else []
 
-    def _every(self, items: Subject, callback: SyntaxNode) -> ScriptCondition:
-        if callback.kind != "function" or [part.kind for part in callback.parts] != ["name", "return"]:
-            raise unsupported("this callback")
-        item = item_of(items)
-        with self.scope({callback.parts[0].value: item}):
-            checks = self.condition(callback.parts[1].parts[0]).holds
-        return ScriptCondition(checks if checks and all(is_about(check, item) for check in checks) else None)
+    def _over_list(self, items: ResponsePart, method: str, callback: SyntaxNode) -> Value:
+        parameter, body = _callback_parts(callback)
+        self.implied += c.has_type(items, "array").holds or ()
+        with self.scope({parameter: lists.item_of(items)}):
+            result = self.evaluate(body)
+        if method == "map" and isinstance(result, ResponsePart):
+            # A path leaves out the items that lack the member, where `map` keeps their places.
+            self.implied.append(ScriptCheck(result, {"exists": True}))
+        return lists.apply(method, items, result)
 
 
-def item_of(items: Value) -> Subject:
-    if not isinstance(items, Subject) or items.source != "body" or items.view:
-        raise unsupported("a loop over anything but a list in the body")
-    return items.child(EACH)
-
-
-def is_about(check: ScriptCheck, item: Subject) -> bool:
-    """Any other check in a loop would be made even when the list is empty."""
-    return check.subject == item or check.subject.is_inside(item) or check.is_implied or check == IS_JSON
+def _callback_parts(callback: SyntaxNode) -> tuple[str, SyntaxNode]:
+    """The parameter and the result of a function that does nothing but return."""
+    if callback.kind == "function" and len(callback.parts) == 2:
+        parameter, body = callback.parts
+        body = body.parts[0] if body.kind == "block" and len(body.parts) == 1 else body
+        if parameter.kind == "name" and body.kind == "return" and body.parts:
+            return parameter.value, body.parts[0]
+    raise unsupported("this callback")
 
 
 def _joined(left: Value, right: Value) -> Value:
-    if isinstance(left, str) and isinstance(right, Subject):
+    if isinstance(left, str) and isinstance(right, ResponsePart):
         return Wrapped(right, before=left)
-    if isinstance(left, (Subject, Wrapped)) and isinstance(right, str):
-        return Wrapped(left, after=right) if isinstance(left, Subject) else replace(left, after=left.after + right)
+    if isinstance(left, (ResponsePart, Wrapped)) and isinstance(right, str):
+        return Wrapped(left, after=right) if isinstance(left, ResponsePart) else replace(left, after=left.after + right)
     if isinstance(left, (Wrapped, Opaque)):
         return Opaque()
     if not any(

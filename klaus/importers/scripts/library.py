@@ -6,7 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from klaus.core.values import MISSING, is_number, to_text
+from klaus.importers.generated import NOW
 from klaus.importers.model import PLACEHOLDER, UntranslatableError
+from klaus.importers.scripts import computed
 from klaus.importers.scripts import conditions as c
 from klaus.importers.scripts.chai import Expectation
 from klaus.importers.scripts.symbols import (
@@ -15,8 +17,8 @@ from klaus.importers.scripts.symbols import (
     DynamicSymbol,
     Global,
     Opaque,
+    ResponsePart,
     ScriptCondition,
-    Subject,
     Value,
     is_scalar,
     unsupported,
@@ -48,23 +50,24 @@ GETTERS = {
     "request.environment.get": None,
 }
 VARIABLE_OBJECTS = {"environment": "environment", "globals": "global", "data": "data"}
+ENCODERS = {"btoa": "base64", "atob": "base64Decode", "encodeURIComponent": "urlencode"}
 TESTS = ("pm.test", "client.test")
 HEADER_ADDERS = ("pm.request.headers.add", "pm.request.addHeader", "pm.request.headers.upsert")
 LOGS = ("console.log", "console.info", "console.warn", "console.error", "console.debug", "client.log")
 VALUES = {
     **dict.fromkeys(("pm.response.code", "responseCode.code", "response.status"), c.STATUS),
-    **dict.fromkeys(("pm.response.status", "responseCode.name"), Subject("reason")),
-    **dict.fromkeys(("pm.response.responseTime", "responseTime"), Subject("time")),
+    **dict.fromkeys(("pm.response.status", "responseCode.name"), ResponsePart("reason")),
+    **dict.fromkeys(("pm.response.responseTime", "responseTime"), ResponsePart("time")),
     **dict.fromkeys(("pm.info.requestName", "pm.info.iteration", "pm.request.url", "pm.request.method"), Opaque()),
     "responseBody": TEXT,
     "response.body": BODY,
-    "response.contentType.mimeType": Subject("mime", ("Content-Type",)),
+    "response.contentType.mimeType": ResponsePart("mime", ("Content-Type",)),
 }
 _CONSTANT_CALLS = {
     "pm.response.text": TEXT,
-    "pm.response.reason": Subject("reason"),
-    **dict.fromkeys(("Date.now", "now.getTime", "now.valueOf"), DynamicSymbol("{{newTimestamp}}", "json")),
-    **dict.fromkeys(("now.toISOString", "now.toJSON"), DynamicSymbol("{{newDate}}")),
+    "pm.response.reason": ResponsePart("reason"),
+    "Date.now": DynamicSymbol(NOW, "number"),
+    "Math.random": computed.RandomNumber(),
     **dict.fromkeys(("uuid.v4", "crypto.randomUUID"), DynamicSymbol("{{newUuid}}")),
 }
 
@@ -84,15 +87,19 @@ class Index:
 
 
 def as_text(value: Value) -> Value:
-    if isinstance(value, Subject) and not value.view:
+    if isinstance(value, ResponsePart) and not value.view:
         return replace(value, view="text") if value.source in ("body", "status") else value
-    if isinstance(value, DynamicSymbol):
+    if isinstance(value, DynamicSymbol) and value.kind != "list":
         return DynamicSymbol(value.template)
     return to_text(value) if is_scalar(value) else Opaque()
 
 
 def as_number(value: Value, kind: str = "number") -> Value:
-    if isinstance(value, DynamicSymbol) and PLACEHOLDER.fullmatch(value.template):
+    if isinstance(value, computed.Clock):
+        return computed.clock_method(value, "getTime", [])
+    if isinstance(value, DynamicSymbol) and value.kind == "number" and kind == "integer":
+        return computed.whole(value)
+    if isinstance(value, DynamicSymbol) and value.kind != "list" and PLACEHOLDER.fullmatch(value.template):
         return replace(value, kind=kind)
     if not is_number(value):
         raise unsupported("this conversion to a number")
@@ -100,18 +107,18 @@ def as_number(value: Value, kind: str = "number") -> Value:
 
 
 def _as_json(value: Value) -> Value:
-    is_body = isinstance(value, Subject) and value.source == "body" and not value.view
+    is_body = isinstance(value, ResponsePart) and value.source == "body" and not value.view and not value.via
     return replace(value, view="json") if is_body else Opaque()
 
 
-def _named(source: str, name: Value) -> Subject:
+def _named(source: str, name: Value) -> ResponsePart:
     if not isinstance(name, str):
         raise unsupported(f"a {source} whose name is computed")
-    return Subject(source, (name,))
+    return ResponsePart(source, (name,))
 
 
 def _module(name: Value) -> Global:
-    if name != "uuid":
+    if name not in ("uuid", "moment"):
         raise unsupported("a library")
     return Global(name)
 
@@ -133,11 +140,15 @@ _FUNCTIONS: dict[str, Callable[[Value], Value]] = {
     "parseInt": lambda value: as_number(value, "integer"),
     "JSON.stringify": _as_json,
     "require": _module,
+    "Math.floor": computed.whole,
+    "Math.trunc": computed.whole,
+    "Math.ceil": lambda value: computed.whole(value, above=1),
+    "Math.round": lambda value: computed.whole(value, more=1),
 }
 ROOTS = frozenset(
     name.partition(".")[0]
     for name in (*SETTERS, *VARIABLE_OBJECTS, *LOGS, *VALUES, *_FUNCTIONS, "tests", "tv4", "responseHeaders", "RegExp")
-) | {"Date", "crypto"}
+) | {"Date", "crypto", "moment", "_", *ENCODERS}
 
 
 def call(name: str, arguments: list[Value]) -> Value:
@@ -150,6 +161,12 @@ def call(name: str, arguments: list[Value]) -> Value:
         return _FUNCTIONS[name](first)
     if name.endswith((".setNextRequest", ".skipRequest")):
         raise UntranslatableError("a flow sends every request once, in order")
+    if name in ("moment", "moment.utc"):
+        return computed.new_clock(arguments)
+    if name == "_.random" and len(arguments) in (1, 2):
+        return computed.random_between(*[0, *arguments][-2:])
+    if name == "JSON.parse" and isinstance(first, ResponsePart) and not rest:
+        return computed.filtered(first, "fromJson")
     if name == "JSON.stringify":
         return Opaque()
     if name == "tv4.validate" and len(rest) == 1:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import textwrap
+from collections import Counter
 from collections.abc import Sequence
 
 from klaus.importers.scripts.syntax import Parser, SyntaxNode
@@ -22,6 +23,11 @@ class Script:
             self.tokens, self.statements = parser.tokens, parser.program()
         except ScriptSyntaxError as error:
             self.tokens, self.statements, self.broken_at = [], [], error.offset
+        self._occurrences = Counter(token.text for token in self.tokens)
+
+    def is_read_again(self, name: str) -> bool:
+        """Whether the name occurs more often than once to be set and once to be read."""
+        return self._occurrences[name] > 2
 
     def place_of(self, offset: int) -> str:
         line = self._first_line + self.source.count("\n", 0, offset)

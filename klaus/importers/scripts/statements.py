@@ -7,21 +7,24 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from klaus.core.values import MISSING
-from klaus.importers.model import PLACEHOLDER, ImportedStep, UntranslatableError, placeholder
+from klaus.importers.generated import NOW
+from klaus.importers.model import PLACEHOLDER, ImportedStep, UntranslatableError, placeholder, with_filter
 from klaus.importers.scripts import conditions as c
 from klaus.importers.scripts import library
 from klaus.importers.scripts.assertions import Assertions, capture_source
 from klaus.importers.scripts.chai import Expectation
+from klaus.importers.scripts.computed import Clock
 from klaus.importers.scripts.effects import assigned_names, declared, declared_within, leaves_early
-from klaus.importers.scripts.expressions import UNKNOWN, Evaluator, is_about, item_of
+from klaus.importers.scripts.expressions import UNKNOWN, Evaluator
+from klaus.importers.scripts.lists import is_about, item_of
 from klaus.importers.scripts.script import Script
 from klaus.importers.scripts.symbols import (
     TRUE,
     DynamicSymbol,
     Global,
     Opaque,
+    ResponsePart,
     ScriptCondition,
-    Subject,
     Value,
     Wrapped,
     as_template,
@@ -37,7 +40,7 @@ MAX_STATEMENTS = 20_000
 class _Mode(NamedTuple):
     has_response: bool
     is_inherited: bool
-    item: Subject | None = None
+    item: ResponsePart | None = None
     """What the innermost loop is looking at."""
     captures_only: bool = False
     may_throw: bool = False
@@ -133,7 +136,9 @@ class StepScripts:
         value = self._values.evaluate(expression)
         if isinstance(value, Expectation) and value.claims:
             raise unsupported("an assertion that is stored")
-        if target.kind == "name":
+        if target.kind == "name" and isinstance(value, DynamicSymbol) and self._script.is_read_again(target.value):
+            bound: dict[str, Value] = {target.value: self._pinned(target.value, value)}
+        elif target.kind == "name":
             bound = {target.value: value}
         elif target.kind == "object" and all(_is_plain_property(part) for part in target.parts):
             bound = {name.value: self._values.member(value, key.value) for key, name in (p.parts for p in target.parts)}
@@ -142,6 +147,10 @@ class StepScripts:
         self._require(TRUE)
         for name, item in bound.items():
             self._bind(name, item)
+
+    def _pinned(self, name: str, value: DynamicSymbol) -> DynamicSymbol:
+        template = self._variables.pinned(name, value.template)
+        return value if template == value.template else DynamicSymbol(template, value.kind)
 
     def _require(self, condition: ScriptCondition) -> None:
         if condition.holds is None:
@@ -164,7 +173,7 @@ class StepScripts:
         elif expression.kind != "literal" and not (expression.kind == "call" and self._perform_call(*expression.parts)):
             result = self._values.evaluate(expression)
             claims = result.claims if isinstance(result, Expectation) else ()
-            if not claims and not isinstance(result, Subject):
+            if not claims and not isinstance(result, (ResponsePart, Clock)):
                 raise UntranslatableError("it checks nothing")
             self._require(c.all_of(claims))
 
@@ -295,18 +304,20 @@ class StepScripts:
         if scope in ("collection", "global") and (owner := self._variables.outranking.get(klaus_name(name))):
             self._variables.flow.note(f'this sets "{name}", where Postman would keep that of the environment {owner}')
         value = library.as_text(value) if setter.startswith("postman.") and not isinstance(value, Wrapped) else value
-        if isinstance(value, (Subject, Wrapped)):
+        if isinstance(value, (ResponsePart, Wrapped)):
             self._capture(name, value, scope)
             return
         self._require_unconditional()
         template = self._variables.secrets.hide_if_named(name, as_template(value))
         self._require(TRUE)
-        is_json = isinstance(value, DynamicSymbol) and value.kind == "json" and bool(PLACEHOLDER.fullmatch(template))
+        is_json = isinstance(value, DynamicSymbol) and value.kind != "text" and bool(PLACEHOLDER.fullmatch(template))
+        if is_json and value.kind != "json" and template != NOW and not template.endswith("| number}}"):
+            template = with_filter(template, "number")
         constant = MISSING if isinstance(value, (str, DynamicSymbol)) else value
         self._variables.assign(name, Assignment(template, is_json, constant), scope)
         self._values.stored.pop(name, None)
 
-    def _capture(self, name: str, value: Subject | Wrapped, scope: str) -> None:
+    def _capture(self, name: str, value: ResponsePart | Wrapped, scope: str) -> None:
         wrapped = value if isinstance(value, Wrapped) else Wrapped(value)
         subject, capture = wrapped.subject, klaus_name(name)
         source = capture_source(subject)
@@ -314,7 +325,7 @@ class StepScripts:
             raise unsupported("this capture")
         self._require(TRUE)
         reference = placeholder(f"{capture} | json" if subject.view == "json" else capture)
-        is_json = value is subject and subject.source in ("body", "status") and not subject.view
+        is_json = value is subject and (subject.is_json or subject.source == "status") and not subject.view
         template = literal(wrapped.before) + reference + literal(wrapped.after)
         self._variables.capture(name, Assignment(template, is_json), scope)
         self._step.capture[capture] = source

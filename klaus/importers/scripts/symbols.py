@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from klaus.core.values import MISSING, is_number, to_text
-from klaus.importers.model import UntranslatableError, variables_in
+from klaus.core.values import MISSING, is_number, to_json, to_text
+from klaus.importers.model import UntranslatableError, variables_in, with_filter
 from klaus.importers.variables import GENERATORS
 from klaus.lang.template import literal
 
@@ -22,26 +22,41 @@ EACH = None
 
 
 @dataclass(frozen=True)
-class Subject:
+class ResponsePart:
     """A part of the response: status, reason, time, text, body, header, mime or cookie.
 
     The path leads into the body, or names the header or cookie. A view is "text", "json" or "typeof".
+    `via` holds the filters that are applied to it, and `is_list` says that they give a list.
     """
 
     source: str
     path: tuple[str | int | None, ...] = ()
     view: str = ""
+    via: tuple[str, ...] = ()
+    is_list: bool = False
 
-    def child(self, key: str | int | None) -> Subject:
-        return replace(self, path=(*self.path, key))
+    def child(self, key: str | int | None) -> ResponsePart:
+        if not self.via:
+            return replace(self, path=(*self.path, key))
+        return self.through(member_filter(key))
 
-    def is_inside(self, other: Subject) -> bool:
-        return self.source == other.source and self.path[: len(other.path)] == other.path != self.path
+    def through(self, call: str, *, is_list: bool = False) -> ResponsePart:
+        return replace(self, via=(*self.via, call), is_list=is_list)
+
+    @property
+    def is_text(self) -> bool:
+        """Whatever the server sends, it cannot be anything else."""
+        return self.source in ("text", "header", "cookie") and not self.via
+
+    @property
+    def is_json(self) -> bool:
+        """It may be of any JSON type."""
+        return self.source == "body" or bool(self.via)
 
 
 @dataclass(frozen=True)
 class DynamicSymbol:
-    """Known only when the flow runs. Its kind is "text", "json" (any type), "number" or "integer"."""
+    """Known only when the flow runs. Its kind is "text", "json" (any type), "number", "integer" or "list"."""
 
     template: str
     kind: str = "text"
@@ -51,7 +66,7 @@ class DynamicSymbol:
 class Wrapped:
     """A part of the response between two constant texts, such as `"Bearer " + json.token`."""
 
-    subject: Subject
+    subject: ResponsePart
     before: str = ""
     after: str = ""
 
@@ -77,7 +92,7 @@ class Opaque:
 class ScriptCheck:
     """An implied check only says that the script would have thrown; a check that goes further replaces it."""
 
-    subject: Subject
+    subject: ResponsePart
     matchers: JsonObject
     is_implied: bool = False
 
@@ -90,13 +105,15 @@ class ScriptCondition:
     fails: tuple[ScriptCheck, ...] | None = None
     is_boolean: bool = True
     """`a && b` is a or b itself, so it is only truthy or falsy."""
+    is_exact: bool = False
+    """It is made of equalities that pass if, and only if, it is true."""
 
     def negated(self) -> ScriptCondition:
         return ScriptCondition(self.fails, self.holds)
 
 
-BODY = Subject("body")
-TEXT = Subject("text")
+BODY = ResponsePart("body")
+TEXT = ResponsePart("text")
 # The path $ can also select the text of a body that is not JSON, which these types rule out.
 IS_JSON = ScriptCheck(BODY, {"type": ["object", "array"]})
 TRUE = ScriptCondition(())
@@ -107,12 +124,26 @@ def unsupported(what: str) -> UntranslatableError:
     return UntranslatableError(f"a flow cannot express {what}")
 
 
+def quoted(text: str, *, may_hold_variables: bool = False) -> str:
+    """As the argument of a filter, which has no escapes."""
+    if "'" in text or not text.isprintable() or ("{{" in text and not may_hold_variables):
+        raise unsupported("this text in a filter")
+    return f"'{text}'"
+
+
+def member_filter(key: str | int | None) -> str:
+    if key == "length":
+        return "length"
+    is_word = isinstance(key, str) and key.isascii() and key.isidentifier()
+    return f"path({quoted(f'$.{key}' if is_word else f'$[{to_json(key)}]')})"
+
+
 def is_scalar(value: Value) -> bool:
     return value is None or isinstance(value, (str, bool)) or is_number(value)
 
 
 def as_template(value: Value) -> str:
-    if isinstance(value, DynamicSymbol):
+    if isinstance(value, DynamicSymbol) and value.kind != "list":
         return value.template
     if is_scalar(value):
         return literal(to_text(value))
@@ -136,7 +167,9 @@ def as_expected(value: Value) -> Json:
             return [convert(member) for member in item]
         if isinstance(item, DynamicSymbol):
             return _typed(item)
-        return as_template(item) if isinstance(item, str) or not is_scalar(item) else item
+        if is_scalar(item) and not isinstance(item, str):
+            return item
+        return as_template(item)
 
     return convert(value)
 
@@ -146,4 +179,4 @@ def _typed(value: DynamicSymbol) -> str:
         raise unsupported("a comparison with the time or a random value")
     if value.kind == "text":
         return value.template
-    return f"{value.template[:-2]} | {'raw' if value.kind == 'json' else 'number'}}}}}"
+    return with_filter(value.template, "number" if value.kind in ("number", "integer") else "raw")

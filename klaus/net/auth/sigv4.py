@@ -8,7 +8,6 @@ from urllib.parse import quote, unquote_to_bytes
 
 from klaus.core.values import encode
 from klaus.core.wire import hex_digest
-from klaus.net.derive import with_headers
 from klaus.net.url import parse_url, query_pairs
 
 TYPE_CHECKING = False
@@ -32,20 +31,20 @@ def signed(request: Request, fields: dict[str, str], now: float | None = None) -
         "X-Amz-Security-Token": fields.get("sessionToken", ""),
         "X-Amz-Content-SHA256": payload if is_s3 else "",
     }
-    request = with_headers(request, {name: value for name, value in added.items() if value})
+    request = request.with_headers({name: value for name, value in added.items() if value})
     path = quote(unquote_to_bytes(url.path)) if is_s3 else url.path
     pairs = [(_escape(name), _escape(value)) for name, value in query_pairs(url.query)]
     request.url = f"{url.origin.text}{path}{'?' if pairs else ''}{'&'.join(map('='.join, pairs))}"
     headers = _canonical_headers(request, url.origin.authority)
     canonical = [
-        "GET" if request.protocol == "ws" else request.method,
+        request.method,
         path if is_s3 else _canonical_path(path),
         "&".join(map("=".join, sorted(pairs))),
         "".join(f"{name}:{value}\n" for name, value in headers.items()),
         ";".join(headers),
         payload,
     ]
-    return with_headers(request, {"Authorization": _authorization(canonical, timestamp, fields)})
+    return request.with_headers({"Authorization": _authorization(canonical, timestamp, fields)})
 
 
 def _escape(text: str) -> str:

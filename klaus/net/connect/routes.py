@@ -57,24 +57,40 @@ class Router:
             self._proxy = configured_proxy(settings.proxy)
 
     def route(self, origin: Origin) -> Route:
-        if not self._is_allowed(origin):
-            raise ExchangeError(
-                f"the host {host_and_port(origin.host, origin.port)} is not allowed"
-                f" (allowed: {', '.join(self._settings.allow_hosts or ['none'])}); see $allowHosts and --allow-host"
-            )
+        self._check("the host", origin.host, origin.port)
         proxy = self._proxy_for(origin)
         hop = proxy or origin
-        hosts = self._pinned(hop.host, hop.port) or [hop.host]
-        return Route(origin, hosts, hop.port, proxy, self._settings.unix_socket)
+        pinned = self._pinned(hop.host, hop.port)
+        route = Route(origin, pinned or [hop.host], hop.port, proxy, self._settings.unix_socket)
+        self._check_detours(route, pinned or [])
+        return route
+
+    def _check_detours(self, route: Route, pinned: list[str]) -> None:
+        """A file must not lead a request past --allow-host, which is there for running files that others wrote."""
+        from_file = self._settings.from_file
+        if route.unix_socket and "unix_socket" in from_file:
+            raise ExchangeError("$unixSocket is not allowed beside --allow-host; pass it as --unix-socket")
+        if route.proxy and self._proxy and "proxy" in from_file:
+            self._check("the $proxy", route.proxy.host, route.proxy.port)
+        if "resolve" in from_file:
+            for address in pinned:
+                self._check("the $resolve address", address, route.port)
+
+    def _check(self, role: str, host: str, port: int) -> None:
+        if not self._is_allowed(host, port):
+            raise ExchangeError(
+                f"{role} {host_and_port(host, port)} is not allowed"
+                f" (allowed: {', '.join(self._settings.allow_hosts or ['none'])}); see $allowHosts and --allow-host"
+            )
 
     def _pinned(self, host: str, port: int) -> list[str] | None:
         return self._addresses.get((host, port)) or self._addresses.get(("*", port))
 
-    def _is_allowed(self, origin: Origin) -> bool:
-        name = origin.host.removesuffix(".")
+    def _is_allowed(self, host: str, port: int) -> bool:
+        name = host.removesuffix(".")
         return self._allowed is None or any(
-            port in (None, origin.port) and (name.endswith(host[1:]) if host.startswith("*.") else name == host)
-            for host, port in self._allowed
+            only_port in (None, port) and (name.endswith(entry[1:]) if entry.startswith("*.") else name == entry)
+            for entry, only_port in self._allowed
         )
 
     def _proxy_for(self, origin: Origin) -> Proxy | None:
