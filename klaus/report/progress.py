@@ -28,11 +28,16 @@ class Progress(Listener):
     def step_finished(self, flow: FlowResult, step: StepResult) -> None:
         self._steps += 1
         self._failures += step.status in (FAILED, ERROR)
+        self.show(f"{plural(self._steps, 'step')} done, {self._failures} failed")
+
+    def show(self, text: str) -> None:
+        """Not in the first second, so that a short run shows nothing, and then a few times a second."""
         if time.monotonic() >= self._due:
             self._due = time.monotonic() + _REFRESH_SECONDS
             self._is_shown = True
-            self._write(f"{_CLEAR_LINE}{plural(self._steps, 'step')} done, {self._failures} failed")
+            self._write(_CLEAR_LINE + text)
 
     def clear(self) -> None:
         if self._is_shown:
+            self._is_shown = False
             self._write(_CLEAR_LINE)

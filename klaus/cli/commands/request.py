@@ -34,6 +34,7 @@ COMMAND = Command(
     "is relative to baseUrl. The method is GET, or POST with a body. It exits with 4 on a status of 400 or more.",
     [
         *VARIABLES,
+        Option("-X, --method METHOD", "The method, where curl has it."),
         Option("-d, --body TEXT", "The body; @FILE for a file, - for stdin. JSON gets its Content-Type.", once=True),
         Option("-F, --form NAME=VALUE", "A form field; NAME=@FILE uploads. Repeatable.", name_and_value, repeats=True),
         Option("-u, --user NAME:PASSWORD", "Basic authentication."),
@@ -98,11 +99,11 @@ def _check_saving(file: str, one_off: OneOff) -> None:
 
 
 def _request_fields(arguments: Arguments, console: Console, temporary_files: ExitStack) -> JsonObject:
-    if not arguments.operands:
+    if not (arguments.operands and arguments.operands[-1]):
         raise UsageError(f"missing URL; usage: {COMMAND.usage}")
-    *method, url = arguments.operands
-    if method and not re.fullmatch(r"[A-Za-z-]+", method[0]):
-        raise UsageError(f"expected a method before the URL, and a body only after --body; usage: {COMMAND.usage}")
+    *methods, url = filter(None, [arguments.method, *arguments.operands])
+    if len(methods) > 1 or not re.fullmatch(r"[A-Za-z-]*", method := "".join(methods)):
+        raise UsageError(f"expected one method before the URL, and a body only after --body; usage: {COMMAND.usage}")
     body, media_type = _body(arguments, console, temporary_files)
     headers = _headers(arguments.header)
     if media_type and "content-type" not in map(str.lower, headers):
@@ -115,7 +116,7 @@ def _request_fields(arguments: Arguments, console: Console, temporary_files: Exi
         "saveTo": arguments.output,
     }
     usual_method = "POST" if body else "GET"
-    return {"method": method[0].upper() if method else usual_method, "url": url, **without_empty(optional), **body}
+    return {"method": method.upper() or usual_method, "url": url, **without_empty(optional), **body}
 
 
 def _headers(pairs: list[tuple[str, str]]) -> dict[str, str | None]:
