@@ -1,10 +1,10 @@
-"""History entries as a table, as JSON, and as curl commands."""
+"""History entries as a table, as JSON, as curl commands, and beside their last pass."""
 
 from __future__ import annotations
 
-from klaus.core.values import to_text
+from klaus.core.outcomes import cut
+from klaus.core.values import to_json, to_text
 from klaus.report.escape import visible
-from klaus.report.shorten import cut
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from klaus.core.values import JsonObject
 
 _WIDEST_CELL = 200
+_WIDEST_SIDE = 60
 
 
 def only_fields(entry: JsonObject, fields: Sequence[str]) -> JsonObject:
@@ -52,17 +53,48 @@ def _cell(entry: JsonObject, field: str) -> str:
     return visible(cut(to_text(value), _WIDEST_CELL))
 
 
-def curl_lines(entry: JsonObject) -> list[str]:
-    """A comment that names the step, and the command. Nothing for a step without a request."""
-    from klaus.report.curl import curl_command, shell_word
-
-    if "request" not in entry:
-        return []
-    try:
-        command = curl_command(entry["request"])
-    except (AttributeError, LookupError, TypeError, ValueError):
-        return []  # The line was not written by klaus, and its request has another shape.
+def _title(entry: JsonObject) -> str:
     iteration = f" (iteration {entry['iteration']})" if "iteration" in entry else ""
+    return f"{entry['flow']}{iteration} > {entry['step']}"
+
+
+def curl_lines(entry: JsonObject, network: JsonObject | None) -> list[str]:
+    """A comment that names the step and its secrets, and the command. Nothing for a step that curl cannot repeat."""
+    from klaus.report.curl import repeat_with_curl, shell_word
+
+    if not (curl := repeat_with_curl(entry, network)):
+        return []
     # Quoted, because an interactive zsh does not take # for the start of a comment.
-    title = shell_word(f"{entry['flow']}{iteration} > {entry['step']}")
-    return [f"# {title}\n", f"{command}\n"]
+    comments = [f"# {shell_word(text)}\n" for text in (_title(entry), curl.note) if text]
+    return [*comments, f"{curl.command}\n"]
+
+
+def change_lines(found: JsonObject) -> Iterator[str]:
+    """What changed in a step since its last pass, as columns."""
+    if "lastPass" not in found:
+        yield visible(f"{_title(found)}: history has no earlier pass") + "\n"
+        return
+    passed = found["lastPass"]
+    yield visible(f"{_title(found)}: last passed at {passed['startedAt']}, in run {passed['runId']}") + "\n"
+    rows = [{"path": each["path"], **dict(zip(("before", "after"), _sides(each)))} for each in found["changes"]]
+    yield from (f"  {line}" for line in Table(("path", "before", "after")).lines(rows))
+    if not rows:
+        yield "  the response is the same, so the flow or its variables changed, or the step took too long\n"
+    if found["omitted"]:
+        yield f"  and {found['omitted']} more\n"
+
+
+def _sides(change: JsonObject) -> tuple[str, str]:
+    before, after = (to_json(change[side]) if side in change else "(nothing)" for side in ("before", "after"))
+    return around_the_difference(before, after, _WIDEST_SIDE)
+
+
+def around_the_difference(left: str, right: str, limit: int) -> tuple[str, str]:
+    """Cuts two texts to about `limit` characters that begin shortly before they first differ."""
+    common = next((at for at, pair in enumerate(zip(left, right)) if pair[0] != pair[1]), min(len(left), len(right)))
+    start = max(0, common - limit // 4) if max(len(left), len(right)) > limit else 0
+    first, second = (
+        ("..." if start else "") + text[start : start + limit] + ("..." if len(text) > start + limit else "")
+        for text in (left, right)
+    )
+    return first, second

@@ -1,9 +1,12 @@
 """`klaus history`, on what `klaus run` wrote."""
 
+import gzip
 import json
+import os
 import shutil
 import signal
 import subprocess
+from hashlib import sha256
 
 import pytest
 from support.cli import REPO, TIMEOUT_S
@@ -151,7 +154,86 @@ def test_a_curl_command_holds_no_secret(klaus, server):
     )
     klaus.run("run", "shop.yaml", env={"T": "quince-4711"})
     shown = klaus.run("history", "show", "last", "--curl").stdout
-    assert shown == f"# 'shop > me'\ncurl {server.url} -H 'Authorization: Bearer ***'\n"
+    title, note, command = shown.splitlines()
+    assert (title, note) == ("# 'shop > me'", "# 'Set in the shell first: TOKEN.'")
+    assert command.startswith(f"curl {server.url} -H 'Authorization: Bearer '\"${{TOKEN:?}}\" ")
+
+
+@pytest.mark.skipif(not (shutil.which("curl") and shutil.which("bash")), reason="needs curl and bash")
+def test_a_pasted_command_with_its_variables_set_gets_the_same_answer(klaus, serve):
+    def handler(request):
+        if request.path == "/old":
+            return 302, {"Location": "/new"}, ""
+        headers = {name.lower(): value for name, value in request.headers.items()}
+        asked = [request.method, request.target, request.body.decode()]
+        asked += [headers.get(name) for name in ("host", "authorization", "x-api-key", "user-agent", "accept")]
+        digest = json.dumps({"digest": sha256(repr(asked).encode()).hexdigest()[:8]})
+        return 200, {"Content-Encoding": "gzip", "Content-Type": "application/json"}, gzip.compress(digest.encode())
+
+    server = serve(handler)
+    url = server.url.replace("127.0.0.1", "shop.invalid")
+    klaus.write("environments/local.yaml", json.dumps({"$resolve": [f"{url[7:]}:127.0.0.1"]}))
+    secrets = {"LOGIN": "kim:it's-a-pear", "PASSWORD": "a&b=c'$d", "X_API_KEY": "fig-4711", "API_KEY": "elm-4711"}
+    requests = [
+        {"method": "GET", "url": f"{url}/old", "followRedirects": True, "headers": {"Accept-Encoding": "gzip"}},
+        {"method": "GET", "url": url, "auth": {"basic": {"username": "kim", "password": "it's-a-pear"}}},
+        {"method": "POST", "url": url, "form": {"user": "k m", "password": secrets["PASSWORD"], "z": "1"}},
+        {"method": "PUT", "url": f"{url}/?api_key=elm-4711", "headers": {"X-Api-Key": "fig-4711"}},
+        {"method": "POST", "url": url, "body": {"price": 10.5, "password": secrets["PASSWORD"]}},
+    ]
+    write_flow(klaus, [{"name": f"s{index}", "request": each} for index, each in enumerate(requests)])
+    assert klaus.run("run", "shop.yaml", "-e", "local").code == 0
+    for entry in klaus.history():
+        script = klaus.run("history", "show", "last", "--curl", "--step", entry["step"]).stdout
+        assert not any(secret in script for secret in secrets.values())
+        shell = {"PATH": shutil.which("curl").rpartition("/")[0], **secrets}
+        pasted = subprocess.run([shutil.which("bash"), "-ec", script], env=shell, check=True, capture_output=True)
+        assert json.loads(pasted.stdout) == entry["response"]["body"], script
+
+
+def test_diff_compares_a_failure_with_its_last_real_pass_in_that_environment(klaus, serve):
+    answers = [(200, {"n": 1, "same": 1, "note": "x" * 90 + "old"}), (200, {"n": 2}), (500, {"n": 3, "same": 1})]
+    answers[2][1]["note"] = "x" * 90 + "new"
+    server = serve(lambda request: (answers[0][0], {}, answers.pop(0)[1]))
+    write_flow(klaus, [get("read", server.url)])
+    for name in ("a", "b", "a"):
+        klaus.write(f"environments/{name}.yaml", "x: y")
+        run_id = klaus.run("run", "shop.yaml", "-e", name).json["runId"]
+        if len(answers) == 2:
+            passed = run_id
+            assert "has no failed step" in klaus.run("history", "diff").stderr
+    [found] = klaus.run("history", "diff").json
+    assert found["lastPass"]["runId"] == passed
+    assert found["changes"][:2] == [
+        {"path": "status", "before": 200, "after": 500},
+        {"path": "$.n", "before": 1, "after": 3},
+    ]
+    path, before, after = klaus.run("history", "diff", run_id, "--text").stdout.splitlines()[-1].split()
+    assert (path, before[-6:], after[-6:]) == ("$.note", 'xxold"', 'xxnew"')
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Windows does not remove a file that is open")
+def test_history_that_is_removed_in_mid_run_is_written_anew(klaus, serve):
+    def handler(request):
+        if request.path == "/clean":
+            shutil.rmtree(klaus.root / ".klaus")
+        return 200, {}, ""
+
+    server = serve(handler)
+    write_flow(klaus, [get(name, f"{server.url}/{name}") for name in ("first", "clean", "last")])
+    result = klaus.run("run", "shop.yaml")
+    assert (result.stderr, steps(klaus.run("history"))) == ("", ["last", "clean"])
+    [record] = klaus.root.glob(".klaus/history/*.runs/*")
+    about, outcome, _ = map(json.loads, record.read_text().splitlines())
+    assert (about["runId"], outcome["counts"]) == (result.json["runId"], {"passed": 3})
+    assert klaus.read(".klaus/.gitignore") == "*\n"
+
+
+def test_concurrent_runs_lose_no_line(klaus, server):
+    write_flow(klaus, [{**get("turn", server.url), "forEach": {"in": list(range(150)), "as": "n"}}])
+    for process in [klaus.start("run", "shop.yaml", "--quiet") for _ in range(4)]:
+        process.communicate(timeout=TIMEOUT_S)
+    assert len(klaus.history()) == 600
 
 
 def test_follow_shows_the_latest_and_then_what_another_process_runs(klaus, server):

@@ -1,6 +1,7 @@
 """`--report html` and `--report github`."""
 
 import json
+import re
 
 import pytest
 
@@ -46,7 +47,7 @@ def test_a_run_in_which_no_step_passed_is_not_green(klaus, shop):
     klaus.write("a.yaml", GOOD.replace("request:", "forEach: {in: [], as: item}, request:"))
     assert klaus.run("run", "a.yaml", "--report", "html,github").statuses == ["skipped"]
     page, summary = map(klaus.read, ("klaus-report.html", "klaus-report.md"))
-    assert "Every step was skipped" in page and "Every step was skipped" in summary
+    assert "Nothing was checked" in page and "Nothing was checked" in summary
     assert "✓" not in page and "verdict passed" not in page and "✅" not in summary
 
 
@@ -120,3 +121,34 @@ def test_the_summary_keeps_text_inside_code_and_stays_below_githubs_limit(tmp_pa
     assert "### `` a|`b` `` › ` step `\n\n````text\n```\\n# " in text
     assert "| ❌ `` a\\|`b` `` |" in text and "And 1950 more failures." in text
     assert file.stat().st_size < 1 << 20
+
+
+def test_the_html_report_shows_rows_the_label_and_where_long_texts_differ(klaus, shop):
+    shop.state = {"text": "x" * 900 + "actual end", "n": 7}
+    checks = [{"path": "$.text", "equals": "x" * 900 + "wanted end"}, {"path": "$.n", "notEquals": 7}]
+    step = {"name": "s", "request": {"method": "GET", "url": "{{base}}/state?c={{city}}"}, "assert": {"body": checks}}
+    klaus.write("a.yaml", json.dumps({"name": "a", "env": "local", "steps": [step]}))
+    klaus.write("rows.csv", "city\nOslo\n")
+    klaus.run("run", "a.yaml", "--data", "rows.csv", "--label", "nightly", "--report", "html")
+    report = klaus.read("klaus-report.html")
+    assert "environment local · label nightly" in report and "Row: <code>city: Oslo</code>" in report
+    assert re.search(r'"expected">\.\.\.x{50}wanted end.*"actual">\.\.\.x{50}actual end', report)
+    assert report.count('class="difference"') == 1
+
+
+def test_the_html_report_shows_the_offending_event_of_a_long_stream(klaus, serve):
+    events = "".join(f'data: {{"{"fault" if n == 120 else "n"}": {n}.50}}\n\n' for n in range(200))
+    server = serve(lambda request: (200, {"Content-Type": "text/event-stream"}, events))
+    step = {"name": "s", "request": {"method": "GET", "url": server.url}, "sse": {"maxEvents": 200}}
+    step["assert"] = {"events": [{"path": "$.fault", "exists": False}]}
+    klaus.write("a.yaml", json.dumps({"name": "a", "steps": [step]}))
+    klaus.run("run", "a.yaml", "--report", "html")
+    report = klaus.read("klaus-report.html")
+    assert re.search(r"\.\.\. 115 more\n.*\n.*\n<mark>.*fault&quot;: 120.50", report)
+
+
+def test_the_html_report_holds_the_error_of_a_run_that_could_not_start(klaus):
+    klaus.write("a.yaml", "name: a\nsteps:\n  - {name: s, reqest: {}}\n")
+    assert klaus.run("run", "a.yaml", "--report", "html").code == 2
+    report = klaus.read("klaus-report.html")
+    assert "unknown key &quot;reqest&quot;" in report and "a.yaml:3" in report and "verdict passed" not in report

@@ -7,12 +7,14 @@ from itertools import chain, islice
 
 from klaus.cli.options import Command, Option, comma_list, whole_number
 from klaus.core.errors import UsageError, did_you_mean
+from klaus.core.results import ERROR, FAILED, WHOLE_RUN
 from klaus.core.values import to_json
 from klaus.report.escape import plural
-from klaus.report.history import Table, curl_lines, json_array, only_fields
+from klaus.report.history import Table, change_lines, curl_lines, json_array, only_fields
 from klaus.store.history import reader as history
 from klaus.store.history.files import prune
-from klaus.store.home import HISTORY_FOLDER
+from klaus.store.history.runs import about_run_of, network_of
+from klaus.store.home import history_folder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,12 +28,14 @@ _LAST = 20
 _FIELDS = ["startedAt", "runId", "flow", "step", "status", "durationMs"]
 _POLL_SECONDS = 0.1
 _MOST_NAMED = 5
+_MOST_COMPARED = 20
 
 COMMAND = Command(
     "history",
-    "[show RUN | prune]",
+    "[show RUN | diff [RUN] | prune]",
     "Lists the latest steps that ran in this folder, newest first.\n"
     "`show RUN` prints a run's entries in full, as JSON. RUN is a run's id, the start of one, or `last`.\n"
+    "`diff [RUN]` shows what changed in each failed step's response since it last passed. RUN is `last` by default.\n"
     "`prune --keep-days N` removes older history.",
     [
         Option("--flow NAME", "Only this flow."),
@@ -42,9 +46,9 @@ COMMAND = Command(
         Option("--follow", "List oldest first, then each step as it finishes. JSON comes as an object a line."),
         Option("--json", "Print JSON, the default unless stdout is a terminal."),
         Option("--text", "Print a table, the default on a terminal. With `show`: indent the JSON."),
-        Option("--step NAME", "With `show`: only this step, or its turns, or the steps that it includes."),
-        Option("--iteration N", "With `show`: only this row of `--data`, counted from 1.", whole_number(1)),
-        Option("--curl", "With `show`: print each request as a curl command, with secrets masked."),
+        Option("--step NAME", "With `show` or `diff`: only this step, or its turns, or the steps that it includes."),
+        Option("--iteration N", "With `show` or `diff`: only this row of `--data`, counted from 1.", whole_number(1)),
+        Option("--curl", "With `show`: print each request as a curl command, with shell variables for secrets."),
         Option("--keep-days N", "With `prune`: keep today (UTC) and the N days before it.", whole_number(0)),
     ],
     "history",
@@ -53,6 +57,7 @@ _FILTERS = ("flow", "label", "failed")
 _OPTIONS_OF = {
     "": (*_FILTERS, "last", "fields", "follow", "json", "text"),
     "show": (*_FILTERS, "step", "iteration", "curl", "json", "text"),
+    "diff": ("flow", "label", "step", "iteration", "json", "text"),
     "prune": ("keep_days",),
 }
 
@@ -62,6 +67,8 @@ def main(arguments: Arguments, console: Console) -> int:
     _check_options(action, arguments)
     if action == "show":
         _show(arguments, console)
+    elif action == "diff":
+        _diff(arguments, console)
     elif action == "prune":
         _prune(arguments.keep_days, console)
     elif arguments.follow:
@@ -77,7 +84,7 @@ def _action(arguments: Arguments) -> str:
         raise UsageError(f'unknown action "{action}"{did_you_mean(action, _OPTIONS_OF) or f"; usage: {COMMAND.usage}"}')
     if action == "show" and not any(arguments.operands[1:]):
         raise UsageError("missing RUN; `klaus history show last` shows the latest run")
-    if extra := arguments.operands[2 if action == "show" else 1 :]:
+    if extra := arguments.operands[2 if action in ("show", "diff") else 1 :]:
         raise UsageError(f'unexpected argument "{extra[0]}"; usage: {COMMAND.usage}')
     return action
 
@@ -108,7 +115,7 @@ def _list(arguments: Arguments, console: Console) -> None:
     elif lines := Table(fields).lines(_latest(arguments)):
         console.print_pieces(lines)
     else:
-        console.error(f"no entries were found in {HISTORY_FOLDER}")
+        console.error(f"no entries were found in {history_folder()}")
 
 
 def _follow(arguments: Arguments, console: Console) -> None:
@@ -139,22 +146,42 @@ def _show(arguments: Arguments, console: Console) -> None:
         texts = (f"\n{to_json(entry, indent=2)}" if arguments.text else text for entry, text in stored)
         console.print_pieces(json_array(texts))
         return
-    lines = (line for entry, _ in stored for line in curl_lines(entry))
+    first_entry, _ = next(stored)
+    about, entries = about_run_of(first_entry), chain([first_entry], (entry for entry, _ in stored))
+    lines = (line for entry in entries for line in curl_lines(entry, network_of(about, entry)))
     if not (first := next(lines, None)):
-        raise UsageError("none of those steps has a request")
+        raise UsageError("none of those steps has a request that curl can repeat")
     console.print_pieces(chain([first], lines))
 
 
+def _diff(arguments: Arguments, console: Console) -> None:
+    """A step that is asked for by name is compared even if it passed."""
+    from klaus.app.changes import changes_since_last_pass
+
+    run_id = _find_run(arguments)
+    entries = (entry for entry, _ in _narrowed(run_id, arguments) if entry["flow"] != WHOLE_RUN)
+    wanted = (entry for entry in entries if arguments.step or entry["status"] in (FAILED, ERROR))
+    compared = [changes_since_last_pass(entry) for entry in islice(wanted, _MOST_COMPARED)]
+    if not compared:
+        raise UsageError(f"run {run_id} has no failed step; name one to compare with --step")
+    if console.wants_json(arguments.json, arguments.text):
+        console.print_pieces(json_array(map(to_json, compared)))
+    else:
+        console.print_pieces(line for found in compared for line in change_lines(found))
+    if left := sum(1 for _ in wanted):
+        console.error(f"{plural(left, 'more step')} not compared; choose with --flow, --step or --iteration")
+
+
 def _find_run(arguments: Arguments) -> str:
-    reference: str = arguments.operands[1]
+    reference: str = arguments.operands[1] if arguments.operands[1:] else "last"
     if reference == "last":
         for entry in history.newest_first(flow=arguments.flow, label=arguments.label):
             if "runId" in entry:
                 return str(entry["runId"])
-        raise UsageError(f"no such run was found in {HISTORY_FOLDER}")
+        raise UsageError(f"no such run was found in {history_folder()}")
     found = history.run_ids(reference)
     if not found:
-        raise UsageError(f'run "{reference}" was not found in {HISTORY_FOLDER}; `klaus history` lists the latest')
+        raise UsageError(f'run "{reference}" was not found in {history_folder()}; `klaus history` lists the latest')
     if len(found) > 1 and reference not in found:
         raise UsageError(f'"{reference}" is the start of {len(found)} run ids: {_some(found)}')
     return reference if reference in found else found[0]

@@ -39,6 +39,11 @@ progress{width:8rem;height:6px;border:0;border-radius:3px;appearance:none;backgr
 progress::-webkit-progress-bar{border-radius:3px;background:var(--line)}
 progress::-webkit-progress-value{border-radius:3px;background:var(--bar)}
 progress::-moz-progress-bar{border-radius:3px;background:var(--bar)}
+.chart{display:block;width:100%;height:124px;border:solid var(--line);border-width:1px 0}
+.axis{display:flex;justify-content:space-between;margin:.2rem 0}.axis font{margin-left:.75rem}
+.chart path{stroke:currentColor}.first,font.first{color:var(--bar)}.second,font.second{color:#1a9aa3}
+.third,font.third{color:#c98a12}.chart .bad{color:var(--bad)}.bars progress{width:100%}
+.bars td:not(:nth-child(2)){width:1%;white-space:nowrap}.figures{overflow-x:auto}.figures td{overflow-wrap:normal}
 @media(max-width:40rem){.steps td:is(:nth-child(3),:last-child){display:none}
 .steps td:first-child{min-width:0}.card{padding:.75rem}}
 """

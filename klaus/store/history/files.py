@@ -12,7 +12,7 @@ from klaus.core.results import FAILED, PASSED, STATUSES
 from klaus.core.values import is_number, parse_json
 from klaus.store.history.record import records_folder
 from klaus.store.history.writer import VERSION
-from klaus.store.home import HISTORY_FOLDER
+from klaus.store.home import history_folder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ _TYPES = {
 def dates(suffix: str = ".jsonl") -> list[str]:
     """The days that have a file of steps, or with ".runs" a folder of records. Oldest first."""
     try:
-        with os.scandir(HISTORY_FOLDER) as found:
+        with os.scandir(history_folder()) as found:
             names = [each.name for each in found if each.name[10:] == suffix and each.is_file() == (suffix != ".runs")]
     except (FileNotFoundError, NotADirectoryError):
         return []
@@ -45,7 +45,7 @@ def dates(suffix: str = ".jsonl") -> list[str]:
 
 
 def path_of(date: str) -> str:
-    return os.path.join(HISTORY_FOLDER, f"{date}.jsonl")
+    return os.path.join(history_folder(), f"{date}.jsonl")
 
 
 def open_day(date: str) -> BinaryIO:
@@ -128,7 +128,7 @@ def _is_well_typed(entry: JsonObject) -> bool:
 
 
 def _ends_file(date: str) -> str:
-    return os.path.join(HISTORY_FOLDER, f"{date}.ends")
+    return os.path.join(history_folder(), f"{date}.ends")
 
 
 def ends_without_records(date: str) -> dict[str, str]:

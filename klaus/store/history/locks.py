@@ -10,6 +10,7 @@ import time
 _FAR_BYTE = 1 << 40
 
 if sys.platform == "win32":
+    import errno
     import msvcrt
 
     def try_lock(descriptor: int, *, shared: bool = False) -> bool:
@@ -17,7 +18,10 @@ if sys.platform == "win32":
         os.lseek(descriptor, _FAR_BYTE, os.SEEK_SET)
         try:
             msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
-        except PermissionError:
+        except OSError as error:
+            # A lock that is taken gives EACCES, but Wine sets no number at all.
+            if error.errno == errno.EINVAL:
+                raise
             return False
         return True
 
@@ -39,7 +43,11 @@ else:
         fcntl.flock(descriptor, fcntl.LOCK_UN)
 
 
-def lock(descriptor: int) -> None:
-    """Waits for its turn. Windows's own way of waiting sleeps for a whole second."""
-    while not try_lock(descriptor):
-        time.sleep(0.001)
+def lock(descriptor: int) -> bool:
+    """False on a file system that has no locks. It polls, as Windows's own way of waiting sleeps a whole second."""
+    try:
+        while not try_lock(descriptor):
+            time.sleep(0.001)
+    except OSError:
+        return False
+    return True

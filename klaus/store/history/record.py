@@ -10,11 +10,12 @@ import os
 import time
 
 from klaus.core.clock import iso_time
+from klaus.core.files import relative_path
 from klaus.core.results import PASSED, SKIPPED
 from klaus.core.values import encode, to_json, without_empty
 from klaus.store.history.locks import lock
 from klaus.store.history.tally import INTERRUPTED, Tally
-from klaus.store.home import HISTORY_FOLDER, make_home
+from klaus.store.home import base_folder, history_folder, make_home
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,12 +31,12 @@ _CREATE = os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_TRUNC | getattr(os, "O_B
 
 
 def records_folder(date: str) -> str:
-    return os.path.join(HISTORY_FOLDER, f"{date}.runs")
+    return os.path.join(history_folder(), f"{date}.runs")
 
 
-def project_folder() -> str:
-    """The one that holds `.klaus`."""
-    return os.path.dirname(os.path.dirname(os.path.abspath(HISTORY_FOLDER)))
+def working_folder() -> str:
+    """Relative to the folder that holds `.klaus`, so that the project may be moved."""
+    return relative_path(os.getcwd(), base_folder())
 
 
 def beginning(run_id: str, flows: Sequence[tuple[str, str, str]], about: JsonObject) -> JsonObject:
@@ -44,7 +45,7 @@ def beginning(run_id: str, flows: Sequence[tuple[str, str, str]], about: JsonObj
     if "network" in about:
         about["network"] = {name: _shareable(settings) for name, settings in about["network"].items()}
     head = {"v": RECORD_VERSION, "runId": run_id, "startedAt": iso_time(time.time())}
-    return {**head, "folder": os.path.relpath(os.getcwd(), project_folder()), **about, "flows": list(flows)}
+    return {**head, "folder": working_folder(), **about, "flows": list(flows)}
 
 
 def _shareable(network: JsonObject) -> JsonObject:
@@ -79,17 +80,12 @@ class RecordFile:
     def _create(self) -> int:
         date, _, clock = self._about["startedAt"].partition("T")
         make_home()
-        os.makedirs(HISTORY_FOLDER, 0o700, exist_ok=True)
+        os.makedirs(history_folder(), 0o700, exist_ok=True)
         os.makedirs(records_folder(date), 0o700, exist_ok=True)
         name = f"{clock.replace(':', '')}-{self._about['runId']}.jsonl"
         descriptor = os.open(os.path.join(records_folder(date), name), _CREATE, 0o600)
-        try:
-            lock(descriptor)
-            about = self._about
-        except OSError:
-            # Some network file systems have no locks. Without this note, the run would be taken for a killed one.
-            about = {**self._about, "unlocked": True}
-        _write_lines(descriptor, about)
+        # Without the note, a run on a file system that has no locks would be taken for a killed one.
+        _write_lines(descriptor, self._about if lock(descriptor) else {**self._about, "unlocked": True})
         return descriptor
 
     def restore(self) -> None:

@@ -10,8 +10,9 @@ from klaus.core.results import PASSED, SKIPPED
 from klaus.core.values import parse_json
 from klaus.store.history.files import dates, line_text
 from klaus.store.history.locks import try_lock, unlock
-from klaus.store.history.record import RECORD_VERSION, project_folder, records_folder
+from klaus.store.history.record import RECORD_VERSION, records_folder
 from klaus.store.history.tally import UNFINISHED, rows_in
+from klaus.store.home import base_folder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ _LONGEST_RUN_DAYS = 3
 RUNNING, KILLED, UNCONFIRMED = "running", "killed", "unconfirmed"
 
 
-class Record:
+class RunRecord:
     """`about` is the first line of the file, and `outcome` the second. Each is empty until it has been written."""
 
     def __init__(self, path: str) -> None:
@@ -77,9 +78,9 @@ def record_paths(date: str) -> dict[str, str]:
     return {}
 
 
-def latest_records() -> Iterator[Record]:
+def latest_records() -> Iterator[RunRecord]:
     """Newest first."""
-    records = (Record(path) for date in reversed(dates(".runs")) for path in record_paths(date).values())
+    records = (RunRecord(path) for date in reversed(dates(".runs")) for path in record_paths(date).values())
     return (record for record in records if record.about)
 
 
@@ -88,7 +89,7 @@ def about_run_of(entry: JsonObject) -> JsonObject:
     earlier_days = [date for date in dates(".runs") if date <= entry["startedAt"][:10]]
     for date in reversed(earlier_days[-_LONGEST_RUN_DAYS:]):
         if path := record_paths(date).get(entry.get("runId", "")):
-            return Record(path).about
+            return RunRecord(path).about
     return {}
 
 
@@ -97,9 +98,15 @@ def environment_of(about: JsonObject, file: str) -> str | None:
     return next((str(name) for each, _, name in about.get("flows", ()) if each == file), None)
 
 
+def network_of(about: JsonObject, entry: JsonObject) -> JsonObject | None:
+    """The network settings with which a step was sent."""
+    by_environment: dict[str | None, JsonObject] = about.get("network", {})
+    return by_environment.get(environment_of(about, entry.get("file", "")))
+
+
 def absolute_path(about: JsonObject, path: str) -> str:
     """Of a path that a run's record or steps hold."""
-    return os.path.normpath(os.path.join(project_folder(), about.get("folder", ""), path))
+    return os.path.abspath(os.path.join(base_folder(), about.get("folder", ""), path))
 
 
 def is_a_test(about: JsonObject) -> bool:
@@ -126,7 +133,7 @@ def unpassed_units() -> dict[tuple[str, str | None], set[int | None]]:
     return {key: rows for key, rows in unpassed.items() if rows}
 
 
-def _row_statuses(record: Record) -> Iterator[tuple[str, str, list[list[int]]]]:
+def _row_statuses(record: RunRecord) -> Iterator[tuple[str, str, list[list[int]]]]:
     if record.outcome:
         for flow in record.figures().get("flows", ()):
             yield from ((flow["file"], status, ranges) for status, ranges in flow["rows"].items())

@@ -10,17 +10,28 @@ from klaus.core.results import Listener
 from klaus.core.values import encode, quoted, to_json
 from klaus.store.history.locks import lock, unlock
 from klaus.store.history.record import RecordFile, beginning, ending
-from klaus.store.home import HISTORY_FOLDER, make_home
+from klaus.store.home import history_folder, make_home
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
+    from typing import Union
 
     from klaus.core.results import FlowResult, RunResult, StepResult
     from klaus.core.values import JsonObject
 
+    Pieces = list[Union[bytes, memoryview]]
+
 VERSION = 1
 _APPEND = os.O_RDWR | os.O_APPEND | os.O_CREAT | getattr(os, "O_BINARY", 0)
+
+if sys.platform == "win32":
+
+    def _write_at_once(descriptor: int, pieces: Pieces) -> int:
+        return os.write(descriptor, b"".join(pieces))
+
+else:
+    _write_at_once = os.writev
 
 
 class HistoryWriter(Listener):
@@ -56,13 +67,7 @@ class HistoryWriter(Listener):
         except OSError as error:
             self._report(error)
 
-    def run_ended(self, result: RunResult | str, extras: JsonObject | None = None) -> None:
-        """`extras` are what `klaus load` or `klaus fuzz` found."""
-        if isinstance(result, str):
-            from klaus.store.history.ends import note_end
-
-            note_end(filter(None, [self._date]), self._run_id, result)
-            return
+    def run_ended(self, result: RunResult) -> None:
         try:
             if self._record:
                 self._record.end(*ending(self._about, result))
@@ -72,9 +77,10 @@ class HistoryWriter(Listener):
     def _report(self, error: OSError | MemoryError) -> None:
         warn, self._warn = self._warn, None
         if warn:
-            warn(f"failed to write history to {HISTORY_FOLDER}: {getattr(error, 'strerror', 'out of memory')}")
+            warn(f"failed to write history to {history_folder()}: {getattr(error, 'strerror', 'out of memory')}")
 
-    def _line(self, flow: FlowResult, step: StepResult) -> bytes:
+    def _line(self, flow: FlowResult, step: StepResult) -> Pieces:
+        """In pieces, as joining them would copy a large body once more."""
         optional = self._marks
         if flow.iteration:
             optional += f',"iteration":{flow.iteration}'
@@ -85,9 +91,10 @@ class HistoryWriter(Listener):
             f'{self._head}{quoted(flow.name)},"step":{quoted(step.name)},"startedAt":"{step.started_at}",'
             f'"durationMs":{step.duration_ms},"status":"{step.status}","file":{quoted(flow.file)}{optional},'
         )
-        return b"".join((head, memoryview(encode(step.detail_json))[1:], b"\n"))
+        first, *rest = step.detail_pieces or [encode(step.detail_json)]
+        return [head, memoryview(first)[1:], *rest, b"\n"]
 
-    def _append(self, date: str, line: bytes) -> None:
+    def _append(self, date: str, line: Pieces) -> None:
         if date != self._date:
             self._open(date)
         file = os.fstat(self._descriptor)
@@ -97,29 +104,30 @@ class HistoryWriter(Listener):
             file = os.fstat(self._descriptor)
         if sys.platform == "win32":
             # There, appending is a seek and then a write, and another process may come between the two.
-            lock(self._descriptor)
+            is_locked = lock(self._descriptor)
             try:
                 self._write(line, os.lseek(self._descriptor, 0, os.SEEK_END))
             finally:
-                unlock(self._descriptor)
+                if is_locked:
+                    unlock(self._descriptor)
         else:
             self._write(line, file.st_size)
 
     def _open(self, date: str) -> None:
         self._close_day()
         make_home()
-        os.makedirs(HISTORY_FOLDER, 0o700, exist_ok=True)
-        self._descriptor = os.open(os.path.join(HISTORY_FOLDER, f"{date}.jsonl"), _APPEND, 0o600)
+        os.makedirs(history_folder(), 0o700, exist_ok=True)
+        self._descriptor = os.open(os.path.join(history_folder(), f"{date}.jsonl"), _APPEND, 0o600)
         self._date, self._end = date, 0
         if self._record:
             self._record.restore()
 
-    def _write(self, line: bytes, size: int) -> None:
+    def _write(self, line: Pieces, size: int) -> None:
         if size and size != self._end and self._ends_mid_line():
-            line = b"\n" + line
+            line = [b"\n", *line]
         # One write to a file that is open for appending is not interleaved with another process's.
-        written = os.write(self._descriptor, line)
-        if written < len(line):
+        written = _write_at_once(self._descriptor, line)
+        if written < sum(map(len, line)):
             raise OSError(0, "only part of a line was written; is the disk full?")
         self._end = size + written
 
