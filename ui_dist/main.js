@@ -1,7 +1,7 @@
 import { adoptToken } from "./core/api.js";
 import { h } from "./core/dom.js";
 import { listenForKeys } from "./core/keys.js";
-import { loadProject, refreshProject } from "./core/project.js";
+import { loadProject, project, refreshProject } from "./core/project.js";
 import { startRouter } from "./core/router.js";
 import { connectionBanner, untilConnected } from "./parts/connection.js";
 import { errorState } from "./parts/notices.js";
@@ -24,6 +24,7 @@ const VIEWS = {
   history: historyView,
   environments: environmentView,
 };
+const WATCHER_VIEWS = { live: liveView, history: historyView, run: runView };
 
 adoptToken();
 applyTheme();
@@ -31,8 +32,8 @@ document.body.append(connectionBanner());
 await untilConnected(loadProject);
 
 const main = h("main", { tabIndex: -1 });
-document.body.append(topBar(), h("div.columns", sidebar(), main));
-startRouter(main, VIEWS, errorState);
+document.body.append(topBar(), h("div.columns", !project.isWatching && sidebar(), main));
+startRouter(main, project.isWatching ? WATCHER_VIEWS : VIEWS, errorState);
 listenForKeys();
 // Flows are edited elsewhere, so coming back to the page is when they are likely to have changed.
 addEventListener("focus", refreshProject);

@@ -14,6 +14,8 @@ from klaus.importers.secrets import ExtractedSecrets
 from klaus.yaml.writer import dump_yaml
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from klaus.core.values import Json, JsonObject
 
 _MAY_HOLD_CREDENTIALS = ("auth", "body", "form", "graphql", "multipart")
@@ -30,6 +32,21 @@ def save_request(path: str, flow: JsonObject) -> list[str]:
     if not Scaffold().write_flow(path, dump_yaml({**flow, "steps": steps})):
         raise FileExistsAlreadyError(f"{path} exists already")
     return list(secrets.origins)
+
+
+def moved_files(flow: JsonObject, move: Callable[[str], str]) -> JsonObject:
+    """The flow with `move` applied to each file that it needs, sends or saves to."""
+
+    def moved(value: Json, key: str) -> Json:
+        if isinstance(value, list):
+            return [moved(item, key) for item in value]
+        if key == "multipart" and isinstance(value, dict):
+            return {name: moved(part, "part") for name, part in value.items()}
+        if key in ("flow", "steps", "request", "part") and isinstance(value, dict):
+            return {name: moved(item, name) for name, item in value.items()}
+        return move(value) if key in ("needs", "bodyFile", "saveTo", "file") and isinstance(value, str) else value
+
+    return dict(moved(flow, "flow"))
 
 
 def _structured(request: JsonObject) -> JsonObject:

@@ -8,6 +8,12 @@ from contextlib import closing
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 _QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+# It passes for as long as the shop's `state` has `ok: true`.
+STATE = {
+    "name": "state",
+    "request": {"method": "GET", "url": "{{base}}/state"},
+    "assert": {"body": [{"path": "$.ok", "equals": True}]},
+}
 
 
 def launch_chromium(playwright):
@@ -21,6 +27,10 @@ class Ui:
         assert line.startswith("klaus UI started: "), self.process.stderr.read()
         self.link, self.url, port, self.token = re.search(r"((http://[\d.]+:(\d+)/)\?token=(\w+))", line).groups()
         self.port = int(port)
+        self.further_lines = [self.process.stdout.readline()]
+        if not self.further_lines[0].startswith("To watch runs only"):
+            self.further_lines.append(self.process.stdout.readline())
+        self.watch_link = self.further_lines[-1].split()[-1]
 
     def fetch(self, method, path, body=None, headers=None):
         """The response, with its content as `text`. It sends good credentials unless `headers` are given."""
@@ -62,6 +72,25 @@ def visit(page, ui, view=""):
 
 def press(page, name):
     page.get_by_role("button", name=name, exact=True).click()
+
+
+def expect_status(page, selector, status):
+    from playwright.sync_api import expect
+
+    expect(page.locator(selector).first).to_have_attribute("data-status", status)
+
+
+def send(page, url):
+    page.get_by_label("Environment", exact=True).select_option("local")
+    page.get_by_label("URL").fill(url)
+    page.keyboard.press("Control+Enter")
+
+
+def clipboard(page, note="Copied"):
+    from playwright.sync_api import expect
+
+    expect(page.locator(".toast")).to_have_text(note)
+    return page.evaluate("navigator.clipboard.readText()")
 
 
 def run(page, ui, path):

@@ -13,13 +13,15 @@ def markup():
 
 @pytest.fixture
 def shop(serve, klaus):
-    """An API, and an environment `local` for it. /gate answers once `shop.gate` is set."""
+    """An API, and an environment `local` for it. /gate waits for `shop.gate`, and /state gives `shop.state`."""
     gate = threading.Event()
     answers = {
         "/login": lambda request: {"token": "plum-tree-4242", "user": "kim"},
         "/order": lambda request: {"id": 9007199254740993, "state": "open", "items": [{"it's": "pen"}, {"sku": "ink"}]},
         "/echo": lambda request: request.body,
         "/gate": lambda request: {"opened": gate.wait(60)},
+        "/state": lambda request: server.state,
+        "/item": lambda request: {"ok": "n=7" not in request.target},
         "/markup": lambda request: {MARKUP: MARKUP},
         "/page": lambda request: MARKUP,
     }
@@ -31,7 +33,7 @@ def shop(serve, klaus):
         return 200, {"X-Note": MARKUP}, answers[request.path](request)
 
     server = serve(handler)
-    server.gate = gate
+    server.gate, server.state = gate, {"ok": True}
     klaus.write("environments/local.yaml", f"# Where the shop is.\nbase: {server.url}\ncolour: red # a note\n")
     yield server
     gate.set()
@@ -53,12 +55,15 @@ def browser():
 
 
 @pytest.fixture
-def page(browser):
-    """Any console error fails the test, except Chromium's own note of a failed request that is in `page.tolerated`."""
+def page(browser, klaus):
+    """Any console error fails the test, except Chromium's own note of a failed request that is in `page.tolerated`.
+
+    It asks for `klaus` so that it is closed before the UI's server is stopped.
+    """
     context = browser.new_context(permissions=["clipboard-read", "clipboard-write"])
     page, errors = context.new_page(), []
     page.tolerated = []
-    page.on("console", lambda message: message.type == "error" and errors.append(message.text))
+    page.on("console", lambda message: message.type == "error" and errors.append(f"{message.text} {message.location}"))
     page.on("pageerror", lambda error: errors.append(error.stack))
     yield page
     context.close()

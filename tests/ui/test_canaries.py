@@ -22,6 +22,10 @@ steps:
       body: {password: "{{pw}}", client_secret: canary-typed-body}
     assert: {status: 201}
 """
+SNAPSHOT = "name: kept\nsteps: [{name: s, request: {method: POST, url: 'http://HOST/token'}, assert: {snapshot: {}}}]"
+# These give back only what the page itself has typed or chosen.
+ECHOES = {f"{method} request/draft" for method in ("GET", "PUT")}
+ECHOES |= {f"POST request/{name}" for name in ("curl", "upload", "forget-cookies")}
 BROKEN = {
     "unknown-key.yaml": "name: a\nsteps: [{name: s, reqest: {body: {password: canary-a}}}]\n",
     "wrong-type.yaml": "name: a\nsteps: [{name: s, request: {url: u, auth: Bearer canary-b123}}]\n",
@@ -56,27 +60,32 @@ def run_everything(ui, url):
     for path in ("flow.yaml", "typed.yaml", *BROKEN):
         ui.ask("POST runs", {"path": path, "env": "ui"})
     starts = [{"request": request}, {"paths": ["."]}, {"paths": ["."], "env": "torn"}, {"paths": list(BROKEN)}]
+    starts.append({"paths": ["snapshot.yaml"]})
     steps = []
     for what in starts:
         run_id = ui.ask("POST runs/start", {"env": "ui", **what})["runId"]
         ui.ask("GET runs/*/events", name=run_id)
         ui.ask("POST runs/*/cancel", name=run_id)
         steps += ui.follow(run_id)[0]
+    ui.follow(ui.ask("POST runs/*/again", {"env": "ui"}, run_id)["runId"])
     return steps
 
 
-def read_everything(ui, own_steps, cursor):
-    for route in ("GET project", "GET flows", "GET environments", "GET history", "GET history/failed-runs"):
+def read_everything(ui, own_steps):
+    for route in ("GET project", "GET flows", "GET environments", "GET history", "GET marks", "GET data-files"):
         ui.ask(route)
-    ui.ask("GET history/tail", cursor=cursor)
+    ui.ask("GET trend", flow="typed")
     for path in ("flow.yaml", "typed.yaml", "saved.yaml", "rows.json", "environments/ui.yaml", *BROKEN):
         ui.ask("GET flows/detail", path=path)
         ui.ask("GET flows/detail", path=path, orProblems=1)
-    stored = ui.ask("GET history", view="summary", limit=1000)["entries"]
-    for run_id in {step["runId"] for step in stored}:
-        ui.ask("GET runs/*/events", name=run_id)
+    stored = []
+    for run in ui.ask("GET runs", limit=1000)["runs"]:
+        ui.ask("GET runs/*/events", name=run["runId"])
+        stored += ui.ask("GET runs/*/steps", name=run["runId"])
     for step in own_steps + stored:
         ui.ask("GET step", **step)
+        ui.ask("GET step/changes", **step)
+        ui.ask("POST step/accept-snapshot", step)
 
 
 def edit_environments(ui, login):
@@ -94,20 +103,19 @@ def test_no_secret_reaches_any_route(klaus, serve):
     run = plant(klaus, server)
     stand_ins = "".join(f"{name}: {value}\n" for name, value in STAND_INS.items())
     klaus.write("environments/ui.yaml", klaus.read("environments/dev.yaml") + stand_ins)
-    for name, text in {**BROKEN, "typed.yaml": TYPED.replace("HOST", server.url[7:])}.items():
-        klaus.write(name, text)
+    for name, text in {**BROKEN, "typed.yaml": TYPED, "snapshot.yaml": SNAPSHOT}.items():
+        klaus.write(name, text.replace("HOST", server.url[7:]))
     klaus.write("klaus.config.yaml", "run: {mask: false}")
     ui = Recorder(klaus)
-    cursor = ui.ask("GET history/tail")["cursor"]
     klaus.run(*run, env=GIVEN)
     steps = run_everything(ui, server.url)
-    read_everything(ui, steps, cursor)
+    read_everything(ui, steps)
     edit_environments(ui, steps[0])
 
     assert sum(request.headers.get("X-Api-Key") == "canary-ticket" for request in server.requests) == 3
-    assert "k: canary-access" in klaus.read("environments/new.yaml")
+    assert "canary-access" in klaus.read(".env") and "canary" not in klaus.read("environments/new.yaml")
     answered = {route for route, answers in ui.answers.items() if any(status == 200 for status, _ in answers)}
-    assert answered == set(UiApi(Project(), None).routes)
+    assert answered == set(UiApi(Project(), None).routes) - ECHOES
     for route, answers in ui.answers.items():
         assert_no_canary("\n".join(f"{route}: {text}" for _, text in answers))
     ui.process.terminate()

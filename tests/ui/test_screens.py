@@ -4,7 +4,7 @@ import re
 
 import pytest
 from support.cli import REPO
-from support.ui import Ui, flow, history_line, press, run, visit
+from support.ui import Ui, clipboard, flow, history_line, press, run, send, visit
 
 expect = pytest.importorskip("playwright.sync_api", reason="the browser tests need Playwright").expect
 
@@ -21,17 +21,6 @@ steps:
         - {path: "$.items[1]", equals: {sku: nib}}
   - {name: after, request: {method: GET, url: "{{base}}/order"}}
 """
-
-
-def send(page, url):
-    page.get_by_label("Environment", exact=True).select_option("local")
-    page.get_by_label("URL").fill(url)
-    page.keyboard.press("Control+Enter")
-
-
-def clipboard(page):
-    expect(page.locator(".toast")).to_have_text("Copied")
-    return page.evaluate("navigator.clipboard.readText()")
 
 
 def test_the_token_leaves_the_address_and_a_later_visit_needs_none(page, ui):
@@ -85,8 +74,8 @@ def test_a_masked_value_goes_to_the_environment_and_the_request_becomes_a_flow(p
     page.get_by_text('"***"', exact=True).click()
     press(page, "Save to environment")
     press(page, "Save")
-    expect(page.locator(".toast")).to_have_text("Saved {{token}} to local")
-    assert "token: plum-tree-4242" in klaus.read("environments/local.yaml")
+    expect(page.locator(".toast")).to_have_text("Saved {{token}} to local. The value of token is LOCAL_TOKEN in .env")
+    assert "plum-tree-4242" in klaus.read(".env") and "{{env.LOCAL_TOKEN}}" in klaus.read("environments/local.yaml")
     press(page, "Save as flow")
     press(page, "Save")
     expect(page.locator("aside")).to_contain_text("flows/get-login.yaml")
@@ -190,7 +179,7 @@ def test_the_environment_editor_keeps_comments_and_guards_unsaved_work(page, sho
     page.get_by_label("Variable value").nth(2).fill("10")
     page.keyboard.press("Control+Enter")
     expect(page.locator(".toast")).to_have_text("Saved environments/local.yaml")
-    expected = f'# Where the shop is.\nbase: {shop.url}\ncolour: green # a note\nsize: "10"\n'
+    expected = f"# Where the shop is.\nbase: {shop.url}\ncolour: green # a note\nsize: 10\n"
     assert klaus.read("environments/local.yaml") == expected
 
 
@@ -212,10 +201,13 @@ def test_history_pages_filters_charts_and_never_shows_a_failed_run_as_green(page
     lines = [line(n, f"short{n}", "short", "error" if n == 1 else "passed") for n in range(3)]
     lines += [line(n, "long", "long", "error" if n == 3 else "passed") for n in range(3, 150)]
     klaus.write(".klaus/history/2024-03-01.jsonl", "".join(lines))
+    older = [history_line(f"old{n}", "old", "s", f"2024-02-01T10:00:{n:02}.000Z") for n in range(30)]
+    klaus.write(".klaus/history/2024-02-01.jsonl", "".join(older))
     visit(page, ui, "history")
-    expect(page.locator(".group > summary")).to_contain_text("100 passed; a step that is not shown failed")
-    press(page, "Load more")
+    expect(page.locator(".group > summary")).to_have_count(30)
     expect(page.locator(".group > summary").first).to_contain_text("146 passed, 1 error")
+    press(page, "Load more")
+    expect(page.locator(".group > summary")).to_have_count(34)
     page.get_by_label("Flow", exact=True).fill("short")
     page.keyboard.press("Enter")
     expect(page.locator(".trend-row").last).to_contain_text("1 of 3")
@@ -255,7 +247,7 @@ def test_a_lost_server_is_announced_and_the_page_recovers(page, shop, ui, klaus)
     expect(page.locator(".banner")).to_contain_text("needs its link")
     page.context.new_page().goto(again.link)
     expect(page.locator(".banner")).to_be_hidden()
-    expect(page.locator("h1")).to_have_text("No failure so far")
+    expect(page.locator("h1")).to_have_text("Killed before its end")
 
 
 def test_every_screen_fits_a_phone_and_the_theme_is_kept(page, shop, ui, klaus):

@@ -33,7 +33,7 @@ def launched(klaus):
     script.chmod(0o755)
     ui = Ui(klaus, "--port", "0", env={"BROWSER": script})
     until((klaus.root / "opened").exists)
-    return ui, ui.process.stdout.readline().rpartition("token=")[2].strip()
+    return ui, ui.further_lines[0].rpartition("token=")[2].strip()
 
 
 @posix_only
@@ -84,7 +84,8 @@ def test_a_masked_value_is_saved_without_reaching_the_page(ui, shop, klaus):
     saved = ui.fetch("POST", "/api/environments/local/capture", {"key": "t", "path": "$.token", "step": step}).text
     assert '"token":"***"' in shown
     assert "plum-tree" not in shown + saved + ui.fetch("GET", "/api/history").text
-    assert klaus.read("environments/local.yaml").endswith("# a note\nt: plum-tree-4242\n")
+    assert klaus.read("environments/local.yaml").endswith('# a note\nt: "{{env.LOCAL_T}}"\n')
+    assert "plum-tree-4242" in klaus.read(".env")
 
 
 def test_a_saved_value_does_not_become_a_template(klaus, shop):
@@ -126,7 +127,8 @@ def test_the_editor_cannot_choose_a_certificate_or_a_socket(ui, klaus):
     values = ui.call("GET", "environments/tls")["values"]
     for name in ("file", "folder", "socket"):
         ui.call("PUT", "environments/tls", {"values": {**values, name: ".."}}, 403)
-        ui.call("POST", "environments/tls/capture", {"key": name, "path": "$.a", "json": {"a": ".."}}, 403)
+        refusal = 409 if name == "file" else 403
+        ui.call("POST", "environments/tls/capture", {"key": name, "path": "$.a", "json": {"a": ".."}}, refusal)
     assert ui.call("PUT", "environments/tls", {"values": {**values, "a": "b"}})["values"] == {**values, "a": "b"}
 
 
@@ -150,14 +152,14 @@ def test_links_and_history_lead_to_nothing_outside_the_project(ui, shop, klaus):
         ui.call("POST", "flows", {"path": path, "name": "n", "request": LOGIN}, 403)
     line = history_line("r", "f", "s", "2024-03-01T10:00:00.000Z", "error", location="../outside.yaml:1")
     klaus.write(".klaus/history/2024-03-01.jsonl", line)
-    assert ui.call("GET", f"step?{urlencode(ui.call('GET', 'history?view=summary')['entries'][0])}")["excerpts"] == {}
+    assert ui.call("GET", f"step?{urlencode(ui.call('GET', 'runs/r/steps')[0])}")["excerpts"] == {}
 
 
 def test_a_saved_flow_holds_no_typed_credential_and_replaces_no_file(ui, klaus):
     request = {**LOGIN, "headers": {"Authorization": "Bearer fig-tree-1234"}, "body": {"password": "elm-tree-5678"}}
     request["url"] += "?key=oak-tree-0123456789abcdef"
     flow = {"path": "flows/new.yaml", "name": "new", "request": request, "status": 200}
-    assert sorted(ui.call("POST", "flows", flow)["variables"]) == ["API_KEY", "PASSWORD", "TOKEN"]
+    assert sorted(ui.call("POST", "flows", flow)["variables"]) == ["KEY", "PASSWORD", "TOKEN"]
     assert "-tree-" not in klaus.read("flows/new.yaml")
     assert klaus.run("validate", "flows/new.yaml").code == 0
     ui.call("POST", "flows", flow, 409)

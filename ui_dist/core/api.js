@@ -1,7 +1,7 @@
 // Talks to the server, and tells `connection` when that stops or starts working.
 
 import { parseJson, toJson } from "./json.js";
-import { lasting } from "./storage.js";
+import { lasting, perTab } from "./storage.js";
 
 export const connection = Object.assign(new EventTarget(), { state: "connected" });
 
@@ -15,10 +15,17 @@ class ApiError extends Error {
 /** The server puts the token in the page when the link had the right one. Neither stays in sight. */
 export function adoptToken() {
   const place = document.querySelector("meta[name=klaus-token]");
-  if (place.content) lasting.set("token", place.content);
+  const isWatching = place.hasAttribute("data-watching");
+  if (place.content) {
+    // A tab that only watches must not take the full token from the browser's other tabs.
+    lasting.set(isWatching ? "watchToken" : "token", place.content);
+    perTab.set("isWatching", isWatching);
+  }
   place.remove();
   if (location.search) history.replaceState(null, "", `/${location.hash}`);
 }
+
+const token = () => (!perTab.get("isWatching") && lasting.get("token")) || (lasting.get("watchToken") ?? "");
 
 function report(state) {
   if (connection.state === state) return;
@@ -37,7 +44,7 @@ async function orLost(promise) {
 }
 
 async function call(method, path, body, signal) {
-  const headers = { "X-Klaus-Token": lasting.get("token") ?? "", "Content-Type": "application/json" };
+  const headers = { "X-Klaus-Token": token(), "Content-Type": "application/json" };
   const response = await orLost(fetch(`/api/${path}`, { method, headers, body: toJson(body), signal }));
   report(response.status === 401 ? "refused" : "connected");
   if (response.ok) return response;
@@ -52,11 +59,16 @@ export function queryOf(parameters) {
 }
 
 export async function send(method, path, body, signal) {
-  return parseJson(await orLost((await call(method, path, body, signal)).text()));
+  return JSON.parse(await orLost((await call(method, path, body, signal)).text()));
 }
 
 export function get(path, parameters = {}, signal = undefined) {
   return send("GET", path + queryOf(parameters), undefined, signal);
+}
+
+/** For an answer that holds a server's own values, whose numbers and keys must stay as they came. */
+export async function getExact(path, parameters) {
+  return parseJson(await orLost((await call("GET", path + queryOf(parameters))).text()));
 }
 
 /** A run's progress from its start, up to the batch that has its `outcome`. */
@@ -77,3 +89,11 @@ export async function* followRun(id, signal) {
 }
 
 export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
+/** Calls `work` after each pause until `signal`, while the page is in sight and the server is there. */
+export async function poll(ms, work, signal) {
+  for (await pause(ms); !signal?.aborted; await pause(ms)) {
+    if (document.hidden || connection.state !== "connected") continue;
+    await work().catch((error) => error.isDisconnection || error.name === "AbortError" || Promise.reject(error));
+  }
+}

@@ -10,6 +10,8 @@ const ICONS = {
   failed: "M4 4l8 8M12 4l-8 8",
   error: EXCLAMATION,
   skipped: "M4 8h8",
+  interrupted: "M5 5h6v6H5z",
+  killed: "M5 5h6v6H5z",
   unknown: "M8 8v.1",
   running: "M8 2a6 6 0 1 1-6 6",
   play: "M5 3l8 5-8 5z",
@@ -20,6 +22,8 @@ const ICONS = {
 const MEANINGS = {
   unconfirmed: "no failure so far, but not known to have finished",
   incomplete: "no failure, but some files could not be run",
+  interrupted: "cancelled",
+  killed: "killed before its end",
   unknown: "no verdict",
 };
 

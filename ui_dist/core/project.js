@@ -1,29 +1,24 @@
-// What every view shares: the project's flows and environments, and the environment that is chosen.
+// What every view shares: the project's flows, their marks and its environments, and the environment that is chosen.
 
-import { get, send } from "./api.js";
+import { get, poll, send } from "./api.js";
 import { go } from "./router.js";
-import { lasting } from "./storage.js";
+import { lasting, perTab } from "./storage.js";
+
+const MARKS_MS = 1500;
 
 export const project = Object.assign(new EventTarget(), {
   flows: null,
   flowsError: null,
+  marks: {},
   environments: [],
+  // Chosen in the top bar. It changes only when the user changes it in this tab.
   env: "",
+  // What the flow on the screen names as its own: "" for none, and undefined where no single flow is shown.
+  ownEnv: undefined,
 });
 
-// By environment and file: the latest run of the flow that this page saw.
-const verdicts = new Map();
-
-export function noteVerdict({ chosenEnv, startedAt }, file, status) {
-  const key = JSON.stringify([chosenEnv ?? "", file]);
-  if (!(verdicts.get(key)?.startedAt > startedAt)) verdicts.set(key, { status, startedAt });
-}
-
-/** A verdict holds for the environment that it was reached in, and until the file changes. */
-export function verdictOf({ path, changedAt }) {
-  const verdict = verdicts.get(JSON.stringify([project.env, path]));
-  return verdict?.startedAt >= changedAt ? verdict.status : "unknown";
-}
+/** The one that a run would use now. Undefined leaves it to each flow. */
+export const environmentInUse = () => project.env || project.configuredEnv || project.ownEnv;
 
 export const announce = (what) => project.dispatchEvent(new Event(what));
 
@@ -35,9 +30,11 @@ export function watch(topics, draw, signal) {
 
 export async function loadProject() {
   Object.assign(project, await get("project"));
-  project.env = lasting.get(`env:${project.folder}`) ?? "";
-  loadFlows();
+  if (project.isWatching) return;
+  const key = `env:${project.folder}`;
+  perTab.set(key, (project.env = perTab.get(key) ?? lasting.get(key) ?? ""));
   await loadEnvironments();
+  loadFlows().then(loadMarks).then(() => poll(MARKS_MS, loadMarks));
 }
 
 export async function loadFlows() {
@@ -52,27 +49,50 @@ export async function loadFlows() {
   announce("flows");
 }
 
+export async function loadMarks() {
+  const { env } = project;
+  const marks = await get("marks", { env }).catch(() => ({}));
+  if (env !== project.env) return;
+  project.marks = marks;
+  announce("marks");
+}
+
 export async function loadEnvironments() {
-  project.environments = await get("environments");
-  chooseEnvironment(project.environments.some(({ name }) => name === project.env) ? project.env : "");
-}
-
-export function refreshProject() {
-  announce("files");
-  return Promise.allSettled([loadFlows(), loadEnvironments()]);
-}
-
-export function chooseEnvironment(name) {
-  project.env = name;
-  lasting.set(`env:${project.folder}`, name);
+  const [environments, { configuredEnv }] = await Promise.all([get("environments"), get("project")]);
+  Object.assign(project, { environments, configuredEnv });
   announce("environments");
 }
 
-/** The server looks for them anew, so that a file that this page has not heard of is not missed. */
-export const runAll = (tag) => runFlows(["."], tag);
+export function refreshProject() {
+  if (project.isWatching) return;
+  announce("files");
+  Promise.allSettled([loadFlows().then(loadMarks), loadEnvironments()]);
+}
 
-export async function runFlows(paths, tag) {
-  const { runId } = await send("POST", "runs/start", { paths, tag, env: project.env });
+/** A new tab starts with the latest choice, and then keeps its own. */
+export function chooseEnvironment(name) {
+  Object.assign(project, { env: name, marks: {} });
+  for (const storage of [perTab, lasting]) storage.set(`env:${project.folder}`, name);
+  announce("environments");
+  loadMarks();
+}
+
+export function showOwnEnvironment(name, signal) {
+  const set = (ownEnv) => {
+    project.ownEnv = ownEnv;
+    announce("environments");
+  };
+  set(name);
+  signal.addEventListener("abort", () => set(undefined));
+}
+
+/** The server looks for them anew, so that a file that this page has not heard of is not missed. */
+export const runAll = (tag) => runFlows({ paths: ["."], tag });
+export const runFlows = (selection) => start("runs/start", selection);
+export const runAgain = (id, onlyFailed) => start(`runs/${encodeURIComponent(id)}/again`, { onlyFailed });
+
+async function start(path, what) {
+  const { runId } = await send("POST", path, { ...what, env: project.env });
   loadFlows();
   go("run", { id: runId });
 }

@@ -19,7 +19,7 @@ export function setTitle(title) {
   document.title = `${title} · klaus`;
 }
 
-/** A view is `async (main, parameters, signal)`; the signal tells it that it has been left. */
+/** A view is `async (main, parameters, signal)`; the signal tells it that it has been left. The first is the home. */
 export function startRouter(main, views, errorState) {
   let leaving = new AbortController();
   let awaitsServer = false;
@@ -28,7 +28,7 @@ export function startRouter(main, views, errorState) {
     leaving.abort();
     const { signal } = (leaving = new AbortController());
     const [, name, query] = location.hash.match(/^#?\/?([^?]*)(.*)$/s);
-    const view = Object.hasOwn(views, name) ? name : "request";
+    const view = Object.hasOwn(views, name) ? name : Object.keys(views)[0];
     Object.assign(route, { view, parameters: Object.fromEntries(new URLSearchParams(query)), mayLeave: () => true });
     document.body.dataset.view = view;
     awaitsServer = false;

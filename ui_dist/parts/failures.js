@@ -2,42 +2,50 @@
 
 import { h } from "../core/dom.js";
 import { clip } from "../core/format.js";
-import { toJson } from "../core/json.js";
+import { toJson, typeOf } from "../core/json.js";
+import { textView } from "./body.js";
 import { pagedList } from "./paged.js";
 import { sourceLines } from "./source.js";
 
 const LONGEST = 600;
 const CONTEXT = 60;
 
-export function failures({ error, location, hints = [], assertions = [], status }, excerpts) {
+/** `actionsFor(assertion)` gives what can be done about a failed one. */
+export function failures({ error, location, hints = [], output = [], assertions = [], status }, excerpts, actionsFor) {
   if (status === "skipped") return h("p.hint", error ?? "Skipped.");
   const all = [...(error ? [{ message: error, location }] : []), ...assertions.filter((each) => !each.ok)];
-  const list = pagedList("div.stack", (each) => failure(each, excerpts[each.location]), { size: 10 });
-  return [all.length > 0 && list.set(all), hints.map((hint) => h("p.advice", h("b", "Hint: "), hint))];
+  const list = pagedList("div.stack", (each) => failure(each, excerpts[each.location], actionsFor(each)), { size: 10 });
+  return [all.length > 0 && list.set(all), output.length > 0 && textView(output.join("\n")), hints.map((hint) => h("p.advice", h("b", "Hint: "), hint))];
 }
 
-function failure(assertion, excerpt) {
-  const { message = "", location, differences, kind = "" } = assertion;
+function failure(assertion, excerpt, actions) {
+  const { message = "", location, subject, differences, kind = "" } = assertion;
   const compared = differences ?? ("expected" in assertion && kind !== "bodySchema" ? [assertion] : []);
-  const isExact = Boolean(differences) || kind.endsWith("equals");
-  const place = excerpt && h("p.place", location, excerpt.changed && " (the file has changed since)");
+  const headline = differences && subject ? `${subject} differs` : message;
+  const place = excerpt && h("p.place", location, excerpt.changed && " (the file has changed since this run)");
+  // `notEquals: 7` did not expect 7, so any operand but that of `equals` goes under its matcher's name.
+  const matcher = kind.split(".")[1];
+  const wanted = differences || !matcher || matcher === "equals" ? "expected" : matcher;
+  const pair = (each) => [h("p.place", each.path ?? subject ?? kind), comparison([wanted, each.expected], ["actual", each.actual], wanted === "expected")];
   return h(
     "div.failure",
-    h("p.message", clip(differences ? message.split(": expected ")[0] : message, compared.length ? 240 : 2000)),
-    h(
-      "div.beside",
-      excerpt && h("div", place, sourceLines(excerpt)),
-      compared.length > 0 && h("div", compared.map((each) => difference(each, isExact, kind))),
-    ),
+    h("p.message", clip(headline, compared.length ? 240 : 2000)),
+    h("div.beside", excerpt && h("div", place, excerpt.lines && sourceLines(excerpt)), compared.length > 0 && h("div", compared.map(pair))),
+    actions,
   );
 }
 
-function difference({ path, expected, actual }, isExact, kind) {
-  const texts = [expected, actual].map((value) => toJson(value));
-  const marks = isExact && typeof expected === "string" && typeof actual === "string";
-  const [wanted, got] = marks ? aroundTheChange(...texts) : texts.map((text) => text && clip(text, LONGEST));
-  const side = (name, content) => h(`div.${name}`, h("span.side", name), h("span", content ?? h("i", "nothing")));
-  return [h("p.place", path ?? kind), h("div.diff", side("expected", wanted), side("actual", got))];
+function comparison([wantedName, wanted], [gotName, got], shouldBeEqual) {
+  const sides = contrasted(wanted, got, shouldBeEqual);
+  const side = (tone, name, content) => h(`div.${tone}`, h("span.side", name), h("span", content));
+  return h("div.diff", side("expected", wantedName, sides[0]), side("actual", gotName, sides[1]));
+}
+
+/** Two values to show. Of two texts that `shouldBeEqual`, the part in which they differ is marked. */
+export function contrasted(left, right, shouldBeEqual = true) {
+  const texts = [left, right].map((value) => toJson(value));
+  if (shouldBeEqual && typeOf(left) === "string" && typeOf(right) === "string") return aroundTheChange(...texts);
+  return texts.map((text) => (text === undefined ? h("i", "nothing") : clip(text, LONGEST)));
 }
 
 /** Marks what lies between the common start and the common end, and cuts those short. */

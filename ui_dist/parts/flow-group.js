@@ -1,17 +1,23 @@
-// One flow of a run, with its steps. Those in `opened` start with their detail showing.
+// One flow of a run, or one row of it, with its steps. Those in `opened` start with their detail showing.
 
 import { fill, h, statusMark } from "../core/dom.js";
-import { duration } from "../core/format.js";
+import { clip, duration } from "../core/format.js";
 import { project } from "../core/project.js";
 import { link } from "../core/router.js";
-import { isFailure, Tally } from "../core/steps.js";
+import { countsText, isFailure } from "../core/runs.js";
 import { pagedList } from "./paged.js";
 import { runningRow, stepRow } from "./step-row.js";
 
+const WORST_FIRST = ["error", "failed", "interrupted", "passed"];
+
 export class FlowGroup {
-  tally = new Tally();
+  #steps = [];
+  #counts = {};
+  #durationMs = 0;
+  #longestMs = 0;
+  #row = undefined;
   #card = null;
-  #current = undefined;
+  #running = [];
   #mayBePartial = false;
   #isStale = true;
   #tail = h("div");
@@ -23,8 +29,17 @@ export class FlowGroup {
 
   add(step) {
     if (isFailure(step) && this.#card) this.#card.open = true;
-    this.tally.add(step);
+    this.#steps.push(step);
+    this.#counts[step.status] = (this.#counts[step.status] ?? 0) + 1;
+    this.#durationMs += step.durationMs ?? 0;
+    this.#longestMs = Math.max(this.#longestMs, step.durationMs ?? 0);
     this.#isStale = true;
+  }
+
+  /** Its names and values, as pairs. */
+  setRow(row) {
+    this.#row = row;
+    this.#isStale ||= Boolean(row);
   }
 
   element(open) {
@@ -33,29 +48,36 @@ export class FlowGroup {
     return this.#card;
   }
 
-  get status() {
-    return this.#mayBePartial ? this.tally.statusSoFar : this.tally.status;
+  get isBeingRead() {
+    return Boolean(this.#card?.open && this.#card.isConnected && this.#card.querySelector(".step[open]"));
   }
 
-  update(current, mayBePartial) {
-    if (!this.#isStale && current?.step === this.#current?.step && mayBePartial === this.#mayBePartial) return;
-    [this.#current, this.#mayBePartial, this.#isStale] = [current, mayBePartial, false];
+  get status() {
+    const status = WORST_FIRST.find((each) => this.#counts[each]) ?? "skipped";
+    return status === "passed" && this.#mayBePartial ? "unconfirmed" : status;
+  }
+
+  /** In a run that has no recorded end, any flow `mayBePartial`. */
+  update(running, mayBePartial) {
+    if (!this.#isStale && !running.length && !this.#running.length && mayBePartial === this.#mayBePartial) return;
+    [this.#running, this.#mayBePartial, this.#isStale] = [running, mayBePartial, false];
     if (this.#card) this.#draw();
   }
 
   #draw() {
-    const { flow, file, iteration, tally } = this;
+    const { flow, file, iteration } = this;
     const isListed = project.flows?.some(({ path }) => path === file);
+    const values = this.#row?.map(([name, value]) => `${name}: ${clip(value, 200)}`).join(", ");
     fill(
       this.#card.firstChild,
-      statusMark(this.#current ? "running" : this.status),
+      statusMark(this.#running.length ? "running" : this.status),
       h("span.name", flow, iteration && ` (iteration ${iteration})`),
-      h("span.about", isListed ? h("a", { href: link("flow", { path: file }) }, file) : file !== flow && file),
-      h("span.time", h("span.when-wide", tally.steps.length > 0 && `${tally} · `), duration(tally.durationMs)),
+      h("span.about", { title: values }, values ?? (isListed ? h("a", { href: link("flow", { path: file }) }, file) : file !== flow && file)),
+      h("span.time", h("span.when-wide", this.#steps.length > 0 && `${countsText(this.#counts)} · `), duration(this.#durationMs)),
     );
     if (!this.#card.open) return;
-    this.#card.style.setProperty("--longest", tally.longest || 1);
-    this.list.set(tally.steps);
-    fill(this.#tail, this.#current && runningRow(this.#current));
+    this.#card.style.setProperty("--longest", this.#longestMs || 1);
+    this.list.set(this.#steps);
+    fill(this.#tail, this.#running.map(runningRow));
   }
 }

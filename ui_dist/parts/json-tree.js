@@ -2,15 +2,15 @@
 
 import { button, fill, h } from "../core/dom.js";
 import { clip, plural } from "../core/format.js";
-import { childPath, isContainer, toJson, toText, typeOf } from "../core/json.js";
+import { childPath, isContainer, isMasked, keyName, toJson, toText, typeOf } from "../core/json.js";
 import { copyButton } from "./notices.js";
 import { pagedList } from "./paged.js";
 
 const ROWS_OPEN_AT_FIRST = 60;
 const LONGEST_VALUE = 2000;
 
-/** `save(path)`, if given, is offered for a plain value. */
-export function jsonTree(value, save) {
+/** `actions(path, value)` gives what else can be done with a value, as `[label, work]`. */
+export function jsonTree(value, actions = () => []) {
   const bar = h("div.path-bar", h("span.hint", "Click a value for its JSONPath."));
   const tree = h("div.tree", { role: "tree", "aria-label": "JSON", onkeydown: (event) => navigate(tree, event) });
 
@@ -21,8 +21,8 @@ export function jsonTree(value, save) {
       bar,
       h("code", path),
       copyButton("Copy path", () => path),
-      copyButton("Copy value", () => toText(chosen, 2)),
-      save && !isContainer(chosen) && chosen !== null && button("Save to environment", () => save(path), { className: "quiet" }),
+      !isContainer(chosen) && isMasked(chosen) ? h("span.hint", "A secret: this page never gets its value") : copyButton("Copy value", () => toText(chosen, 2)),
+      actions(path, chosen).map((each) => each && button(...each, { className: "quiet" })),
     );
   }
 
@@ -32,7 +32,7 @@ export function jsonTree(value, save) {
 }
 
 function node(key, value, path, context) {
-  const keys = Array.isArray(value) ? [...value.keys()] : isContainer(value) ? Object.keys(value) : [];
+  const keys = keysOf(value);
   const label = h(typeof key === "number" ? "span.index" : "span.key", clip(String(key), 200) || '""');
   const row = h("div.tree-row", { role: "treeitem", tabIndex: -1 }, label, preview(value, keys));
   const element = h("div", row);
@@ -41,7 +41,7 @@ function node(key, value, path, context) {
 
   row.setOpen = (isOpen) => {
     row.setAttribute("aria-expanded", isOpen);
-    const list = isOpen && pagedList("div.branch", (each) => node(each, value[each], childPath(path, each), context));
+    const list = isOpen && pagedList("div.branch", (each) => node(keyName(each), value[each], childPath(path, keyName(each)), context));
     row.nextSibling?.remove();
     if (!list) return;
     context.rowsLeft -= keys.length;
@@ -52,10 +52,15 @@ function node(key, value, path, context) {
   return element;
 }
 
+function keysOf(value) {
+  if (Array.isArray(value)) return [...value.keys()];
+  return isContainer(value) ? Object.keys(value) : [];
+}
+
 function preview(value, keys) {
   if (!isContainer(value)) return h(`span.${typeOf(value)}`, clip(toJson(value), LONGEST_VALUE));
   if (Array.isArray(value)) return h("span.size", keys.length ? `[${plural(keys.length, "item")}]` : "[]");
-  const glimpse = keys.slice(0, 4).map((key) => (isContainer(value[key]) ? key : `${key}: ${clip(toJson(value[key]), 30)}`));
+  const glimpse = keys.slice(0, 4).map((key) => keyName(key) + (isContainer(value[key]) ? "" : `: ${clip(toJson(value[key]), 30)}`));
   return h(keys.length ? "span.size.glimpse" : "span.size", `{${clip(glimpse.join(", "), 120)}${keys.length > 4 ? ", …" : ""}}`);
 }
 

@@ -4,6 +4,7 @@ import { button, fill, h } from "../core/dom.js";
 import { sourceLines } from "./source.js";
 
 const TOAST_MS = 4000;
+const LONG_TOAST = 40;
 
 export function emptyState(title, ...explanation) {
   return h("div.empty", h("h2", title), explanation.map((each) => h("p", each)));
@@ -33,7 +34,7 @@ export function toast(text, isError = false) {
   document.querySelector(".toast")?.remove();
   const note = h(isError ? "div.toast.bad" : "div.toast", { role: "status" }, text);
   document.body.append(note);
-  setTimeout(() => note.remove(), isError ? 2 * TOAST_MS : TOAST_MS);
+  setTimeout(() => note.remove(), isError || text.length > LONG_TOAST ? 2 * TOAST_MS : TOAST_MS);
 }
 
 /** A handler that runs once at a time, and whose failure is told in a toast. */
@@ -52,8 +53,14 @@ export function action(work) {
   };
 }
 
-export function copyButton(label, text) {
-  return button(label, action(() => copy(text()).then(() => toast("Copied"))), { className: "quiet" });
+/** `note` says what the copy lacks. By default that is any secret in it. */
+export function copyButton(label, text, note) {
+  const work = async () => {
+    const content = text();
+    await copy(content);
+    toast(note || (content.includes("***") ? "Copied, with *** in place of secrets" : "Copied"));
+  };
+  return button(label, action(work), { className: "quiet" });
 }
 
 async function copy(text) {

@@ -32,9 +32,11 @@ export function pairsEditor(noun, pairs, onChange, concealed = []) {
     // A textarea turns CR into LF, so what has not been edited is given back as it came.
     const shown = valueField.value;
     row.read = () => [nameField.value === name ? name : nameField.value.trim(), valueField.value === shown ? value : valueField.value];
+    row.firstName = name;
     return row;
   }
 
   element.append(...[...pairs, ["", ""]].map(pairRow));
-  return { element, read };
+  const renamed = () => [...element.children].map((row) => [row.firstName, row.read()[0]]).filter(([old, now]) => old && now && old !== now);
+  return { element, read, renamed };
 }

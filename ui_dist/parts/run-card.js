@@ -1,86 +1,91 @@
-// The steps that history holds of one run, for History and Live.
+// A run in a list, for History and Live. It opens into its first failures and its latest steps.
 
 import { get } from "../core/api.js";
-import { fill, folded, h, statusMark } from "../core/dom.js";
-import { moment, plural } from "../core/format.js";
+import { fill, h, statusMark } from "../core/dom.js";
+import { moment, number, plural } from "../core/format.js";
 import { link } from "../core/router.js";
-import { isFailure, isRefusal, Tally } from "../core/steps.js";
+import { caveats, colourOf, countsText, entryOf, keyOf, stepCount } from "../core/runs.js";
 import { pagedList } from "./paged.js";
 import { stepRow } from "./step-row.js";
 
 export class RunCard {
-  tally = new Tally();
-  flows = new Set();
-  // "unknown" or "failed" while steps that are not loaded may have failed, or did.
-  unseen = null;
-  isActive = false;
-  // The status of the whole run, which the server knows of those that it started and of those whose end is recorded.
-  verdict = undefined;
-  #summary = null;
-  #list = pagedList("div", (step) => stepRow(step, { withFlow: this.flows.size > 1 }), { size: 20, pinned: isFailure, fromEnd: true });
+  #filters;
+  #card = null;
+  #drawn = "";
+  #steps = new Map();
+  #rows = new WeakMap();
+  #rest = h("p.hint.remainder");
+  #list = pagedList("div", (step) => entryOf(this.#rows, step, () => stepRow(step, { withFlow: this.#hasSeveralFlows(), withRow: true })), { size: Infinity });
 
-  add(step) {
-    this.tally.add(step);
-    this.flows.add(step.flow);
+  /** `filters` narrow the steps to a `flow`, or to those that `failed`. */
+  constructor(filters = {}) {
+    this.#filters = filters;
   }
 
-  get status() {
-    const { tally, verdict } = this;
-    if (isFailure(tally)) return tally.status;
-    if (this.unseen === "failed" || isRefusal(tally.steps[0])) return "failed";
-    if (verdict) return verdict === "passed" ? tally.status : verdict;
-    return this.isActive ? "running" : (this.unseen ?? tally.statusSoFar);
+  get isBeingRead() {
+    return Boolean(this.#card?.open && this.#card.querySelector(".step[open]"));
   }
 
   element(open) {
-    this.#summary = h("summary");
-    const card = folded("details.card.group", this.#summary, () => this.#steps(), open);
-    this.update();
-    return card;
+    this.#card ??= h("details.card.group", { open, ontoggle: () => this.update(this.run) }, h("summary"), h("div", this.#list.element, this.#rest));
+    this.update(this.run);
+    return this.#card;
   }
 
-  update() {
-    if (!this.#summary) return;
-    const { tally, flows } = this;
-    const steps = this.#sorted();
-    const [first] = steps;
-    const title = first.source === "single" && first.url ? `${first.method} ${first.url}` : first.flow;
-    fill(
-      this.#summary,
-      statusMark(this.status),
-      h("span.name", flows.size > 1 ? plural(flows.size, "flow") : title),
-      first.label && h("a.chip", { href: link("history", { label: first.label }) }, first.label),
-      first.replayed && h("span.chip", "replayed"),
-      h("span.about", String(tally), this.#caveat()),
-      h("span.time", moment(first.startedAt)),
-      first.runId && first.source !== "single" && h("a.open", { href: link("run", { id: first.runId }) }, "Open run"),
-    );
-    if (this.#list.element.parentNode) this.#steps();
+  update(run) {
+    this.run = run;
+    // The time is part of it, as it gains a date when the day changes.
+    const state = JSON.stringify([run, moment(run.startedAt), this.#card?.open]);
+    if (!this.#card || this.#drawn === (this.#drawn = state)) return this;
+    fill(this.#card.firstChild, heading(run));
+    if (this.#card.open) this.#loadSteps(state).catch(() => (this.#drawn = ""));
+    return this;
   }
 
-  #caveat() {
-    if (isFailure(this.tally)) return "";
-    if (this.unseen === "failed") return "; a step that is not shown failed";
-    return { incomplete: "; some files could not be run", unconfirmed: "; end not recorded" }[this.status];
+  #hasSeveralFlows() {
+    return !this.#filters.flow && this.run.flowCount > 1;
   }
 
-  #sorted() {
-    return this.tally.steps.sort((a, b) => (a.startedAt > b.startedAt) - (a.startedAt < b.startedAt) || a.order - b.order);
-  }
-
-  #steps() {
-    this.#list.element.style.setProperty("--longest", this.tally.longest || 1);
-    return this.#list.set(this.#sorted());
+  async #loadSteps(state) {
+    const { runId, counts } = this.run;
+    const latest = await get(`runs/${encodeURIComponent(runId ?? "")}/steps`, this.#filters);
+    if (state !== this.#drawn) return;
+    // A step that is open stays, however many come after it.
+    const kept = [...this.#steps].filter(([, step]) => this.#rows.get(step)?.open);
+    const given = latest.map((step) => [JSON.stringify(keyOf(step)), step]).map(([key, step]) => [key, this.#steps.get(key) ?? step]);
+    this.#steps = new Map([...kept, ...given]);
+    const steps = [...new Set([...given, ...kept].map(([, step]) => step))].sort((a, b) => (a.startedAt > b.startedAt) - (a.startedAt < b.startedAt));
+    this.#list.element.style.setProperty("--longest", Math.max(1, ...steps.map((step) => step.durationMs ?? 0)));
+    this.#list.set(steps);
+    const left = stepCount(counts) - steps.length;
+    fill(this.#rest, left > 0 && h("a", { href: link("run", { id: runId }) }, `${number(left)} more in the whole run`));
   }
 }
 
-/** A page of history may hold only the passing part of a run, so the server is asked about the rest. */
-export async function judgeUnseen(cards, since, signal) {
-  const undecided = [...cards].filter(([, card]) => card.unseen === "unknown");
-  if (!undecided.length) return;
-  const failed = new Set(await get("history/failed-runs", { since }, signal));
-  for (const [id, card] of undecided) {
-    card.unseen = failed.has(id) ? "failed" : null;
-    card.update();
-  }
+function heading(run) {
+  const { runId, label, source, request, environments = [] } = run;
+  const tally = request ? (request.httpStatus ?? request.reason) : countsText(run.counts);
+  return [
+    statusMark(colourOf(run)),
+    h("span.name", title(run)),
+    label && h("a.chip", { href: link("history", { label }) }, label),
+    [...environments, run.replayed && "replayed", (source === "load" || source === "fuzz") && source].map((text) => text && h("span.chip.plain", text)),
+    h("span.about", [run.overview ?? tally, ...caveats(run)].filter(Boolean).join("; ")),
+    h("span.time", moment(run.startedAt)),
+    runId && source !== "single" && h("a.open", { href: link("run", { id: runId }) }, "Open run"),
+  ];
+}
+
+function title({ request, name, plannedFlows = 0, rows, source }) {
+  if (request?.url) return `${request.method} ${request.url}`;
+  if (source === "fuzz") return "Fuzzing";
+  return (name ?? plural(plannedFlows, "flow")) + (rows ? `, ${plural(rows, "row")}` : "");
+}
+
+/** Gives the cards of `runs`, in their order. `cards` holds them by id, from one call to the next. */
+export function updateCards(cards, runs, filters) {
+  const current = runs.map((run) => entryOf(cards, run.runId, () => new RunCard(filters)).update(run));
+  const listed = new Set(current);
+  for (const [id, card] of cards) if (!listed.has(card)) card.isBeingRead ? current.push(card) : cards.delete(id);
+  return current;
 }

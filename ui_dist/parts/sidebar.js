@@ -2,7 +2,7 @@
 
 import { button, fill, h, icon, statusMark, textInput } from "../core/dom.js";
 import { plural } from "../core/format.js";
-import { project, runAll, runFlows, verdictOf, watch } from "../core/project.js";
+import { project, runAll, runFlows, watch } from "../core/project.js";
 import { go, link, route } from "../core/router.js";
 import { faultOf } from "./broken.js";
 import { action } from "./notices.js";
@@ -32,7 +32,7 @@ export function sidebar() {
   function runMatching() {
     if (!search.value) return runAll(tag.value);
     // The tags of a file that does not load are unknown, so the server is told of it too.
-    return runFlows(project.flows.filter((flow) => matches(flow, search.value, "")).map((flow) => flow.path), tag.value);
+    return runFlows({ paths: project.flows.filter((flow) => matches(flow, search.value, "")).map((flow) => flow.path), tag: tag.value });
   }
 
   function onkeydown(event) {
@@ -44,7 +44,7 @@ export function sidebar() {
   const focusSearch = () => (search.offsetParent ? search.focus() : go("flows"));
   aside.append(button("", focusSearch, { "data-key": "/", className: "unseen" }));
   route.addEventListener("change", update);
-  watch("verdicts environments", update);
+  watch("marks environments", update);
   watch("flows", () => {
     const [chosen, tags] = [tag.value, tagsOf(project.flows ?? [])];
     fill(tag, h("option", { value: "" }, "All tags"), tags.map((name) => h("option", { value: name }, name)));
@@ -73,6 +73,7 @@ function flowLink(flow) {
 
 function updateLink(anchor) {
   const { path, error } = anchor.flow;
-  anchor.firstChild.replaceWith(statusMark(error ? "error" : verdictOf(anchor.flow)));
+  const status = error ? "error" : (project.marks[path] ?? "unknown");
+  if (anchor.firstChild.dataset.status !== status) anchor.firstChild.replaceWith(statusMark(status));
   anchor.setAttribute("aria-current", route.view === "flow" && route.parameters.path === path ? "page" : "false");
 }

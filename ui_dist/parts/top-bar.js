@@ -1,6 +1,6 @@
 import { button, fill, h, icon } from "../core/dom.js";
 import { SHORTCUTS } from "../core/keys.js";
-import { chooseEnvironment, project, watch } from "../core/project.js";
+import { chooseEnvironment, environmentInUse, project, watch } from "../core/project.js";
 import { link, route } from "../core/router.js";
 import { lasting } from "../core/storage.js";
 import { openDialog } from "./notices.js";
@@ -17,7 +17,7 @@ export function topBar() {
     navigation(),
     h(
       "div.row.tools",
-      environmentChooser(),
+      project.isWatching ? h("span.chip", "watching only") : environmentChooser(),
       button(icon("theme"), switchTheme, tool(undefined, "Switch between light and dark")),
       button(icon("keys"), showShortcuts, tool("?", "Keyboard shortcuts")),
     ),
@@ -26,6 +26,7 @@ export function topBar() {
 
 function navigation() {
   const links = Object.entries(SECTIONS).map(([view, label], index) => {
+    if (project.isWatching && view !== "live" && view !== "history") return null;
     const anchor = h("a", { href: link(view), "data-key": index + 1 }, label);
     route.addEventListener("change", () => {
       anchor.setAttribute("aria-current", (SECTION_OF[route.view] ?? route.view) === view ? "page" : "false");
@@ -39,11 +40,22 @@ function environmentChooser() {
   const select = h("select", { "aria-label": "Environment", onchange: () => chooseEnvironment(select.value) });
   const edit = h("a.button.quiet.square", { title: "Edit the environment", "aria-label": "Edit the environment" }, icon("edit"));
   watch("environments", () => {
-    const options = project.environments.map((each) => h("option", { value: each.name }, each.name, each.protected && " (protected)"));
-    fill(select, h("option", { value: "" }, "Default environment"), options).value = project.env;
-    edit.href = link("environments", { name: project.env });
+    const { environments, env } = project;
+    const options = environments.map((each) => h("option", { value: each.name }, each.name, each.protected && " (protected)"));
+    // A run then fails for the lack of it, which is better than going to another service unasked.
+    const missing = env && !environments.some(({ name }) => name === env) && h("option", { value: env }, `${env} (missing)`);
+    fill(select, h("option", { value: "" }, unchosenLabel()), options, missing).value = env;
+    select.classList.toggle("bad", Boolean(missing));
+    edit.href = link("environments", { name: environmentInUse() });
   });
   return [select, edit];
+}
+
+function unchosenLabel() {
+  const { configuredEnv, ownEnv } = project;
+  if (configuredEnv) return `${configuredEnv} (from the config)`;
+  if (ownEnv) return `${ownEnv} (the flow's own)`;
+  return ownEnv === "" ? "No environment" : "Each flow's own";
 }
 
 export function applyTheme() {

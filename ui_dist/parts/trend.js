@@ -2,53 +2,52 @@
 
 import { get } from "../core/api.js";
 import { h, svg } from "../core/dom.js";
-import { duration, moment } from "../core/format.js";
+import { duration, moment, number, plural } from "../core/format.js";
 import { link } from "../core/router.js";
-import { entryOf, isFailure } from "../core/steps.js";
 import { pagedList } from "./paged.js";
 
 const FEWEST_COLUMNS = 20;
-const MOST_COLUMNS = 40;
 const HEIGHT = 28;
 
-const turnOf = (step) => `${step.runId} ${step.file} ${step.iteration}`;
-const baseName = (file) => file.split(/[\\/]/).pop();
-
-/** Null when the flow has not run. With `file`, namesakes in other files are left out. */
-export async function trendChart({ flow, label, file }, signal) {
-  const { entries } = await get("history", { flow, label, view: "summary", limit: 2000 }, signal);
-  const isNamesake = (step) => file && step.file && baseName(step.file) !== baseName(file);
-  const steps = entries.filter((step) => step.status !== "skipped" && !isNamesake(step)).reverse();
-  const turns = [...new Set(steps.map(turnOf))].slice(-MOST_COLUMNS);
-  const byName = new Map();
-  for (const step of steps) if (turns.includes(turnOf(step))) entryOf(byName, step.step, () => []).push(step);
-  if (!byName.size) return null;
-  const heading = h("div.trend-row.hint", ["Step", "Latest runs, oldest first", "Median", "Failures"].map((text) => h("span", text)));
-  const rows = pagedList("div", (row) => trendRow(row, turns), { size: 12, pinned: (row) => row.some(isFailure) });
-  return h("div.card.trend", heading, rows.set([...byName.values()]));
+/** One for each file and environment. `query` has the `flow`, and may have its `file`, a `label` and `before`. */
+export async function trendCharts(query, signal) {
+  const { charts, replays } = await get("trend", query, signal);
+  const note = replays > 0 && h("p.hint", `Not charted: ${plural(replays, "replay")}, which sent nothing.`);
+  return [...charts.map((each) => chart(each, !query.file)), note].filter(Boolean);
 }
 
-function trendRow(steps, turns) {
-  const times = steps.map((step) => step.durationMs ?? 0).sort((a, b) => a - b);
-  const failures = steps.filter(isFailure).length;
-  const bars = steps.map((step) => bar(step, turns.indexOf(turnOf(step)) * 10, times.at(-1) || 1));
-  const viewBox = `0 0 ${Math.max(FEWEST_COLUMNS, turns.length) * 10} ${HEIGHT}`;
+function chart({ file, environment, runs, steps }, withFile) {
+  const place = [withFile && file, environment && `environment ${environment}`].filter(Boolean).join(" · ");
+  const span = runs.length > 1 ? `The latest ${plural(runs.length, "run")}, oldest first` : "The only run";
+  const heading = h("div.trend-row.hint", [place || "Step", span, "Median", "Failed in", "Retried in"].map((text) => h("span", { title: text }, text)));
+  const rows = pagedList("div", (step) => trendRow(step, runs), { size: 12, pinned: (step) => step.failedRuns + step.retriedRuns > 0 });
+  return h("div.card.trend", heading, rows.set(steps));
+}
+
+function trendRow(step, runs) {
+  const bars = step.bars.map((figures, index) => figures && bar(figures, runs[index], index * 10, step.scaleMs || 1));
+  const viewBox = `0 0 ${Math.max(FEWEST_COLUMNS, runs.length) * 10} ${HEIGHT}`;
   return h(
     "div.trend-row",
-    h("span.name", steps[0].step),
+    h("span.name", step.name),
     svg("svg", { viewBox, preserveAspectRatio: "none", "aria-hidden": true }, bars),
-    h("span", duration(times[times.length >> 1])),
-    h(failures ? "span.bad" : "span.dim", `${failures} of ${steps.length}`),
+    h("span", duration(step.medianMs)),
+    h(step.failedRuns ? "span.bad" : "span.dim", `${step.failedRuns} of ${step.runs}`),
+    h("span.retried", step.retriedRuns > 0 && `${step.retriedRuns} of ${step.runs}`),
   );
 }
 
-function bar(step, x, longest) {
-  const height = Math.max(isFailure(step) ? 6 : 2, ((step.durationMs ?? 0) / longest) * HEIGHT);
+function bar({ runs: times, failed, retried, medianMs }, run, x, scaleMs) {
+  const height = Math.max(failed ? 6 : 2, Math.min(1, medianMs / scaleMs) * HEIGHT);
+  const share = (count, word) => count > 0 && (times > 1 ? `${word} ${number(count)} of ${number(times)} times` : word);
+  const facts = [share(failed, "failed") || "passed", share(retried, "retried"), duration(medianMs)].filter(Boolean);
+  const tone = ["failed", "retried", "passed"][[failed, retried, 1].findIndex(Boolean)];
   return svg(
     "a",
-    { href: link("run", { id: step.runId }), tabindex: -1, class: isFailure(step) ? "failed" : "passed" },
-    svg("title", {}, `${moment(step.startedAt)}: ${step.status}, ${duration(step.durationMs)}`),
+    { href: link("run", { id: run.runId }), tabindex: -1, class: tone },
+    svg("title", {}, `${moment(run.startedAt)}: ${facts.join(", ")}`),
     svg("rect", { class: "slot", x, width: 8, height: HEIGHT }),
     svg("rect", { x, width: 8, y: HEIGHT - height, height }),
+    medianMs > scaleMs && svg("rect", { class: "break", x, width: 8, y: 4, height: 2 }),
   );
 }

@@ -3,58 +3,57 @@
 import { fill, h, statusMark } from "../core/dom.js";
 import { duration, moment, number, plural } from "../core/format.js";
 import { setTitle } from "../core/router.js";
-import { isFailure } from "../core/steps.js";
+import { caveats, colourOf, countsText, failureCount, isFailure, stepCount } from "../core/runs.js";
 
 export function verdict(actions) {
   const words = h("div.words", { role: "status" });
   const meter = h("div.meter", { "aria-hidden": true });
-  const element = h("section.verdict", h("div.row", words, h("div.row", actions)), meter);
+  const element = h("section.verdict", h("div.row", words, h("div.row.wrap", actions)), meter);
 
-  function update(run) {
-    const { about, tally, outcome } = run;
-    const status = statusOf(run);
-    const total = Math.max(outcome ? 0 : (about.planned ?? 0), tally.steps.length + run.running.length);
-    const title = headline(run, total);
-    element.dataset.status = isFailure(tally) ? "failed" : status;
-    fill(words, statusMark(status), h("div", h("h1", title), h("p", facts(run).filter(Boolean).join(" · "))));
-    const parts = { passed: tally.passed, failed: tally.failed + tally.error, skipped: tally.skipped, rest: total - tally.steps.length };
-    fill(meter, Object.entries(parts).map(([name, count]) => count > 0 && segment(name, count)));
-    setTitle(`${status === "passed" ? "✓ " : isFailure({ status }) ? "✗ " : ""}${title}`);
+  /** `running` are the steps under way, and `problems` those that kept the run from starting. */
+  function update({ run, running, problems }) {
+    const { counts, status } = run;
+    const done = stepCount(counts);
+    const total = status === "running" ? Math.max(run.planned ?? 0, done + running.length) : done;
+    const title = problems.length ? "Nothing was run" : headline(run, done, total);
+    const details = problems.length ? ["Mend this, and run it again."] : facts(run, running[0]);
+    element.dataset.status = colourOf(run);
+    fill(words, statusMark(status), h("div", h("h1", title), h("p", details.flat().filter(Boolean).join(" · "))));
+    const parts = { passed: counts.passed, failed: failureCount(counts), skipped: (counts.skipped ?? 0) + (counts.interrupted ?? 0), rest: total - done };
+    fill(meter, !run.overview && Object.entries(parts).map(([name, count]) => count > 0 && segment(name, count)));
+    setTitle(`${status === "passed" ? "✓ " : ""}${isFailure(run) ? "✗ " : ""}${title}`);
   }
 
   return { element, update };
 }
 
-function statusOf({ tally, outcome }) {
-  if (!outcome) return "running";
-  if (!outcome.status) return tally.statusSoFar;
-  return outcome.status === "passed" ? tally.status : outcome.status;
+function headline(run, done, total) {
+  const { counts, status } = run;
+  if (status === "running") return run.planned ? `Step ${number(Math.min(total, done + 1))} / ${number(total)}` : "Running";
+  if (status === "interrupted") return "Cancelled";
+  if (status === "killed") return "Killed before its end";
+  if (run.overview) return `${run.source === "load" ? "The load test" : "Fuzzing"} ${isFailure(run) ? "failed" : "passed"}`;
+  if (failureCount(counts)) return `${number(failureCount(counts))} of ${plural(total, "step")} failed`;
+  if (isFailure(run)) return "The run failed";
+  if (status === "unconfirmed") return "No failure so far";
+  if (run.leftOutCount) return `${plural(run.leftOutCount, "file")} could not be run`;
+  return status === "passed" ? `${plural(counts.passed ?? 0, "step")} passed` : "Nothing was checked";
 }
 
-function headline({ about, tally, outcome }, total) {
-  const failures = tally.failed + tally.error;
-  if (about.problems) return "Nothing was run";
-  if (!outcome) return about.stored ? "Reading history…" : `Step ${number(Math.min(total, tally.steps.length + 1))} / ${number(total)}`;
-  if (outcome.interrupted) return "Cancelled";
-  if (failures) return `${number(failures)} of ${plural(total, "step")} failed`;
-  if (!outcome.status) return "No failure so far";
-  if (about.leftOut?.length) return `${plural(about.leftOut.length, "file")} could not be run`;
-  return tally.passed ? `${plural(tally.passed, "step")} passed` : "Every step was skipped";
-}
-
-function facts({ about, tally, outcome, running, flowCount }) {
-  if (about.problems) return ["Mend this, and run it again."];
+function facts(run, current) {
+  const { counts, status, environments = [] } = run;
+  const isAllPassed = status === "passed" && counts.passed === stepCount(counts);
   return [
-    flowCount > 1 && plural(flowCount, "flow"),
-    (outcome?.status !== "passed" || tally.passed < tally.steps.length) && String(tally),
-    outcome && duration(outcome.durationMs ?? tally.durationMs),
-    about.env && `environment ${about.env}`,
-    about.tag && `tag ${about.tag}`,
-    about.replayed && "replayed from a recording",
-    about.label,
-    outcome ? moment(about.startedAt) : running[0] && `${running[0].flow} › ${running[0].step}`,
-    outcome && !outcome.status && "not known to have finished",
-  ];
+    run.overview ?? [run.flowCount > 1 && plural(run.flowCount, "flow"), !isAllPassed && countsText(counts)],
+    run.data && (run.rows ? `${plural(run.rows, "row")} of ${run.data}` : run.data),
+    caveats({ ...run, leftOutCount: status === "incomplete" ? 0 : run.leftOutCount }, { withEnding: status === "unconfirmed" }),
+    run.durationMs !== undefined && duration(run.durationMs),
+    environments.length > 0 && `environment ${environments.join(", ")}`,
+    run.tag && `tag ${run.tag}`,
+    run.replayed && "replayed from a recording",
+    run.label,
+    current ? `${current.flow} › ${current.step}` : moment(run.startedAt),
+  ].flat();
 }
 
 function segment(name, count) {

@@ -3,14 +3,15 @@
 import { get, send } from "../core/api.js";
 import { button, field, fill, h, textInput } from "../core/dom.js";
 import { MAIN_ACTION } from "../core/keys.js";
-import { loadEnvironments, project } from "../core/project.js";
+import { environmentInUse, loadEnvironments, project } from "../core/project.js";
 import { go, link, route, setTitle } from "../core/router.js";
 import { action, emptyState, errorState, openDialog, toast } from "../parts/notices.js";
 import { pairsEditor } from "../parts/pairs.js";
+import { whereSecretsWent } from "../parts/save-value.js";
 
 export async function environmentView(main, parameters, signal) {
   await loadEnvironments();
-  const name = parameters.name || project.env || project.environments[0]?.name;
+  const name = parameters.name || environmentInUse() || project.environments[0]?.name;
   const content = name ? await editorOrFault(name, signal) : introduction();
   if (signal.aborted) return;
   setTitle(name ? `${name} · Environments` : "Environments");
@@ -42,12 +43,14 @@ function editor(form, path, environment) {
   const fault = h("p.message", { role: "alert" });
   const onChange = (pairs) => (save.disabled = JSON.stringify(pairs) === JSON.stringify(stored));
   const table = pairsEditor("Variable", stored, onChange, credentials);
-  const reload = action(async () => editor(form, path, await get(path)));
+  const reread = async () => editor(form, path, await get(path));
+  const reload = action(() => (save.disabled ? reread() : openDialog("Discard your changes?", h("p", `Reloading ${file} drops what you have not saved.`), "Discard and reload", reread)));
   route.mayLeave = () => save.disabled;
   form.onsubmit = action(async () => {
     try {
-      editor(form, path, await send("PUT", path, { values: distinct(table.read()), basedOn: values }));
-      toast(`Saved ${file}`);
+      const saved = await send("PUT", path, { values: distinct(table.read()), basedOn: values, renamed: Object.fromEntries(table.renamed()) });
+      editor(form, path, saved);
+      toast(`Saved ${file}${whereSecretsWent(saved.saved)}`);
     } catch (error) {
       fill(fault, error.message);
     }
@@ -58,7 +61,7 @@ function editor(form, path, environment) {
     environment.protected && h("p.advice", "Protected: the UI sends nothing with it. Use ", h("code", "klaus run --allow-protected"), "."),
     table.element,
     fault,
-    h("div.heading", h("p.hint", "Comments and order are kept. Write a secret as {{env.NAME}}."), h("div.row", button("Reload", reload), save)),
+    h("div.heading", h("p.hint", "Comments and order are kept. A credential that you type goes to .env, which git ignores."), h("div.row", button("Reload", reload), save)),
   );
 }
 

@@ -1,16 +1,17 @@
 // What has run, newest first and grouped by run.
 
-import { get } from "../core/api.js";
+import { get, poll } from "../core/api.js";
 import { button, fill, h, textInput } from "../core/dom.js";
 import { project, watch } from "../core/project.js";
 import { link, remember, setTitle } from "../core/router.js";
-import { entryOf } from "../core/steps.js";
 import { action, emptyState, errorState } from "../parts/notices.js";
 import { pagedList } from "../parts/paged.js";
-import { judgeUnseen, RunCard } from "../parts/run-card.js";
-import { trendChart } from "../parts/trend.js";
+import { updateCards } from "../parts/run-card.js";
+import { trendCharts } from "../parts/trend.js";
 
-const PAGE = 100;
+const PAGE = 30;
+const RUNS_OPENED = 5;
+const POLL_MS = 1500;
 
 export async function historyView(main, parameters, signal) {
   setTitle("History");
@@ -22,13 +23,14 @@ export async function historyView(main, parameters, signal) {
   function show(filters) {
     search.abort();
     search = new AbortController();
-    return showEntries(results, filters, suggest, search.signal);
+    return showRuns(results, filters, suggest, search.signal);
   }
 
   function suggest(entries) {
     for (const [name, known] of Object.entries(suggestions)) {
+      const before = known.size;
       for (const entry of entries) if (entry[name]) known.add(entry[name]);
-      fill(main.querySelector(`#known-${name}`), [...known].map((value) => h("option", { value })));
+      if (known.size > before) fill(main.querySelector(`#known-${name}`), [...known].map((value) => h("option", { value })));
     }
   }
 
@@ -61,32 +63,30 @@ function filterBar(initial, onFilter) {
   return form;
 }
 
-async function showEntries(results, { flow, label, failed, until }, suggest, signal) {
-  const cards = new Map();
-  const list = pagedList("div.stack", (card) => card.element(true), { size: Infinity });
-  const more = button("Load more", action(load), { className: "more" });
-  let before = endOfDay(until);
-  let order = 0;
+/** Keeps the list up to date until `signal`. */
+async function showRuns(results, { flow, label, failed, until }, suggest, signal) {
+  const [cards, before] = [new Map(), endOfDay(until)];
+  let [limit, charted, opened] = [PAGE, "", []];
+  const list = pagedList("div.stack", (card) => card.element(opened.includes(card)), { size: Infinity });
+  const more = button("Load more", action(() => load((limit += PAGE))), { className: "more" });
+  const empty = nothingFound(flow || label || failed || until);
+  const trend = h("div.stack", !flow && h("p.hint", "Choose a flow to chart each step's duration and failures."));
 
-  async function load() {
-    const page = await get("history", { flow, label, failed, before, view: "summary", limit: PAGE }, signal);
-    const isPartial = page.nextBefore || flow || until;
-    for (const step of page.entries) {
-      const card = entryOf(cards, step.runId, () => Object.assign(new RunCard(), { unseen: isPartial && !failed ? "unknown" : null }));
-      card.add({ ...step, order: --order });
-    }
-    for (const id of new Set(page.entries.map((step) => step.runId))) Object.assign(cards.get(id), { verdict: page.verdicts[id] }).update();
-    list.set([...cards.values()]);
-    suggest(page.entries);
-    [before, more.hidden] = [page.nextBefore, !page.nextBefore];
-    judgeUnseen(cards, page.entries.at(-1)?.startedAt, signal).catch(() => {});
+  async function load(wanted = limit) {
+    const { runs, nextBefore } = await get("runs", { flow, label, failed, before, limit: wanted }, signal);
+    if (wanted !== limit) return;
+    const current = updateCards(cards, runs, { flow, failed });
+    opened = current.slice(0, RUNS_OPENED);
+    list.set(current);
+    suggest(runs.map((run) => ({ flow: run.name, label: run.label })));
+    [more.hidden, empty.hidden, trend.hidden] = [!nextBefore, current.length > 0, !current.length];
+    if (!list.element.isConnected) fill(results, h("div.stack", empty, trend, list.element, more));
+    const state = runs.map(({ runId, status }) => runId + status).join();
+    if (flow && charted !== (charted = state)) fill(trend, await trendCharts({ flow, label, before }, signal));
   }
 
   await load();
-  if (!cards.size) return fill(results, nothingFound(flow || label || failed || until));
-  const trend = h("div", !flow && h("p.hint", "Choose a flow to chart each step's duration and failures."));
-  fill(results, h("div.stack", trend, list.element, more));
-  if (flow) fill(trend, await trendChart({ flow, label }, signal));
+  await poll(POLL_MS, load, signal);
 }
 
 function endOfDay(day) {

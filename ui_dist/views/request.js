@@ -1,104 +1,85 @@
 // One request, sent without a flow.
 
 import { followRun, send } from "../core/api.js";
-import { button, fill, h, statusMark, textInput } from "../core/dom.js";
+import { button, fill, h, statusMark } from "../core/dom.js";
 import { duration } from "../core/format.js";
-import { containerIn } from "../core/json.js";
-import { MAIN_ACTION } from "../core/keys.js";
-import { project } from "../core/project.js";
-import { remember, setTitle } from "../core/router.js";
-import { entryOf, isRefusal } from "../core/steps.js";
-import { perTab } from "../core/storage.js";
-import { action, emptyState } from "../parts/notices.js";
-import { pairsEditor } from "../parts/pairs.js";
-import { openSaveFlow } from "../parts/save-flow.js";
+import { parseJson } from "../core/json.js";
+import { environmentInUse, project, showOwnEnvironment } from "../core/project.js";
+import { setTitle } from "../core/router.js";
+import { isFailure } from "../core/runs.js";
+import { action, emptyState, problemList } from "../parts/notices.js";
 import { stepDetail } from "../parts/step-detail.js";
-import { tabs } from "../parts/tabs.js";
+import { runningRow, stepRow } from "../parts/step-row.js";
+import { fieldsOf, openDraft, requestOf } from "../request/draft.js";
+import { RequestForm } from "../request/form.js";
+import { identityOf, openSaveFlow, pickActions, pickedList } from "../request/save.js";
 
-const METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"];
-const BLANK = { method: "GET", url: "", query: [], headers: [], body: "" };
-
-export async function requestView(main, { run }, signal) {
+export async function requestView(main, parameters, signal) {
   setTitle("Request");
-  const draft = { ...BLANK, ...perTab.get("draft") };
+  showOwnEnvironment("", signal);
+  const draft = await openDraft(signal);
   const result = h("div.stack", introduction());
-  let status, latest;
+  const showFailure = (error) => error.name === "AbortError" || fill(result, h("p.card.padded.message", { role: "alert" }, error.message));
 
-  async function show(id) {
-    latest = id;
-    const cancel = button("Cancel", action(() => send("POST", `runs/${encodeURIComponent(id)}/cancel`)));
-    fill(result, h("div.row.late", statusMark("running"), h("b", "Waiting for the answer…"), cancel));
-    const steps = [];
-    for await (const progress of followRun(id, signal)) steps.push(...progress.steps);
-    if (id !== latest) return;
-    status = steps[0].httpStatus;
-    fill(result, answer(steps[0], draft));
-  }
-
-  const showFailure = (error) => fill(result, h("p.card.padded.message", { role: "alert" }, error.message));
-  const onsubmit = action(async () => {
-    try {
-      const { runId } = await send("POST", "runs/start", { request: requestOf(draft), env: project.env }, signal);
-      remember({ run: runId });
-      await show(runId);
-    } catch (error) {
-      showFailure(error);
+  async function show(answer) {
+    const cancel = button("Cancel", action(() => send("POST", `runs/${encodeURIComponent(answer.runId)}/cancel`)));
+    const stream = h("div");
+    fill(result, h("div.row.late", statusMark("running"), h("b", "Waiting for the answer…"), cancel), stream);
+    const [steps, problems] = [[], []];
+    for await (const progress of followRun(answer.runId, signal)) {
+      steps.push(...progress.steps);
+      problems.push(...(progress.problems ?? []));
+      fill(stream, progress.running?.filter((step) => step.itemCount).map((step) => h("div.card", runningRow(step))));
     }
-  });
-  const form = h("form.card.padded.stack", { onsubmit });
-  const save = () => form.reportValidity() && openSaveFlow(requestOf(draft), status);
-  fill(main, h("div.page", fill(form, controls(draft, save)), result));
-  if (run) await show(run).catch(showFailure);
-}
-
-function controls(draft, save) {
-  const counts = { query: h("span.count"), headers: h("span.count"), body: h("span.count") };
-  const bodyKind = h("p.hint");
-  function change(fields) {
-    perTab.set("draft", Object.assign(draft, fields));
-    for (const [name, count] of Object.entries(counts)) fill(count, draft[name].length > 0 && (name === "body" ? "•" : draft[name].length));
-    fill(bodyKind, containerIn(draft.body) ? "Sent as JSON." : draft.body && "Not a JSON object or array, so it is sent as typed. Give it a Content-Type header.");
+    if (answer !== draft.fields.answer) return;
+    const own = steps.find((step) => step.flow === "(single)") ?? steps[0];
+    draft.change({ answer: { ...answer, status: own.httpStatus } });
+    fill(result, problems.length ? problemList(problems) : answerView(own, steps, draft));
   }
 
-  const bound = (name, label) => ({ value: draft[name], "aria-label": label, oninput: (event) => change({ [name]: event.target.value }) });
-  const method = h("select", bound("method", "Method"), METHODS.map((name) => h("option", { selected: name === draft.method }, name)));
-  const url = textInput({ ...bound("url", "URL"), placeholder: "{{baseUrl}}/health", required: true, className: "mono" });
-  const pairs = (name, noun) => () => pairsEditor(noun, draft[name], (value) => change({ [name]: value })).element;
-  const body = () => h("div", h("textarea", { ...bound("body", "Body"), rows: 7, spellcheck: false, placeholder: '{"name": "{{name}}"}' }), bodyKind);
-  change({});
-  return [
-    h("div.address", method, url, h("button.primary", MAIN_ACTION, "Send"), button("Save as flow", save)),
-    tabs([
-      [["Query", counts.query], pairs("query", "Parameter")],
-      [["Headers", counts.headers], pairs("headers", "Header")],
-      [["Body", counts.body], body],
-    ]),
-  ];
+  async function sendRequest() {
+    const { fields } = draft;
+    const identity = identityOf(fields);
+    const { runId } = await send("POST", "runs/start", { request: requestOf(fields), needs: fields.needs, env: project.env }, signal);
+    // What was picked from the answer to another URL would not hold for this one.
+    const picks = fields.answer?.url === fields.url ? {} : { checks: [], captures: [] };
+    draft.change({ answer: { runId, identity, url: fields.url }, ...picks });
+    await show(fields.answer);
+  }
+
+  async function takeCurl(text) {
+    const { request, notes } = await send("POST", "request/curl", { text }, signal);
+    draft.change({ ...fieldsOf(parseJson(request)), answer: null, checks: [], captures: [] });
+    drawForm();
+    fill(result, notes.map((note) => h("p.advice", note)));
+  }
+
+  let drawn = new AbortController();
+  function drawForm() {
+    drawn.abort();
+    drawn = new AbortController();
+    const save = action(() => form.reportValidity() && openSaveFlow(draft));
+    fill(form, new RequestForm(draft, AbortSignal.any([signal, drawn.signal])).controls((text) => takeCurl(text).catch(showFailure), save));
+  }
+
+  const form = h("form.card.padded.stack", { onsubmit: action(() => sendRequest().catch(showFailure)) });
+  drawForm();
+  fill(main, h("div.page", form, result, pickedList(draft, signal)));
+  if (draft.fields.answer) await show(draft.fields.answer).catch((error) => (error.status === 404 ? fill(result, introduction()) : showFailure(error)));
 }
 
-function requestOf({ method, url, query, headers, body }) {
-  const request = { method, url: url.trim() };
-  if (query.length) request.query = byName(query, (values) => (values.length > 1 ? values : values[0]));
-  if (headers.length) request.headers = byName(headers, (values) => values.join(", "));
-  if (body) request.body = containerIn(body) ?? body;
-  return request;
-}
-
-function byName(pairs, merge) {
-  const groups = new Map();
-  for (const [name, value] of pairs) entryOf(groups, name, () => []).push(value);
-  return Object.fromEntries([...groups].map(([name, values]) => [name, merge(values)]));
-}
-
-function answer(step, draft) {
+function answerView(step, steps, draft) {
   const { httpStatus, durationMs } = step;
-  const status = isRefusal({ ...step, source: "single" }) ? "failed" : step.status;
-  const lacksEnvironment = !httpStatus && !project.env && JSON.stringify(draft).includes("{{");
-  const words = h("div.words", { role: "status" }, statusMark(status), h("h1", httpStatus ?? "No response"), httpStatus && h("p", duration(durationMs)));
+  const status = httpStatus >= 400 ? "failed" : step.status;
+  const loginFailures = steps.filter((each) => each !== step && isFailure(each));
+  const lacksEnvironment = !httpStatus && !environmentInUse() && draft.fields.answer.identity.includes("{{");
+  const title = httpStatus ?? (loginFailures.length ? "The login failed" : "No response");
+  const words = h("div.words", { role: "status" }, statusMark(status), h("h1", title), httpStatus && h("p", duration(durationMs)));
   return [
-    h("section.verdict.brief", { "data-status": status }, words),
+    h("section.verdict.brief", { "data-status": loginFailures.length ? "failed" : status }, words),
     lacksEnvironment && h("p.advice", "Variables come from an environment: choose one at the top of the page."),
-    h("div.card", stepDetail(step)),
+    loginFailures.map((each) => h("div.card", stepRow(each, { open: true, withFlow: true }))),
+    h("div.card", stepDetail(step, (path, value) => pickActions(draft, path, value))),
   ];
 }
 
@@ -106,6 +87,6 @@ function introduction() {
   return emptyState(
     "Try a request",
     ["Any field may hold ", h("code", "{{variables}}"), " from the environment chosen above."],
-    "Then click a value for its JSONPath, or keep the request as a flow.",
+    "Then click a value in the answer to check or capture it, and keep the request as a flow.",
   );
 }

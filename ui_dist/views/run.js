@@ -1,105 +1,86 @@
-// One run, live if this server started it and otherwise from history. Flows that failed come first.
+// One run, from its start and for as long as it goes on. Flows that failed come first.
 
-import { followRun, send } from "../core/api.js";
-import { button, fill, h, icon } from "../core/dom.js";
+import { followRun } from "../core/api.js";
+import { fill, h, statusMark } from "../core/dom.js";
 import { plural } from "../core/format.js";
-import { MAIN_ACTION } from "../core/keys.js";
-import { announce, noteVerdict, project, runFlows, watch } from "../core/project.js";
-import { entryOf, isFailure, markHistory, Tally } from "../core/steps.js";
+import { loadMarks, project } from "../core/project.js";
+import { entryOf, isFailure } from "../core/runs.js";
 import { brokenList } from "../parts/broken.js";
 import { FlowGroup } from "../parts/flow-group.js";
-import { action, problemList } from "../parts/notices.js";
+import { problemList } from "../parts/notices.js";
 import { pagedList } from "../parts/paged.js";
+import { runButtons } from "../parts/run-buttons.js";
+import { sectionList } from "../parts/sections.js";
 import { verdict } from "../parts/verdict.js";
 
 const FAILURES_OPENED = 5;
 const FLOWS_OPENED = 5;
 
 export async function runView(main, { id = "" }, signal) {
-  const followHistory = await markHistory(signal);
   const board = new Board(id, signal);
   for await (const progress of followRun(id, signal)) {
-    if (progress.about) fill(main, board.begin(progress.about));
     board.take(progress);
+    if (!board.element.parentNode) fill(main, board.element);
   }
-  // Another process may still be adding to it.
-  if (!board.about.stored) return;
-  await followHistory(board.tally.steps, (steps, verdicts) => {
-    const own = steps.filter((step) => step.runId === id);
-    if (own.length) board.take({ steps: own });
-    else if (verdicts[id] && !board.outcome.status) board.take({ steps: [], outcome: { status: verdicts[id] } });
-  });
+  if (!project.isWatching) loadMarks();
 }
 
-function faults({ problems = [], leftOut = [] }) {
+function faults({ problems, leftOut }) {
   if (problems.length) return problemList(problems);
   return leftOut.length > 0 && [h("h2", `Not run: ${plural(leftOut.length, "file")} that cannot be loaded`), brokenList(leftOut)];
 }
 
+function notStarted(flows, hasRows) {
+  const line = ({ name, file, notStarted: rows }) => h("div.line", statusMark("skipped"), h("span.name", name), h("span.about", file), hasRows && h("span.time", plural(rows, "row")));
+  return flows.length > 0 && [h("h2", "Not started"), h("div.card", pagedList("div", line, { size: 10 }).set(flows))];
+}
+
 class Board {
-  about = {};
-  tally = new Tally();
-  running = [];
+  // The latest of each thing that the server has said about the run.
+  #state = { warnings: [] };
   #groups = new Map();
   #opened = new Set();
+  #top = h("div.stack");
   #notes = h("div.stack");
-  #list = pagedList("div.stack", (group) => group.element(this.#isFew() || isFailure(group.tally)), { size: 50 });
+  #bottom = h("div.stack");
+  #list = pagedList("div.stack", (group) => group.element(this.#isFew() || isFailure(group)), { size: 50, pinned: (group) => group.isBeingRead });
 
   constructor(id, signal) {
-    const cancel = action(async () => {
-      await send("POST", `runs/${encodeURIComponent(id)}/cancel`);
-      fill(this.cancel, "Skip the clean-up too");
-    });
-    this.cancel = button("Cancel", cancel);
-    this.again = button("", action(() => runFlows(this.about.paths, this.about.tag)), { className: "primary", ...MAIN_ACTION });
-    watch("environments", () => this.#labelAgain(), signal);
-    this.verdict = verdict([this.cancel, this.again]);
+    this.buttons = runButtons(id, signal);
+    this.verdict = verdict(this.buttons.elements);
+    this.element = h("div.page", this.verdict.element, this.#top, this.#notes, this.#list.element, this.#bottom);
   }
 
-  begin(about) {
-    this.about = about;
-    return h("div.page", this.verdict.element, h("div.stack", faults(about)), this.#notes, this.#list.element);
-  }
-
-  get flowCount() {
-    return [...this.#groups.values()].filter((group) => group.file !== "").length;
-  }
-
-  take({ steps, running = [], warnings = [], outcome = this.outcome }) {
-    const { about } = Object.assign(this, { running, outcome });
-    for (const step of steps) {
-      this.tally.add(step);
+  take(progress) {
+    const state = Object.assign(this.#state, { running: [] }, progress);
+    if (progress.leftOut) fill(this.#top, faults(progress));
+    for (const step of progress.steps) {
       if (isFailure(step) && this.#opened.size < FAILURES_OPENED) this.#opened.add(step);
       this.#groupOf(step).add(step);
     }
-    const current = new Map(running.map((step) => [this.#groupOf(step), step]));
+    const running = Map.groupBy(state.running, (step) => this.#groupOf(step));
+    if (progress.outcome) this.#finish(progress);
     const groups = [...this.#groups.values()];
-    for (const group of groups) group.update(current.get(group), Boolean((about.stored && !outcome?.status) || outcome?.interrupted));
-    if (!about.problems?.length) this.#list.set(groups.sort((a, b) => isFailure(b.tally) - isFailure(a.tally)));
-    fill(this.#notes, warnings.map((text) => h("p.advice", text)));
-    this.verdict.update(this);
-    this.cancel.hidden = Boolean(outcome || about.stored);
-    // A stored run may have had variables, data or an environment that history does not record.
-    this.again.hidden = !outcome || !about.paths;
-    this.#labelAgain();
-    if (outcome && !about.stored) this.#rememberVerdicts();
+    for (const group of groups) group.update(running.get(group) ?? [], !state.canCancel && state.run.durationMs === undefined && state.run.status !== "passed");
+    if (!state.problems.length) this.#list.set(groups.sort((a, b) => isFailure(b) - isFailure(a)));
+    fill(this.#notes, state.warnings.map((text) => h("p.advice", text)));
+    this.verdict.update(state);
+    this.buttons.update(state);
+  }
+
+  #finish({ flows, sections, run }) {
+    const values = new Map(flows.map((flow) => [flow.file, flow.values]));
+    for (const group of this.#groups.values()) group.setRow(values.get(group.file)?.[group.iteration]);
+    if (sections.length) this.#top.append(sectionList(sections));
+    fill(this.#bottom, notStarted(flows.filter((flow) => flow.notStarted), Boolean(run.data)));
   }
 
   #isFew() {
-    return (this.about.flows ?? this.#groups.size) <= FLOWS_OPENED;
+    const { plannedFlows = 1, rows = 1 } = this.#state.run;
+    return plannedFlows * rows <= FLOWS_OPENED;
   }
 
   #groupOf(step) {
-    return entryOf(this.#groups, JSON.stringify([step.file, step.flow, step.iteration]), () => new FlowGroup(step, this.#opened));
-  }
-
-  #labelAgain() {
-    const isSame = (this.about.chosenEnv ?? "") === project.env;
-    fill(this.again, icon("play"), isSame ? "Run again" : `Run in ${project.env || "the default environment"}`);
-  }
-
-  #rememberVerdicts() {
-    for (const { file, status } of this.#groups.values()) noteVerdict(this.about, file, status);
-    announce("verdicts");
+    return entryOf(this.#groups, JSON.stringify([step.file, step.flow, step.iteration ?? null]), () => new FlowGroup(step, this.#opened));
   }
 }

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import threading
-import time
 from copy import copy
 from typing import TYPE_CHECKING, NamedTuple
 
+from klaus.app.changes import changes_since_last_pass
 from klaus.app.ui.catalogue import changed_at
-from klaus.app.ui.refusals import NotFoundError
-from klaus.core.clock import iso_time, parse_iso_time
-from klaus.core.results import PASSED
+from klaus.app.ui.refusals import ConflictError, NotFoundError, confine
+from klaus.core.files import relative_path
+from klaus.core.outcomes import cut
+from klaus.core.results import PASSED, WHOLE_RUN
 from klaus.core.values import Verbatim
-from klaus.report.curl import curl_command
+from klaus.report.curl import repeat_with_curl
 from klaus.report.excerpts import MaskedSources, split_location
-from klaus.report.shorten import cut
 from klaus.store.history.reader import newest_first
+from klaus.store.history.runs import about_run_of, absolute_path, environment_of, network_of
+from klaus.store.history.tally import INTERRUPTED, step_status
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
@@ -30,27 +32,35 @@ if TYPE_CHECKING:
 KEY_FIELDS = ("runId", "flow", "file", "iteration", "step", "startedAt")
 MOST_KEPT_CHARACTERS = 128 << 20
 MOST_KEPT_STEPS = 20_000
-_SUMMARY_FIELDS = (*KEY_FIELDS, "status", "durationMs", "attempts", "label", "source", "replayed")
+_SUMMARY_FIELDS = (*KEY_FIELDS, "durationMs", "attempts", "source")
 _LONGEST_LINE = 200
 _MOST_EXCERPTS = 50
-_LONGEST_RUN_S = 86_400
-# Reading more of very large entries would keep the page waiting.
-_PATIENCE_S = 0.35
 
 
 def key_of(fields: JsonObject) -> Key:
     return tuple(str(fields.get(name) or "") for name in KEY_FIELDS)
 
 
-def summary(entry: JsonObject) -> JsonObject:
+def summaries(entries: Iterable[JsonObject]) -> Iterator[JsonObject]:
+    """That a run was interrupted is its status, so the step that says the same is left out."""
+    return (_summary(entry) for entry in entries if (entry["flow"], entry["step"]) != (WHOLE_RUN, INTERRUPTED))
+
+
+def _summary(entry: JsonObject) -> JsonObject:
     """Of a history entry. `reason` is why it did not pass."""
     request, response = entry.get("request", {}), entry.get("response", {})
     failures = (each.get("message") for each in entry.get("assertions", ()) if not each.get("ok"))
     reason = entry["status"] != PASSED and (entry.get("error") or next(failures, None))
     texts = {"method": request.get("method"), "url": request.get("url"), "reason": reason}
+    if isinstance(entry.get("set"), dict):
+        texts["does"] = f"sets {', '.join(entry['set'])}"
+    elif "waitMs" in entry:
+        texts["does"] = f"waits {entry['waitMs']} ms"
     return {
         **{name: entry[name] for name in _SUMMARY_FIELDS if name in entry},
+        "status": step_status(entry["status"], entry),
         **{name: cut(text, _LONGEST_LINE) for name, text in texts.items() if isinstance(text, str)},
+        **({"race": len(entry["race"])} if isinstance(entry.get("race"), list) else {}),
         **({"httpStatus": response["status"]} if "status" in response else {}),
     }
 
@@ -58,28 +68,20 @@ def summary(entry: JsonObject) -> JsonObject:
 def _head(run_id: str, flow: FlowResult, step: StepResult) -> JsonObject:
     """What history holds of a step, but for its detail."""
     optional = {name: value for name in ("attempts", "location", "timeline") if (value := getattr(step, name))}
+    if flow.iteration:
+        optional["iteration"] = flow.iteration
     head = {"runId": run_id, "flow": flow.name, "file": flow.file, "step": step.name, "startedAt": step.started_at}
     return {**head, "status": step.status, "durationMs": step.duration_ms, **optional}
 
 
-def page(entries: Iterable[JsonObject], limit: int, *, as_summaries: bool) -> JsonObject:
+def page(entries: Iterable[JsonObject], limit: int) -> JsonObject:
     """A page never ends between entries that started together, so going on before `nextBefore` loses none."""
     taken: list[JsonObject] = []
-    deadline = None
     for entry in entries:
-        deadline = deadline or time.monotonic() + _PATIENCE_S
-        is_full = len(taken) >= limit or (as_summaries and taken and time.monotonic() > deadline)
-        if is_full and entry["startedAt"] != taken[-1]["startedAt"]:
+        if len(taken) >= limit and entry["startedAt"] != taken[-1]["startedAt"]:
             return {"entries": taken, "nextBefore": taken[-1]["startedAt"]}
-        taken.append(summary(entry) if as_summaries else entry)
+        taken.append(entry)
     return {"entries": taken}
-
-
-def failed_runs(since: str) -> list[str]:
-    """Of the runs under way at `since` or later. A page of history may hold only the passing part of one."""
-    oldest = iso_time(max(0, (parse_iso_time(since) or 0) - _LONGEST_RUN_S))
-    failures = newest_first(failed=True, since=oldest)
-    return list({entry.get("runId", "") for entry in failures})
 
 
 class _Kept(NamedTuple):
@@ -87,7 +89,8 @@ class _Kept(NamedTuple):
 
     head: JsonObject
     result: StepResult
-    request: JsonObject | None
+    # The entry without the bodies that came back.
+    outline: JsonObject
     locations: list[str]
 
     @property
@@ -105,48 +108,82 @@ class Steps:
         self._size = 0
 
     def keep(self, run_id: str, flow: FlowResult, step: StepResult) -> JsonObject:
-        """Gives the step's summary."""
+        """Gives the step's entry, as history has it."""
         head, result = _head(run_id, flow, step), copy(step)
         entry = {**head, **step.detail()}
         if result.unmasked == result.detail_json:
             result.unmasked = None
-        kept = _Kept(head, result, entry.get("request"), _locations(entry))
+        kept = _Kept(head, result, _outline(entry), _locations(entry))
         with self._lock:
             self._forget(key_of(head))
             self._kept[key_of(head)] = kept
             self._size += kept.size
             while len(self._kept) > MOST_KEPT_STEPS or (self._size > MOST_KEPT_CHARACTERS and len(self._kept) > 1):
                 self._forget(next(iter(self._kept)))
-        return summary(entry)
+        return entry
 
     def _forget(self, key: Key) -> None:
         if kept := self._kept.pop(key, None):
             self._size -= kept.size
 
-    def view(self, key: Key) -> JsonObject:
+    def view(self, key: Key, *, with_network: bool) -> JsonObject:
         """`head` and `detail` together are the step's history entry."""
         if kept := self._kept.get(key):
-            request, locations = kept.request, kept.locations
+            outline, locations = kept.outline, kept.locations
             parts = {"head": kept.head, "detail": Verbatim(kept.result.detail_json)}
         else:
-            entry = _from_history(key)
-            request, locations = entry.get("request"), _locations(entry)
-            parts = {"head": {}, "detail": entry}
-        excerpts = dict(self._excerpts(locations, key[KEY_FIELDS.index("startedAt")]))
-        curl = curl_command(request) if request and request.get("method") != "WS" else None
-        return {**parts, "curl": curl, "excerpts": excerpts, "canCapture": bool(kept)}
+            outline = _from_history(key)
+            parts, locations = {"head": {}, "detail": outline}, _locations(outline)
+        about = about_run_of(outline)
+        curl = repeat_with_curl(outline, network_of(about, outline) if with_network else None)
+        excerpts = dict(self._excerpts(locations, about, (about or outline)["startedAt"]))
+        extras = {"curl": curl and curl._asdict(), "environment": environment_of(about, outline.get("file", ""))}
+        return {**parts, **extras, "excerpts": excerpts, "canCapture": bool(kept)}
 
-    def unmasked_body(self, key: Key) -> Json:
-        """It must not leave the server, other than into an environment file."""
+    def changes(self, key: Key) -> JsonObject:
+        return changes_since_last_pass(self._entry(key))
+
+    def accept_snapshot(self, key: Key) -> JsonObject:
+        """Writes the very text whose differences the step shows. No request is sent again."""
+        from klaus.store.snapshots import accept
+
+        entry = self._entry(key)
+        proposal = next((each["proposal"] for each in entry.get("assertions", ()) if "proposal" in each), None)
+        if not proposal:
+            raise NotFoundError("this step has no snapshot to accept")
+        file = confine(relative_path(absolute_path(about_run_of(entry), proposal["file"])), self._project.root)
+        if not accept(file, proposal["digest"]):
+            raise ConflictError("this snapshot has been accepted already, or a later run has replaced it")
+        return {"file": file}
+
+    def _entry(self, key: Key) -> JsonObject:
+        kept = self._kept.get(key)
+        return {**kept.head, **kept.result.detail()} if kept else _from_history(key)
+
+    def bodies(self, key: Key) -> tuple[Json, Json]:
+        """As the page saw it, and as it came. The second must not leave the server, other than into a file."""
         if not (kept := self._kept.get(key)):
             raise NotFoundError("this response is no longer held; send the request again")
-        return kept.result.detail(unmasked=True).get("response", {}).get("body")
+        shown, real = (kept.result.detail(unmasked=each).get("response", {}).get("body") for each in (False, True))
+        return shown, real
 
-    def _excerpts(self, locations: list[str], started_at: str) -> Iterator[tuple[str, JsonObject]]:
+    def _excerpts(self, locations: list[str], about: JsonObject, since: str) -> Iterator[tuple[str, JsonObject]]:
+        """Of a file that has changed since the run, another line may now stand in that place, so none is shown."""
         sources = MaskedSources(self._project)
         for location in locations:
-            if excerpt := sources.excerpt(location):
-                yield location, {**excerpt, "changed": changed_at(split_location(location)[0]) > started_at}
+            file, line = split_location(location)
+            file = relative_path(absolute_path(about, file)) if about else file
+            if excerpt := sources.excerpt(f"{file}:{line}"):
+                yield location, {"changed": True} if changed_at(file) > since else excerpt
+
+
+def _outline(entry: JsonObject) -> JsonObject:
+    outline = {name: entry[name] for name in (*KEY_FIELDS, "request") if name in entry}
+    if "response" in entry:
+        outline["response"] = {
+            name: entry["response"][name] for name in ("redirects", "headers") if name in entry["response"]
+        }
+    return outline
 
 
 def _locations(entry: JsonObject) -> list[str]:

@@ -56,6 +56,7 @@ def main(arguments: Arguments, console: Console) -> int:
         server.serve_forever()
     with suppress(KeyboardInterrupt):
         api.runs.stop_all()
+    api.requests.close()
     return 0
 
 
@@ -67,9 +68,10 @@ def _defaults_of_run(project: Project, console: Console) -> RunOptions:
 
 
 def _parse_ahead(api: UiApi) -> None:
-    """Fills the parse cache while the browser starts. The page will hear of any fault when it asks."""
+    """Fills the caches while the browser starts. The page will hear of any fault when it asks."""
     with suppress(LoadError, OSError):
         api.catalogue.flows()
+        next(api.history.newest_first(), None)
 
 
 def _announce(server: UiServer, wants_browser: bool, console: Console) -> None:
@@ -80,6 +82,7 @@ def _announce(server: UiServer, wants_browser: bool, console: Console) -> None:
         console.print(f"That link works once, within {TICKET_SECONDS} seconds. To open the UI again: {lasting}")
     else:
         console.print(f"klaus UI started: {lasting}{note}")
+    console.print(f"To watch runs only, with no way to send or edit: {server.link(server.guard.watch_token)}")
 
 
 def _open_browser(link: str, console: Console) -> bool:

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 from klaus.core.results import Listener
 from klaus.core.values import Verbatim, to_json
-from klaus.net.streams.sse_writing import event_text
+from klaus.net.streams.sse import event_text
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from klaus.app.ui.background import BackgroundRun
+    from klaus.app.ui.runs.background import BackgroundRun
     from klaus.core.results import FlowResult, StepResult
     from klaus.core.values import JsonObject
 

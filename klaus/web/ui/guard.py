@@ -20,6 +20,8 @@ _COOKIE = "klaus_token"
 class Guard:
     def __init__(self, address: str, port: int) -> None:
         self.token = secrets.token_hex(32)
+        # It lets a page read runs, and nothing else.
+        self.watch_token = secrets.token_hex(32)
         self._port = port
         self._hosts = {host_and_port(host, port) for host in ("127.0.0.1", "localhost", address)}
         self._is_private = is_loopback(address)
@@ -34,10 +36,16 @@ class Guard:
         self._ticket, self._ticket_expires = secrets.token_hex(32), time.monotonic() + TICKET_SECONDS
         return self._ticket
 
-    def admits(self, offered: str, client_port: int) -> bool:
-        """For the `token` in a link."""
-        if _same(offered, self.token):
-            return True
+    def token_for(self, offered: str, client_port: int) -> str | None:
+        """What a page gets for the `token` in its link."""
+        if _same(offered, self.watch_token):
+            return self.watch_token
+        return self.token if _same(offered, self.token) or self._redeem(offered, client_port) else None
+
+    def is_watcher(self, headers: Message) -> bool:
+        return _same(headers.get("X-Klaus-Token", ""), self.watch_token)
+
+    def _redeem(self, offered: str, client_port: int) -> bool:
         with self._redeeming:
             is_valid = time.monotonic() < self._ticket_expires and _same(offered, self._ticket)
             if not is_valid or _is_another_users(client_port, self._port):
@@ -54,6 +62,8 @@ class Guard:
         host = headers.get("Host", "").lower()
         if not self._is_own_host(host):
             return 403, "Forbidden: unexpected Host header"
+        if is_api and self.is_watcher(headers):
+            return None if method == "GET" else (403, "Forbidden: this link is for watching only")
         if is_api and not _same(headers.get("X-Klaus-Token", ""), self.token):
             return 401, "Unauthorized: the X-Klaus-Token header is missing or wrong"
         if method in ("GET", "HEAD"):

@@ -71,19 +71,24 @@ class _UiHandler(LocalHandler):
         else:
             self._serve_file("/index.html" if path == "/" else path, query.get("token"))
 
-    def _serve_file(self, path: str, token: str | None) -> None:
+    def _serve_file(self, path: str, offered: str | None) -> None:
         content, guard = self.server.files.get(path), self.server.guard
         kind = _TYPES.get(os.path.splitext(path)[1], _TEXT)
+        is_page = self.command == "GET" and path == "/index.html"
         if content is None or self.command not in ("GET", "HEAD"):
             self._send(404, _TEXT, b"Not found")
-        elif token and self.command == "GET" and path == "/index.html" and guard.admits(token, self.client_address[1]):
-            self._send(200, kind, content.replace(_TOKEN_PLACE, _TOKEN_PLACE + encode(guard.token)), guard.cookies())
+        elif granted := offered and is_page and guard.token_for(offered, self.client_address[1]):
+            is_watcher = granted == guard.watch_token
+            place = _TOKEN_PLACE + encode(granted) + (b'" data-watching="' if is_watcher else b"")
+            self._send(200, kind, content.replace(_TOKEN_PLACE, place), () if is_watcher else guard.cookies())
         else:
             self._send(200, kind, content)
 
     def _serve_api(self, path: str, query: dict[str, str]) -> None:
+        guard = self.server.guard
+        is_watcher = guard.is_watcher(self.headers)
         try:
-            answer = self.server.api.answer(self.command, path, query, self._read_body())
+            answer = self.server.api.answer(self.command, path, query, self._read_body(), is_watcher=is_watcher)
         except Exception as error:
             status, failure = _failure(error)
             self._send(status, _JSON, encode(to_json(failure)))
@@ -92,7 +97,8 @@ class _UiHandler(LocalHandler):
             self._stream(answer)
         else:
             # The page asks for this first, and a browser that was restarted has kept the token but not the cookie.
-            self._send(200, _JSON, encode(to_json(answer)), self.server.guard.cookies() if path == "project" else ())
+            cookies = guard.cookies() if path == "project" and not is_watcher else ()
+            self._send(200, _JSON, encode(to_json(answer)), cookies)
 
     def _read_body(self) -> bytes:
         length = self.headers.get("Content-Length", "0")

@@ -1,0 +1,56 @@
+// Cancel and Run again. They take each other's place, so neither may catch the second half of a double click.
+
+import { send } from "../core/api.js";
+import { button, fill, h, icon } from "../core/dom.js";
+import { MAIN_ACTION } from "../core/keys.js";
+import { project, runAgain, watch } from "../core/project.js";
+import { failureCount } from "../core/runs.js";
+import { action, openDialog } from "./notices.js";
+
+const DOUBLE_CLICK_MS = 500;
+
+export function runButtons(id, signal) {
+  const stop = (body) => send("POST", `runs/${encodeURIComponent(id)}/cancel`, body);
+  const askToSkip = () =>
+    openDialog("Skip the clean-up?", h("p", "The remaining finally steps will not run, so what the flow created stays behind."), "Skip it", () => stop({ skipCleanup: true }));
+  const cancel = deliberate("Cancel", () => stop({}));
+  const skip = deliberate("Skip the clean-up…", askToSkip);
+  const failed = deliberate("Rerun what failed", () => runAgain(id, true));
+  const again = deliberate("", () => runAgain(id, false), { className: "primary", ...MAIN_ACTION });
+  let chosenEnv = "";
+
+  function label() {
+    const elsewhere = chosenEnv !== project.env && (project.env || project.configuredEnv || "the flows' own environment");
+    fill(again, icon("play"), elsewhere ? `Run in ${elsewhere}` : "Run again");
+    failed.disabled = Boolean(elsewhere);
+  }
+
+  function update({ run, canCancel, isStopping }) {
+    const isRunning = run.status === "running";
+    const mayRepeat = !isRunning && run.canRunAgain && !project.isWatching;
+    const mayCancel = isRunning && canCancel && !project.isWatching;
+    show(cancel, mayCancel && !isStopping, true);
+    show(skip, mayCancel && isStopping, true);
+    show(again, mayRepeat, isStopping);
+    const isPartly = run.plannedFlows > 1 || Boolean(run.data);
+    failed.hidden = !(mayRepeat && isPartly && (failureCount(run.counts) || run.status === "interrupted"));
+    chosenEnv = run.chosenEnv ?? "";
+    label();
+  }
+
+  watch("environments", label, signal);
+  return { elements: [cancel, skip, failed, again], update };
+}
+
+function deliberate(label, work, options = {}) {
+  const handle = action(work);
+  return button(label, (event) => event.detail > 1 || handle(event), { hidden: true, ...options });
+}
+
+function show(control, isShown, mayFollowAClick) {
+  if (isShown && control.hidden && mayFollowAClick) {
+    control.disabled = true;
+    setTimeout(() => (control.disabled = false), DOUBLE_CLICK_MS);
+  }
+  control.hidden = !isShown;
+}
