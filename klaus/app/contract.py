@@ -2,23 +2,32 @@
 
 from __future__ import annotations
 
+from klaus.app.options import is_remote
+from klaus.core.errors import StepError, UsageError
 from klaus.core.values import to_json
+from klaus.lang.template import compile_template, render
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from klaus.app.options import RunOptions
     from klaus.core.values import JsonObject
     from klaus.core.wire import Transport
+    from klaus.engine.scope import Scope
     from klaus.openapi.contract import Contract
 
 
-def open_contract(options: RunOptions, transport: Transport) -> Contract:
+def open_contract(options: RunOptions, transport: Transport, scope: Scope) -> Contract:
     """`transport` fetches the document, if that is at a URL."""
     from klaus.openapi.baseline import Baseline
     from klaus.openapi.contract import load_contract
 
     baseline = Baseline(options.baseline, options.update_baseline) if options.baseline else None
-    return load_contract(options.openapi or "", transport, baseline)
+    source = options.openapi or ""
+    try:
+        source = render(compile_template(source), scope) if is_remote(source) else source
+    except StepError as error:
+        raise UsageError(f"--openapi: {error}") from None
+    return load_contract(source, transport, baseline)
 
 
 def coverage_shortfall(coverage: JsonObject, least: float) -> JsonObject | None:

@@ -96,3 +96,8 @@ class RunOptions:
             *certificates,
         )
         return {file for file in named if file}
+
+
+def is_remote(document: str) -> bool:
+    """Whether `--openapi` names a URL, which may start with a variable."""
+    return "://" in document or document.startswith("{{")

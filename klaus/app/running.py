@@ -6,6 +6,8 @@ import os
 from contextlib import ExitStack
 from functools import partial
 
+from klaus.app.network import environment_scope
+from klaus.app.options import is_remote
 from klaus.app.wiring import Wiring
 from klaus.core.errors import LoadError, UsageError, did_you_mean
 from klaus.core.outcomes import cut
@@ -62,7 +64,7 @@ class PreparedRun:
         self._service = self._prepare_service()
         self._contract: Contract | None = None
         # A service that is not up yet cannot give its document.
-        if options.openapi and not (self._service and "://" in options.openapi):
+        if options.openapi and not (self._service and is_remote(options.openapi)):
             self._open_contract()
         self.input_files = self._settings.input_files = InputFiles(self._files_read(flows))
         # A worker that is not forked reads the inputs again, which a pipe would not allow.
@@ -93,7 +95,7 @@ class PreparedRun:
 
         environment = self.plan.targets[0].environment
         transport = self._cassette.for_documents(environment) if self._cassette else self.wiring.transports[environment]
-        self._contract = open_contract(self._options, transport)
+        self._contract = open_contract(self._options, transport, environment_scope(environment, self._settings))
         self._settings.tallies.append(self._contract)
         self._settings.check_contract = self._contract.check
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from klaus.app.options import RunOptions
+from klaus.app.options import RunOptions, is_remote
 from klaus.cli.options import Arguments, Option, comma_list, name_and_value, percentage, whole_number
 from klaus.core.errors import UsageError
 from klaus.flow.config import MAX_JOBS
@@ -225,4 +225,4 @@ def _as_list(value: str | list[str] | None) -> list[str]:
 
 def _configured_document(config: Config) -> str | None:
     source: str = config.run.get("openapi", "")
-    return source if "://" in source else config.path("openapi")
+    return source if is_remote(source) else config.path("openapi")

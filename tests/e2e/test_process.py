@@ -233,7 +233,7 @@ def test_generate_names_its_files_in_what_the_file_system_can_spell(klaus):
 
 
 @pytest.mark.parametrize(
-    ("text", "hint"), [("```json\n[{}]\n```\n", "Markdown fence"), ('// ids\n[{"a": 1}]\n', "// comments")]
+    ("text", "hint"), [("```json\n[{}]\n```\n", "Markdown fence"), ('// ids\n[{"a": 1}]\n', "JSON has no comments")]
 )
 def test_a_pasted_data_file_is_refused_with_its_cause(klaus, text, hint):
     klaus.write("rows.json", text)

@@ -10,7 +10,7 @@ from klaus.app.network import environment_scope
 from klaus.core.errors import StepError, UsageError
 from klaus.core.files import write_atomically
 from klaus.core.outcomes import cut
-from klaus.core.results import ERROR, PASSED
+from klaus.core.results import ERROR, PASSED, WHOLE_RUN
 from klaus.core.values import MISSING, encode
 from klaus.core.wire import Request
 from klaus.lang.template import compile_template, render
@@ -117,7 +117,10 @@ class AwaitedService:
             run.add_verdict("start", ERROR, {"assertions": [], "error": fault, "output": _last_lines(output)})
         elif self._fault:
             run.add_verdict("wait-for", ERROR, {"assertions": [], "error": self._fault, "output": _last_lines(output)})
-        if run.result.status != PASSED and output and self._options.history:
+        if run.result.status == PASSED:
+            return
+        is_shown_whole = run.result.flows[-1].name == WHOLE_RUN and len(output.splitlines()) <= LAST_LINES
+        if self._options.history and output and not is_shown_whole:
             _keep(output, warn)
 
     def _masked(self, output: str) -> str:

@@ -1,0 +1,91 @@
+"""`run --failed` and `run --until`."""
+
+import pytest
+from support.flows import echo, named_statuses, write_flow
+
+
+@pytest.fixture
+def server(serve):
+    """Answers 500 on the paths in `broken`."""
+    broken = set()
+    server = serve(lambda request: (500 if request.path in broken else 200, {}, {}))
+    server.broken = broken
+    return server
+
+
+def flow(klaus, server, name, path=None, head=""):
+    step = f"- {{name: get, request: {{method: GET, url: '$URL/{path or name}'}}, assert: {{status: 200}}}}"
+    write_flow(klaus, server.url, step, f"api/{name}.yaml", head)
+
+
+def rerun(klaus, server, *arguments, **options):
+    server.requests.clear()
+    result = klaus.run("run", "--failed", *arguments, **options)
+    return result.code, [request.path for request in server.requests]
+
+
+def test_failed_flows_are_run_again_until_they_pass(klaus, server):
+    for name in "abc":
+        flow(klaus, server, name)
+    server.broken.update({"/a", "/c"})
+    assert klaus.run("run", "api").code == 4
+    server.broken.remove("/a")
+    assert rerun(klaus, server, "api") == (4, ["/a", "/c"])
+    server.broken.clear()
+    assert rerun(klaus, server, "api/b.yaml") == (0, [])
+    assert rerun(klaus, server, cwd="api") == (0, ["/c"])
+    result = klaus.run("run", "--failed")
+    assert (result.code, result.json["checkedNothing"], "no failures" in result.stderr) == (0, True, True)
+
+
+def test_failed_rows_keep_their_numbers_and_their_data_file(klaus, server):
+    flow(klaus, server, "login")
+    flow(klaus, server, "item", "{{id}}", head="needs: [login.yaml]")
+    klaus.write("rows.csv", "id\nx\ny\nz\n")
+    server.broken.add("/y")
+    klaus.run("run", "api/item.yaml", "--data", "rows.csv")
+    assert rerun(klaus, server, "api/item.yaml", "--data", "rows.csv") == (4, ["/login", "/y"])
+    assert [each.get("iteration") for each in klaus.run("run", "--failed").json["flows"]] == [None, 2]
+
+
+def test_flows_that_a_failure_kept_from_running_count_as_not_passed(klaus, server):
+    flow(klaus, server, "a")
+    flow(klaus, server, "b", head="needs: [a.yaml]")
+    flow(klaus, server, "c")
+    for options, again in (([], ["/a", "/b"]), (["--bail"], ["/a", "/b", "/c"])):
+        server.broken.add("/a")
+        klaus.run("run", "api", *options)
+        server.broken.clear()
+        assert rerun(klaus, server, "api") == (0, again)
+
+
+def test_without_history_there_is_nothing_to_go_by(klaus, server):
+    flow(klaus, server, "a")
+    assert rerun(klaus, server, "api") == (1, [])
+
+
+STEPS = """
+- {name: create, request: {method: POST, url: $URL/create}}
+- {name: read, request: {method: GET, url: $URL/read}}
+- {name: break, request: {method: GET, url: $URL/status/500}}
+finally:
+- {name: delete, request: {method: DELETE, url: $URL/delete}}
+"""
+
+
+def test_until_stops_after_the_step_and_cleans_up(klaus, serve):
+    server = serve(echo)
+    write_flow(klaus, server.url, STEPS)
+    assert klaus.run("run", "flow.yaml").code == 4
+    server.requests.clear()
+    result = klaus.run("run", "flow.yaml", "--until", "read")
+    assert (result.code, [each.path for each in server.requests]) == (0, ["/create", "/read", "/delete"])
+    assert "break skipped" in named_statuses(result)
+    assert klaus.run("run", "--failed").code == 4
+
+
+def test_an_unknown_step_is_refused_before_anything_is_sent(klaus, serve):
+    server = serve(echo)
+    write_flow(klaus, server.url, STEPS)
+    result = klaus.run("run", "flow.yaml", "--until", "raed")
+    assert (result.code, server.requests, 'did you mean "read"' in result.stderr) == (1, [], True)
