@@ -21,10 +21,8 @@ _WIDEST_NAME = 48
 
 def summary(load: JsonObject, *, colour: bool) -> str:
     lines = ["", _heading(load), "", *_table(load, _WIDEST_NAME), ""]
-    for step in load["steps"]:
-        for failure in step["failures"]:
-            title = f"{failure['count']} x {_name(step, load)}: {failure['cause']}"
-            lines += [paint(visible(title), FAILED, colour), *_example(failure["example"]), ""]
+    for title, example in _failures(load):
+        lines += [paint(title, FAILED, colour), *_example(example), ""]
     for each in load["thresholds"]:
         label, status = ("PASS", PASSED) if each["ok"] else ("FAIL", FAILED)
         name = "no failures" if each.get("implied") else each["threshold"]
@@ -43,12 +41,8 @@ class LiveTable:
     def show(self, load: JsonObject) -> None:
         columns, rows = shutil.get_terminal_size()
         table = _table(load, min(_WIDEST_NAME, max(8, columns - 66)))
-        causes = [
-            f"{failure['count']} x {_name(step, load)}: {failure['cause']}"
-            for step in load["steps"]
-            for failure in step["failures"]
-        ]
-        lines = [_heading(load), *table, *map(visible, [*load["warnings"], *causes])][: max(1, rows - 1)]
+        lines = [_heading(load), *table, *load["warnings"], *(title for title, _ in _failures(load))]
+        del lines[max(1, rows - 1) :]
         # With wrapping turned off, each line takes one row however wide its characters are.
         self._write(self._erasure() + "\x1b[?7l" + "".join(f"{line[:columns]}\n" for line in lines) + "\x1b[?7h")
         self._height = len(lines)
@@ -71,7 +65,7 @@ def _heading(load: JsonObject) -> str:
 
 
 def _table(load: JsonObject, widest_name: int) -> list[str]:
-    named = [(_name(step, load), step) for step in load["steps"]]
+    named = _named_steps(load)
     if len(named) != 1:
         named.append(("all", load["total"]))
     rows = [["step", "requests", "failed", "req/s", *_LATENCIES]]
@@ -82,9 +76,18 @@ def _table(load: JsonObject, widest_name: int) -> list[str]:
     return ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows]
 
 
-def _name(step: JsonObject, load: JsonObject) -> str:
-    is_one_flow = all(each["flow"] == step["flow"] for each in load["steps"])
-    return str(step["step"] if is_one_flow or not step["flow"] else f"{step['flow']} / {step['step']}")
+def _named_steps(load: JsonObject) -> list[tuple[str, JsonObject]]:
+    steps = load["steps"]
+    if len({step["flow"] for step in steps}) == 1:
+        return [(step["step"], step) for step in steps]
+    return [(" / ".join(filter(None, (step["flow"], step["step"]))), step) for step in steps]
+
+
+def _failures(load: JsonObject) -> Iterator[tuple[str, JsonObject | None]]:
+    """A line for each cause, and its example."""
+    for name, step in _named_steps(load):
+        for failure in step["failures"]:
+            yield visible(f"{failure['count']} x {name}: {failure['cause']}"), failure["example"]
 
 
 def _fitted(name: str, width: int) -> str:

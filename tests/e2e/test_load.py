@@ -1,6 +1,7 @@
 """`klaus load`, against servers whose delays and faults are known."""
 
 import json
+import os
 import signal
 import time
 from collections import Counter
@@ -100,7 +101,6 @@ def test_what_is_made_from_a_token_of_a_passing_step_is_masked_in_an_example(kla
         (["flaky:failed<=25%"], 0),
         (["steady:failed<1%"], 4),
         (["failed<20%", "steady:p50<1ms"], 4),
-        (["failed<20%", "stedy:p50<60s"], 4),
     ],
 )
 def test_the_exit_code_follows_the_thresholds(load, thresholds, code):
@@ -178,6 +178,22 @@ def test_text_has_the_table_an_example_and_the_verdicts(load):
     assert all(part in text for part in ("4 x a: status 503", "flow.yaml:1", "PASS p95<60s", "FAIL no failures"))
 
 
+def test_a_terminal_gets_the_figures_as_they_come(klaus, server):
+    pty = pytest.importorskip("pty")
+    klaus.write("flow.yaml", json.dumps({"name": "shop", "steps": [get("browse", "/?ms=5")]}))
+    ours, theirs = pty.openpty()
+    process = klaus.start("load", "flow.yaml", "--var", f"url={server.url}", "--duration", "1h", stderr=theirs)
+    os.close(theirs)
+    shown = b""
+    while shown.count(b"browse") < 2:
+        shown += os.read(ours, 4096)
+    assert process.poll() is None
+    process.terminate()
+    process.communicate(timeout=TIMEOUT_S)
+    os.close(ours)
+    assert b"p95" in shown
+
+
 def test_results_of_several_machines_merge_and_are_judged_anew(klaus, load):
     for name, status, count in (("a.json", 500, 1), ("b.json", 200, 19)):
         options = ("--iterations", count, "--rate", "100", "--var", f"s={status}", "--threshold", "failed<10%")
@@ -200,6 +216,7 @@ def test_results_of_several_machines_merge_and_are_judged_anew(klaus, load):
         ("--duration 1s --rate 0", "iterations a second"),
         ("--duration 1s --ramp 2s", "cannot be longer"),
         ("--duration 1s --threshold p95<200", "a limit such as"),
+        ("--duration 1s --threshold b:p95<1s", 'there is no step "b"'),
     ],
 )
 def test_a_wrong_option_is_refused_before_any_request(load, server, options, message):

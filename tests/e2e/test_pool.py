@@ -153,6 +153,24 @@ def test_a_small_run_starts_no_process(scenario):
     scenario.finish(process)
 
 
+def test_workers_do_not_repeat_each_others_random_values(scenario):
+    scenario.write_flow(', query: {id: "{{newUuid}}", word: "{{randomWord}}"}')
+    scenario.finish(scenario.start())
+    for name in ("id", "word"):
+        assert len({each.query[name] for each in scenario.requests("/items")}) == ROWS
+
+
+def test_a_large_body_reaches_history_whole(scenario, serve):
+    body = {"items": ["é" * 100] * 12_000}
+    big = serve(lambda request: (200, {}, json.dumps(body, ensure_ascii=False)))
+    step = (
+        f'  - {{name: big, if: "vars.n == 7", request: {{method: GET, url: "{big.url}", readAs: application/json}}}}\n'
+    )
+    scenario.klaus.write("flow.yaml", f"name: items\nsteps:\n{step}{PADDING}")
+    scenario.finish(scenario.start())
+    assert [line["response"]["body"] for line in scenario.klaus.history() if "response" in line] == [body]
+
+
 def test_all_workers_share_one_oauth2_token(scenario):
     scenario.write_flow(', auth: {oauth2: {tokenUrl: "{{url}}/token", clientId: ci, clientSecret: hush-0123456789}}')
     assert json.loads(scenario.finish(scenario.start()))["status"] == "passed"

@@ -6,7 +6,7 @@ import operator
 import re
 
 from klaus.app.load.figures import Figures
-from klaus.core.errors import did_you_mean
+from klaus.core.errors import UsageError, did_you_mean
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
     from klaus.app.load.measurements import Measurements
     from klaus.core.values import JsonObject
+    from klaus.engine.plan import Plan
 
 _FORM = re.compile(
     r"(?:(?P<step>.+):)?\s*(?P<metric>p[0-9]{1,2}(?:\.[0-9]+)?|max|failed|rps)\s*(?P<sign>[<>]=?)\s*"
@@ -56,16 +57,22 @@ class Threshold:
         return figures.percentile(100 if self.metric == "max" else float(self.metric[1:]))
 
 
+def refuse_unknown_steps(thresholds: Sequence[Threshold], plan: Plan) -> None:
+    """A misspelt name must not come to light only at the end of an hour. A nested step is `outer/inner`."""
+    names = {step.name for target in plan.targets for step in target.flow.all_steps()}
+    if any("{{" in name for name in names):
+        return
+    for threshold in thresholds:
+        if threshold.step and not any(f"/{threshold.step}".endswith(f"/{name}") for name in names):
+            raise UsageError(f'--threshold: there is no step "{threshold.step}"{did_you_mean(threshold.step, names)}')
+
+
 def judge(thresholds: Sequence[Threshold], measurements: Measurements, seconds: float) -> list[JsonObject]:
     """Any failure that no threshold on failures covers is one too many."""
     by_step: dict[str | None, Figures] = {None: measurements.total}
     for (_, _, name), step in measurements.steps.items():
         by_step.setdefault(name, Figures()).add(step.figures)
-    verdicts = []
-    for threshold in thresholds:
-        verdicts.append(threshold.judge(by_step.get(threshold.step, Figures()), seconds))
-        if threshold.step and threshold.step not in by_step:
-            verdicts[-1]["message"] += did_you_mean(threshold.step, filter(None, by_step))
+    verdicts = [threshold.judge(by_step.get(threshold.step, Figures()), seconds) for threshold in thresholds]
     covered = {threshold.step for threshold in thresholds if threshold.metric == "failed"}
     if None not in covered:
         others = Figures()

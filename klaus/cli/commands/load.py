@@ -7,7 +7,7 @@ import re
 
 from klaus.app.load.running import LoadTest
 from klaus.app.load.schedule import MAX_USERS, Schedule
-from klaus.app.load.thresholds import Threshold
+from klaus.app.load.thresholds import Threshold, refuse_unknown_steps
 from klaus.app.running import PreparedRun
 from klaus.cli import run_options
 from klaus.cli.options import Command, Option, whole_number
@@ -75,6 +75,7 @@ def main(arguments: Arguments, console: Console) -> int:
         options.keep_unmasked = False
         options.marks["source"] = "load"
         prepared = PreparedRun(options, project, interruption)
+        refuse_unknown_steps(arguments.threshold, prepared.plan)
         reporting.prepare(prepared.input_files)
         show_warnings(prepared.warnings, console)
         with interruption:

@@ -54,7 +54,7 @@ class Pool:
             return None
         try:
             self._tickets = self._launch(units, first, end)
-        except (ImportError, NotImplementedError, OSError, RuntimeError):
+        except Exception:
             # Some sandboxes, such as AWS Lambda's, have no semaphores or shared memory, or forbid new processes.
             self._close()
             return None
