@@ -71,12 +71,18 @@ class ExtractedSecrets:
             # In {"name": "password", "value": ...}, and in "password": {"value": ...}, the name is elsewhere.
             labels = (value.get("name"), value.get("key"))
             label = next((each for each in labels if isinstance(each, str) and " " not in each), name)
-            return {key: self.in_json(item, label if key == "value" else key) for key, item in value.items()}
+            return {key: self._in_member(name, label if key == "value" else key, item) for key, item in value.items()}
         if isinstance(value, list):
             return [self.in_json(item, name) for item in value]
         if is_number(value) and policy.is_credential_name(name):
             return self.hide(name, to_text(value)).replace("}}", " | number}}")
         return self.hide_if_named(name, value) if isinstance(value, str) else value
+
+    def _in_member(self, outer_name: str, name: str, value: Json) -> Json:
+        is_inside = isinstance(value, str) and policy.holds_credential(outer_name, value)
+        if is_inside and policy.is_secret_inside(outer_name, name, value):
+            return self.hide(name, value)
+        return self.in_json(value, name)
 
     def in_text(self, template: str) -> str:
         """For text of any syntax: JSON with placeholders in it, XML, a form, a URL."""

@@ -45,11 +45,14 @@ HINTING_WORDS = LAST_WORDS | _set_of(
 # A name that ends in one of these says something about a credential or a record, and holds no credential itself.
 _DESCRIBING_WORDS = _set_of(
     "id ids uuid guid name username login email slug type kind role method version path url uri href endpoint address "
-    "algorithm alg format pattern ref provider scope scopes status at date time"
+    "algorithm alg format pattern ref provider scope scopes status at date time count duration"
 )
 # What servers and forms put in a credential's place in its stead. They are part of too many other texts to follow.
 _LABELS = _set_of("password passphrase credentials authorization required redacted filtered disabled undefined")
+_TOKEN_ROLES = _set_of("access refresh key")
 _LOGIN_WORDS = _set_of("login logon signin sign auth oauth authenticate token tokens session sessions")
+# Twilio calls the id of every record its sid.
+_RECORD_SID = r"[A-Z]{2}[0-9a-f]{32}"
 # The name of a cookie's value is this and then the cookie's name.
 COOKIE_PREFIX = "cookie "
 
@@ -122,7 +125,7 @@ def hints_at_credential(name: str) -> bool:
 def holds_credential(name: str, value: str) -> bool:
     if is_credential_name(name):
         return not _is_plain_data(name.lower(), value)
-    return hints_at_credential(name) and looks_random(value)
+    return hints_at_credential(name) and looks_random(value) and not re.fullmatch(_RECORD_SID, value)
 
 
 def _is_plain_data(lower_name: str, value: str) -> bool:
@@ -158,7 +161,7 @@ def is_secret_inside(name: str, member: str, value: str) -> bool:
     if member.lower() == "value":
         return bool(value)
     # Under a mere hint, such as "session" or "auth", stands a whole record, whose members go by their own names.
-    if member and not is_credential_name(name):
+    if member and not is_credential_name(name) and _words(name)[-1:] != ["tokens"] and member not in _TOKEN_ROLES:
         return False
     if member != "id" and not _DESCRIBING_WORDS.isdisjoint(_words(member)[-1:]):
         return False
@@ -167,7 +170,9 @@ def is_secret_inside(name: str, member: str, value: str) -> bool:
 
 def is_secret_username(username: str, password: str) -> bool:
     """Some APIs take their key as the user name, with a token password or none."""
-    return bool(username) and (len(password) <= 1 or (len(username) >= _SHORTEST_KEY and "@" not in username))
+    return username not in ("", "git") and (
+        len(password) <= 1 or (len(username) >= _SHORTEST_KEY and "@" not in username)
+    )
 
 
 def is_worth_following(name: str, value: str) -> bool:

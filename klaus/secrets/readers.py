@@ -16,6 +16,13 @@ if TYPE_CHECKING:
 
 # How far from a name its tag or object may reach.
 _REACH = 4000
+_DEEPEST_INSIDE = 6
+_LONGEST_PASSWORD = 400
+_SURE_HOST = r"[\w.-]+:\d+|[\d.]{7,15}|localhost|\[[\da-fA-F:]+](?::\d+)?"
+_HOST_ENDS = r"""(?![^/?#\s\\"'<>,;)])"""
+# What follows the first colon is a port if it looks like one, unless an unmistakable host comes after an "@".
+_NO_PORT = rf"""(?!(?:\d+|\*\*\*)(?![^/?\s\\"'<>,;)])(?![^\s"@]{{0,100}}@(?:{_SURE_HOST}){_HOST_ENDS}))"""
+_USERINFO = rf"""://(?:(?P<key>[^/?#\s"\\:@]+)@(?![\w.-]+:[^/\s"]*@)|([^/?#\s"\\:\[]{{0,300}}):{_NO_PORT})"""
 
 # Each reader takes the text, the name, where the name ends and where its value starts.
 
@@ -33,6 +40,9 @@ def _member(text: str, name: str, name_end: int, start: int) -> list[Place]:
 
 def _assignment(text: str, name: str, name_end: int, start: int) -> list[Place]:
     """An XML attribute, a GraphQL argument, or a line of code or configuration."""
+    # After an empty parameter, the quote closes the attribute that holds the URL.
+    if _before(text, name, name_end).endswith(("?", "&", "&amp;")):
+        return []
     if text[start] not in "'`":
         quote = text[start : text.find('"', start) + 1]
         return _string(text, name, start + len(quote), quote)
@@ -91,7 +101,7 @@ def _beside_in_tag(text: str, name: str, inside: int) -> list[Place]:
 def _element(text: str, name: str, name_end: int, start: int) -> list[Place]:
     if not re.search(r"<(?:[\w.-]+:)?$", _before(text, name, name_end)):
         return []
-    value = re.compile(r"<!\[CDATA\[([^\0]{1,10000}?)]]>|([^<]+)(?=<\\*/)").match(text, start)
+    value = re.compile(r"<!\[CDATA\[((?:[^\]<]|<(?!!\[)|](?!]>))+)]]>|([^<]+)(?=<\\*/)").match(text, start)
     if not value or not value.lastindex:
         return []
     # Space around the value is layout, also where JSON has escaped it.
@@ -186,43 +196,32 @@ def _inside(text: str, name: str, start: int, quote: str) -> Iterator[Place]:
             position = end + len(quote)
         else:
             depth += 1 if found[0] in "[{" else -1
-            if not depth:
+            if not 0 < depth <= _DEEPEST_INSIDE:
                 return
 
 
 def in_userinfo(text: str) -> Iterator[Place]:
     """A password may hold any character, even one that makes its URL invalid."""
-    for url in re.finditer(r'://([^/?#\s"\\:\[]{0,300}):(?=[^@\n]{0,300}@)|://([^/?#\s"\\:@]+)@', text):
+    for url in re.finditer(_USERINFO, text):
         from urllib.parse import unquote
 
-        user = 1 if url[1] is not None else 2
-        end = _end_of_password(text, url.end()) if user == 1 else url.end()
-        password = text[url.end() : end]
+        group = 1 if url["key"] else 2
+        start, end = url.end(), url.end() if url["key"] else _end_of_password(text, url.end())
         if end < 0:
-            # What follows the colon is a port, but a key may still stand before the host.
-            key, at, _ = url[1].rpartition("@")
-            yield from [(url.start(1), url.start(1) + len(key), unquote(key), "api key")] if at and key else ()
             continue
-        if policy.is_secret_username(url[user], password):
-            yield (*url.span(user), unquote(url[user]), "api key")
-        if password:
-            yield url.end(), end, unquote(unescaped(password, '"')), "password"
+        if policy.is_secret_username(url[group], text[start:end]):
+            yield (*url.span(group), unquote(url[group]), "api key")
+        if end > start:
+            yield start, end, unquote(unescaped(text[start:end], '"')), "password"
 
 
 def _end_of_password(text: str, start: int) -> int:
-    """Where the "@" after a password is, or -1 if the text at `start` is a port."""
-    rest = re.compile(r'(?:[^"\n\\]|\\[^n]){0,400}').match(text, start)
-    line = rest[0] if rest else ""
-    ends_host = r"(?=[/?#\s\\'<>,;)]|$)"
-    if re.match(r"(?:\d+|\*\*\*)(?:[/?\s\\'<>,;)]|$)", line):
-        # It reads as a port, unless an unmistakable host follows.
-        host = re.match(rf"\S*?(@)(?:[\w.-]+:\d+|[\d.]{{7,}}|localhost){ends_host}", line)
-        return start + host.start(1) if host else -1
-    host = re.search(
-        rf"@(?:[\w-]+(?:\.[\w-]+)+(?::\d+)?|[\w-]+:\d+|localhost|\[[\da-fA-F:]+](?::\d+)?){ends_host}", line
-    )
+    """Where the "@" is that ends a password, which may hold others; -1 if there is none."""
+    line = re.split(r'\n|\\n|(?<!\\)"', text[start : start + _LONGEST_PASSWORD], maxsplit=1)[0]
     in_first_word = line.partition(" ")[0].rfind("@")
-    if in_first_word >= 0 and not (host and host.start() <= in_first_word):
-        return start + in_first_word
-    at = host.start() if host else line.find("@")
+    # The first "@" before what is clearly a host wins over a later one in the path.
+    host = re.search(rf"@(?:[\w-]+(?:\.[\w-]+)+(?::\d+)?|{_SURE_HOST}){_HOST_ENDS}", line)
+    if host and not 0 <= in_first_word < host.start():
+        return start + host.start()
+    at = in_first_word if in_first_word >= 0 else line.find("@")
     return start + at if at >= 0 else -1

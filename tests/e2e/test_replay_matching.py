@@ -71,7 +71,7 @@ def test_another_login_is_another_caller(klaus, serve, sends):
     for line in lines:
         line["headers"]["date"] = "Tue, 01 Jan 2019 00:00:00 GMT"
     klaus.write("tape/cassette.jsonl", "".join(json.dumps(line) + "\n" for line in lines))
-    assert klaus.run("run", "flow.yaml", "--replay", "tape").code == 0
+    assert klaus.run("run", "flow.yaml", "--replay", "tape", "--no-history").code == 0
     write_flow(klaus, url, get(sends), head="needs: [viewer.yaml]")
     assert klaus.run("run", "flow.yaml", "--replay", "tape").statuses == ["passed", "error"]
 

@@ -106,6 +106,7 @@ class Recorder(Reel):
         except StepError as error:
             entry["error"] = str(error)
             raise
+        self._learn_from(entry)
         if self._step.is_timed:
             entry["elapsedMs"] = round(response.elapsed_ms, 2)
         if response.stream:
@@ -132,9 +133,7 @@ class Recorder(Reel):
         if not self._entries:
             return
         for entry in self._entries:
-            # An attempt that was retried never reached the gate, which is where secrets are otherwise learnt.
-            self._secrets.learn(to_json([entry["headers"], entry.get("messages")]))
-            self._secrets.learn(entry["bodyText"])
+            self._secrets.learn(to_json(entry.get("messages")))
         redactor = Redactor(self._secrets, self._recording.stand_ins, to_json(list(self._unit)))
         for entry in self._entries:
             self._redact(entry, redactor)

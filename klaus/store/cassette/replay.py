@@ -19,7 +19,7 @@ from klaus.store.cassette.units import DOCUMENTS, UnitId, UnitIds
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
+    from collections.abc import Callable, Container, Iterator
     from typing import Any
 
     from klaus.core.tape import Descriptions
@@ -151,14 +151,11 @@ class Replayer(Reel):
             may_have_expired = self._playback.expiring_cookies if shelf is self._own else ()
             # A line with the very same cookies comes before one that lacks some.
             for key, lacking in ((key, each) for key in self._keys(question) for each in ((), may_have_expired)):
-                groups = [
-                    lines
-                    for lines in shelf.lines.get(key, {}).values()
-                    if "caller" not in lines[0] or is_same_caller(lines[0]["caller"], question.caller, lacking)
-                ]
+                by_caller = list(shelf.lines.get(key, {}).values())
+                groups = [each for each in by_caller if _answers(each[0], question, lacking, bool(another_caller))]
                 if groups:
                     return self._next_of(groups)
-                another_caller = another_caller or next(iter(shelf.lines.get(key, {}).values()), None)
+                another_caller = another_caller or next(iter(by_caller), None)
         wanted = f"{question.request.label} {question.url}"
         reason = _other_caller(another_caller[0], question) if another_caller else self._nearest(wanted)
         raise StepError(f'no recorded response for "{wanted}" in replay mode{reason}; --record it again')
@@ -204,6 +201,7 @@ class Replayer(Reel):
             from klaus.store.cassette.redaction import restored
 
             entry = restored(entry, self._secrets)
+        self._learn_from(entry)
         headers = {name.lower(): value for name, value in entry["headers"].items()}
         response = Response(question.request, entry["status"], headers, body_of(entry))
         if "flow" not in entry:
@@ -247,6 +245,13 @@ class Replayer(Reel):
 
     def finish(self, captures: Any = None, passed: bool = True) -> None:
         pass
+
+
+def _answers(entry: JsonObject, question: Question, may_lack: Container[str], caller_matters: bool) -> bool:
+    """An older line answers anyone, unless a newer one has shown that this request was recorded for someone else."""
+    if "caller" not in entry:
+        return not caller_matters
+    return is_same_caller(entry["caller"], question.caller, may_lack)
 
 
 def _other_caller(entry: JsonObject, question: Question) -> str:

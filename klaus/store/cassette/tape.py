@@ -72,6 +72,12 @@ class Reel:
         finally:
             self._step, self._sent, self._entry, self._secrets.step = outer
 
+    def _learn_from(self, entry: JsonObject) -> None:
+        """The gate may see an answer late or never, and both runs must agree on which step received a secret."""
+        with self._lock:
+            self._secrets.learn(to_json(entry["headers"]))
+            self._secrets.learn(entry["bodyText"])
+
     def _question(self, request: Request) -> Question:
         body = body_text(request)
         caller = self._callers.of(request, body, self._step, is_replay=self.is_replay)
