@@ -27,6 +27,9 @@ if TYPE_CHECKING:
         def generated(self, name: str, fresh: Json) -> Json:
             """A value that must repeat: a built-in such as newUuid, or 0 or 1 for a decision on a secret."""
 
+        def captured_part(self, name: str, value: Json) -> Json:
+            """What a regex or a filter made of an answer. A stand-in may not give it again."""
+
         def inherited(self, captures: JsonObject) -> JsonObject:
             """The captures of a needed flow, as this one is to see them."""
 

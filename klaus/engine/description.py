@@ -8,7 +8,7 @@ from klaus.core.wire import is_websocket
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from klaus.core.values import JsonObject
+    from klaus.core.values import Json, JsonObject
     from klaus.core.wire import Response
     from klaus.engine.exchange import Exchange, Item
     from klaus.secrets.masking import Secrets
@@ -17,6 +17,17 @@ if TYPE_CHECKING:
 _SHORTEST_VERBATIM = 2000
 _LONGEST_JSON_TEXT = 1_000_000
 _ADDED_BY_THE_CLIENT = ("Authorization", "Cookie")
+
+
+class LargeBody(Verbatim):
+    """A JSON body as it came. `content` is that text in UTF-8, where the bytes that came are just that."""
+
+    __slots__ = ("content",)
+
+    def __init__(self, response: Response) -> None:
+        super().__init__(response.text)
+        is_clean = response.charset == "utf-8" and "\ufffd" not in self.text and response.content[:1] in b"[{"
+        self.content = response.content if is_clean else None
 
 
 def describe(exchange: Exchange, secrets: Secrets) -> JsonObject:
@@ -62,20 +73,26 @@ def _describe_response(response: Response, secrets: Secrets) -> JsonObject:
 
 
 def _add_body(described: JsonObject, response: Response, secrets: Secrets) -> None:
-    try:
-        value = response.json
-    except StepError:
-        value = MISSING
     text = response.text
-    if value is not MISSING:
-        is_plain = len(text) >= _SHORTEST_VERBATIM and not _has_optional_escapes(text)
-        described["body"] = Verbatim(text.replace("\n", " ").replace("\r", " ")) if is_plain else value
+    if (body := _as_json(response)) is not MISSING:
+        described["body"] = body
     elif "\ufffd" not in text and text.count("\0") * 8 <= len(text):
         described["body"] = text
     elif not response.download:
         if response.media_type.startswith("text/"):
             described["body"] = text
         described["bodyBase64"] = base64_text(secrets.mask_bytes(response.content))
+
+
+def _as_json(response: Response) -> Json:
+    """MISSING for any other body. A large one is not parsed for this."""
+    text = response.text
+    try:
+        if len(text) < _SHORTEST_VERBATIM or _has_optional_escapes(text):
+            return response.json
+        return LargeBody(response) if response.holds_json else MISSING
+    except StepError:
+        return MISSING
 
 
 def _add_json_text(described: JsonObject, response: Response, secrets: Secrets) -> None:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from klaus.core.results import StepResult
-from klaus.core.values import MISSING, Verbatim, is_number, to_json, to_text
-from klaus.engine.description import describe_hop
+from klaus.core.values import MISSING, Verbatim, encode, is_number, to_json, to_text
+from klaus.engine.description import LargeBody, describe_hop
 from klaus.secrets.masking import MASK, without_secret_parts
 from klaus.secrets.policy import COOKIE_PREFIX, holds_credential, is_credential_name
 
@@ -22,9 +22,11 @@ _OWN_KEYS = frozenset(
     (
         *("request", "method", "url", "headers", "body", "bodyFile", "multipart", "events", "event", "data", "error"),
         *("response", "status", "bodyBase64", "text", "savedTo", "size", "redirects", "hints", "timings", "race"),
-        *("durationMs", "set"),
+        *("durationMs", "set", "waitMs"),
     )
 )
+# JSON text holds no raw NUL, so one can mark where a large body belongs.
+_BODY_MARK = "\0"
 
 
 def masked_result(
@@ -39,29 +41,32 @@ def masked_result(
 ) -> StepResult:
     assertions = f"[{','.join([each.stored_json() for each in outcomes])}]"
     unmasked = to_json({**detail, "assertions": Verbatim(assertions)}) if keep_unmasked else None
-    *pieces, last = _masked_pieces(detail, secrets)
+    if "request" in detail:
+        # The search would find these too, but they are the commonest case and this is much the quicker way.
+        detail["request"]["headers"] = secrets.mask_credential_headers(detail["request"]["headers"])
+    body = detail["response"].get("body") if "response" in detail else None
+    if type(body) is LargeBody:
+        places = secrets.learn(body.text)
+        detail["response"]["body"] = Verbatim(_BODY_MARK)
+    exchange = secrets.mask_json(to_json(detail), own_keys=_OWN_KEYS)
     if outcomes and _may_show_a_secret(outcomes, assertions, secrets):
         assertions = to_json([_masked_outcome(each, secrets) for each in outcomes])
     secrets.in_place_only.clear()
-    pieces += (last[:-1], ',"assertions":' if detail else '"assertions":', assertions, "}")
-    result = StepResult(name, status, started_at, duration_ms, "".join(pieces))
+    text = f'{exchange[:-1]}{"," if detail else ""}"assertions":{assertions}}}'
+    result = StepResult(name, status, started_at, duration_ms, text)
+    if type(body) is LargeBody:
+        _put_body_in(result, body, secrets.mask_json(body.text, places=places))
     result.unmasked = unmasked
     return result
 
 
-def _masked_pieces(detail: JsonObject, secrets: Secrets) -> list[str]:
-    """The detail as JSON text. A large body is a piece of its own, so that it is searched where it lies."""
-    if "request" in detail:
-        # The search below would find these too, but they are the commonest case and this is much the quicker way.
-        detail["request"]["headers"] = secrets.mask_credential_headers(detail["request"]["headers"])
-    body = detail["response"].get("body") if "response" in detail else None
-    if type(body) is not Verbatim:
-        return [secrets.mask_json(to_json(detail), own_keys=_OWN_KEYS)]
-    places = secrets.learn(body.text)
-    # JSON text holds no raw NUL, so it can mark where the body belongs.
-    rest = to_json({**detail, "response": {**detail["response"], "body": Verbatim("\0")}})
-    before, _, after = secrets.mask_json(rest, own_keys=_OWN_KEYS).partition("\0")
-    return [before, secrets.mask_json(body.text, places=places), after]
+def _put_body_in(result: StepResult, body: LargeBody, masked: str) -> None:
+    """A large body is searched where it lies, and stays a piece of its own."""
+    before, _, after = result.detail_json.partition(_BODY_MARK)
+    result.detail_json = ""
+    content = body.content if body.content and masked is body.text else encode(masked)
+    # A result is one line. `replace` copies nothing where there is nothing to replace.
+    result.detail_pieces = (encode(before), content.replace(b"\n", b" ").replace(b"\r", b" "), encode(after))
 
 
 def learn_from_hops(response: Response, secrets: Secrets) -> list[str]:

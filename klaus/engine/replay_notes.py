@@ -52,7 +52,7 @@ class _Watched:
 
 
 class TapedWorld(World):
-    def __init__(self, tape: Tape, scope: Scope, flow: Flow | None = None) -> None:
+    def __init__(self, tape: Tape, scope: Scope, flow: Flow) -> None:
         super().__init__(tape)
         self.keeps_time = not tape.is_replay
         self._tape = tape
@@ -63,11 +63,14 @@ class TapedWorld(World):
     @cached_property
     def _literals(self) -> set[str]:
         """The texts that the flow's files spell out."""
-        documents = {step.document for step in self._flow.all_steps()} if self._flow else ()
+        documents = {step.document for step in self._flow.all_steps()}
         return {to_text(value) for document in documents for value in scalars_in(document.value)}
 
     def generated(self, name: str, fresh: Json) -> Json:
         return self._tape.generated(name, fresh)
+
+    def captured_part(self, entry: Json, value: Json) -> Json:
+        return self._tape.captured_part(f"capture {crc32(encode(to_json(as_written(unrendered(entry))))):x}", value)
 
     def inherited(self, captures: JsonObject) -> JsonObject:
         return self._tape.inherited(captures)

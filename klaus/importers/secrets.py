@@ -18,12 +18,6 @@ if TYPE_CHECKING:
 _SHELL_VARIABLES = frozenset(("PWD", "USER", "HOME", "PATH", "SHELL", "TERM", "LANG"))
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 
-names_a_secret, holds_a_secret, looks_like_a_key = (
-    policy.is_credential_name,
-    policy.holds_credential,
-    policy.looks_like_a_key,
-)
-
 
 class ExtractedSecrets:
     def __init__(self) -> None:

@@ -154,7 +154,8 @@ class Secrets:
         """
         if not isinstance(value, str) or len(value) < SHORTEST_TO_FOLLOW:
             return False
-        if is_part and self._search.is_part_of_recent(value):
+        # The response's own secrets are not known yet, so the names must tell.
+        if is_part and (any(map(is_credential_name, names)) or self._search.is_part_of_recent(value)):
             return True
         if not policy.may_be_issued(names, value):
             return False

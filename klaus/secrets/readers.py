@@ -202,7 +202,10 @@ def _inside(text: str, name: str, start: int, quote: str) -> Iterator[Place]:
 
 def in_userinfo(text: str) -> Iterator[Place]:
     """A password may hold any character, even one that makes its URL invalid."""
+    end = 0
     for url in re.finditer(_USERINFO, text):
+        if url.start() < end or not (url["key"] or "@" in text[url.end() : url.end() + _LONGEST_PASSWORD]):
+            continue
         from urllib.parse import unquote
 
         group = 1 if url["key"] else 2

@@ -242,7 +242,9 @@ def test_what_filters_and_set_make_of_a_secret(klaus, serve):
     claims = base64.urlsafe_b64encode(b'{"sub":"kim-readable"}').decode().rstrip("=")
     issued = {"jwt": f"eyJhbGciOiJIUzI1NiJ9.{claims}.canarySignature", "link": "http://h/readable?token=canary-1234"}
     steps = """
-        - {name: a, request: {method: GET, url: $URL}, capture: {j: $.jwt, link: $.link}}
+        - name: a
+          request: {method: GET, url: $URL}
+          capture: {j: $.jwt, link: $.link}
         - name: b
           set:
             who: "{{j | jwt | path('$.sub')}}"

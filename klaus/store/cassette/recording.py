@@ -6,7 +6,7 @@ import os
 from time import monotonic
 
 from klaus.core.errors import StepError, UsageError
-from klaus.core.values import base64_text, parse_json, scalars_in, to_json, to_text, without_empty
+from klaus.core.values import base64_text, is_json, scalars_in, to_json, to_text, without_empty
 from klaus.core.wire import bare_type, is_json_type
 from klaus.secrets.masking import MASK
 from klaus.store.cassette.file import VERSION, cassette_file
@@ -19,7 +19,6 @@ from klaus.store.cassette.units import DOCUMENTS, UnitIds
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Container
-    from typing import Any
 
     from klaus.core.tape import Descriptions
     from klaus.core.values import Json, JsonObject
@@ -35,7 +34,7 @@ MAX_BODY_BYTES = 32 * 2**20
 class Recording:
     """What a run has recorded. The file changes once, at the end."""
 
-    def __init__(self, folder: str, project: Project, data_file: str | None = None, row_count: int = 2**60) -> None:
+    def __init__(self, folder: str, project: Project, data_file: str | None, row_count: int) -> None:
         self._folder = folder
         self._ids = UnitIds(project, data_file)
         self._row_count = row_count
@@ -52,9 +51,6 @@ class Recording:
         if not os.access(folder, os.W_OK):
             raise UsageError(f"--record {folder}: the folder is read-only")
 
-    def open_tape(self, flow: Flow, row: int | None, transport: Transport, secrets: Secrets) -> Any:
-        return self.tape_for(flow, "", row, secrets, transport)
-
     def tape_for(
         self, flow: Flow, environment_file: str, iteration: int | None, secrets: Secrets, transport: Transport
     ) -> Recorder:
@@ -66,7 +62,7 @@ class Recording:
         self._documents = Recorder(self, DOCUMENTS, (), transport, secrets.copy())
         return self._documents
 
-    def save(self, is_whole: bool = False) -> None:
+    def save(self) -> None:
         if self._documents:
             self._documents.finish({}, passed=True)
         units = {unit: self.units[unit] for unit in (*self._order, DOCUMENTS) if unit in self.units}
@@ -87,6 +83,7 @@ class Recorder(Reel):
         # Until the flow ends they are not redacted, and their verdicts are keyed by whole descriptions.
         self._entries: list[JsonObject] = []
         self._generated: dict[str, list[Json]] = {}
+        self._parts: dict[str, list[Json]] = {}
         self._inherited: JsonObject = {}
         self._used: JsonObject = {}
 
@@ -117,6 +114,10 @@ class Recorder(Reel):
         self._generated.setdefault(name, []).append(fresh)
         return fresh
 
+    def captured_part(self, name: str, value: Json) -> Json:
+        self._parts.setdefault(name, []).append(value)
+        return value
+
     def inherited(self, captures: JsonObject) -> JsonObject:
         self._inherited.update(captures)
         return captures
@@ -129,7 +130,7 @@ class Recorder(Reel):
         self._entry.setdefault("verdicts", {})[next(describe_check())] = ok
         return ok
 
-    def finish(self, captures: Any = {}, passed: bool = True) -> None:  # noqa: B006
+    def finish(self, captures: JsonObject, passed: bool) -> None:
         if not self._entries:
             return
         for entry in self._entries:
@@ -137,6 +138,10 @@ class Recorder(Reel):
         redactor = Redactor(self._secrets, self._recording.stand_ins, to_json(list(self._unit)))
         for entry in self._entries:
             self._redact(entry, redactor)
+        for name, parts in self._parts.items():
+            # Any other part comes out of the recorded answer as it did out of the real one.
+            received = [part if isinstance(part, str) and part in self._secrets.origins else "" for part in parts]
+            self._generated.update({name: list(received)} if any(received) else {})
         fields = {
             "generated": {name: [_stand_in(each, redactor) for each in made] for name, made in self._generated.items()},
             "inherited": {name: value for name, value in self._used.items() if redactor.leaves_alone(value)},
@@ -147,7 +152,7 @@ class Recorder(Reel):
     def _redact(self, entry: JsonObject, redactor: Redactor) -> None:
         verdicts = entry.pop("verdicts", {})
         media_type = bare_type(entry["headers"].get("content-type", ""))
-        changed = redactor.redact(entry, is_json_type(media_type) and _is_json(entry["bodyText"]))
+        changed = redactor.redact(entry, is_json_type(media_type) and is_json(entry["bodyText"].removeprefix("\ufeff")))
         if "bodyText" in changed or "bodyBase64" in changed:
             entry["redacted"] = True
         entry.update({key: self._secrets.mask(entry[key]) for key in ("url", "error", "streamError") if key in entry})
@@ -159,14 +164,6 @@ class Recorder(Reel):
 
 def _stand_in(value: Json, redactor: Redactor) -> Json:
     return type(value)(redactor.stand_in(str(value)))
-
-
-def _is_json(text: str) -> bool:
-    try:
-        parse_json(text.removeprefix("\ufeff"))
-    except ValueError:
-        return False
-    return True
 
 
 def _answer(response: Response) -> JsonObject:
@@ -215,7 +212,7 @@ class _TappedStream:
             raise
         self.ended, self.cut_off, self.close_frame = (
             self._stream.ended,
-            getattr(self._stream, "cut_off", False),
+            self._stream.cut_off,
             self._stream.close_frame,
         )
         if message:
@@ -237,7 +234,7 @@ class _TappedStream:
         self._stream.send(text, deadline)
 
     def meanwhile(self, action: Callable[[], None]) -> None:
-        self._stream.meanwhile(action)  # type: ignore[attr-defined, unused-ignore]
+        self._stream.meanwhile(action)
 
     def close(self) -> None:
         if "elapsedMs" in self._entry:

@@ -20,7 +20,6 @@ from klaus.store.cassette.units import DOCUMENTS, UnitId, UnitIds
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Container, Iterator
-    from typing import Any
 
     from klaus.core.tape import Descriptions
     from klaus.core.values import Json, JsonObject
@@ -66,7 +65,7 @@ class _Shelf:
 class Playback:
     """A missing cassette is each step's error; a damaged one is a LoadError."""
 
-    def __init__(self, folder: str, project: Project, data_file: str | None = None) -> None:
+    def __init__(self, folder: str, project: Project, data_file: str | None) -> None:
         self._ids = UnitIds(project, data_file)
         self.fault: str | None = None
         self._by_unit: dict[UnitId, _Shelf] = {}
@@ -104,9 +103,6 @@ class Playback:
         for cookie in map(str, cookies_of(entry)):
             if re.search(r"(?i);\s*(?:expires|max-age)=", cookie):
                 self.expiring_cookies.add(COOKIE_PREFIX + cookie.partition("=")[0])
-
-    def open_tape(self, flow: Flow, row: int | None, secrets: Secrets) -> Any:
-        return self.tape_for(flow, "", row, secrets)
 
     def tape_for(self, flow: Flow, environment_file: str, iteration: int | None, secrets: Secrets) -> Replayer:
         unit = self._ids.next(flow.file, environment_file, iteration)
@@ -221,6 +217,9 @@ class Replayer(Reel):
     def generated(self, name: str, fresh: Json) -> Json:
         return next(self._generated.get(name, iter(())), fresh)
 
+    def captured_part(self, name: str, value: Json) -> Json:
+        return self.generated(name, None) or value
+
     def inherited(self, captures: JsonObject) -> JsonObject:
         """The needed flow may have been recorded again since this one was, and have got other ids."""
         recorded = self._own.first.get("inherited", {})
@@ -243,7 +242,7 @@ class Replayer(Reel):
         keys = (digest(answer + description) for description in describe_check())
         return next((bool(verdicts[key]) for key in keys if key in verdicts), ok)
 
-    def finish(self, captures: Any = None, passed: bool = True) -> None:
+    def finish(self, captures: JsonObject, passed: bool) -> None:
         pass
 
 
