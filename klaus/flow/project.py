@@ -39,7 +39,7 @@ class Project:
         """The nearest STEM.yaml or STEM.yml from the working folder up, relative to the working folder."""
         for folder in self.search_folders:
             paths = [os.path.join(folder, stem + suffix) for suffix in YAML_SUFFIXES]
-            found = [os.path.relpath(path, self.cwd) for path in paths if os.path.exists(path)]
+            found = [relative_path(path, self.cwd) for path in paths if os.path.exists(path)]
             if len(found) > 1:
                 hint = "keep one of the two"
                 raise LoadError(Problem(found[0], f"{found[1]} exists too, and only one would be read", hint=hint))

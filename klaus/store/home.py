@@ -7,8 +7,7 @@ from functools import cache
 
 from klaus.flow.project import CONFIG_NAME, ENVIRONMENTS, YAML_SUFFIXES, Project
 
-HOME = ".klaus"
-HISTORY_FOLDER = os.path.join(HOME, "history")
+_HOME = ".klaus"
 _MARKS_OF_A_PROJECT = (ENVIRONMENTS, *(CONFIG_NAME + suffix for suffix in YAML_SUFFIXES))
 
 
@@ -18,7 +17,7 @@ def base_folder() -> str:
 
 
 def home_folder() -> str:
-    return os.path.normpath(os.path.join(base_folder(), HOME))
+    return os.path.normpath(os.path.join(base_folder(), _HOME))
 
 
 def history_folder() -> str:
@@ -28,7 +27,7 @@ def history_folder() -> str:
 @cache
 def _base_folder(cwd: str) -> str:
     """Cached, so that history stays in one place even if it is removed in mid-run."""
-    if os.path.isdir(HOME):
+    if os.path.isdir(_HOME):
         return "."
     project = Project()
     is_in_git = project.root == project.search_folders[-1]
@@ -36,7 +35,7 @@ def _base_folder(cwd: str) -> str:
         # Without git to mark the top, the user's home folder would take in every project below it.
         if not is_in_git and folder == os.path.expanduser("~"):
             break
-        home = os.path.join(folder, HOME)
+        home = os.path.join(folder, _HOME)
         if os.path.isdir(home):
             is_usable = os.access(home, os.W_OK) and not (project.exposure(folder) or project.exposure(home))
             return os.path.relpath(folder, cwd) if is_usable else "."

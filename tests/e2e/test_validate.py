@@ -77,13 +77,14 @@ def test_it_says_so_when_there_is_no_flow(klaus):
 
 
 def test_output_holds_no_typed_credential_and_no_control_character(klaus):
-    klaus.write("a\x1b.yaml", 'name: x\nsteps:\n  - {name: a, "\\e": 1, request: {auth: {bearer: quince-4711}}}\n')
+    klaus.write("a\x9b.yaml", 'name: x\nsteps:\n  - {name: a, "\\e": 1, request: {auth: {bearer: quince-4711}}}\n')
     for mode in ("--json", "--text"):
         result = klaus.run("validate", mode)
         assert result.code == 2
         assert "bearer: ***" in result.stdout
         assert "quince" not in result.stdout
         assert "\x1b" not in result.stdout
+    assert "\x9b" not in result.stdout
 
 
 def test_it_sends_nothing_and_writes_nothing_into_the_project(klaus, serve):

@@ -61,7 +61,7 @@ def test_defaults_stand_apart_from_settings_and_variables(folder):
 def test_either_suffix_is_read_but_not_both(folder):
     folder.write("klaus.config.yml", "run: {env: a}")
     folder.write("environments/a.yml", "")
-    assert find_environment(load_config(Project()).run["env"], Project()) == os.path.join("environments", "a.yml")
+    assert find_environment(load_config(Project()).run["env"], Project()) == "environments/a.yml"
     folder.write("klaus.config.yaml", "")
     folder.write("environments/a.yaml", "")
     for find in (load_config, lambda project: find_environment("a", project)):
