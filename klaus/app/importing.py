@@ -11,14 +11,11 @@ from klaus.app.scaffold import Scaffold
 from klaus.core.errors import LoadError, Problem
 from klaus.core.files import create_file
 from klaus.core.values import to_json, without_empty
-from klaus.flow.environment import FOLDER as ENVIRONMENTS
-from klaus.flow.environment import environment_names, find_environment
-from klaus.flow.project import Project
-from klaus.importers.fields import object_of
+from klaus.flow.environment import EnvironmentFile, environment_names, find_environment
+from klaus.flow.project import ENVIRONMENTS, Project
 from klaus.importers.model import ImportedFlow, ImportedStep, Note, variables_in
 from klaus.importers.rendering import render_environment, render_flow
 from klaus.importers.sources import HTTP_CLIENT_FILES, STANDARD_INPUT, ImportSource, recognise, translate
-from klaus.yaml.document import read_document
 from klaus.yaml.source import read_text
 from klaus.yaml.writer import dump_yaml
 
@@ -76,7 +73,7 @@ def _environment_variables() -> dict[str, str]:
     project, owners = Project(), {}
     for name in environment_names(project):
         with suppress(LoadError):
-            owners.update(dict.fromkeys(object_of(read_document(find_environment(name, project)).value), name))
+            owners.update(dict.fromkeys(EnvironmentFile.read(find_environment(name, project)).variables, name))
     return owners
 
 

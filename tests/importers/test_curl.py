@@ -6,6 +6,8 @@ import shlex
 import pytest
 from support.importing import Imported
 
+from klaus.core.errors import UsageError
+from klaus.importers.curl.commands import curl_request
 from klaus.importers.curl.shell import split_commands
 from klaus.lang.template import literal
 
@@ -45,9 +47,9 @@ def test_quoted_words_come_back(quote, gap):
 
 def test_as_chrome_copies_for_bash_and_for_cmd():
     bash = r"""curl 'https://shop.test/api/cart?x=1&y=%20' \
-      -H 'content-type: application/json' -H 'sec-ch-ua: "A";v="1"' -H 'Accept-Encoding: br' \
+      -H 'content-type: application/json' -H 'sec-ch-ua: "A";v="1"' \
       -b 'sid=abc123; theme=dark' \
-      --data-raw $'{"note":"it\'s\u0021 {{x}}\\n"}' --compressed"""
+      --data-raw $'{"note":"it\'s\u0021 {{x}}\\n"}'"""
     cmd = r"""curl ^"https://shop.test/api/cart?x=1^&y=^%^20^" ^
       -H ^"content-type: application/json^" -H ^"sec-ch-ua: ^\^"A^\^";v=^\^"1^\^"^" ^
       -b ^"sid=abc123; theme=dark^" ^
@@ -58,7 +60,7 @@ def test_as_chrome_copies_for_bash_and_for_cmd():
         assert result.request == {
             "method": "POST",
             "url": "{{baseUrl}}/api/cart?x=1&y=%20",
-            "headers": {"Accept": "*/*", "Accept-Encoding": "identity", "Cookie": "{{env.COOKIE}}"},
+            "headers": {"Accept": "*/*", "Cookie": "{{env.COOKIE}}"},
             "body": {"note": "it's! {{ '{{' }}x}}\n"},
         }
 
@@ -86,3 +88,52 @@ def test_half_a_character_is_encoded_as_its_escape():
 
 def test_a_command_substitution_is_noted():
     assert "$(date)" in json.dumps(Imported('curl h -H "X-At: $(date)"').notes)
+
+
+@pytest.mark.parametrize(
+    ("options", "urls"),
+    [
+        ("--new-option http://other/ h/a", ["http://h/a"]),
+        ("--new-option=5 --new-switch h/a", ["http://h/a"]),
+        ("--new-switch http://h/a --new-option 60", ["http://h/a"]),
+        ("--new-switch http://h/a --new-option http://other/", []),
+        ("-t a=b -Q x h/a -- h/b", ["http://h/a", "http://h/b"]),
+    ],
+)
+def test_the_value_of_an_unknown_option_never_becomes_a_request(options, urls):
+    result = Imported(f"curl {options}")
+    base = result.flow.get("vars", {}).get("baseUrl", "")
+    assert [step["request"]["url"].replace("{{baseUrl}}", base) for step in result.steps] == urls
+    assert result.notes
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        ("-d @a.json h", "line breaks"),
+        ("-F a=1 -F b=2 -F a=3 h", "their order"),
+        ("-F 'a=@x,y' h", "several files"),
+        ("'h/[1-3]'", "expands"),
+        ("-H nonsense h", "without a colon"),
+    ],
+)
+def test_what_curl_would_send_differently_is_noted(options, reason):
+    assert any(reason in note.reason for note in Imported(f"curl {options}").notes)
+
+
+def test_one_command_as_a_request_stays_as_typed():
+    block, reasons = curl_request("""$ curl -k h/a -u kim:pw \\\r\n --json '{"password": 1.0 }'""")
+    assert block == {
+        "method": "POST",
+        "url": "http://h/a",
+        "headers": {"Content-Type": "application/json", "Accept": "application/json"},
+        "auth": {"basic": {"username": "kim", "password": "pw"}},
+        "body": '{"password": 1.0 }',
+    }
+    assert reasons == ["--insecure is not part of a flow: pass it to klaus run"]
+
+
+@pytest.mark.parametrize("text", ["", "wget h", "curl", "curl h/a h/b", "curl h\ncurl h", "curl 'h"])
+def test_anything_but_one_request_is_refused(text):
+    with pytest.raises(UsageError):
+        curl_request(text)

@@ -1,3 +1,5 @@
+import base64
+import gzip
 import json
 
 from support.importing import Imported
@@ -43,3 +45,21 @@ def test_entries_that_cannot_be_replayed_are_noted():
     assert [note.place for note in result.notes] == ["entry 1", "entry 2", "entry 3", "entry 4"]
     assert result.steps[0]["request"]["url"] == "{{baseUrl}}/{{ '{{' }}x}}"
     assert "assert" not in result.steps[0]
+
+
+def test_entries_are_sent_in_the_order_in_which_they_started():
+    times = {"b": "2026-01-01T10:00:00.5Z", "c": "2026-01-01T09:00:01-01:00", "a": "2026-01-01T10:00:00Z"}
+    entries = [{**entry(f"http://h/{name}"), "startedDateTime": time} for name, time in times.items()]
+    assert [step["name"] for step in Imported(archive(*entries)).steps] == ["GET /a", "GET /b", "GET /c"]
+
+
+def posted(content, headers=None):
+    data = {"mimeType": "application/json", "encoding": "base64", "text": base64.b64encode(content).decode()}
+    return Imported(archive(entry("http://h/", headers=headers, method="POST", postData=data)))
+
+
+def test_an_encoded_body_is_decoded_or_noted():
+    assert (posted(b'{"a":1}').request["body"], posted(b'{"a":1}').notes) == ({"a": 1}, [])
+    packed, unpacked = (posted(body, {"Content-Encoding": "gzip"}) for body in (gzip.compress(b"{}"), b"{}"))
+    assert (packed.request["bodyFile"], "not text" in packed.notes[1].reason) == ("{{recorded_body_file}}", True)
+    assert ("Content-Encoding" in unpacked.request.get("headers", {}), len(unpacked.notes)) == (False, 1)

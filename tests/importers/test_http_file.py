@@ -1,5 +1,7 @@
+import json
 import random
 
+import pytest
 from support.importing import Imported
 
 from klaus.importers.http_file.syntax import parse_http_file
@@ -61,6 +63,48 @@ def test_what_is_not_translated_is_noted_with_its_line():
     result = Imported("# @loop for 3\nGET http://h/\n\n> check.js\n?? js x == 1\n{{\n  test()\n}}\n###\nstray words")
     assert "body" not in result.request
     assert [note.place for note in result.notes] == ["line 2", "line 5", "line 4", "line 6", "line 10"]
+
+
+@pytest.mark.parametrize(
+    ("text", "url"),
+    [
+        ("GET http://h/a HTTP/1.1\n  ?b=1\n  &c=2", "http://h/a?b=1&c=2"),
+        ("GET http://h/a\n  ?b=1 HTTP/1.1", "http://h/a?b=1"),
+        ("@name = a&b\nGET http://h/?n={{%name}}", "http://h/?n={{name | urlencode}}"),
+    ],
+)
+def test_urls_in_the_dialect_of_rest_client(text, url):
+    assert Imported(text).request["url"] == url
+
+
+def test_aws_takes_its_region_and_service_from_the_host():
+    text = "GET https://id.execute-api.eu-west-1.amazonaws.com/a\nAuthorization: AWS {{id}} {{$processEnv KEY}}"
+    expected = {"accessKey": "{{id}}", "secretKey": "{{env.KEY}}", "region": "eu-west-1", "service": "execute-api"}
+    assert Imported(text).request["auth"] == {"awsSigV4": expected}
+
+
+@pytest.mark.parametrize(
+    ("rest", "reason"),
+    [
+        ("\n[\n< ./a.json\n]", "joins a file"),
+        ("\n<@ ./a.json", "variables of the file"),
+        ("Authorization: Basic {{$processEnv PAIR}}", "| base64"),
+        ("Authorization: oauth2 client_credentials", "works out"),
+        ("Authorization: AWS key secret", "no region"),
+    ],
+)
+def test_what_an_editor_would_send_differently_is_noted(rest, reason):
+    assert any(reason in note.reason for note in Imported(f"POST http://h/\n{rest}").notes)
+
+
+def test_the_environments_beside_a_file_are_imported_with_it(klaus):
+    klaus.write("calls/a.http", "GET {{host}}/{{version}}")
+    sections = {"$shared": {"version": 1}, "dev": {"host": "d", "Security": {}}, "prod": {"host": "p", "version": 2}}
+    klaus.write("calls/http-client.env.json", json.dumps(sections))
+    report = klaus.run("import", "calls/a.http", "calls/http-client.env.json").json
+    assert report["generated"] == ["environments/dev.yaml", "environments/prod.yaml", "api/a.yaml"]
+    assert (report["variables"], [note["place"] for note in report["untranslated"]]) == ([], ["dev, Security"])
+    assert klaus.read("environments/prod.yaml").replace('"', "").split() == ["version:", "2", "host:", "p"]
 
 
 def test_multipart():

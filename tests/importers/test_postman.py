@@ -189,6 +189,26 @@ def test_auth(kind, fields, expected):
     assert len(result.notes) == (expected is None)
 
 
+def test_a_token_request_keeps_its_parameters(klaus, serve):
+    server = serve(lambda request: (200, {}, {"access_token": "t-123456"}))
+    extra = [
+        *rows(audience="{{api}}"),
+        {"key": "v", "value": "a b", "send_as": "request_url"},
+        {"key": "off", "enabled": False},
+    ]
+    fields = {"grant_type": "client_credentials", "accessTokenUrl": server.url, "clientId": "c", "clientSecret": "s"}
+    settings = rows(**fields, client_authentication="body", tokenRequestParams=extra, resource={"id-1": "r"})
+    text = collection(item("a", server.url), auth={"type": "oauth2", "oauth2": settings}, variable=rows(api="orders"))
+    assert klaus.run("import", klaus.write("s.json", text)).json["untranslated"] == []
+    assert klaus.run("run", "api", env={"CLIENT_SECRET": "s-123456"}).code == 0
+    form = b"grant_type=client_credentials&audience=orders&resource=r&client_id=c&client_secret=s-123456"
+    assert (server.requests[0].target, server.requests[0].body) == ("/?v=a+b", form)
+
+
+def test_a_request_may_take_as_long_as_in_postman():
+    assert Imported(collection(item("a", "h"))).flow["defaults"]["timeoutMs"] == 3_600_000
+
+
 def test_a_script_for_an_unknown_event_is_noted():
     text = collection(item("one", "http://h/", STATUS)).replace('"listen": "test"', '"listen": "Test"')
     assert [note.source for note in Imported(text).notes] == [STATUS]

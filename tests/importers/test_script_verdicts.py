@@ -206,3 +206,46 @@ def test_a_body_may_be_a_json_scalar(klaus, serve, check, passing, failing):
     items = [item(str(n), f"{url}/{n}", f"pm.expect(pm.response.json()){check}") for n in range(len(answers))]
     assert klaus.run("import", klaus.write("suite.json", collection(*items))).json["untranslated"] == []
     assert klaus.run("run", "api").statuses == ["passed", "failed", "failed", "failed"]
+
+
+@pytest.mark.parametrize(
+    ("script", "verdicts"),
+    [
+        (f"{V}.to.exist", "passed failed"),
+        (f"{V}.to.be.ok", "passed failed"),
+        (f"{D} pm.expect(d.token).to.be.undefined", "passed failed"),
+        ("pm.response.to.not.have.header('X-Id')", "failed failed"),
+        (f"{D} pm.expect(d.token).to.be.undefined; pm.response.to.be.error", "passed passed"),
+        (None, "passed failed"),
+    ],
+)
+def test_an_error_passes_only_where_the_script_says_something_of_it(klaus, serve, script, verdicts):
+    url = serve(lambda request: (int(request.path[1:]), {}, {"v": "refused"})).url
+    klaus.run("import", klaus.write("suite.json", collection(*(item(n, f"{url}/{n}", script) for n in ("400", "500")))))
+    assert klaus.run("run", "api").statuses == verdicts.split()
+
+
+def test_graphql_errors_fail_a_request_whose_script_does_not_look_at_them(klaus, serve):
+    url = serve(lambda request: (200, {}, {"data": None, "errors": [{"message": "no"}]})).url
+    scripts = [
+        "pm.response.to.be.ok",
+        f"{D} pm.expect(d).to.have.property('errors')",
+        f"{D} pm.expect(d.errors.map(error => error.message)).to.include('no')",
+    ]
+    body = {"mode": "graphql", "graphql": {"query": "{ a }"}}
+    klaus.write("suite.json", collection(*(item("a", url, script, method="POST", body=body) for script in scripts)))
+    klaus.run("import", "suite.json")
+    assert klaus.run("run", "api").statuses == ["failed", "passed", "passed"]
+
+
+def test_a_computed_value_is_captured(klaus, serve):
+    claims = "eyJzdWIiOiJraW0ifQ=="
+    body = {"auth": f"a.{claims}.c", "users": [{"name": "bo", "id": 1}, {"name": "kim", "id": 2}]}
+    server = serve(lambda request: (200, {"Location": "/orders/7"}, body))
+    script = f"""{D}
+        pm.globals.set('order', pm.response.headers.get('Location').split('/').pop())
+        pm.globals.set('user', d.users.find(user => user.name === pm.variables.get('who')).id)
+        pm.globals.set('ids', JSON.parse(atob(d.auth.split('.')[1])).sub)"""
+    items = [item("a", server.url, script), item("b", server.url + "/{{order}}/{{user}}/{{ids}}")]
+    report = klaus.run("import", klaus.write("suite.json", collection(*items, variable=rows(who="kim")))).json
+    assert (report["untranslated"], klaus.run("run", "api").code, server.requests[1].path) == ([], 0, "/7/2/kim")

@@ -44,6 +44,10 @@ def imported(test=None, before=None, **rest):
         "pm.expect(d.a).to.match(/^a$/m)",
         "tests['t'] = d.a === 1 || d.b === 2",
         "tests['t'] = d.a != 1",
+        "pm.expect(d.a.find(x => x.id == 1)).to.be.undefined",
+        "pm.expect(d.a.filter(x => x.id > 1)).to.be.empty",
+        "pm.expect(d.a.some(x => x.id === 1 && d.b === 2)).to.be.true",
+        "pm.expect(d.a.map(x => x.id + 1)).to.include(2)",
         f"{CHECK}; }}",
     ],
 )

@@ -27,7 +27,7 @@ def test_basic_and_bearer(client, serve):
     server = serve(answer())
     client.send(request(server.url, auth=("basic", {"username": "kim", "password": "é:"})), None)
     client.send(request(server.url, headers={"authorization": "old"}, auth=("bearer", {"token": "t"})), None)
-    assert [call.lines[2:] for call in server.calls] == [
+    assert [call.lines[3:] for call in server.calls] == [
         ["Authorization: Basic a2ltOsOpOg=="],
         ["Authorization: Bearer t"],
     ]

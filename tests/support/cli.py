@@ -6,8 +6,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 REPO = Path(__file__).resolve().parents[2]
 PYTHON = os.environ.get("KLAUS_TEST_PYTHON") or sys.executable
+ON_WINDOWS = bool(os.environ.get("KLAUS_TEST_WINDOWS"))
+"""PYTHON is a Windows program under Wine. The tests themselves, and their servers, still run on Linux."""
 TIMEOUT_S = 120
 
 _INHERITED = ("PATH", "SYSTEMROOT", "TMPDIR", "LD_LIBRARY_PATH")
@@ -69,6 +73,8 @@ class Klaus:
 
     def start(self, *args, env=None, cwd=None, **options):
         """A Popen with text pipes for stdout and stderr, unless `options` say otherwise. `close` ends it."""
+        if ON_WINDOWS and options.get("preexec_fn"):
+            pytest.skip("Windows has no resource limits")
         defaults = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         process = subprocess.Popen(**self._call(args, env, cwd), **{**defaults, "encoding": "utf-8", **options})
         self._processes.append(process)

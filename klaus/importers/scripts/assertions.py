@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Union
 from klaus.core.values import MISSING, to_json, without_empty
 from klaus.importers.model import UntranslatableError
 from klaus.importers.scripts.conditions import ALL_CODES, FALSY, MAX_CHECKS, STATUS, escape_regex
-from klaus.importers.scripts.symbols import BODY, EACH, IS_JSON, ResponsePart, ScriptCheck, unsupported
+from klaus.importers.scripts.symbols import BODY, EACH, IS_JSON, ResponsePart, ScriptCheck, Search, unsupported
 from klaus.lang.jsonschema.schema import SchemaError, compile_schema
 from klaus.lang.template import literal
 
@@ -24,10 +24,16 @@ _IS_ANY_JSON = ScriptCheck(BODY, {"schema": {"not": False}})
 
 
 def json_path(path: Path) -> str:
+    """As a template."""
+
     def segment(key: str | int | None) -> str:
+        if isinstance(key, Search):
+            return f"[?{key}]"
         if isinstance(key, str) and re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", key):
             return f".{key}"
-        return f"['{key}']" if isinstance(key, str) and re.fullmatch(r"[\w @$:.-]+", key) else f"[{to_json(key)}]"
+        if isinstance(key, str) and re.fullmatch(r"[\w @$:.-]+", key):
+            return f"['{key}']"
+        return literal(f"[{to_json(key)}]")
 
     return "$" + "".join(map(segment, path))
 
@@ -181,9 +187,10 @@ def _can_share(group: JsonObject, matchers: JsonObject) -> bool:
 
 
 def _tidied(matchers: JsonObject) -> JsonObject:
-    """Any other matcher fails on a missing value."""
-    is_superfluous = matchers.get("exists") and len(matchers) > 1
-    return {name: operand for name, operand in matchers.items() if name != "exists" or not is_superfluous}
+    """Any other matcher fails on a missing value. Beside negative ones, `exists` tells the run that a 4xx may pass."""
+    others = {name: operand for name, operand in matchers.items() if name != "exists"}
+    is_superfluous = matchers.get("exists") and not {"not", "notEquals"}.issuperset(others)
+    return others if is_superfluous else matchers
 
 
 def _entry(subject: ResponsePart, matchers: JsonObject) -> JsonObject:
@@ -198,11 +205,11 @@ def body_entry(path: Path, matchers: JsonObject, *, is_nested: bool = False) -> 
     if is_nested and not path:
         return matchers
     if EACH not in path:
-        return {"path": literal(json_path(path)), **matchers}
+        return {"path": json_path(path), **matchers}
     cut = path.index(EACH)
     inner = body_entry(path[cut + 1 :], matchers, is_nested=True)
     # A loop over an empty list passes, and `each` only does so beside a length.
-    return {"path": literal(json_path(path[:cut])), "length": {"gte": 0}, "each": inner}
+    return {"path": json_path(path[:cut]), "length": {"gte": 0}, "each": inner}
 
 
 def _body_text(checks: list[ScriptCheck]) -> JsonObject:

@@ -115,11 +115,13 @@ def truthy(value: Value) -> ScriptCondition:
     if is_scalar(value) or value is MISSING:
         return FALSE if value is MISSING or value in FALSY else TRUE
     subject = _subject(value)
+    if subject.source == "text":
+        return _either(subject, {"regex": "[^]"}, {"equals": ""})
     if subject.is_text:
-        return _either(subject, {"notEquals": ""}, {"equals": ""} if subject.source == "text" else {"exists": False})
+        return _either(subject, {"exists": True, "notEquals": ""}, {"exists": False})
     if "length" in (*subject.path[-1:], *subject.via[-1:]):
         return ordered(subject, ">", 0)
-    return _either(subject, {"not": {"oneOf": FALSY}}, _absent_or({"oneOf": FALSY}))
+    return _either(subject, {"exists": True, "not": {"oneOf": FALSY}}, _absent_or({"oneOf": FALSY}))
 
 
 def _absent_or(matchers: JsonObject) -> JsonObject:
@@ -136,7 +138,7 @@ def present(value: Value) -> ScriptCondition:
     """Neither null nor undefined."""
     if not _subject(value).is_json:
         return defined(value)
-    return _either(value, {"notEquals": None}, _absent_or({"equals": None}))
+    return _either(value, {"exists": True, "notEquals": None}, _absent_or({"equals": None}))
 
 
 def equals(left: Value, right: Value, *, loose: bool = False, deep: bool = False) -> ScriptCondition:

@@ -10,11 +10,13 @@ from klaus.importers.model import PLACEHOLDER, with_filter
 from klaus.importers.scripts import conditions as c
 from klaus.importers.scripts.assertions import body_entry, json_path
 from klaus.importers.scripts.symbols import (
+    ALL_MATCHES,
     EACH,
     IS_JSON,
     ResponsePart,
     ScriptCheck,
     ScriptCondition,
+    Search,
     Value,
     quoted,
     unsupported,
@@ -45,13 +47,14 @@ def apply(method: str, items: ResponsePart, result: Value) -> Value:
     """`result` is what the callback gives for `item_of(items)`."""
     item = item_of(items)
     if method == "map":
-        return _selected(items, f"$[*]{_path_from(item, result)}")
+        path = re.sub(r"\['([^']*)'\]", r'["\1"]', _path_from(item, result))
+        return items.through(f"path({quoted(f'$[*]{path}')})", is_list=True)
     condition = c.truthy(result)
     if method == "every":
         return ScriptCondition(_for_each(condition.holds, item))
     if method == "some":
         return ScriptCondition(_for_some(condition.holds, items), _for_each(condition.fails, item))
-    found = _selected(items, f"$[?{_filter(condition, item)}]")
+    found = items.child(Search(_filter(condition, item))).through(ALL_MATCHES, is_list=True)
     return found if method == "filter" else found.child(0)
 
 
@@ -102,19 +105,16 @@ def _operand(matchers: JsonObject) -> str:
         return to_json(value)
     if not PLACEHOLDER.fullmatch(value):
         raise unsupported("a search for a text that is joined from variables")
-    is_typed = value.endswith((" | raw}}", " | number}}"))
-    return with_filter(value, "json") if is_typed else f'"{value}"'
+    if value.endswith((" | raw}}", " | number}}")):
+        return with_filter(value.replace(" | raw}}", "}}"), "json")
+    return f'"{value}"'
 
 
 def _path_from(item: ResponsePart, part: Value) -> str:
-    """Without its `$`, and with double quotes, as it stands inside single ones."""
+    """Without its `$`."""
     if not isinstance(part, ResponsePart) or not _is_within(part, item) or part.view or part.via:
         raise unsupported("this callback")
     path = part.path[len(item.path) :]
     if EACH in path or "length" in path:
         raise unsupported("this callback")
-    return re.sub(r"\['([^']*)'\]", r'["\1"]', json_path(path)[1:])
-
-
-def _selected(items: ResponsePart, path: str) -> ResponsePart:
-    return items.through(f"path({quoted(path, may_hold_variables=True)})", is_list=True)
+    return json_path(path)[1:]

@@ -17,8 +17,14 @@ if TYPE_CHECKING:
 
 Value: TypeAlias = Any
 MAX_VALUES = 100_000
+ALL_MATCHES = "raw"
+"""The filter that makes a list of what a search found, even of nothing."""
 EACH = None
 """In a path, the item of a list that a loop is looking at."""
+
+
+class Search(str):
+    """In a path, the condition of a JSONPath filter, as a template."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +47,8 @@ class ResponsePart:
         return self.through(member_filter(key))
 
     def through(self, call: str, *, is_list: bool = False) -> ResponsePart:
-        return replace(self, via=(*self.via, call), is_list=is_list)
+        earlier = () if self.via == (ALL_MATCHES,) else self.via
+        return replace(self, via=(*earlier, call), is_list=is_list)
 
     @property
     def is_text(self) -> bool:
@@ -124,9 +131,9 @@ def unsupported(what: str) -> UntranslatableError:
     return UntranslatableError(f"a flow cannot express {what}")
 
 
-def quoted(text: str, *, may_hold_variables: bool = False) -> str:
+def quoted(text: str) -> str:
     """As the argument of a filter, which has no escapes."""
-    if "'" in text or not text.isprintable() or ("{{" in text and not may_hold_variables):
+    if "'" in text or not text.isprintable() or "{{" in text:
         raise unsupported("this text in a filter")
     return f"'{text}'"
 
