@@ -59,6 +59,8 @@ class Secrets:
         # While a tape runs: the flow and step under way, and the one in which each secret was received.
         self.step: tuple[str, str] | None = None
         self.origins: dict[str, tuple[str, str]] = {}
+        # When it is set, it gets each secret of every flow that inherits it, for text that belongs to no one flow.
+        self.collected: list[str] | None = None
 
     def copy(self) -> Secrets:
         """Masking learns from what it reads, and the copy keeps that to itself."""
@@ -67,6 +69,8 @@ class Secrets:
         return secrets
 
     def inherit(self, other: Secrets) -> None:
+        if other.collected is not None:
+            self.collected = other.collected
         if other.by_name or other.names:
             self.names.update(other.names)
             self.by_name.update(other.by_name)
@@ -86,6 +90,8 @@ class Secrets:
             return
         self.names[secret] = name
         self._search.add(secret, is_given=bool(name))
+        if self.collected is not None:
+            self.collected.append(secret)
         if self.step and not name:
             self.origins[secret] = self.step
         # A value read from a file often ends in a line break that does not travel with it.
