@@ -75,7 +75,6 @@ class RunOptions:
         self.marks: JsonObject = {}
         # Further fields for the run's own record in history.
         self.about: JsonObject = {}
-        self.leaves_flows_out = False
         self.keep_body_text = False
         self.keep_unmasked = False
         self.keep_exchanges = False

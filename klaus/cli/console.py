@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import sys
 from _thread import RLock
@@ -39,7 +40,10 @@ class _Output:
                 while data and self._stream:
                     data = data[self._stream.write(data) or 0 :]
             except OSError as error:
-                self._stream, self.failure = None, error
+                self._stream = None
+                # A reader that has seen enough, such as `head`, is no failure. Windows reports it as EINVAL.
+                is_unread = isinstance(error, BrokenPipeError) or (os.name == "nt" and error.errno == errno.EINVAL)
+                self.failure = None if is_unread else error
 
 
 def _enable_escapes(terminal: TextIO) -> bool:

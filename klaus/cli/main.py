@@ -104,7 +104,7 @@ def _dispatch(words: list[str], console: Console) -> int:
         console.print(command_help(module.COMMAND))
         return 0
     code: int = module.main(arguments, console)
-    if console.stdout.failure and not isinstance(console.stdout.failure, BrokenPipeError):
+    if console.stdout.failure:
         console.error(f"failed to write to stdout: {console.stdout.failure.strerror}")
         return code or EXIT_USAGE
     return code

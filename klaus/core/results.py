@@ -11,8 +11,50 @@ from klaus.core.wire import is_websocket
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
+    from typing import Any, TypedDict
 
-    from klaus.core.values import JsonObject
+    from klaus.core.outcomes import StoredOutcome
+    from klaus.core.values import Json, JsonObject
+
+    class DescribedRequest(TypedDict, total=False):
+        method: str
+        url: str
+        headers: dict[str, str]
+        body: Json
+        bodyFile: str
+        multipart: JsonObject
+
+    class DescribedResponse(TypedDict, total=False):
+        status: int
+        headers: dict[str, str]
+        body: Json
+        bodyBase64: str
+        url: str
+        redirects: list[JsonObject]
+        savedTo: str
+        size: int
+
+    class DescribedEvent(TypedDict, total=False):
+        event: str
+        id: str
+        data: str
+
+    class _Detail(TypedDict, total=False):
+        """What a step did, as a history line has it. Only `assertions` is always there."""
+
+        request: DescribedRequest
+        response: DescribedResponse
+        events: list[DescribedEvent]
+        assertions: list[StoredOutcome]
+        # What went wrong, or why the step was skipped.
+        error: str
+        hints: list[str]
+        set: JsonObject
+        race: list[JsonObject]
+        # The last lines of a service that klaus started.
+        output: list[str]
+
+    Detail = Any
 
 PASSED, FAILED, ERROR, SKIPPED = STATUSES = ("passed", "failed", "error", "skipped")
 # The name of the flow that holds a verdict on the whole run.
@@ -29,7 +71,7 @@ def worst(statuses: Iterable[str]) -> str:
 
 
 class StepResult:
-    """`detail_json` is shaped like a history line: request, response, events, assertions, error, hints."""
+    """`detail_json` is the text of a Detail."""
 
     __slots__ = (
         "_detail_json",
@@ -81,8 +123,8 @@ class StepResult:
     def detail_json(self, text: str) -> None:
         self._detail_json = text
 
-    def detail(self, *, unmasked: bool = False) -> JsonObject:
-        detail: JsonObject = parse_json((unmasked and self.unmasked) or self.detail_json, trusted=True)
+    def detail(self, *, unmasked: bool = False) -> Detail:
+        detail: Detail = parse_json((unmasked and self.unmasked) or self.detail_json, trusted=True)
         return detail
 
     def forget_detail(self) -> None:
@@ -94,7 +136,7 @@ class StepResult:
     def to_object(self, *, unmasked: bool = False) -> JsonObject:
         """The whole result. A WebSocket step has `wsMessages` where history has a response."""
         result = {"name": self.name, "status": self.status, "startedAt": self.started_at}
-        detail = self.detail(unmasked=unmasked)
+        detail: JsonObject = dict(self.detail(unmasked=unmasked))
         if is_websocket(detail.get("request", {})) and "response" in detail:
             detail["wsMessages"] = [{"data": data} for data in detail.pop("response")["body"]]
         optional = {"attempts": self.attempts, "location": self.location, "timeline": self.timeline}

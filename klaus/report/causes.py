@@ -13,8 +13,7 @@ from klaus.report.verdict import failed_steps
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from klaus.core.results import FlowResult, RunResult, StepResult
-    from klaus.core.values import JsonObject
+    from klaus.core.results import Detail, FlowResult, RunResult, StepResult
 
     Failure = tuple[FlowResult, StepResult]
 
@@ -58,7 +57,7 @@ def causes_of(run: RunResult) -> list[Cause]:
     return [Cause([failures[index] for index in group]) for group in sorted(groups)]
 
 
-def signature(detail: JsonObject) -> tuple[str, str]:
+def signature(detail: Detail) -> tuple[str, str]:
     """The kind of failure in words, and what tells one of that kind from another."""
     failed = [each for each in detail["assertions"] if not each["ok"]]
     url = detail.get("request", {}).get("url", "")

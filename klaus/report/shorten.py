@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from klaus.core.outcomes import cut as cut
+from klaus.core.outcomes import cut
 from klaus.core.values import to_json, to_wire_text
 from klaus.core.wire import is_websocket
 from klaus.report.escape import plural
@@ -11,6 +11,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
+    from klaus.core.outcomes import StoredOutcome
+    from klaus.core.results import DescribedEvent, Detail
     from klaus.core.values import Json, JsonObject
 
 LIMIT = 500
@@ -20,11 +22,7 @@ _BUDGET = 1500
 _MOST_FAILURES = 20
 
 
-def cut_message(message: str, limit: int = LIMIT) -> str:
-    return cut(message, 3 * limit)
-
-
-def failed_assertions(detail: JsonObject) -> tuple[list[JsonObject], int]:
+def failed_assertions(detail: Detail) -> tuple[list[Json], int]:
     """The first few, without repeats, and how many are left out."""
     failed = list(
         {(each["message"], each.get("location")): each for each in detail["assertions"] if not each["ok"]}.values()
@@ -36,7 +34,7 @@ def omitted_line(omitted: int) -> str:
     return f"and {plural(omitted, 'more failed assertion')}"
 
 
-def exchange_line(detail: JsonObject) -> str:
+def exchange_line(detail: Detail) -> str:
     request = detail["request"]
     return cut(f"{request['method']} {request['url']}", 200) + f" -> {detail['response']['status']}"
 
@@ -47,16 +45,16 @@ def coverage_gaps(coverage: JsonObject) -> list[JsonObject]:
     return sorted(gaps, key=lambda each: bool(each["covered"]))
 
 
-def error_message(detail: JsonObject) -> str:
+def error_message(detail: Detail) -> str:
     return cut(detail.get("error", ""), 2 * LIMIT)
 
 
-def beyond_the_error(failed: list[JsonObject], detail: JsonObject) -> list[JsonObject]:
+def beyond_the_error(failed: list[StoredOutcome], detail: Detail) -> list[StoredOutcome]:
     """The error of a capture that missed leads with a wrong status, which need not be said twice."""
     return [each for each in failed if not detail.get("error", "").startswith(each["message"])]
 
 
-def failure_messages(detail: JsonObject, *, with_location: bool) -> list[str]:
+def failure_messages(detail: Detail, *, with_location: bool) -> list[str]:
     """The error, each failed assertion and each hint."""
     failed, omitted = failed_assertions(detail)
     lines = [error_message(detail)] if "error" in detail else []
@@ -68,7 +66,7 @@ def failure_messages(detail: JsonObject, *, with_location: bool) -> list[str]:
     return lines + [f"hint: {hint}" for hint in detail.get("hints", ())]
 
 
-def what_came_back(detail: JsonObject, longest_body: int = LIMIT) -> Iterator[str]:
+def what_came_back(detail: Detail, longest_body: int = LIMIT) -> Iterator[str]:
     """The exchange in a line or two, without a body that a failed assertion shows already."""
     yield from (f"| {line}" for line in detail.get("output", ()))
     if "response" not in detail:
@@ -85,12 +83,12 @@ def what_came_back(detail: JsonObject, longest_body: int = LIMIT) -> Iterator[st
     elif "body" in response:
         body = to_wire_text(response["body"])
         if body and not any(_is_the_body(each.get("actual"), response["body"]) for each in failed):
-            yield f"{'messages' if is_websocket(detail['request']) else 'body'}: {cut(body, longest_body)}"
+            yield f"{'messages' if is_websocket(dict(detail['request'])) else 'body'}: {cut(body, longest_body)}"
     elif "bodyBase64" in response:
         yield f"body: binary, {response['headers'].get('content-type', 'of no declared type')}"
 
 
-def _event_text(event: JsonObject) -> str:
+def _event_text(event: DescribedEvent) -> str:
     return f"{event.get('event', '')} {event['data']}".lstrip()
 
 

@@ -6,7 +6,7 @@ from _thread import allocate_lock
 
 from klaus.core.outcomes import cut
 from klaus.core.results import ERROR, FAILED, PASSED, SKIPPED, STATUSES, Listener
-from klaus.core.values import to_json
+from klaus.core.values import MISSING, to_json
 from klaus.report.escape import plural, visible
 from klaus.report.shorten import (
     LIMIT,
@@ -23,8 +23,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
-    from klaus.core.results import FlowResult, RunResult, StepResult
-    from klaus.core.values import JsonObject
+    from klaus.core.outcomes import StoredOutcome
+    from klaus.core.results import Detail, FlowResult, RunResult, StepResult
+    from klaus.core.values import Json, JsonObject
 
 _LABELS = {PASSED: "PASS", FAILED: "FAIL", ERROR: "ERROR", SKIPPED: "SKIP"}
 _COLOURS = {PASSED: 32, FAILED: 31, ERROR: 31, SKIPPED: 33}
@@ -95,30 +96,30 @@ def _figures(step: StepResult) -> str:
     return f" ({step.http_status or '-'}, {round(step.duration_ms)}ms{attempts})"
 
 
-def _explanation(flow: FlowResult, step: StepResult, detail: JsonObject, longest_body: int) -> Iterator[str]:
+def _explanation(flow: FlowResult, step: StepResult, detail: Detail, longest_body: int) -> Iterator[str]:
     failed, omitted = failed_assertions(detail)
     for each in beyond_the_error(failed, detail):
         yield from _assertion_lines(each)
     if omitted:
         yield omitted_line(omitted)
-    locations = [each["location"] for each in failed if "location" in each] or [step.location]
-    if any(locations):
-        yield f"at {', '.join(dict.fromkeys(locations))}"
+    locations = dict.fromkeys(each["location"] for each in failed if "location" in each)
+    if places := ", ".join(locations) or step.location:
+        yield f"at {places}"
     if flow.row:
         yield f"row: {cut(to_json(flow.row), _LONGEST_ROW)}"
     yield from what_came_back(detail, longest_body)
     yield from (f"hint: {hint}" for hint in detail.get("hints", ()))
 
 
-def _assertion_lines(assertion: JsonObject) -> Iterator[str]:
+def _assertion_lines(assertion: StoredOutcome) -> Iterator[str]:
     yield cut(assertion.get("brief") or assertion["message"], LONGEST_MESSAGE)
     for difference in assertion.get("differences", ()):
-        expected, actual = (_side_of(difference, key) for key in ("expected", "actual"))
+        expected, actual = _side(difference.get("expected", MISSING)), _side(difference.get("actual", MISSING))
         yield f"  {difference['path']}: expected {expected} but got {actual}"
 
 
-def _side_of(difference: JsonObject, key: str) -> str:
-    return cut(to_json(difference[key]), 80) if key in difference else "nothing"
+def _side(value: Json) -> str:
+    return "nothing" if value is MISSING else cut(to_json(value), 80)
 
 
 def summary(run: RunResult, *, colour: bool, most_gaps: int = 20) -> str:
