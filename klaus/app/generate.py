@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from klaus.app.scaffold import Scaffold, kebab_case
 from klaus.core.errors import LoadError, Problem, StepError
 from klaus.core.files import create_file
-from klaus.flow.environment import FOLDER, SETTINGS, EnvironmentFile, environment_names, find_environment
-from klaus.flow.project import Project
+from klaus.flow.environment import EnvironmentFile, environment_names, find_environment
+from klaus.flow.project import ENVIRONMENTS, Project
 from klaus.lang.jsonschema.schema import SchemaError
 from klaus.openapi.document import Api
 from klaus.openapi.generate import Draft, Generator, environment_text, shared_credentials
@@ -54,7 +54,7 @@ def generate(source: str, folder: str, *, scenarios: bool = False) -> Generation
     outcome.errors += [(problem.file, problem) for problem in api.load_error(*faults).problems]
     project = Project()
     environments = environment_names(project)
-    defaults = shared_credentials(api) if "$defaults" in SETTINGS.fields else {}
+    defaults = shared_credentials(api)
     if environments and _defaults_of_local(project) != defaults:
         defaults = {}
     generator = Generator(api, ENVIRONMENT if ENVIRONMENT in environments or not environments else None, defaults)
@@ -64,7 +64,7 @@ def generate(source: str, folder: str, *, scenarios: bool = False) -> Generation
     else:
         for operation in api.operations:
             writer.write(_title(operation), operation, partial(generator.draft, operation))
-    path = f"{FOLDER}/{ENVIRONMENT}.yaml"
+    path = f"{ENVIRONMENTS}/{ENVIRONMENT}.yaml"
     if outcome.generated and not environments and create_file(path, environment_text(api, defaults)):
         outcome.environment = path
     return outcome

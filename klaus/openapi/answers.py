@@ -10,7 +10,7 @@ from klaus.core.errors import StepError
 from klaus.core.values import encode, to_json, to_text
 from klaus.core.wire import EVENT_STREAM, Response, bare_type
 from klaus.lang.jsonschema.places import SchemaError
-from klaus.net.streams.sse_writing import event_text
+from klaus.net.streams.sse import event_text
 from klaus.net.url import parse_url
 from klaus.openapi.document import Api
 from klaus.openapi.misses import MissError

@@ -39,11 +39,12 @@ class Breach(NamedTuple):
         return failure("contract", f"{self.message} ({self.where})", self.expected, self.actual)
 
 
-def breaches(operation: Operation, response: Response) -> list[Breach]:
+def breaches(operation: Operation, response: Response, *, excuses_refusals: bool = True) -> list[Breach]:
+    """With `excuses_refusals`, any 4xx will do for a request that the document forbids."""
     try:
         key = operation.status_key(response.status)
         if key is None:
-            return _status_breaches(operation, response)
+            return _status_breaches(operation, response, excuses_refusals)
         promised = operation.response(key)
         found = _header_breaches(operation, promised, response) if promised.headers else []
         if promised.content and response.status not in (101, 204, 205, 304) and response.request.method != "HEAD":
@@ -56,13 +57,13 @@ def breaches(operation: Operation, response: Response) -> list[Breach]:
     return found
 
 
-def _status_breaches(operation: Operation, response: Response) -> list[Breach]:
+def _status_breaches(operation: Operation, response: Response, excuses_refusals: bool) -> list[Breach]:
     """Documents seldom list how they refuse a request that they forbid, or one without the right credentials."""
     if not operation.statuses or (response.status == 401 and any(each.value for each in operation.security)):
         return []
     if 200 <= response.status < 300 and operation.omits_success:
         return []
-    if 400 <= response.status < 500 and is_invalid(operation, response.request):
+    if excuses_refusals and 400 <= response.status < 500 and is_invalid(operation, response.request):
         return []
     documented, gist = list(operation.statuses), f"status {response.status} is not documented"
     message = f"{gist} for {operation}, only {', '.join(documented)}"

@@ -7,7 +7,6 @@ from _thread import allocate_lock
 from collections import Counter
 from contextlib import suppress
 
-from klaus.core.wire import NetworkSettings
 from klaus.net.url import is_loopback, parse_url
 from klaus.openapi.baseline import CONTRACT, Baseline, Flaw
 from klaus.openapi.breaches import Breach, breaches
@@ -33,14 +32,8 @@ if TYPE_CHECKING:
 MAX_BREACHES = 10
 
 
-def load_contract(
-    source: str, transport: Transport | NetworkSettings | None = None, baseline: Baseline | None = None
-) -> Contract:
+def load_contract(source: str, transport: Transport | None = None, baseline: Baseline | None = None) -> Contract:
     """`source` is a file, or a URL that `transport` fetches. Raises LoadError unless an operation can be checked."""
-    if isinstance(transport, NetworkSettings):
-        from klaus.net.live import LiveTransport
-
-        transport = LiveTransport(transport)
     api = Api(source, transport)
     api.require_a_usable_operation()
     return Contract(api, baseline)

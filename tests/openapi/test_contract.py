@@ -4,9 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from klaus.core.errors import LoadError
+from klaus.core.errors import LoadError, UsageError
 from klaus.core.wire import Request, Response
+from klaus.openapi.baseline import Baseline
 from klaus.openapi.contract import load_contract
+from klaus.openapi.coverage import merged_coverage
 
 HOME = "http://127.0.0.1:9"
 USER = {"id": 1, "name": "kim", "boss": None}
@@ -206,3 +208,40 @@ def test_operations_that_share_a_path_are_told_apart(tmp_path):
         return [body for body in (1, "x", []) if not contract.check(exchange(f"GET {target}", 200, body))]
 
     assert list(map(allowed, ["/a", "/a?q=1", "/a#text", "/a?as=list"])) == [[1], [1, "x"], ["x"], [[]]]
+
+
+def test_paths_outside_the_base_path_are_not_judged(contract):
+    assert messages(contract, exchange("GET /health", 200)) == []
+    assert messages(contract, exchange("GET /users/me", 200, "a page"), f"{HOME}/v2") == []
+    assert contract.coverage()["operations"]["hit"] == 0
+
+
+def test_coverage_merges_across_runs(contract):
+    other = load_contract("awkward.yaml")
+    contract.check(exchange("GET /users/7", 404))
+    other.check(exchange("GET /users/7", 200, USER))
+    merged = merged_coverage([contract.coverage(), other.coverage()])
+    contract.absorb(other.drain())
+    assert (merged, merged["operations"]["hit"]) == (contract.coverage(), 1)
+    with pytest.raises(UsageError):
+        merged_coverage([merged, load_contract("swagger.yaml").coverage()])
+
+
+def test_a_baseline_accepts_only_what_it_lists(contract, tmp_path):
+    file = tmp_path / "accepted.yaml"
+
+    def run(*responses, updating=False):
+        own = load_contract("awkward.yaml", None, Baseline(str(file), updating))
+        return [message for each in responses for message in messages(own, each)], own.settle_baseline()
+
+    nameless = exchange("GET /users/me", 200, {**USER, "name": None})
+    assert run(nameless, updating=True)[0] == []
+    file.write_text(file.read_text().replace("  - kind", "  - note: known\n    kind"))
+    assert run(nameless, exchange("GET /users/7", 200, {**USER, "name": None})) == ([], [])
+    assert len(run(exchange("GET /users/me", 200, {**USER, "name": 7}))[0]) == 1
+    assert "stale entry" in run(exchange("GET /users/me", 200, USER))[1][0]
+    run(exchange("GET /users/7", 200, USER), updating=True)
+    assert "note: known" in file.read_text()
+    file.write_text("version: 1\naccepted: [{kind: contract}]")
+    with pytest.raises(LoadError, match=r"accepted\.yaml:2"):
+        run()

@@ -74,35 +74,35 @@ class Named:
     value: Json
 
 
-class Selector(NamedTuple):
+class ValueSource(NamedTuple):
     """Where a call has a value: in the JSON of its answer, at the end of its Location header, or in what it sent."""
 
     source: Literal["answer", "location", "sent"]
     trail: Trail = ()
 
 
-class Record:
+class ApiRecord:
     """Something that exists on the server. `call` made it, or else found it at `trail` in its answer."""
 
-    def __init__(self, resource: Resource, call: Call, *, is_made: bool, trail: Trail = ()) -> None:
+    def __init__(self, resource: Resource, call: ApiCall, *, is_made: bool, trail: Trail = ()) -> None:
         self.resource = resource
         self.call = call
         self.is_made = is_made
         self.trail = trail
-        self.selectors: dict[str, Selector] = {}
+        self.selectors: dict[str, ValueSource] = {}
         self.is_deleted = False
-
-    @property
-    def parents(self) -> list[Record]:
-        """The records in the path of its call."""
-        needs = [leaf for _, leaf in leaves(self.call.inputs["path"]) if isinstance(leaf, Need)]
-        return [self.call.records[need.resource] for need in needs]
+        # The records in the path of its call.
+        self.parents = [call.records[need.resource] for need in needs_in(call.inputs["path"])]
 
     @property
     def is_gone(self) -> bool:
-        return self.is_deleted or any(parent.is_gone for parent in self.parents)
+        return self.is_deleted or self.is_gone_with_parent
 
-    def depends_on(self, other: Record) -> bool:
+    @property
+    def is_gone_with_parent(self) -> bool:
+        return any(parent.is_gone for parent in self.parents)
+
+    def depends_on(self, other: ApiRecord) -> bool:
         return self is other or any(record.depends_on(other) for record in self.call.records.values())
 
     def key(self) -> tuple[str, ...]:
@@ -112,10 +112,12 @@ class Record:
         return (*(parent.key() if parent else ()), *map(to_text, own))
 
 
-class Call:
+class ApiCall:
     """`records` has one for the resource of each Need. `status` is None until it is sent, and if no answer came."""
 
-    def __init__(self, operation: Operation, inputs: JsonObject, records: dict[Resource, Record], digits: str) -> None:
+    def __init__(
+        self, operation: Operation, inputs: JsonObject, records: dict[Resource, ApiRecord], digits: str
+    ) -> None:
         self.operation = operation
         self.inputs = inputs
         self.records = records
@@ -124,24 +126,30 @@ class Call:
         self.number = next(_serial)
         # In place of the user's own.
         self.credentials: Credentials | None = None
-        # How it differs from an ordinary call, in words.
+        # How it differs from an ordinary call: in words, and the parts that were changed.
         self.purpose = ""
+        self.varied: list[Trail] = []
+        # The keyword of the document that it breaks, and whether no lenient server could accept it either.
+        self.breaks = ""
+        self.must_be_refused = False
         self.status: int | None = None
         self.error = ""
         self.response: Response | None = None
         self.answer: Json = MISSING
         self.location = ""
-        self.made: Record | None = None
+        self.made: ApiRecord | None = None
 
     @property
     def is_accepted(self) -> bool:
         return self.status is not None and (200 <= self.status < 300 or self.operation.is_success(self.status))
 
-    def again(self) -> Call:
+    @property
+    def used_records(self) -> list[ApiRecord]:
+        return list(dict.fromkeys(self.records[need.resource] for need in needs_in(self.inputs)))
+
+    def again(self) -> ApiCall:
         """The very same request, unsent."""
-        call = Call(self.operation, self.inputs, self.records, self.digits)
-        call.credentials, call.purpose = self.credentials, self.purpose
-        return call
+        return ApiCall(self.operation, self.inputs, self.records, self.digits)
 
     def concrete(self, value: Json) -> Json:
         """A part of its inputs, as it is sent."""
@@ -158,7 +166,7 @@ class Call:
             return to_text(value)
         return int(value) if leaf.kind == "integer" and type(value) is str and value.isdecimal() else value
 
-    def select(self, selector: Selector) -> Json:
+    def select(self, selector: ValueSource) -> Json:
         if selector.source == "location":
             return self.location
         if selector.source == "sent":
@@ -180,6 +188,10 @@ def leaves(value: Json, trail: Trail = ()) -> Iterator[tuple[Trail, Json]]:
             yield from leaves(item, (*trail, key))
     else:
         yield trail, value
+
+
+def needs_in(value: Json) -> list[Need]:
+    return [leaf for _, leaf in leaves(value) if isinstance(leaf, Need)]
 
 
 def part_at(value: Json, trail: Trail) -> Json:

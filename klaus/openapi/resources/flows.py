@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
     from klaus.core.values import Json, JsonObject
     from klaus.openapi.operations import Operation
-    from klaus.openapi.resources.calls import Call, Record, Selector, Trail
+    from klaus.openapi.resources.calls import ApiCall, ApiRecord, Trail, ValueSource
     from klaus.openapi.resources.stock import Stock
     from klaus.openapi.samples.sampler import Sampler
     from klaus.openapi.security import Credentials
@@ -33,9 +33,9 @@ _STREAM_LIMITS = {"maxEvents": 1, "maxDurationMs": 100}
 class PlannedStep(NamedTuple):
     """`keys`, such as `assert`, stand beside the request. They may hold parts of the inputs of `source`."""
 
-    call: Call
+    call: ApiCall
     keys: JsonObject
-    source: Call | None = None
+    source: ApiCall | None = None
 
 
 class _Placeholder(NamedTuple):
@@ -45,7 +45,7 @@ class _Placeholder(NamedTuple):
     in_path: str = ""
 
 
-def step_for(call: Call, inputs: JsonObject, credentials: Credentials, sampler: Sampler) -> JsonObject:
+def step_for(call: ApiCall, inputs: JsonObject, credentials: Credentials, sampler: Sampler) -> JsonObject:
     """A step with no name and no checks. `inputs` are the call's, as plain JSON."""
     operation = call.operation
     path = {
@@ -72,22 +72,22 @@ class FlowComposer:
         self._placeholders: list[_Placeholder] = []
         self._uniques: dict[str, str] = {}
         self._fresh_digits: dict[str, str] = {}
-        self._captures: dict[tuple[Call, Selector], str] = {}
+        self._captures: dict[tuple[ApiCall, ValueSource], str] = {}
         # What later steps cannot do without, unlike what only the clean-up uses.
         self._needed: set[str] = set()
         self._is_cleanup = False
         # Every call in the flow, once it is composed.
-        self.calls: list[Call] = []
+        self.calls: list[ApiCall] = []
 
     def compose(self, planned: Sequence[PlannedStep], cleanup_status: Json) -> JsonObject:
         """The flow's `vars`, `steps` and `finally`. The calls that the planned ones rest on come in by themselves."""
         steps = {each.call: each for each in planned}
-        removals: list[Call] = []
+        removals: list[ApiCall] = []
         pending = list(steps)
         for call in pending:  # It grows as the loop runs.
             removal = self._stock.undoing(call)
             removals += [removal] if removal else []
-            for record in (*call.records.values(), *(removal.records.values() if removal else ())):
+            for record in (*call.used_records, *(removal.used_records if removal else ())):
                 if record.call not in steps:
                     steps[record.call] = PlannedStep(record.call, {"assert": {"status": "2xx"}})
                     pending.append(record.call)
@@ -105,7 +105,7 @@ class FlowComposer:
         variables = dict.fromkeys(self._uniques.values(), "{{randomInt}}")
         return {"vars": variables, "steps": written[: len(main)], "finally": written[len(main) :]}
 
-    def _step_names(self, calls: list[Call], cleanup_from: int) -> list[str]:
+    def _step_names(self, calls: list[ApiCall], cleanup_from: int) -> list[str]:
         names: list[str] = []
         for index, call in enumerate(calls):
             title = "-".join(
@@ -122,10 +122,10 @@ class FlowComposer:
             request[key] = self._filled(value, key)
         return {**step, **self._filled(literal(self._marked(planned.keys, planned.source or call)), "")}
 
-    def _marked(self, value: Json, call: Call) -> Json:
+    def _marked(self, value: Json, call: ApiCall) -> Json:
         return with_leaves(value, lambda leaf: self._mark_for(leaf, call))
 
-    def _mark_for(self, leaf: Unique | Need | Named, call: Call) -> Json:
+    def _mark_for(self, leaf: Unique | Need | Named, call: ApiCall) -> Json:
         if isinstance(leaf, Named):
             return self._mark(_Placeholder(leaf.variable, "" if type(leaf.value) is str else "number", "urlencode"))
         if isinstance(leaf, Need):
@@ -141,7 +141,7 @@ class FlowComposer:
         last_digits = "" if leaf.width == UNIQUE_DIGITS else f" | regex('.{{{leaf.width}}}$')"
         return leaf.before + self._mark(_Placeholder(variable + last_digits)) + leaf.after
 
-    def _mark_for_need(self, need: Need, record: Record) -> Json:
+    def _mark_for_need(self, need: Need, record: ApiRecord) -> Json:
         selector = record.selectors[need.name]
         if selector.source == "sent":
             return self._marked(part_at(record.call.inputs, selector.trail), record.call)
@@ -179,7 +179,7 @@ class FlowComposer:
 
         return _MARK.sub(template, value) if type(value) is str else value
 
-    def _captures_of(self, call: Call) -> JsonObject:
+    def _captures_of(self, call: ApiCall) -> JsonObject:
         captures: JsonObject = {}
         for (source, selector), name in self._captures.items():
             if source is not call:

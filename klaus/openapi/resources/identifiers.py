@@ -6,14 +6,14 @@ import re
 from typing import TYPE_CHECKING
 
 from klaus.core.values import MISSING, is_integer
-from klaus.openapi.resources.calls import Selector, leaves, part_at
+from klaus.openapi.resources.calls import ValueSource, leaves, part_at
 from klaus.openapi.resources.names import ENVELOPES, is_id, plain, words
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from klaus.core.values import Json
-    from klaus.openapi.resources.calls import Record, Trail
+    from klaus.openapi.resources.calls import ApiRecord, Trail
 
 _IDS = ("id", "uuid", "guid", "uid", "pk", "key")
 _POSITIONS = ("number", "index", "iid", "no", "num")
@@ -43,13 +43,13 @@ def list_trail(answer: Json, noun: str, depth: int = 2) -> Trail | None:
     return None
 
 
-def selectors_for(record: Record, name: str, kind: str) -> list[Selector]:
+def selectors_for(record: ApiRecord, name: str, kind: str) -> list[ValueSource]:
     """The likeliest first. `kind` is the type that the value must have."""
     found = dict.fromkeys(_candidates(record, name, kind))
     return [selector for selector in found if _fits(record.call.select(selector), kind)]
 
 
-def is_sure(record: Record, name: str) -> bool:
+def is_sure(record: ApiRecord, name: str) -> bool:
     """Whether the key's selector is more than a guess."""
     selector = record.selectors[name]
     if selector.source == "location" or (record.call.operation, name) in record.resource.links:
@@ -58,30 +58,30 @@ def is_sure(record: Record, name: str) -> bool:
     return field != "" and plain(name) in (field, record.resource.noun + field)
 
 
-def _candidates(record: Record, name: str, kind: str) -> Iterator[Selector]:
+def _candidates(record: ApiRecord, name: str, kind: str) -> Iterator[ValueSource]:
     call, resource = record.call, record.resource
     if expression := resource.links.get((call.operation, name)):
         yield from _linked(expression)
     if record.is_made and name in resource.keys and call.operation in resource.operations.values():
         own = list(call.operation.path_parameters)[-len(resource.keys) :]
-        yield Selector("sent", ("path", own[resource.keys.index(name)]))
+        yield ValueSource("sent", ("path", own[resource.keys.index(name)]))
     fields = part_at(call.answer, record.trail)
     exact, likely = _field_names(name, kind, resource.noun)
-    yield from (Selector("answer", (*record.trail, *trail)) for trail in _trails(fields, exact, kind))
+    yield from (ValueSource("answer", (*record.trail, *trail)) for trail in _trails(fields, exact, kind))
     if record.is_made and call.location and name == resource.keys[-1]:
-        yield Selector("location")
+        yield ValueSource("location")
     if record.is_made and not is_id(name):
-        yield from (Selector("sent", ("body", *trail)) for trail in _trails(call.inputs.get("body"), exact, kind))
-    yield from (Selector("answer", (*record.trail, *trail)) for trail in _trails(fields, likely, kind))
+        yield from (ValueSource("sent", ("body", *trail)) for trail in _trails(call.inputs.get("body"), exact, kind))
+    yield from (ValueSource("answer", (*record.trail, *trail)) for trail in _trails(fields, likely, kind))
     if type(fields) not in (dict, list):
-        yield Selector("answer", record.trail)
+        yield ValueSource("answer", record.trail)
     if record.is_made:
         yield from (
-            Selector("sent", ("body", *trail)) for trail in _trails(call.inputs.get("body"), exact + likely, kind)
+            ValueSource("sent", ("body", *trail)) for trail in _trails(call.inputs.get("body"), exact + likely, kind)
         )
     # Some answers have the record a level down, beside other things.
     deeper = [trail for trail, _ in leaves(fields) if len(trail) == 2 and type(trail[1]) is str]
-    yield from (Selector("answer", (*record.trail, *trail)) for trail in deeper if plain(str(trail[1])) == exact[0])
+    yield from (ValueSource("answer", (*record.trail, *trail)) for trail in deeper if plain(str(trail[1])) == exact[0])
 
 
 def _field_names(name: str, kind: str, noun: str) -> tuple[list[str], list[str]]:
@@ -108,18 +108,18 @@ def _trails(fields: Json, names: list[str], kind: str) -> Iterator[Trail]:
             yield (key,)
 
 
-def _linked(expression: str) -> Iterator[Selector]:
+def _linked(expression: str) -> Iterator[ValueSource]:
     source, _, pointer = expression.strip("{}").partition("#")
     keys = [key.replace("~1", "/").replace("~0", "~") for key in pointer.split("/")[1:]]
     trail = tuple(int(key) if key.isdecimal() else key for key in keys)
     if source == "$response.body":
-        yield Selector("answer", trail)
+        yield ValueSource("answer", trail)
     elif source == "$request.body":
-        yield Selector("sent", ("body", *trail))
+        yield ValueSource("sent", ("body", *trail))
     elif source.lower() == "$response.header.location":
-        yield Selector("location")
+        yield ValueSource("location")
     elif match := re.fullmatch(r"\$request\.(path|query)\.(.+)", source):
-        yield Selector("sent", match.groups())
+        yield ValueSource("sent", match.groups())
 
 
 def _fits(value: Json, kind: str) -> bool:

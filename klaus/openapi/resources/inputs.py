@@ -12,6 +12,7 @@ from klaus.core.wire import FORM, MULTIPART, is_json_type
 from klaus.openapi.generate import own_parameters
 from klaus.openapi.resources.calls import UNIQUE_DIGITS, Named, Need, Unique, with_leaves
 from klaus.openapi.resources.names import KEY_WORDS, has_word, is_id, plain, words
+from klaus.openapi.samples.constraints import Constraints
 from klaus.openapi.wire_forms import concrete_type
 
 if TYPE_CHECKING:
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
     from klaus.lang.jsonschema.places import Place
     from klaus.openapi.operations import Operation, Parameter
     from klaus.openapi.resources.map import ResourceMap, Slot
-    from klaus.openapi.samples.constraints import Constraints
 
 _MAX_DEPTH = 4
 _TRIAL_DIGITS = ("102030405", "987654321", "555555555")
@@ -56,6 +56,8 @@ _IDENTIFYING = (*KEY_WORDS, "title", "login", "handle", "label", "email", "isbn"
 _ESSENTIAL = ("name", "title", "body", "text", "content", "email")
 # Set to true, these would put a record out of use.
 _SWITCHES_OFF = ("archived", "closed", "disabled", "locked", "deleted", "blocked", "hidden", "prohibit", "suspended")
+# With one of these, an update says which state of the record it has seen.
+_VERSIONS = ("version", "revision", "rev", "etag", "sha", "lockversion")
 _LATER = ("end", "to", "until", "before", "due", "expire", "expiry", "max", "out", "checkout")
 # What a Need stands for while inputs are checked against their schemas.
 _UNKNOWN = "\0unknown"
@@ -77,6 +79,18 @@ class InputMaker:
 
     def fullest(self, operation: Operation) -> JsonObject:
         return self._inputs(operation, True)
+
+    def use_mail_domain(self, domain: str) -> None:
+        self._mail_domain = domain
+        self._known.clear()
+
+    def branches(self, operation: Operation, places: list[Place]) -> Iterator[Json]:
+        """A value for each object but the first that a oneOf or an anyOf offers."""
+        for constraints in islice(Constraints(self._map.api.requests, places).alternatives(), 1, 16):
+            if kind_of(constraints) == "object":
+                yield from (self._object(operation, constraints, is_full, 1, MISSING) for is_full in (False, True))
+            elif kind_of(constraints) != "null":
+                yield from islice(self._scalars(constraints, list(constraints.parts.values()), "", MISSING), 1)
 
     def _inputs(self, operation: Operation, is_full: bool) -> JsonObject:
         if (operation, is_full) not in self._known:
@@ -229,20 +243,23 @@ class InputMaker:
         if own and not made and depth == 1 and (name == "id" or plain(name) in map(plain, own.keys)):
             # An update that repeats the record's key must not give it another.
             return Need(own, name, kind) if own.creators and not operation.is_safe else MISSING
+        if own and own.creators and not made and depth == 1 and plain(name) in _VERSIONS and not operation.is_safe:
+            return Need(own, name, kind)
         resource = self._map.referent(name, operation)
         if resource is None or (resource in (made, own) and words(name)[:1] != ("parent",)):
             return MISSING
-        is_key = plain(name) in map(plain, resource.keys) or (words(name)[-1] in KEY_WORDS and len(words(name)) > 1)
-        if words(name)[-1] == "name" and plain(name) not in (*map(plain, resource.keys), resource.noun + "name"):
-            return MISSING
-        is_counted = has_word(name, "max", "min", "num", "count", "total", "limit", "per")
-        if (
-            is_key
-            or (kind == "integer" and not is_counted)
-            or (plain(name) == resource.noun != plain(str(made and made.noun)) and resource.parent is None)
-        ):
-            return Need(resource, name, kind)
-        return MISSING
+        last = words(name)[-1]
+        if last == "name":
+            # Where the new record's key is a name, this is most likely that name.
+            is_new_name = made is not None and not is_id(made.keys[-1])
+            is_reference = plain(name) in (*resource.key_names, resource.noun + "name") and not is_new_name
+        elif plain(name) in resource.key_names or (last in KEY_WORDS and len(words(name)) > 1):
+            is_reference = True
+        elif kind == "integer":
+            is_reference = not has_word(name, "max", "min", "num", "count", "total", "limit", "per")
+        else:
+            is_reference = plain(name) == resource.noun and resource.parent is None and bool(resource.operations)
+        return Need(resource, name, kind) if is_reference else MISSING
 
     def _scalars(self, constraints: Constraints, places: list[Place], name: str, example: Json) -> Iterator[Json]:
         kind = kind_of(constraints)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from contextlib import suppress
+from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from klaus.lang.jsonschema.places import SchemaError
@@ -34,6 +35,8 @@ class Resource:
     def __init__(self, shape: Shape, keys: list[str], noun: str, parent: Resource | None) -> None:
         self.shape = shape
         self.keys = keys
+        # All that its operations call them, in plain spelling.
+        self.key_names: set[str] = set()
         self.noun = noun
         self.parent = parent
         # The operations on one record, by method.
@@ -81,6 +84,7 @@ class ResourceMap:
         # What each operation makes, if it makes anything.
         self.makes: dict[Operation, Resource] = {}
         self._resources: dict[Shape, Resource] = {}
+        self._collections: dict[Shape, Resource] = {}
         self._at: dict[Shape, dict[str, Operation]] = {}
         for operation in self.operations:
             self._at.setdefault(shape_of(operation), {}).setdefault(operation.method, operation)
@@ -103,42 +107,50 @@ class ResourceMap:
         subject = self.subject(operation)
         return subject is not None and subject.shape == shape_of(operation)
 
+    def beside(self, operation: Operation, method: str) -> Operation | None:
+        """The operation with another method at the same path."""
+        return self._at[shape_of(operation)].get(method)
+
     def collected_at(self, operation: Operation) -> Resource | None:
         """The resource whose collection is the operation's path."""
-        return next((each for each in self.resources if each.collection == shape_of(operation)), None)
+        return self._collections.get(shape_of(operation))
 
     def referent(self, name: str, operation: Operation, *, other_than: Resource | None = None) -> Resource | None:
-        """The resource that a parameter or a field refers to, going by its name. A near one goes before a far one."""
+        """The resource that a parameter or a field refers to, going by its name."""
         candidates = [each for each in self.resources if each is not other_than and self._has_own_source(each)]
         matches = [[each for each in candidates if noun in (each.noun, plain(each.model))] for noun in nouns_in(name)]
         if plain(name) not in KEY_WORDS or plain(name) == "sku":
-            matches.insert(0, [each for each in candidates if plain(name) in map(plain, each.keys)])
+            matches.insert(0, [each for each in candidates if plain(name) in each.key_names])
         if words(name)[:1] == ("parent",) and operation in self.makes:
             matches.append([self.makes[operation]])
-        found = [each for group in matches for each in group if each.creators] or next(filter(None, matches), [])
         in_path = {slot.resource for slot in self.slots[operation]}
 
-        def distance(resource: Resource) -> tuple[int, int]:
-            return len(set(resource.lineage[:-1]) - in_path), -_shared(resource.shape, shape_of(operation))
+        def remoteness(match: tuple[int, Resource]) -> tuple[int, ...]:
+            order, resource = match
+            missing_parents = len(set(resource.lineage[:-1]) - in_path)
+            shared = _shared(resource.shape, shape_of(operation))
+            return not self._is_posted(resource), not resource.operations, order, missing_parents, -shared
 
-        return min(found, key=distance, default=None)
+        found = [(order, resource) for order, group in enumerate(matches) for resource in group]
+        return min(found, key=remoteness)[1] if found else None
 
     def lender(self, slot: Slot, operation: Operation) -> Resource | None:
         """The resource whose key a parameter borrows, as the last one in /teams/{id}/members/{username} does."""
         resource = slot.resource
-        if any(self._is_posted_to_collection(each) for each in resource.creators):
+        if self._is_posted(resource):
             return None
-        alike = [each for each in self.resources if each.model == resource.model != "" and each is not resource]
-        made = [each for each in alike if any(map(self._is_posted_to_collection, each.creators))]
-        if made and (len(resource.keys) == 1 and plain(slot.name) in KEY_WORDS):
-            return max(made, key=lambda each: _shared(each.shape, resource.shape))
-        name = f"{resource.noun} {slot.name}" if plain(slot.name) in KEY_WORDS else slot.name
+        is_plain_key = plain(slot.name) in KEY_WORDS
+        alike = [each for each in self.resources if each.model == resource.model != "" and self._is_posted(each)]
+        if alike and is_plain_key and len(resource.keys) == 1:
+            return max(alike, key=lambda each: (bool(each.operations), _shared(each.shape, resource.shape)))
+        name = f"{resource.noun} {slot.name}" if is_plain_key else slot.name
         found = self.referent(name, operation, other_than=resource)
-        if found is None or resource in found.lineage or (resource.listers and not found.creators):
+        if found is None or resource in found.lineage:
             return None
-        # Variables of a team and variables of a user share a name and nothing else.
-        is_sibling = found.noun == resource.noun and found.parent is not None and found.parent is not resource.parent
-        return None if is_sibling else found
+        # The variables of a team and those of a user share a name and nothing else.
+        if found.noun == resource.noun and found.parent is not resource.parent:
+            return found if found.parent is None and self._is_posted(found) else None
+        return found if self._is_posted(found) or not (resource.listers and not resource.creators) else None
 
     def answer_of(self, operation: Operation) -> Described | None:
         key = operation.success_key() or operation.status_key(200)
@@ -190,6 +202,7 @@ class ResourceMap:
                     parent,
                 )
                 slots += [Slot(name, parent, key) for name, key in zip(names, parent.keys)]
+                parent.key_names.update(map(plain, names[: len(parent.keys)]))
                 names = []
         return slots
 
@@ -198,6 +211,8 @@ class ResourceMap:
             nouns = [plain(segment) for segment in shape if "{}" not in segment and plain(segment) not in _CREATING]
             resource = self._resources[shape] = Resource(shape, keys, nouns[-1] if nouns else "record", parent)
             resource.operations = self._at.get(shape, {})
+            if parent is None or len(resource.collection) > len(parent.shape):
+                self._collections.setdefault(resource.collection, resource)
         return self._resources[shape]
 
     def _connect(self) -> None:
@@ -290,21 +305,28 @@ class ResourceMap:
     def _find_other_sources(self, resource: Resource) -> None:
         # The client chooses the key, as in PUT /files/{name}.
         creator = resource.operations.get("POST") or resource.operations.get("PUT")
-        if creator and not resource.creators:
+        if creator and (not resource.creators or (creator.method == "POST" and "201" in creator.statuses)):
             self.makes[creator] = resource
-            resource.creators.append(creator)
+            resource.creators.insert(0, creator)
         for operation in self._by_length if resource.model and resource.parent is None else ():
             is_alike = operation.method == "GET" and self._models[operation] == resource.model
             if is_alike and not operation.path_parameters and operation not in resource.listers:
                 resource.listers.append(operation)
 
-    def _is_posted_to_collection(self, operation: Operation) -> bool:
-        return not self.is_on_record(operation)
+    def _is_posted(self, resource: Resource) -> bool:
+        """Whether a creator makes records without being told their path. Only then are they things of their own."""
+        return not all(map(self.is_on_record, resource.creators))
 
     def _has_own_source(self, resource: Resource) -> bool:
-        if any(map(self._is_posted_to_collection, resource.creators)):
-            return True
-        return bool(resource.creators or resource.listers) and (resource.parent is None or not resource.creators)
+        if resource.creators:
+            return self._is_posted(resource) or not self._borrows_its_key(resource)
+        return bool(resource.listers)
+
+    def _borrows_its_key(self, resource: Resource) -> bool:
+        """As /blocked/{username} does, and /buckets/{bucket} does not."""
+        return not any(
+            resource.noun in (*nouns_in(key), *nouns_in(f"{resource.noun} {key}")[:1]) for key in resource.keys
+        )
 
 
 def _shared(one: Shape, other: Shape) -> int:
@@ -316,5 +338,6 @@ def _segments(operation: Operation) -> list[str]:
     return [segment for segment in split_template(operation.path)[0].split("/") if segment]
 
 
+@lru_cache(maxsize=4096)
 def shape_of(operation: Operation) -> Shape:
     return tuple(re.sub(PARAMETER, "{}", segment) for segment in _segments(operation))

@@ -6,7 +6,17 @@ from itertools import islice, product
 from typing import TYPE_CHECKING, Protocol
 
 from klaus.core.values import MISSING, to_json
-from klaus.openapi.resources.calls import UNIQUE_DIGITS, Call, Named, Need, Record, Unique, leaves, part_at, with_part
+from klaus.openapi.resources.calls import (
+    UNIQUE_DIGITS,
+    ApiCall,
+    ApiRecord,
+    Named,
+    Need,
+    Unique,
+    leaves,
+    part_at,
+    with_part,
+)
 from klaus.openapi.resources.identifiers import list_trail, record_trail, selectors_for
 from klaus.openapi.resources.inputs import kind_of
 from klaus.openapi.resources.map import shape_of
@@ -17,7 +27,7 @@ if TYPE_CHECKING:
 
     from klaus.core.values import JsonObject
     from klaus.openapi.operations import Operation
-    from klaus.openapi.resources.calls import Selector
+    from klaus.openapi.resources.calls import ValueSource
     from klaus.openapi.resources.inputs import InputMaker
     from klaus.openapi.resources.map import Resource, ResourceMap
 
@@ -34,7 +44,7 @@ class Server(Protocol):
 
     is_live: bool
 
-    def send(self, call: Call) -> None:
+    def send(self, call: ApiCall) -> None:
         """Fills in the call's status and answer."""
 
     def attempts(self, operation: Operation, *, rich: bool) -> Iterator[JsonObject]:
@@ -55,16 +65,16 @@ class Stock:
         self._server = server
         self._random = random
         # The record of each resource that calls share.
-        self.current: dict[Resource, Record] = {}
+        self.current: dict[Resource, ApiRecord] = {}
         # In the order of their making.
-        self.made: list[Record] = []
+        self.made: list[ApiRecord] = []
         # The records that could not be removed, each with the reason.
-        self.left_behind: list[tuple[Record, str]] = []
+        self.left_behind: list[tuple[ApiRecord, str]] = []
         # Resources that gave no record, which are not asked again until this is cleared.
         self.lacking: set[Resource] = set()
         self._under_way: set[Resource] = set()
         self._found_keys: dict[Resource, set[tuple[str, ...]]] = {}
-        self._first_made: dict[Operation, Record] = {}
+        self._first_made: dict[Operation, ApiRecord] = {}
         self._proven_creators: set[Operation] = set()
         # For each creator, which of the candidates for each key the server has been seen to accept.
         self._key_choices: dict[Operation, tuple[int, ...]] = {}
@@ -72,10 +82,10 @@ class Stock:
     def digits(self) -> str:
         return str(self._random.randrange(10 ** (UNIQUE_DIGITS - 1), 10**UNIQUE_DIGITS))
 
-    def prepare(self, operation: Operation, inputs: JsonObject, about: Record | None = None) -> Call:
+    def prepare(self, operation: Operation, inputs: JsonObject, about: ApiRecord | None = None) -> ApiCall:
         """Raises UnavailableError. `about` and the records behind it go before the shared ones."""
         given = _with_origins(about) if about else {}
-        records: dict[Resource, Record] = {}
+        records: dict[Resource, ApiRecord] = {}
         for trail, need in list(leaves(inputs)):
             if not isinstance(need, Need):
                 continue
@@ -91,12 +101,12 @@ class Stock:
                 inputs = with_part(
                     inputs, trail, 1 if need.kind in ("integer", "number") else Unique(need.resource.noun)
                 )
-        call = Call(operation, inputs, records, self.digits())
+        call = ApiCall(operation, inputs, records, self.digits())
         if not operation.is_safe and not self._server.may_touch_others(operation):
             self._refuse_others_records(call)
         return call
 
-    def _refuse_others_records(self, call: Call) -> None:
+    def _refuse_others_records(self, call: ApiCall) -> None:
         is_in_own_record = False
         for name, value in call.inputs["path"].items():
             is_own = isinstance(value, Need) and call.records[value.resource].is_made
@@ -109,7 +119,7 @@ class Stock:
             if resource.creators and not record.is_made:
                 raise UnavailableError(f"it would use a {resource.noun} that klaus has not made")
 
-    def send(self, call: Call) -> Call:
+    def send(self, call: ApiCall) -> ApiCall:
         """Also keeps track of what the call makes or deletes."""
         operation = call.operation
         resource = self._map.makes.get(operation)
@@ -122,7 +132,7 @@ class Stock:
             record.is_deleted = True
         return call
 
-    def target_of(self, call: Call) -> Record | None:
+    def target_of(self, call: ApiCall) -> ApiRecord | None:
         """The record at whose own path the call is."""
         subject = self._map.subject(call.operation)
         if subject is None or not self._map.is_on_record(call.operation):
@@ -130,7 +140,7 @@ class Stock:
         last = list(call.inputs["path"].values())[-1]
         return call.records[subject] if isinstance(last, Need) and last.resource is subject else None
 
-    def achieve(self, operation: Operation, *, rich: bool = False, about: Record | None = None) -> Call:
+    def achieve(self, operation: Operation, *, rich: bool = False, about: ApiRecord | None = None) -> ApiCall:
         """Tries inputs until the server accepts some, and gives the last call. Raises UnavailableError."""
         call, obstacle = None, UnavailableError("no input was accepted")
         for inputs in self._server.attempts(operation, rich=rich):
@@ -146,7 +156,7 @@ class Stock:
             raise obstacle
         return call
 
-    def record(self, resource: Resource) -> Record | None:
+    def record(self, resource: Resource) -> ApiRecord | None:
         """The shared record of a resource: a new one if that can be, else one that is there already."""
         if resource in self.current and not self.current[resource].is_gone:
             return self.current[resource]
@@ -159,14 +169,14 @@ class Stock:
             self.lacking.add(resource)
         return record
 
-    def make(self, resource: Resource, *, rich: bool = False) -> Record | None:
+    def make(self, resource: Resource, *, rich: bool = False) -> ApiRecord | None:
         """A new record, which is not shared."""
         for call in self._calls_for(resource, resource.creators, rich):
             if call.made and all(key in call.made.selectors for key in resource.keys):
                 return call.made
         return None
 
-    def _calls_for(self, resource: Resource, operations: list[Operation], rich: bool) -> Iterator[Call]:
+    def _calls_for(self, resource: Resource, operations: list[Operation], rich: bool) -> Iterator[ApiCall]:
         for operation in operations[:_MOST_CREATORS_TRIED]:
             self._under_way.add(resource)
             try:
@@ -177,7 +187,7 @@ class Stock:
                 self._under_way.discard(resource)
             yield call
 
-    def _find(self, resource: Resource) -> Record | None:
+    def _find(self, resource: Resource) -> ApiRecord | None:
         listed = (
             record
             for call in self._calls_for(resource, resource.listers, False)
@@ -185,7 +195,7 @@ class Stock:
         )
         return next(listed, None)
 
-    def listed(self, resource: Resource, call: Call) -> Iterator[Record]:
+    def listed(self, resource: Resource, call: ApiCall) -> Iterator[ApiRecord]:
         """The records in the answer to a call that lists them, or that gives one."""
         trail = list_trail(call.answer, resource.noun) if call.is_accepted else None
         if trail is not None:
@@ -193,7 +203,7 @@ class Stock:
         else:
             trails = [record_trail(call.answer, resource.noun)] if call.is_accepted else []
         for each in trails:
-            record = Record(resource, call, is_made=False, trail=each)
+            record = ApiRecord(resource, call, is_made=False, trail=each)
             if all(_select(record, need) for need in self._key_needs(resource)):
                 yield record
 
@@ -203,7 +213,7 @@ class Stock:
         kinds = [kind_of(self._map.sampler.constraints([each.schema] if each.schema else [])) for each in parameters]
         return [Need(resource, key, kind) for key, kind in zip(resource.keys, kinds or [""] * len(resource.keys))]
 
-    def _look_before_making(self, resource: Resource, call: Call) -> None:
+    def _look_before_making(self, resource: Resource, call: ApiCall) -> None:
         """Some creators answer with a record that was there before, or overwrite it. It must never pass for ours."""
         if resource not in self._found_keys:
             self._found_keys[resource] = set()
@@ -213,11 +223,11 @@ class Stock:
         reader = resource.operations.get("GET")
         if isinstance(own_key, Unique) and not own_key.is_certain and reader:
             path = dict(zip(reader.path_parameters, call.inputs["path"].values()))
-            if self.send(Call(reader, {"path": path}, call.records, call.digits)).is_accepted:
+            if self.send(ApiCall(reader, {"path": path}, call.records, call.digits)).is_accepted:
                 raise UnavailableError("the key that klaus drew is in use")
 
-    def _register(self, resource: Resource, call: Call) -> None:
-        record = Record(resource, call, is_made=True, trail=record_trail(call.answer, resource.noun))
+    def _register(self, resource: Resource, call: ApiCall) -> None:
+        record = ApiRecord(resource, call, is_made=True, trail=record_trail(call.answer, resource.noun))
         options = {need.name: selectors_for(record, need.name, need.kind) for need in self._key_needs(resource)}
         choice = self._key_choices.get(call.operation, (0,) * len(options))
         record.selectors = {
@@ -231,7 +241,7 @@ class Stock:
         if self._server.is_live and call.operation not in self._key_choices and all(options.values()):
             self._learn_keys(record, options)
 
-    def _is_new(self, record: Record) -> bool:
+    def _is_new(self, record: ApiRecord) -> bool:
         call, resource = record.call, record.resource
         if not self._server.is_live:
             return True
@@ -251,7 +261,7 @@ class Stock:
         means_existing = call.status == 200 and "201" in call.operation.statuses
         return (is_at_collection or call.operation in self._proven_creators) and not means_existing
 
-    def _learn_keys(self, record: Record, options: dict[str, list[Selector]]) -> None:
+    def _learn_keys(self, record: ApiRecord, options: dict[str, list[ValueSource]]) -> None:
         """Where the names leave a doubt, the server settles which field of the answer is the key."""
         reader = record.resource.operations.get("GET")
         choices = list(islice(product(*(range(len(found)) for found in options.values())), _MOST_KEYS_TRIED))
@@ -265,7 +275,7 @@ class Stock:
                 return
         record.selectors.update(first)
 
-    def call_on(self, record: Record, method: str) -> Call | None:
+    def call_on(self, record: ApiRecord, method: str) -> ApiCall | None:
         """An unsent call at the record's own path, if the document has one and the record's keys are known."""
         operation = record.resource.operations.get(method)
         if operation is None:
@@ -278,11 +288,11 @@ class Stock:
         except UnavailableError:
             return None
 
-    def undoing(self, call: Call) -> Call | None:
+    def undoing(self, call: ApiCall) -> ApiCall | None:
         """The call that deletes what this one made, or what it would have made had it been accepted."""
         record, model = call.made, self._first_made.get(call.operation)
         if model and not call.is_accepted:
-            record = Record(model.resource, call, is_made=True, trail=model.trail)
+            record = ApiRecord(model.resource, call, is_made=True, trail=model.trail)
             record.selectors = dict(model.selectors)
         if record is None:
             return None
@@ -290,7 +300,16 @@ class Stock:
         sent = [part_at(call.inputs, each.trail) for each in record.selectors.values() if each.source == "sent"]
         return self.call_on(record, "DELETE") if all(isinstance(each, (Unique, Need)) for each in sent) else None
 
-    def forget(self, record: Record) -> None:
+    def note_rerun(self, calls: list[ApiCall]) -> None:
+        """A flow has repeated these calls. What it made and could not delete is left behind."""
+        deleted = [self.target_of(call) for call in calls if call.operation.method == "DELETE"]
+        for record in (call.made for call in calls if call.made):
+            if record not in deleted and not any(parent in deleted for parent in record.parents):
+                twin = ApiRecord(record.resource, record.call, is_made=True)
+                twin.parents = []
+                self.left_behind.append((twin, "no operation deletes it"))
+
+    def forget(self, record: ApiRecord) -> None:
         """Stops sharing a record that calls have changed, and those that depend on it."""
         self.current = {resource: each for resource, each in self.current.items() if not each.depends_on(record)}
 
@@ -298,11 +317,11 @@ class Stock:
         """Removes the records that no shared record depends on, the newest first."""
         for record in self.made[::-1]:
             if record.is_gone or not any(each.depends_on(record) for each in self.current.values()):
-                self._remove(record)
+                self.remove(record)
                 self.made.remove(record)
 
-    def _remove(self, record: Record) -> None:
-        if record.is_gone:
+    def remove(self, record: ApiRecord) -> None:
+        if record.is_gone or any(record is each for each, _ in self.left_behind[-50:]):
             return
         call = self.call_on(record, "DELETE")
         if call is None:
@@ -312,21 +331,21 @@ class Stock:
             self.left_behind.append((record, f"{call.operation} answered {call.status or 'nothing'}"))
 
 
-def _with_origins(record: Record) -> dict[Resource, Record]:
+def _with_origins(record: ApiRecord) -> dict[Resource, ApiRecord]:
     found = {
         resource: each for origin in record.call.records.values() for resource, each in _with_origins(origin).items()
     }
     return {**found, record.resource: record}
 
 
-def _select(record: Record, need: Need) -> bool:
+def _select(record: ApiRecord, need: Need) -> bool:
     """Works out where the record has what is needed, and says whether it has it."""
     if need.name not in record.selectors and (found := selectors_for(record, need.name, need.kind)):
         record.selectors[need.name] = found[0]
     return need.name in record.selectors
 
 
-def _may_be_the_same(record: Record, read: Call) -> bool:
+def _may_be_the_same(record: ApiRecord, read: ApiCall) -> bool:
     """A wrong key can name another record, as when an id is taken for a number. Its unique values tell."""
     digits = record.call.digits
     is_marked = record.call.answer is not MISSING and digits in to_json(record.call.answer)

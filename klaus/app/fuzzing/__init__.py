@@ -1,0 +1,1 @@
+"""`klaus fuzz`: the fuzzer, wired to the engine."""

@@ -1,0 +1,161 @@
+"""Gives the fuzzer's probes and flows to the engine, and its findings to the run."""
+
+from __future__ import annotations
+
+import os
+import re
+from functools import partial
+from typing import TYPE_CHECKING
+
+from klaus.app.scaffold import Scaffold
+from klaus.core.errors import StepError, UsageError
+from klaus.core.files import create_file
+from klaus.core.results import PASSED, SKIPPED
+from klaus.core.values import without_empty
+from klaus.flow.loading import Loader
+from klaus.openapi.fuzz.access import credential_headers, instead_of_the_users
+from klaus.openapi.security import Credentials, credentials_for
+from klaus.secrets.policy import is_credential_name
+from klaus.yaml.document import parse_document
+from klaus.yaml.writer import dump_yaml
+
+if TYPE_CHECKING:
+    from klaus.app.fuzzing.options import FuzzOptions
+    from klaus.app.fuzzing.users import User
+    from klaus.core.results import FlowResult, RunResult, StepResult
+    from klaus.core.values import JsonObject
+    from klaus.core.wire import Response
+    from klaus.openapi.operations import Operation
+
+_HEADING = "# Found by `klaus fuzz`. This flow fails while the bug is there, and passes once it is fixed.\n"
+
+
+class EngineDriver:
+    """`base_url` is given if it comes from the document, so that the flows must hold it."""
+
+    def __init__(
+        self, user: User, other: User | None, options: FuzzOptions, result: RunResult, base_url: str | None
+    ) -> None:
+        self._user = user
+        self._other = other
+        self._options = options
+        self._result = result
+        self._base_url = base_url
+        self._scaffold = Scaffold()
+        # Where each flow that is on trial would go, by its name.
+        self._paths: dict[str, str] = {}
+        self._other_credentials: Credentials | None = None
+        # The process variables that stand for the second user's credentials in flows, and that only this run has set.
+        self.stand_ins: list[str] = []
+
+    def send(self, step: JsonObject) -> Response:
+        return self._user.send(self._with_timeout(step))
+
+    def _with_timeout(self, step: JsonObject) -> JsonObject:
+        return {**step, "request": {**step["request"], "timeoutMs": self._options.limits.timeout_ms}}
+
+    def is_interrupted(self) -> bool:
+        return bool(self._user.wiring.settings.cancellation.requests)
+
+    def mask(self, text: str) -> str:
+        return self._user.mask(text)
+
+    def credentials_of(self, operation: Operation) -> Credentials:
+        """The document's first way whose process variables are set; else, with no defaults, a login's token."""
+        user = self._user
+        ways = [each for each in operation.security if each.value]
+        for credentials in (credentials_for(operation, way) for way in ways):
+            if credentials.variables and all(name in user.settings.os_variables for name in credentials.variables):
+                for name in credentials.variables:
+                    user.settings.secrets.add(user.settings.os_variables[name], name=f"env.{name}")
+                return credentials
+        captured = [name for legacy in user.legacies for name in legacy.captures if is_credential_name(name)]
+        tokens = sorted(captured, key=lambda name: bool(re.search("(?i)refresh|csrf|password", name)))
+        given = [*user.settings.headers, *user.environment.defaults.get("headers", ())]
+        if tokens and not (
+            user.environment.defaults.get("auth") or credential_headers(operation, dict.fromkeys(given, ""))
+        ):
+            for credentials in (credentials_for(operation, way, lambda _: "{{" + tokens[0] + "}}") for way in ways):
+                if len(credentials.variables) == 1 and not credentials.fields["cookie"]:
+                    return credentials
+        return Credentials()
+
+    def other_user(self, operation: Operation, step: JsonObject) -> Credentials | None:
+        """A flow has one environment, so the second user's headers reach it through process variables."""
+        if self._other is None or self._other_credentials:
+            return self._other_credentials
+        own = self.credentials_of(operation)
+        borrowed = {} if own.as_defaults() and "{{env." in str(own.as_defaults()) else own.as_defaults()
+        try:
+            theirs = self._other.send({**step, "request": {**step["request"], **borrowed}}).request.headers
+            ours = self._user.send({**step, "request": {**step["request"], **own.as_defaults()}}).request.headers
+        except StepError:
+            return None
+        theirs, ours = (credential_headers(operation, each) for each in (theirs, ours))
+        if not theirs or theirs == ours:
+            raise UsageError(
+                f"--other-env {self._options.other_env} gives no credentials of its own; put them in its $defaults"
+            )
+        headers = {**dict.fromkeys(ours), **{name: self._as_template(name, value) for name, value in theirs.items()}}
+        self._other_credentials = instead_of_the_users(headers)
+        return self._other_credentials
+
+    def _as_template(self, header: str, value: str) -> str:
+        assert self._other
+        variables = self._user.settings.os_variables
+        scheme, space, secret = value.rpartition(" ") if header.lower() == "authorization" else ("", "", value)
+        name = next(
+            (each for each in self._other.environment.references.os_variables if variables.get(each) == secret), ""
+        )
+        if not name:
+            name = "API_OTHER_" + re.sub(r"\W", "_", header).upper()
+            self._user.settings.os_variables = {**variables, name: secret}
+            self._user.forget_runs()
+            self.stand_ins.append(name)
+        self._user.settings.secrets.add(secret, name=f"env.{name}")
+        return scheme + space + "{{env." + name + "}}"
+
+    def try_flow(self, flow: JsonObject) -> _EngineTrial:
+        folder = self._options.folder
+        if flow["name"] not in self._paths:
+            self._paths[flow["name"]] = self._scaffold.claim(folder, flow["name"])
+        path = self._paths[flow["name"]]
+        head = {
+            "name": flow["name"],
+            "env": self._user.wiring.options.env,
+            "tags": flow["tags"],
+            "needs": [os.path.relpath(file, folder).replace(os.sep, "/") for file in self._options.logins],
+            "vars": {**without_empty({"baseUrl": self._base_url}), **flow.get("vars", {})},
+            "defaults": {"timeoutMs": self._options.limits.timeout_ms},
+        }
+        body = dump_yaml(without_empty({**head, "steps": flow["steps"], "finally": flow.get("finally")}))
+        notes = [
+            f"# Set {name} to the second user's credential to run it.\n" for name in self.stand_ins if name in body
+        ]
+        text = "".join((_HEADING, *notes, body))
+        loaded = Loader(self._user.wiring.project).load_document(parse_document(text, path))
+        return _EngineTrial(self, text, *self._user.run(loaded))
+
+    def publish(self, text: str, flow: FlowResult, steps: list[StepResult]) -> str:
+        """A file of that name from an earlier run is for the same finding, and may have been edited, so it stays."""
+        self._paths.pop(flow.name, None)
+        create_file(flow.file, text)
+        self.add_to_run(flow, steps)
+        return flow.file
+
+    def add_to_run(self, flow: FlowResult, steps: list[StepResult]) -> None:
+        flow.position, flow.steps = len(self._result.flows), steps
+        self._result.flows.append(flow)
+        for listener in self._user.wiring.settings.listeners:
+            for step in steps:
+                listener.step_finished(flow, step)
+            listener.flow_finished(flow)
+
+
+class _EngineTrial:
+    def __init__(self, driver: EngineDriver, text: str, flow: FlowResult, steps: list[StepResult]) -> None:
+        self._publish = partial(driver.publish, text, flow, steps)
+        self.steps = [(step.status == PASSED, step.http_status) for step in steps if step.status != SKIPPED]
+
+    def publish(self) -> str:
+        return self._publish()

@@ -1,0 +1,22 @@
+"""What a fuzzing run is asked to do, beyond what every run is."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from klaus.openapi.fuzz.selection import OperationPatterns
+    from klaus.openapi.fuzz.state import Limits
+
+
+class FuzzOptions(NamedTuple):
+    document: str
+    choice: OperationPatterns
+    limits: Limits
+    seed: int
+    # Where the findings' flows go.
+    folder: str
+    logins: Sequence[str]
+    other_env: str | None

@@ -1,0 +1,1 @@
+"""Finds the bugs of an API from its document."""

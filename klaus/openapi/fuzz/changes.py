@@ -1,0 +1,397 @@
+"""The ways in which one part of a good request can be changed: to its limits, past them, and to awkward values."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from itertools import islice
+from typing import TYPE_CHECKING, NamedTuple
+
+from klaus.core.values import MISSING, plain_number, to_json
+from klaus.core.wire import is_json_type
+from klaus.openapi.fuzz import awkward
+from klaus.openapi.request_blocks import holds_files
+from klaus.openapi.resources.calls import UNIQUE_DIGITS, Named, Need, Unique, part_at
+from klaus.openapi.resources.inputs import harmless, kind_of
+from klaus.openapi.resources.names import has_word, is_id
+from klaus.openapi.resources.risks import target_trail
+from klaus.openapi.samples.patterns import text_for
+from klaus.openapi.wire_forms import concrete_type
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from random import Random
+
+    from klaus.core.values import Json
+    from klaus.lang.jsonschema.places import Place
+    from klaus.openapi.operations import Operation
+    from klaus.openapi.resources.calls import Trail
+    from klaus.openapi.resources.inputs import InputMaker
+    from klaus.openapi.resources.map import ResourceMap
+    from klaus.openapi.samples.constraints import Constraints
+
+# How a value stands to the document, if the validator agrees that it is valid or is not.
+ORDINARY = "ordinary"  # Valid, and a server has no reason to alter it.
+EDGE = "edge"  # Absent, null or empty.
+AWKWARD = "awkward"  # A server may accept, alter or refuse it.
+BROKEN = "broken"  # A server must refuse it.
+
+_MOST_ENUM_MEMBERS = 30
+_MOST_ITEMS = 120
+_LONGEST_TEXT = 70_000
+# A server that takes these at their word is slow on purpose.
+_WAITS = ("timeout", "wait", "delay", "sleep")
+
+
+class Change(NamedTuple):
+    """`value` is MISSING to leave the part out. `words` complete a sentence that starts with the part's name."""
+
+    trail: Trail
+    value: Json
+    words: str
+    nature: str
+
+
+class InputPart(NamedTuple):
+    """A parameter, a body or something inside one. `value` is what a good request has there."""
+
+    trail: Trail
+    places: list[Place]
+    value: Json
+    constraints: Constraints
+
+    @property
+    def name(self) -> str:
+        return next((key for key in self.trail[:0:-1] if isinstance(key, str)), "")
+
+
+def part_name(trail: Trail) -> str:
+    if len(trail) == 1:
+        return "the content type" if trail == ("type",) else "the body"
+    inner = "".join(f"[{key}]" if type(key) is int else f".{key}" for key in trail[1:]).removeprefix(".")
+    return f"{trail[0]} {inner}"
+
+
+class Changes:
+    """Those of one operation."""
+
+    def __init__(self, operation: Operation, resources: ResourceMap, inputs: InputMaker) -> None:
+        self._operation = operation
+        self._map = resources
+        self._inputs = inputs
+        body = operation.body
+        self._is_json = body is not None and is_json_type(concrete_type(body.preferred_type()))
+        self._fixed = target_trail(operation, resources, inputs)
+        self.parts = {part.trail: part for part in self._all_parts()}
+
+    def _all_parts(self) -> Iterator[InputPart]:
+        operation, fullest = self._operation, self._inputs.fullest(self._operation)
+        for parameter in operation.parameters:
+            trail = (parameter.location, parameter.name)
+            yield from self._parts_in(trail, [parameter.schema] if parameter.schema else [], part_at(fullest, trail))
+        schema = operation.body.content[operation.body.preferred_type()].schema if operation.body else None
+        if schema and (self._is_json or type(fullest["body"]) is dict):
+            yield from self._parts_in(("body",), [schema], fullest["body"])
+
+    def _parts_in(self, trail: Trail, places: list[Place], value: Json) -> Iterator[InputPart]:
+        if value is MISSING or holds_files(places, self._map.sampler):
+            return
+        constraints = self._map.sampler.constraints(places)
+        yield InputPart(trail, places, value, constraints)
+        if type(value) is dict:
+            for name, item in value.items():
+                yield from self._parts_in((*trail, name), constraints.property(name), item)
+        elif type(value) is list and value:
+            yield from self._parts_in((*trail, 0), constraints.item(0), value[0])
+
+    def all(self) -> list[Change]:
+        """The ordinary ones first, so that a bug is found with the plainest input that shows it."""
+        changes = [
+            Change(part.trail, *each) for part in self.parts.values() if self._may_vary(part) for each in self._of(part)
+        ]
+        distinct: dict[tuple[Trail, str], Change] = {}
+        for change in (*changes, *self._of_the_whole_body()):
+            distinct.setdefault((change.trail, repr(change.value)), change)
+        return sorted(distinct.values(), key=lambda change: (ORDINARY, EDGE, BROKEN, AWKWARD).index(change.nature))
+
+    def _may_vary(self, part: InputPart) -> bool:
+        """Without the id that it has outside the path, a write could reach every record."""
+        return not self._fixed or part.trail != self._fixed[: len(part.trail)]
+
+    def _of(self, part: InputPart) -> Iterator[tuple[Json, str, str]]:
+        in_path, is_typed = part.trail[0] == "path", part.trail[0] == "body" and self._is_json
+        if not in_path:
+            yield part.value, "is given", ORDINARY
+            if type(part.trail[-1]) is not int:
+                has_default = part.constraints.each("default") or (
+                    len(part.trail) == 1 and not self._has_required(part)
+                )
+                yield MISSING, "is left out", BROKEN if self._is_required(part) and not has_default else EDGE
+            if is_typed:
+                yield None, "is null", BROKEN if self._is_required(part) and len(part.trail) > 1 else EDGE
+        yield from self._wrong_types(part, is_typed)
+        if part.constraints.each("enum") or part.constraints.each("const"):
+            yield from self._members(part)
+        elif in_path or isinstance(part.value, (Need, Named)) or (is_id(part.name) and type(part.value) is not list):
+            yield from self._keys(part)
+        else:
+            yield from self._by_type(part)
+
+    def _is_required(self, part: InputPart) -> bool:
+        if len(part.trail) == 1:
+            return bool(self._operation.body and self._operation.body.required)
+        if part.trail[:-1] in self.parts:
+            return any(part.trail[-1] in names for names in self.parts[part.trail[:-1]].constraints.each("required"))
+        return any(each.required for each in self._operation.parameters if (each.location, each.name) == part.trail)
+
+    def _has_required(self, part: InputPart) -> bool:
+        return any(part.constraints.each("required"))
+
+    def _wrong_types(self, part: InputPart, is_typed: bool) -> Iterator[tuple[Json, str, str]]:
+        kind = kind_of(part.constraints)
+        wrong, convertible = awkward.WRONG_TYPES.get(kind, ((), ()))
+        if is_typed:
+            yield from ((value, f"is {to_json(value)}", BROKEN) for value in wrong)
+            yield from ((value, f"is {to_json(value)}", AWKWARD) for value in convertible)
+        elif kind in ("integer", "number", "boolean"):
+            yield "abc", 'is "abc"', BROKEN
+            # A server that rounds it would take it for the key of somebody's record.
+            if part.trail[0] != "path" or self._operation.is_safe:
+                yield 1.5, "is 1.5", BROKEN if kind == "integer" else AWKWARD
+            if part.trail[0] != "path":
+                yield from ((text, f'is "{text}"', AWKWARD) for text in ("", "²"))
+
+    def _members(self, part: InputPart) -> Iterator[tuple[Json, str, str]]:
+        members = [
+            *part.constraints.each("const"),
+            *(each for listed in part.constraints.each("enum") for each in listed),
+        ]
+        yield from (
+            (member, f"is {to_json(member)}", ORDINARY) for member in members[:_MOST_ENUM_MEMBERS] if member is not None
+        )
+        is_text = any(type(member) is str for member in members)
+        yield "unlisted" if is_text else 987, "is not in its enum", BROKEN
+        if is_text and part.trail[0] != "path":
+            yield "", "is empty", AWKWARD
+            yield str(members[0]).swapcase(), "is in the other letter case", AWKWARD
+
+    def _keys(self, part: InputPart) -> Iterator[tuple[Json, str, str]]:
+        """A write gets only values that name no record, as any other could name somebody else's."""
+        is_own_key = isinstance(part.value, Need) and part.value.resource is self._map.subject(self._operation)
+        if is_own_key and part.trail[0] != "path":
+            return
+        if (unused := self._inputs.unused(part.places, part.name)) is not MISSING:
+            yield unused, "names nothing", AWKWARD
+        is_safe = self._operation.is_safe
+        if kind_of(part.constraints) in ("integer", "number"):
+            numbers = (2**31, 2**63 - 1, 10**20, -(2**31) - 1, *((0, -1) if is_safe or part.trail[0] != "path" else ()))
+            yield from ((number, f"is {number}", AWKWARD) for number in numbers)
+            return
+        for words, text in awkward.TEXTS.items():
+            # A server may cut the text at such a character, so what comes before it must be unique already.
+            if "/" not in text or part.trail[0] != "path":
+                yield Unique("k", text), words, AWKWARD
+        yield Unique("k", "x" * 300), "is very long", AWKWARD
+        yield from ((text, words, AWKWARD) for words, text in awkward.WHOLE_TEXTS.items() if is_safe and text.strip())
+        if part.trail[0] == "body":
+            yield "", "is empty", AWKWARD
+
+    def _by_type(self, part: InputPart) -> Iterator[tuple[Json, str, str]]:
+        kind = kind_of(part.constraints)
+        if kind == "boolean":
+            yield from ((value, f"is {to_json(value)}", ORDINARY) for value in (True, False))
+        elif kind in ("integer", "number"):
+            yield from (
+                (number, f"is {to_json(number)}", nature) for number, nature in _numbers(part, kind == "integer")
+            )
+        elif kind == "array":
+            yield from self._arrays(part)
+        elif kind == "object" and type(part.value) is dict:
+            yield {}, "is {}", EDGE
+            smallest = part_at(self._inputs.smallest(self._operation), part.trail)
+            yield (
+                {**(part.value if smallest is MISSING else smallest), "unlisted": "x"},
+                "has an unknown property",
+                BROKEN,
+            )
+        else:
+            yield from self._strings(part)
+        for value in part.constraints.suggestions()[:3]:
+            if not isinstance(part.value, Unique) and type(value) not in (dict, list):
+                yield harmless(value), "is the document's example", AWKWARD
+        for index, branch in enumerate(islice(self._inputs.branches(self._operation, part.places), 8), 2):
+            yield branch, f"has form number {index} of its schema", AWKWARD
+
+    def _arrays(self, part: InputPart) -> Iterator[tuple[Json, str, str]]:
+        least, most = _bounds(part.constraints, "minItems", "maxItems")
+        yield [], "is []", BROKEN if least and part.trail[0] == "body" and self._is_json else EDGE
+        if type(part.value) is not list or not part.value:
+            return
+        item = part.value[0]
+        yield [item, item], "has an item twice", BROKEN
+        lengths = {2: ORDINARY, 30: AWKWARD, **({least - 1: BROKEN} if least else {})}
+        lengths.update({most: AWKWARD, most + 1: BROKEN} if most is not None else {})
+        for length, nature in lengths.items():
+            if 0 < length <= _MOST_ITEMS:
+                items = self._items(part, item, length)
+                is_distinct = len(set(map(repr, items))) == length
+                yield items, f"has {length} items", nature if is_distinct or nature == BROKEN else AWKWARD
+
+    def _items(self, part: InputPart, item: Json, length: int) -> list[Json]:
+        """As different from each other as they can be."""
+        if isinstance(item, Unique) and not (item.is_number or item.pattern) and len(item.before) > 1:
+            return [
+                replace(item, before=f"{item.before[:-2]}{chr(97 + n // 26)}{chr(97 + n % 26)}") for n in range(length)
+            ]
+        if type(item) in (dict, list) or isinstance(item, (Need, Named)) or is_id(part.name):
+            return [item] * length
+        others = list(map(harmless, islice(self._map.sampler.values(part.constraints.item(0)), length)))
+        return (others + [item] * length)[:length]
+
+    def _strings(self, part: InputPart) -> Iterator[tuple[Json, str, str]]:
+        constraints, value = part.constraints, part.value
+        least, most = _bounds(constraints, "minLength", "maxLength")
+        yield "", "is empty", BROKEN if least and part.trail[0] == "body" and self._is_json else EDGE
+        formats = [str(name) for name in constraints.each("format")]
+        if isinstance(value, Unique) and ".invalid" in value.after:
+            yield from _addresses(value, formats)
+            return
+        yield from _formatted(formats)
+        for pattern in constraints.each("pattern"):
+            yield from _patterned(pattern, least or 1, most)
+        if constraints.each("pattern") or set(formats) & {*awkward.BY_FORMAT, *awkward.BROKEN_FORMATS}:
+            yield from ((awkward.TEXTS[words], words, AWKWARD) for words in ("has an emoji", "has a NUL character"))
+            return
+        yield from self._free_texts(part, least, most)
+
+    def _free_texts(self, part: InputPart, least: int | None, most: int | None) -> Iterator[tuple[Json, str, str]]:
+        is_unique = isinstance(part.value, Unique) and not self._operation.is_safe
+        longest = _LONGEST_TEXT if part.trail[0] == "body" else awkward.LONGEST_IN_A_URL
+        lengths = {length: AWKWARD for length in awkward.LONG_TEXTS if most is None or length < most}
+        lengths.update({least: ORDINARY, least - 1: BROKEN} if least else {})
+        lengths.update({most: ORDINARY, most + 1: BROKEN} if most is not None else {})
+        for length, nature in lengths.items():
+            if 0 < length <= longest:
+                has_room = is_unique and length > UNIQUE_DIGITS
+                text = Unique("x", "y" * (length - UNIQUE_DIGITS - 1)) if has_room else "q" * length
+                yield text, f"has {length} characters", nature
+        if most and most <= longest:
+            yield "é" * most, f"has {most} accented letters", AWKWARD
+        for words, text in awkward.TEXTS.items():
+            padded = text.rjust(least or 0, "x")[:most]
+            has_room = is_unique and (most is None or len(padded) + UNIQUE_DIGITS <= most)
+            yield Unique(padded[:-1], padded[-1]) if has_room else padded, words, AWKWARD
+        yield from ((text, words, AWKWARD) for words, text in awkward.WHOLE_TEXTS.items())
+        listed = self._map.collected_at(self._operation)
+        if listed and listed.creators and part.trail[0] == "query" and self._operation.is_safe:
+            is_search = has_word(part.name, "q", "query", "search", "keyword", "term", "filter")
+            yield Need(listed, "name" if is_search else part.name, "string"), "matches a record", ORDINARY
+
+    def _of_the_whole_body(self) -> Iterator[Change]:
+        body = self._operation.body
+        if body is None or (self._fixed and self._fixed[0] == "body"):
+            return
+        for key in body.content:
+            if key != body.preferred_type():
+                yield Change(("type",), key, f"is {key}", AWKWARD)
+        if self._is_json:
+            # A server need not read a body that it can do without.
+            nature = BROKEN if ("body",) in self.parts and self._has_required(self.parts["body",]) else AWKWARD
+            yield from (Change(("text",), text, words, nature) for words, text in awkward.MALFORMED_JSON.items())
+            yield from (Change(("text",), text, words, AWKWARD) for words, text in awkward.ODD_JSON.items())
+            for other in ("text/plain", "application/xml", "multipart/form-data"):
+                yield from [] if body.key_for(other) else [Change(("type",), other, f"is {other}", AWKWARD)]
+
+    def drawn(self, random: Random) -> Iterator[Change]:
+        """A fresh value for each number and free text."""
+        for part in self.parts.values():
+            constraints, kind = part.constraints, kind_of(part.constraints)
+            is_key = part.trail[0] == "path" or is_id(part.name) or isinstance(part.value, (Need, Named))
+            if is_key or constraints.each("enum") or has_word(part.name, *_WAITS):
+                continue
+            if kind in ("integer", "number"):
+                scale = 10 ** random.randint(1, 6)
+                low, high = _range(constraints)
+                low = low if low is not None else min(-scale, (high or 0) - scale)
+                number = random.uniform(low, min(high if high is not None else float("inf"), max(low, 0) + scale))
+                yield Change(part.trail, round(number) if kind == "integer" else round(number, 2), "is random", AWKWARD)
+            elif isinstance(part.value, Unique) and not (part.value.after or constraints.each("format")):
+                least, most = _bounds(constraints, "minLength", "maxLength")
+                length = random.randint(least or 1, max(least or 1, min(most or 40, 200)))
+                pattern = next(iter(constraints.each("pattern")), None)
+                letters = "".join(random.choices(random.choice([*awkward.TEXTS.values(), "abc xyz 019"]), k=length))
+                text = text_for(pattern, length, random.randrange(1, 10**6)) if pattern else letters
+                yield Change(part.trail, text, "is random", AWKWARD)
+
+
+def _bounds(constraints: Constraints, low: str, high: str) -> tuple[int | None, int | None]:
+    lows, highs = (list(map(int, map(plain_number, constraints.each(keyword)))) for keyword in (low, high))
+    return max(lows, default=None), min(highs, default=None)
+
+
+def _range(constraints: Constraints) -> tuple[float | None, float | None]:
+    lows = [*constraints.each("minimum"), *constraints.each("exclusiveMinimum")]
+    highs = [*constraints.each("maximum"), *constraints.each("exclusiveMaximum")]
+    return max(map(_usable, lows), default=None), min(map(_usable, highs), default=None)
+
+
+def _usable(number: Json) -> float:
+    """A whole bound stays an integer, also where the document writes 100.0."""
+    value = plain_number(number)
+    if type(value) is int:
+        return value
+    return int(float(value)) if float(value).is_integer() and abs(float(value)) < 2**53 else float(value)
+
+
+def _numbers(part: InputPart, is_whole: bool) -> Iterator[tuple[Json, str]]:
+    """The validator settles which side of a bound a number is on, so exclusive bounds need no case of their own."""
+    low, high = _range(part.constraints)
+    step = 1 if is_whole else 0.5
+    is_wait = has_word(part.name, *_WAITS)
+    for bound, outward, keyword in ((low, -step, "exclusiveMinimum"), (high, step, "exclusiveMaximum")):
+        if bound is not None and not (is_wait and outward > 0):
+            yield bound, BROKEN if part.constraints.each(keyword) else ORDINARY
+            yield bound + outward, BROKEN
+            yield bound - outward, ORDINARY if is_whole else AWKWARD
+    for divisor in part.constraints.each("multipleOf"):
+        if is_whole:
+            yield int(max(low or 0, 0)) + _usable(divisor) + 1, BROKEN
+    yield from ((0, EDGE), (1, ORDINARY), (-1, AWKWARD))
+    if not is_wait:
+        yield 2, ORDINARY
+        yield from ((number, AWKWARD) for number in awkward.INTEGERS + (() if is_whole else awkward.FRACTIONS))
+
+
+def _formatted(formats: list[str]) -> Iterator[tuple[Json, str, str]]:
+    for table, nature in (
+        (awkward.BY_FORMAT, AWKWARD),
+        (awkward.BROKEN_FORMATS, BROKEN),
+        (awkward.LOOSE_FORMATS, AWKWARD),
+    ):
+        for name in formats:
+            for index, text in enumerate(table.get(name, ())):
+                # Two ordinary dates give each pair of date fields both orders, and a tie.
+                is_ordinary = table is awkward.BY_FORMAT and name.startswith("date") and index in (1, 2)
+                yield text, f'is "{text}"', ORDINARY if is_ordinary else nature
+
+
+def _addresses(value: Unique, formats: list[str]) -> Iterator[tuple[Json, str, str]]:
+    """Any other text could be taken for the name of a real host."""
+    if "@" in value.after:
+        yield from ((replace(value, before=box), f'starts with "{box}"', AWKWARD) for box in awkward.MAILBOXES)
+    yield from _formatted(formats or (["uri"] if "://" in value.before else []))
+    yield replace(value, before=value.before + "x" * 300), "is very long", AWKWARD
+
+
+def _patterned(pattern: str, least: int, most: int | None) -> Iterator[tuple[Json, str, str]]:
+    for length in dict.fromkeys((least, min(most or 40, 1000))):
+        yield (
+            text_for(pattern, length, length + 7),
+            f"is another match of its pattern, of about {length} characters",
+            AWKWARD,
+        )
+    sample = text_for(pattern, least, 5)
+    for text in ("!" * len(sample), sample + "!", "!" + sample):
+        yield text, "breaks its pattern", BROKEN
+    yield sample.swapcase(), "is in the other letter case", AWKWARD
+    if most is not None and most < 1000:
+        yield text_for(pattern, most + 1, 3), "is too long", BROKEN

@@ -1,0 +1,235 @@
+"""Turns faults into findings: grouped by cause, shown again by a flow of their own, and made small."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack
+from functools import partial
+from typing import TYPE_CHECKING
+
+from klaus.core.values import MISSING, without_empty
+from klaus.openapi.fuzz.changes import part_name
+from klaus.openapi.fuzz.faults import LOST_WRITE, NO_ANSWER, SERVER_ERROR
+from klaus.openapi.fuzz.judging import COMBINATION
+from klaus.openapi.resources.calls import leaves, part_at, with_part
+from klaus.openapi.resources.flows import FlowComposer, PlannedStep
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from klaus.core.values import JsonObject
+    from klaus.openapi.baseline import Baseline, Flaw
+    from klaus.openapi.fuzz.faults import Fault
+    from klaus.openapi.fuzz.session import FuzzSession
+    from klaus.openapi.fuzz.state import Trial
+    from klaus.openapi.resources.calls import ApiCall
+
+MAX_TRIALS = 30
+_MOST_CONFIRMATIONS = 3
+_REPEATS = 20
+
+
+class Finding:
+    def __init__(self, flaw: Flaw, title: str) -> None:
+        self.flaw = flaw
+        self.title = title
+        # Empty if the baseline accepts it.
+        self.file = ""
+        self.count = 0
+        # The operations that show it.
+        self.operations: dict[str, None] = {}
+
+
+class Findings:
+    def __init__(self, baseline: Baseline | None) -> None:
+        self._baseline = baseline
+        self.confirmed: list[Finding] = []
+        self.accepted: set[tuple[str, ...]] = set()
+        # The titles of faults that no flow showed again, each as often as that was tried.
+        self.unconfirmed: dict[tuple[object, ...], list[str]] = {}
+        self._by_cause: dict[tuple[object, ...], Finding] = {}
+        self._under_way: set[tuple[object, ...]] = set()
+
+    def look_into(self, session: FuzzSession) -> None:
+        while session.faults and (session.faults[0].is_final or not session.state.driver.is_interrupted()):
+            fault = session.faults.pop(0)
+            if self._baseline and self._baseline.lists(fault.flaw):
+                self._accept(fault)
+            elif finding := self._known(fault) or self._confirm(session, fault):
+                self._count(finding, fault)
+
+    def _known(self, fault: Fault) -> Finding | None:
+        return next((self._by_cause[cause] for cause in fault.causes if cause in self._by_cause), None)
+
+    def _confirm(self, session: FuzzSession, fault: Fault) -> Finding | None:
+        key = fault.causes[0]
+        tries = max(len(self.unconfirmed.get(cause, ())) for cause in fault.causes)
+        if tries >= _MOST_CONFIRMATIONS or self._under_way.intersection(fault.causes):
+            return None
+        self._under_way.update(fault.causes)
+        try:
+            reproduction = _Reproduction(session, fault)
+            trial = reproduction.smallest()
+        finally:
+            self._under_way.difference_update(fault.causes)
+        if trial is None:
+            for cause in fault.causes:
+                self.unconfirmed.setdefault(cause, []).append(fault.title if cause == key else "")
+            return None
+        if known := self._known(fault):
+            return known
+        finding = Finding(fault.flaw, reproduction.title)
+        if not (self._baseline and self._baseline.is_updating):
+            finding.file = trial.publish()
+            self.confirmed.append(finding)
+        return finding
+
+    def _count(self, finding: Finding, fault: Fault) -> None:
+        finding.count += 1
+        finding.operations[fault.flaw.operation] = None
+        for cause in fault.causes:
+            self._by_cause.setdefault(cause, finding)
+            self.unconfirmed.pop(cause, None)
+        if self._baseline and self._baseline.is_updating:
+            self._accept(fault)
+
+    def _accept(self, fault: Fault) -> None:
+        if self._baseline and self._baseline.accepts(fault.flaw):
+            self.accepted.add(fault.flaw.key)
+
+
+class _Reproduction:
+    """The search for the smallest flow that fails as the fault's call did."""
+
+    def __init__(self, session: FuzzSession, fault: Fault) -> None:
+        self._session = session
+        self._fault = fault
+        self._keys = fault.step_keys()
+        self._earlier: list[ApiCall] = []
+        # The calls of the latest flow, and of the smallest that has failed.
+        self._composed: list[ApiCall] = []
+        self._calls: list[ApiCall] = []
+        self._best: Trial | None = None
+        # Each trial of a hang takes the whole timeout.
+        self._trials_left = 2 if fault.flaw.kind == NO_ANSWER and "hangs" in fault.flaw.what else MAX_TRIALS
+        self.title = fault.title
+
+    def smallest(self) -> Trial | None:
+        fault = self._fault
+        if fault.is_final:
+            return self._try([])[0]
+        # The calls' inputs are cut down in place, and put back for the records that still use them.
+        with ExitStack() as self._restoring:
+            if self._shows([]) or self._shows_after_suspects() or self._shows_when_repeated():
+                self._trim_inputs()
+        return self._best
+
+    def _shows_after_suspects(self) -> bool:
+        suspects = [each for each in self._fault.suspects if each not in self._composed]
+        # Most often it takes only the last write.
+        if not suspects or not any(map(self._shows, [suspects[-1:], suspects][: len(suspects)])):
+            return False
+        size = len(self._earlier) // 2
+        while size:
+            for start in range(len(self._earlier) - size, -size, -size):
+                rest = self._earlier[: max(start, 0)] + self._earlier[start + size :]
+                if rest and self._has_time():
+                    self._shows(rest)
+            size = min(size // 2, len(self._earlier) - 1)
+        return True
+
+    def _shows_when_repeated(self) -> bool:
+        """For a read that fails now and then."""
+        if not self._fault.call.operation.is_safe or self._fault.flaw.kind not in (SERVER_ERROR, NO_ANSWER):
+            return False
+        self._keys = {**self._keys, "forEach": {"in": list(range(1, _REPEATS + 1)), "as": "turn"}}
+        return self._shows([])
+
+    def _trim_inputs(self) -> None:
+        fault = self._fault
+        for call in self._calls[::-1]:
+            for smaller in self._smaller_inputs(call):
+                inputs, before = smaller(), call.inputs
+                if inputs == before or not self._has_time() or not _keeps_its_keys(call, inputs):
+                    continue
+                call.inputs = inputs
+                if self._shows(self._earlier):
+                    self._restoring.callback(setattr, call, "inputs", before)
+                else:
+                    call.inputs = before
+        if len(fault.call.varied) > 1 and fault.title.endswith(COMBINATION):
+            self._name_what_is_left()
+
+    def _name_what_is_left(self) -> None:
+        fault, call = self._fault, self._fault.call
+        base = self._session.state.base_inputs(call.operation)
+        left = [trail for trail in call.varied if part_at(call.inputs, trail) != part_at(base, trail)]
+        symptom = fault.flaw.what.removesuffix(COMBINATION)
+        if len(left) < 2:
+            # One value of the mix was enough, so this may be a fault that is known already.
+            fault.also_caused_by((call.operation, symptom, *left))
+        ending = f" for certain values of {' and '.join(map(part_name, left))}" if left else ""
+        self.title = f"{call.operation} {symptom}{ending}"
+        self._shows(self._earlier)
+
+    def _smaller_inputs(self, call: ApiCall) -> Iterator[partial[JsonObject]]:
+        """Each is worked out from the inputs as they are by then."""
+        base = self._session.state.base_inputs(call.operation)
+        is_checked = call is self._fault.culprit and call is not self._fault.call
+
+        def back_to_base(trails: list[tuple[str | int, ...]]) -> JsonObject:
+            inputs = call.inputs
+            for trail in trails:
+                if part_at(inputs, trail[:-1]) is not MISSING:
+                    inputs = with_part(inputs, trail, part_at(base, trail))
+            return inputs
+
+        extras = list(
+            dict.fromkeys(
+                trail[:2]
+                for trail, _ in leaves(call.inputs)
+                if trail[0] != "path" and part_at(base, trail[:2]) is MISSING
+            )
+        )
+        if len(call.varied) > 1:
+            yield from (partial(back_to_base, [trail]) for trail in call.varied)
+        elif not call.varied and extras and not is_checked:
+            yield partial(back_to_base, extras)
+            if call is self._fault.call or self._earlier or len(self._calls) <= 4:
+                yield from (partial(back_to_base, [trail]) for trail in extras if len(extras) > 1)
+
+    def _has_time(self) -> bool:
+        state = self._session.state
+        return self._trials_left > 0 and not state.stopped and not state.driver.is_interrupted()
+
+    def _shows(self, earlier: list[ApiCall]) -> bool:
+        if self._trials_left <= 0 and self._best is None:
+            return False
+        trial, position = self._try(earlier)
+        failed = next((index for index, (passed, _) in enumerate(trial.steps) if not passed), -1)
+        is_at_the_call = failed == position or ("forEach" in self._keys and position <= failed < position + _REPEATS)
+        if not is_at_the_call or trial.steps[failed][1] != self._fault.call.status:
+            return False
+        self._best, self._earlier, self._calls = trial, earlier, self._composed
+        return True
+
+    def _try(self, earlier: list[ApiCall]) -> tuple[Trial, int]:
+        """Also gives the position of the step that should fail."""
+        fault, state = self._fault, self._session.state
+        composer = FlowComposer(self._session.stock, state.map.sampler, state.credentials_of)
+        planned = [PlannedStep(call, {"assert": {"status": "2xx"}}) for call in (*earlier, fault.culprit)]
+        source = fault.culprit if fault.flaw.kind == LOST_WRITE else fault.call
+        parts = composer.compose([*planned, PlannedStep(fault.call, self._keys, source)], "any")
+        self._composed = composer.calls[: len(parts["steps"])]
+        is_mutating = any(not call.operation.is_safe for call in composer.calls)
+        tags = ["fuzz", fault.flaw.kind, *(["mutating"] if is_mutating else [])]
+        self._trials_left -= 1
+        with state.unlocked():
+            trial = state.driver.try_flow(without_empty({"name": self.title, "tags": tags, **parts}))
+        state.requests += len(trial.steps)
+        self._session.stock.note_rerun(composer.calls)
+        return trial, composer.calls.index(fault.call)
+
+
+def _keeps_its_keys(call: ApiCall, inputs: JsonObject) -> bool:
+    sent = [each.trail for each in call.made.selectors.values() if each.source == "sent"] if call.made else []
+    return all(part_at(inputs, trail) is not MISSING for trail in sent)

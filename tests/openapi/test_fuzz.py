@@ -1,0 +1,193 @@
+"""`klaus fuzz` against the tracker with planted bugs."""
+
+import json
+import signal
+import time
+
+import pytest
+from support.api import Running
+from support.planted_api import BUGS, TOKENS, TrackerServer
+
+ALICE, BOB = TOKENS
+TOKEN = {"API_TRACKER_TOKEN": ALICE}
+
+
+@pytest.fixture
+def tracker():
+    server = TrackerServer()
+    running = Running(server)
+    server.tracker.spec = f"{server.url}/openapi.json"
+    yield server.tracker
+    running.stop()
+
+
+def fuzz(klaus, tracker, *options, env=TOKEN):
+    return klaus.run("fuzz", tracker.spec, *options, env=env)
+
+
+def writes(tracker):
+    return [(method, target) for method, target, _ in tracker.requests if method != "GET"]
+
+
+def test_a_right_api_gives_nothing_and_is_left_as_it_was(klaus, tracker):
+    klaus.write("environments/bob.yaml", f"$defaults: {{auth: {{bearer: {BOB}}}}}")
+    before = json.dumps(tracker.projects)
+    result = fuzz(klaus, tracker, "--other-env", "bob", "--jobs", "3")
+    summary = result.json["fuzz"]
+    assert (result.code, summary["findings"], summary["leftBehind"]) == (0, [], [])
+    assert summary["operations"] == {"total": 16, "reached": 16, "leftOut": 0}
+    assert (json.dumps(tracker.projects), tracker.tasks) == (before, {})
+    assert [each for each in writes(tracker) if f"{each[1]}/".startswith("/projects/1/")] == []
+    assert klaus.history() == []
+
+
+@pytest.mark.parametrize(
+    ("bug", "include"),
+    [
+        ("emoji-in-name", "create_project"),
+        ("urgent-without-due-date", "create_task"),
+        ("reopen-after-complete", "complete_task,reopen_task"),
+        ("read-after-label-deleted", "get_task"),
+        ("drops-on-long-search", "list_projects"),
+        ("hangs-on-largest-limit", "list_projects"),
+        ("null-in-list", "list_projects"),
+        ("missing-header", "list_projects"),
+        ("wrong-content-type", "get_stats"),
+        ("undocumented-status", "replace_project"),
+        ("bad-colour-accepted", "create_label"),
+        ("open-delete", "delete_task"),
+        ("any-token", "get_project"),
+        ("others-can-read", "get_project"),
+        ("newest-not-listed", "create_task"),
+        ("delete-does-nothing", "delete_task"),
+        ("deleted-still-listed", "delete_task"),
+        ("false-ignored", "update_task"),
+        ("patch-clears-tags", "update_task"),
+    ],
+)
+def test_a_finding_is_a_flow_that_fails_until_the_bug_is_fixed(klaus, tracker, bug, include):
+    klaus.write("environments/bob.yaml", '$defaults: {auth: {bearer: "{{env.BOB}}"}}')
+    env, tracker.bug = {**TOKEN, "BOB": BOB}, bug
+    timeout = ["--timeout", "1500"] if bug.startswith("hangs") else []
+    result = fuzz(klaus, tracker, "--include", include, "--other-env", "bob", *timeout, env=env)
+    [finding] = result.json["fuzz"]["findings"]
+    assert (result.code, finding["kind"]) == (4, BUGS[bug])
+    assert {line["flow"] for line in klaus.history()} == {finding["title"]}
+    assert not any(token in klaus.read(finding["file"]) + result.stdout + str(klaus.history()) for token in TOKENS)
+    assert klaus.run("run", finding["file"], env=env).code in (3, 4)
+    tracker.bug = ""
+    assert klaus.run("run", finding["file"], env=env).code == 0
+
+
+def test_a_baseline_accepts_findings_and_names_stale_ones(klaus, tracker):
+    options = ("--include", "create_project,list_projects", "--baseline", "accepted.yaml")
+    tracker.bug = "emoji-in-name"
+    assert fuzz(klaus, tracker, *options, "--update-baseline").code == 0
+    again = fuzz(klaus, tracker, *options)
+    assert (again.code, again.stderr) == (0, "")
+    tracker.bug = "huge-offset"
+    other = fuzz(klaus, tracker, *options)
+    assert [each["operation"] for each in other.json["fuzz"]["findings"]] == ["GET /projects"]
+    assert "stale entry, no longer seen: POST /projects: answers 500 when body name has an emoji" in other.stderr
+
+
+def test_without_credentials_nothing_is_exercised(klaus, tracker):
+    result = fuzz(klaus, tracker, "--text", env={})
+    assert result.code == 3
+    assert "set API_TRACKER_TOKEN" in result.stdout
+    assert "answered 401" in result.stdout
+
+
+def test_a_login_gives_its_token(klaus, tracker, serve):
+    login = serve(lambda request: (200, {}, {"token": ALICE}))
+    step = {"name": "in", "request": {"method": "POST", "url": login.url}, "capture": {"token": "$.token"}}
+    klaus.write("login.yaml", json.dumps({"name": "login", "steps": [step]}))
+    tracker.bug = "huge-id"
+    assert fuzz(klaus, tracker, "--needs", "login.yaml", "--include", "get_project", env={}).code == 4
+    tracker.bug = ""
+    assert klaus.run("run", "findings").code == 0
+
+
+def test_read_only_and_exclude_and_budget(klaus, tracker):
+    assert fuzz(klaus, tracker, "--read-only").json["fuzz"]["operations"]["reached"] == 4
+    assert writes(tracker) == []
+    tracker.requests.clear()
+    summary = fuzz(klaus, tracker, "--exclude", "/labels*,DELETE */tasks/*", "--max-requests", "200").json["fuzz"]
+    assert "200 requests" in summary["stopped"]
+    assert 200 <= len(tracker.requests) < 230
+    assert not any(
+        "labels" in target or (method == "DELETE" and "tasks" in target) for method, target in writes(tracker)
+    )
+    assert len(tracker.projects) == 1
+    assert "matches no operation" in fuzz(klaus, tracker, "--exclude", "/lables").stderr
+
+
+def test_guards_send_nothing(klaus, tracker):
+    port = tracker.spec.split(":")[2].partition("/")[0]
+    named = (
+        "--var",
+        f"baseUrl=http://api.test:{port}",
+        "--resolve",
+        f"api.test:{port}:127.0.0.1",
+        "--max-requests",
+        "5",
+    )
+    refused = fuzz(klaus, tracker, *named)
+    assert (refused.code, "--allow-host api.test" in refused.stderr) == (1, True)
+    klaus.write("environments/live.yaml", "$protected: true")
+    assert fuzz(klaus, tracker, "-e", "live").code == 3
+    assert tracker.requests == []
+    assert fuzz(klaus, tracker, *named, "--allow-host", "api.test,127.0.0.1").code == 0
+
+
+def test_it_cleans_up_after_an_interruption(klaus, tracker):
+    process = klaus.start("fuzz", tracker.spec, env=TOKEN)
+    while len(tracker.requests) < 300 and process.poll() is None:
+        time.sleep(0.005)
+    process.send_signal(signal.SIGINT)
+    process.communicate()
+    assert (process.returncode, list(tracker.projects)) == (130, [1])
+
+
+def test_it_stops_when_its_credentials_do(klaus, tracker, monkeypatch):
+    check = tracker.user
+    monkeypatch.setattr(tracker, "user", lambda name, given: check(name, given * (len(tracker.requests) < 300)))
+    result = fuzz(klaus, tracker)
+    assert (result.code, len(tracker.requests) < 340) == (3, True)
+    assert "credentials stopped working" in result.json["fuzz"]["stopped"]
+    assert "answered 401" in result.json["fuzz"]["leftBehind"][0]["reason"]
+
+
+def test_what_has_no_id_is_left_out_and_made_up_hosts_are_invalid(klaus, serve):
+    server = serve(lambda request: (200, {}, {}))
+    fields = {"url": {"type": "string", "example": "https://hooks.example.org/a"}, "email": {"type": "string"}}
+    body = {"content": {"application/json": {"schema": {"type": "object", "properties": fields}}}}
+    done = {"responses": {"default": {"description": ""}}}
+    paths = {
+        "/all": {"delete": done, "put": done},
+        "/logout": {"post": done},
+        "/notify": {"post": {**done, "requestBody": body}},
+    }
+    klaus.write("api.json", json.dumps({"openapi": "3.0.0", "servers": [{"url": server.url}], "paths": paths}))
+    left_out = klaus.run("fuzz", "api.json").json["fuzz"]["leftOut"]
+    assert {each["operation"] for each in left_out} == {"DELETE /all", "PUT /all", "POST /logout"}
+    assert {request.path for request in server.requests} == {"/notify"}
+    sent = b" ".join(request.body for request in server.requests)
+    assert b".invalid" in sent
+    assert not any(domain in sent for domain in (b".org", b".com"))
+    klaus.run("fuzz", "api.json", "--include", "DELETE /all")
+    assert server.requests[-1].method == "DELETE"
+
+
+def test_scenarios_pass_as_written_and_clean_up(klaus, tracker):
+    generated = klaus.run("generate", tracker.spec, "--scenarios").json
+    assert (generated["errors"], tracker.requests) == ([], [])
+    assert "$defaults" in klaus.read("environments/local.yaml")
+    assert "auth" not in klaus.read("scenarios/project-task-life-cycle.yaml")
+    result = klaus.run("run", "scenarios", "--openapi", tracker.spec, "--jobs", "4", env=TOKEN)
+    failed = [flow["name"] for flow in result.json["flows"] if flow["status"] != "passed"]
+    # The document does not say that a deleted label is only archived.
+    assert (failed, result.json["coverage"]["percent"]) == (["label life cycle"], 100)
+    assert list(tracker.projects) == [1]
+    tracker.bug = "update-not-saved"
+    assert klaus.run("run", "scenarios/project-life-cycle.yaml", env=TOKEN).code == 4
