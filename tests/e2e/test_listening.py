@@ -233,3 +233,11 @@ def test_a_race_that_cannot_connect_is_one_error(klaus, serve):
         unused.bind(("127.0.0.1", 0))
         steps = f"- {{name: a, race: 3, request: {{method: POST, url: 'http://127.0.0.1:{unused.getsockname()[1]}'}}}}"
         assert "cannot connect" in steps_of(run(klaus, server, steps))[0]["error"]
+
+
+def test_a_timeline_has_the_close_frame(klaus, api):
+    steps = f"- {{name: a, ws: {{url: {api.ws_url}/live, send: [{{nonce: x}}]}}, assert: {{close: {{code: 4401}}}}}}"
+    write_flow(klaus, api.url, steps)
+    assert klaus.run("run", "flow.yaml").code == 0
+    timeline = klaus.history()[0]["timeline"]
+    assert (timeline["close"]["code"], timeline["close"]["atMs"] >= timeline["received"][-1] > 0) == (4401, True)
