@@ -49,6 +49,10 @@ class World:
         """The outcome of an `if`, or of a stream's `until` or `expect` on one item, which compared these values."""
         return holds
 
+    def captured_part(self, entry: Json, value: Json) -> Json:
+        """What a capture's regex or filters gave, or MISSING."""
+        return value
+
     def inherited(self, captures: JsonObject) -> JsonObject:
         """The captures that a needed flow hands over."""
         return captures

@@ -45,8 +45,9 @@ class Suite:
 
     def assert_keeps_secret(self, *issued):
         """Neither the variables nor what the server issued are in any output."""
-        files = [path for name in ("tape", ".klaus", "reports") for path in (self._klaus.root / name).rglob("*.*")]
-        outputs = {**dict(enumerate(self._printed)), **{path.name: path.read_text("utf-8") for path in files}}
+        files = [path for name in ("tape", ".klaus", "reports") for path in (self._klaus.root / name).rglob("*")]
+        outputs = dict(enumerate(self._printed))
+        outputs.update({path.name: path.read_text("utf-8") for path in files if path.is_file()})
         assert "cassette.jsonl" in outputs
         forms = {form for secret in (*self._env.values(), *issued) for form in _spellings(secret)}
         assert [(name, form) for name, text in outputs.items() for form in forms if form in text] == []

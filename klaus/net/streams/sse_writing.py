@@ -1,3 +1,0 @@
-from klaus.net.streams.sse import event_text
-
-__all__ = ["event_text"]
