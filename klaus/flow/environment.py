@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from klaus.lang.template import Variables
     from klaus.yaml.document import Document
 
-FOLDER = ENVIRONMENTS
 _DOTENV_HINT = "give a file of NAME=value lines with --dotenv, and use them as {{env.NAME}}"
 
 
