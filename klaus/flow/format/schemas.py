@@ -80,7 +80,7 @@ class SchemaFile(File):
 def _compile_file(file: str, context: FileContext) -> tuple[BodySchema, list[str]]:
     from urllib.parse import quote, unquote
 
-    from klaus.core.files import is_inside
+    from klaus.core.files import is_inside, relative_path
     from klaus.lang.jsonschema.schema import compile_schema
 
     files: list[str] = []
@@ -89,7 +89,7 @@ def _compile_file(file: str, context: FileContext) -> tuple[BodySchema, list[str
     def load(uri: str) -> Json:
         if not uri.startswith("file:///"):
             raise StepError(f'$ref "{uri}" is not a neighbouring file; klaus does not fetch schemas')
-        neighbour = os.path.relpath(os.path.join(context.project_root, unquote(uri.removeprefix("file:///_/"))))
+        neighbour = relative_path(os.path.join(context.project_root, unquote(uri.removeprefix("file:///_/"))))
         if not uri.startswith("file:///_/") or not is_inside(neighbour, context.project_root):
             raise StepError("a $ref leads outside the project")
         files.append(neighbour)
@@ -102,7 +102,7 @@ def _compile_file(file: str, context: FileContext) -> tuple[BodySchema, list[str
         return document.value
 
     # The project is the folder "_" of these URIs, which keeps drive letters out of them and shows a step outside.
-    base = "file:///_/" + quote(os.path.relpath(file, context.project_root).replace(os.sep, "/"))
+    base = "file:///_/" + quote(relative_path(file, context.project_root))
     source = load(base)
     compiled = compile_schema(source, base_uri=base, load=load)
     return BodySchema(source, compiled, documents), files
