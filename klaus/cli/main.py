@@ -22,6 +22,7 @@ COMMANDS = {
     "request": ("request", "Send one request and show the answer."),
     "report": ("report", "Merge the results of shards into one verdict and any report."),
     "load": ("load", "Run flows under load, and measure each step."),
+    "fuzz": ("fuzz", "Find an API's bugs from its OpenAPI document."),
     "validate": ("validate", "Check flows without running them."),
     "init": ("init", "Write an example flow, an environment and a guide for agents."),
     "generate": ("generate", "Write a flow for each operation of an OpenAPI document."),
