@@ -8,7 +8,7 @@ from klaus.core.values import is_number, parse_json, scalars_in, to_json, to_tex
 from klaus.secrets import policy
 from klaus.secrets.locator import find_places
 from klaus.secrets.policy import SHORTEST_TO_FOLLOW, is_credential_name, secret_parts
-from klaus.secrets.search import Search
+from klaus.secrets.search import SecretSearch
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ class Secrets:
         # A secret has a name if a replay of the flow will know it too: it was given, not received.
         self.names: dict[str, str | None] = {}
         self.by_name: dict[str, str] = {}
-        self._search = Search()
+        self._search = SecretSearch()
         self._numbered = 0
         # Those named after their variable. Each still takes a number when it is met in a credential's place.
         self._unnumbered: set[str] = set()

@@ -21,7 +21,7 @@ _SHORTEST_INDEXED = _STRIDE + _SAMPLE - 1
 _MOST_RECENT = 16
 
 
-class Search:
+class SecretSearch:
     def __init__(self) -> None:
         # Each spelling, with its secret and form.
         self._spellings: dict[str, tuple[str, str]] = {}
@@ -33,7 +33,7 @@ class Search:
         self._given: list[str] = []
         self._recent: list[str] = []
 
-    def update(self, other: Search) -> None:
+    def update(self, other: SecretSearch) -> None:
         known = self._spellings
         self._single += [each for each in other._single if each not in known] if known else other._single
         self._spellings.update(other._spellings)

@@ -181,6 +181,7 @@ def test_what_a_login_hands_out_is_secret_whichever_flows_are_selected(klaus, se
         "{path: '$.users[*].password', equals: []}",
         "{path: $..password, each: {equals: x}}",
         "{path: '$.users[0].*', includes: x}",
+        "{path: '$.users[0].*', each: {equals: kim}}",
         "{path: $.users, some: {path: $.password, equals: x}}",
         "{path: '$.users[0].password', via: upper, equals: x}",
     ],
