@@ -38,7 +38,7 @@ class Run:
 
     def execute(self, entries: Sequence[Entry] | None = None, then: Callable[[], None] | None = None) -> RunResult:
         """Runs the plan's entries, or those given. `then` is called before the needed flows clean up."""
-        started = time.monotonic()
+        started = time.perf_counter()
         self.entries = list(self.plan.entries()) if entries is None else entries
         # A cassette is read and written in order, and a snapshot file by one writer.
         if self.settings.jobs > 1 and not (self.settings.open_tape or self.settings.single_process):
@@ -50,7 +50,7 @@ class Run:
         self.result.not_started = [(target.flow.file, row) for target, row, _ in self.entries[len(self._begun) :]]
         self.result.not_run = len(self.result.not_started)
         self.result.interrupted = bool(self.settings.cancellation.requests)
-        self.result.duration_ms = (time.monotonic() - started) * 1000
+        self.result.duration_ms = (time.perf_counter() - started) * 1000
         return self.result
 
     def stop(self) -> None:

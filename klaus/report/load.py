@@ -13,6 +13,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
+    from klaus.core.results import Detail
     from klaus.core.values import JsonObject
 
 _LATENCIES = ("p50", "p90", "p95", "p99", "max")
@@ -83,7 +84,7 @@ def _named_steps(load: JsonObject) -> list[tuple[str, JsonObject]]:
     return [(" / ".join(filter(None, (step["flow"], step["step"]))), step) for step in steps]
 
 
-def _failures(load: JsonObject) -> Iterator[tuple[str, JsonObject | None]]:
+def _failures(load: JsonObject) -> Iterator[tuple[str, Detail | None]]:
     """A line for each cause, and its example."""
     for name, step in _named_steps(load):
         for failure in step["failures"]:
@@ -103,7 +104,7 @@ def _time(milliseconds: float | None) -> str:
     return f"{milliseconds:.2f}ms" if milliseconds < 1 else f"{milliseconds:.3g}ms"
 
 
-def _example(step: JsonObject | None) -> Iterator[str]:
+def _example(step: Detail | None) -> Iterator[str]:
     if step:
         for line in (*failure_messages(step, with_location=True), *what_came_back(step)):
             yield f"    {visible(line)}"

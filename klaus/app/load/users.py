@@ -150,13 +150,12 @@ class _Users(Listener):
                 self._batch.steps[slot].retried += 1
 
     def _note_failure(self, slot: Slot, flow: FlowResult, step: StepResult, was_sent: bool) -> None:
-        described = step.to_object()
-        key, cause = slot[0], signature(described)[0][:_LONGEST_CAUSE]
+        key, cause = slot[0], signature(step.detail())[0][:_LONGEST_CAUSE]
         with self._lock:
             example = None
             if (key, cause) not in self._causes_seen and len(self._causes_seen) < MOST_STEPS * MOST_CAUSES:
                 self._causes_seen.add((key, cause))
-                example = shortened(described)
+                example = shortened(step.to_object())
                 alone = FlowResult(flow.name, flow.file, flow.iteration, 0)
                 self._batch.examples.append((key, cause, alone, step))
             measured = self._batch.steps[slot]
