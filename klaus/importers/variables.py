@@ -34,6 +34,11 @@ def klaus_name(name: str) -> str:
     return f"_{name}" if name in GENERATORS or name.startswith("env.") else name
 
 
+def is_generated(template: str) -> bool:
+    """Whether it gives another value each time. The clock may also be a filter's argument."""
+    return not GENERATORS.isdisjoint(variables_in(template)) or "(newTimestamp)" in template
+
+
 @dataclass
 class Assignment:
     """What a script last put in a variable."""
@@ -144,7 +149,7 @@ class Variables:
     def pinned(self, name: str, template: str) -> str:
         """A generated value gets a variable of its own, so that every use sees the same one."""
         used = set(variables_in(template))
-        if used.isdisjoint(GENERATORS):
+        if not is_generated(template):
             return template
         if used & _CLOCKS and template in self._clock_readings:
             self.flow.note(f'"{name}" takes the time when the flow starts, so it repeats an earlier value')
@@ -155,7 +160,7 @@ class Variables:
         return self._new_variable(f"{klaus_name(name)}Generated", template)
 
     def _pinned_part(self, name: str, part: str) -> str:
-        if GENERATORS.isdisjoint(variables_in(part)):
+        if not is_generated(part):
             return part
         return self._new_variable(f"{klaus_name(name)}Generated", part)
 
@@ -209,7 +214,7 @@ class Variables:
     def _defined(self, name: str) -> str:
         template = self.expanded(name)
         # A flow's vars are evaluated once, before the first step; the source evaluates them at each use.
-        if any(used in GENERATORS or used in self._captures for used in variables_in(template)):
+        if is_generated(template) or not self._captures.isdisjoint(variables_in(template)):
             return template
         self.flow.vars[klaus_name(name)] = template
         return placeholder(klaus_name(name))

@@ -54,6 +54,7 @@ SCRIPTS = {
     "const d = new Date(); d.setDate(d.getDate() + 7); v = d.toISOString().slice(0, 10)": on_day(7 * DAY, "%Y-%m-%d"),
     "const d = new Date(), e = d; e.setUTCHours(d.getUTCHours() - 2); v = +d": near(-7200, 1000),
     "const moment = require('moment'); v = moment().add(3, 'days').format('YYYY/MM/DD')": on_day(3 * DAY, "%Y/%m/%d"),
+    "v = JSON.stringify(moment().add(_.random(2, 2), 'days').format('MM-DD'))": on_day(2 * DAY, '"%m-%d"'),
     "const m = moment(); m.clone().add(1, 'd'); m.subtract(10, 'minutes'); v = m.unix()": near(-600),
 }
 

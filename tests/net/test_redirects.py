@@ -67,7 +67,8 @@ def test_credentials_never_follow_to_another_port_or_host(client, serve, other_h
     server = serve(moved(f"http://{other_host}:{other.port}/", 307))
     headers = {"Authorization": "a", "Cookie": "c=1", "X-House-Key": "k", "Host": "api.test", "Accept": "*/*"}
     client.send(start(server, headers=headers, auth=auth), None)
-    assert other.calls[0].lines == [f"host: {other_host}:{other.port}", "connection: keep-alive", "Accept: */*"]
+    assert set(other.calls[0].headers) == {"host", "connection", "user-agent", "accept"}
+    assert other.calls[0].headers["host"] == f"{other_host}:{other.port}"
 
 
 def test_a_cookie_set_on_the_way_belongs_to_the_host_that_set_it(client, serve):

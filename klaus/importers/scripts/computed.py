@@ -139,6 +139,9 @@ def clock_method(clock: Clock, method: str, arguments: list[Value]) -> Value:
     field = _CLOCK_FIELDS.get(method[3:].removeprefix("UTC"))
     if method in ("add", "subtract") and kinds == [int, str]:
         clock.offset_ms += generated.milliseconds(*arguments) * (1 if method == "add" else -1)
+    elif method == "add" and kinds[1:] == [str] and _is_numeric(arguments[0]) and clock.start == generated.NOW:
+        in_milliseconds = with_filter(arguments[0].template, f"mul({generated.milliseconds(1, arguments[1])})")
+        clock.start = with_filter(in_milliseconds, "add(newTimestamp)")
     elif method == "setTime" and len(arguments) == 1:
         clock.start, clock.offset_ms = new_clock(arguments).timestamp, 0
     elif method.startswith("set") and kinds == [ClockField] and arguments[0][:2] == (clock, field):

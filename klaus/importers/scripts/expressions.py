@@ -152,6 +152,13 @@ class Evaluator:
         is_json = assignment.is_json if assignment else scope == "data"
         return DynamicSymbol(template, "json" if is_json else "text")
 
+    def pinned(self, name: str, value: Value) -> Value:
+        """A generated value as a variable of the flow, which is generated once."""
+        if not isinstance(value, DynamicSymbol):
+            return value
+        template = self.variables.pinned(name, value.template)
+        return value if template == value.template else DynamicSymbol(template, value.kind)
+
     def _unary(self, node: SyntaxNode) -> Value:
         value = self.evaluate(node.parts[0])
         if node.value == "!":
@@ -254,7 +261,9 @@ class Evaluator:
 
     def _call_method(self, owner: Value, method: Value, arguments: list[Value]) -> Value:
         if isinstance(owner, computed.Clock) and isinstance(method, str):
-            return computed.clock_method(owner, method, arguments)
+            # A random offset must be the same each time that the date is read.
+            offsets = [self.pinned("offset", each) if method == "add" else each for each in arguments]
+            return computed.clock_method(owner, method, offsets)
         if isinstance(owner, computed.RandomNumber) and (method, arguments) in (("toString", [36]), ("toString", [16])):
             return computed.RandomDigits()
         if method in computed.TEXT_METHODS:

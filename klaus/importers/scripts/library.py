@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from klaus.core.values import MISSING, is_number, to_text
+from klaus.core.values import MISSING, is_number, to_json, to_text
 from klaus.importers.generated import NOW
 from klaus.importers.model import PLACEHOLDER, UntranslatableError
 from klaus.importers.scripts import computed
@@ -23,6 +23,7 @@ from klaus.importers.scripts.symbols import (
     is_scalar,
     unsupported,
 )
+from klaus.importers.variables import is_generated
 
 _STORES = {
     "pm.environment": "environment",
@@ -107,6 +108,13 @@ def as_number(value: Value, kind: str = "number") -> Value:
 
 
 def _as_json(value: Value) -> Value:
+    if is_scalar(value):
+        return to_json(value)
+    if isinstance(value, DynamicSymbol) and value.kind != "text":
+        return computed.filtered(value, "json")
+    # A date or a random text holds nothing that JSON escapes.
+    if isinstance(value, DynamicSymbol) and PLACEHOLDER.fullmatch(value.template) and is_generated(value.template):
+        return DynamicSymbol(f'"{value.template}"')
     is_body = isinstance(value, ResponsePart) and value.source == "body" and not value.view and not value.via
     return replace(value, view="json") if is_body else Opaque()
 

@@ -136,8 +136,8 @@ class StepScripts:
         value = self._values.evaluate(expression)
         if isinstance(value, Expectation) and value.claims:
             raise unsupported("an assertion that is stored")
-        if target.kind == "name" and isinstance(value, DynamicSymbol) and self._script.is_read_again(target.value):
-            bound: dict[str, Value] = {target.value: self._pinned(target.value, value)}
+        if target.kind == "name" and self._script.is_read_again(target.value):
+            bound = {target.value: self._values.pinned(target.value, value)}
         elif target.kind == "name":
             bound = {target.value: value}
         elif target.kind == "object" and all(_is_plain_property(part) for part in target.parts):
@@ -147,10 +147,6 @@ class StepScripts:
         self._require(TRUE)
         for name, item in bound.items():
             self._bind(name, item)
-
-    def _pinned(self, name: str, value: DynamicSymbol) -> DynamicSymbol:
-        template = self._variables.pinned(name, value.template)
-        return value if template == value.template else DynamicSymbol(template, value.kind)
 
     def _require(self, condition: ScriptCondition) -> None:
         if condition.holds is None:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from klaus.core.values import MISSING, is_number, to_json, to_text
-from klaus.importers.model import UntranslatableError, variables_in, with_filter
-from klaus.importers.variables import GENERATORS
+from klaus.importers.model import UntranslatableError, with_filter
+from klaus.importers.variables import is_generated
 from klaus.lang.template import literal
 
 if TYPE_CHECKING:
@@ -182,7 +182,7 @@ def as_expected(value: Value) -> Json:
 
 
 def _typed(value: DynamicSymbol) -> str:
-    if not GENERATORS.isdisjoint(variables_in(value.template)):
+    if is_generated(value.template):
         raise unsupported("a comparison with the time or a random value")
     if value.kind == "text":
         return value.template
