@@ -112,7 +112,7 @@ def test_a_broken_stream_gives_its_events_and_then_fails(live, serve, end, reaso
 
 
 PLAIN = "Content-Type: text/plain"
-OTHER_TYPES = [(), (PLAIN,), ("Content-Type: application/octet-stream",)]
+OTHER_TYPES = [(), (PLAIN,), ("Content-Type: application/octet-stream",), ("Content-Type: text/html",)]
 
 
 def framings(body, *headers):
@@ -138,7 +138,7 @@ def test_events_under_another_type_are_a_stream(live, serve, headers, start, dat
 
 @pytest.mark.parametrize(
     ("content_type", "accept"),
-    [("text/html", "text/event-stream"), ("application/json", "*/*"), ("text/plain", "text/plain, text/event-stream")],
+    [("text/xml", "text/event-stream"), ("application/json", "*/*"), ("text/plain", "text/plain, text/event-stream")],
 )
 def test_another_kind_of_answer_keeps_its_body_and_its_connection(live, serve, content_type, accept):
     body = b"data: a\n\n"
@@ -150,13 +150,14 @@ def test_another_kind_of_answer_keeps_its_body_and_its_connection(live, serve, c
 
 
 def test_read_as_makes_a_stream_of_a_wrong_type(live, serve):
-    server = serve(answer(200, b"data: a\n\n", "Content-Type: text/html"))
+    server = serve(answer(200, b"data: a\n\n", "Content-Type: application/json"))
     stream = live.send(request(server.url, protocol="sse", read_as="text/event-stream")).stream
     assert [event.data for event in drain(stream)] == ["a"]
 
 
-def test_unlabelled_text_without_an_event_is_no_empty_stream(live, serve):
-    stream = open_stream(live, serve(answer(200, b"busy", PLAIN)))
+@pytest.mark.parametrize("body", [b"busy", b"<p>Log in\n\n"])
+def test_unlabelled_text_without_an_event_is_no_empty_stream(live, serve, body):
+    stream = open_stream(live, serve(answer(200, body, PLAIN)))
     assert "the answer, 200 text/plain, held text and no event" in failure(drain, stream)
 
 
@@ -202,7 +203,7 @@ def test_a_quiet_unlabelled_stream_does_not_time_out(live, serve, head):
         ("http", "application/x-ndjson", "`lines: {}`"),
         ("http", "text/event-stream", "`sse: {}`"),
         ("sse", "application/x-ndjson", "`lines: {}`"),
-        ("sse", "text/html", "request.readAs"),
+        ("sse", "text/xml", "request.readAs"),
     ],
 )
 def test_an_open_answer_that_is_not_read_as_a_stream_says_what_came(live, serve, protocol, media_type, advice):

@@ -2,7 +2,7 @@
 
 import time
 
-from support.cli import TIMEOUT_S, Result
+from support.cli import ON_WINDOWS, TIMEOUT_S, Result
 
 OK = b"HTTP/1.1 200 OK\r\n"
 EVENTS = OK + b"Content-Type: text/event-stream\r\n\r\n"
@@ -45,6 +45,8 @@ def capped(name, most):
 
 
 def run_in_memory(klaus, most_bytes, *args, env=None):
-    process = klaus.start(*args, env=env, preexec_fn=capped("RLIMIT_AS", most_bytes))
+    # Wine itself aborts under this limit.
+    options = {} if ON_WINDOWS else {"preexec_fn": capped("RLIMIT_AS", most_bytes)}
+    process = klaus.start(*args, env=env, **options)
     stdout, stderr = process.communicate(timeout=TIMEOUT_S)
     return Result(process.returncode, stdout, stderr)

@@ -35,9 +35,12 @@ if TYPE_CHECKING:
 
 
 class BodyFormat:
-    def __init__(self, parser: Callable[[], Parser], is_own_type: Callable[[str], bool]) -> None:
+    def __init__(
+        self, parser: Callable[[], Parser], is_own_type: Callable[[str], bool], vague_types: tuple[str, ...]
+    ) -> None:
         self.parser = parser
         self.is_own_type = is_own_type
+        self.vague_types = vague_types
 
 
 def _is_line_type(media_type: str) -> bool:
@@ -45,13 +48,13 @@ def _is_line_type(media_type: str) -> bool:
     return is_json_type(media_type) or media_type.endswith(("ndjson", "ldjson", "jsonl", "jsonlines", "json-stream"))
 
 
+# What servers send when their author named no type. Flask and PHP send text/html, but any page would pass for lines.
+_VAGUE_TYPES = ("", "text/plain", "application/octet-stream")
 # By the step's key, which is also the request's protocol.
 FORMATS = {
-    "sse": BodyFormat(EventParser, lambda media_type: media_type == EVENT_STREAM),
-    "lines": BodyFormat(LineParser, _is_line_type),
+    "sse": BodyFormat(EventParser, lambda media_type: media_type == EVENT_STREAM, (*_VAGUE_TYPES, "text/html")),
+    "lines": BodyFormat(LineParser, _is_line_type, _VAGUE_TYPES),
 }
-# What servers send when their author named no type.
-_VAGUE_TYPES = ("", "text/plain", "application/octet-stream")
 
 
 def open_stream(response: Response, connection: Connection, reply: Reply, started: float) -> bool:
@@ -64,7 +67,7 @@ def open_stream(response: Response, connection: Connection, reply: Reply, starte
     is_labelled = body_format.is_own_type(response.media_type)
     # A request that also accepts another type leaves the choice to the server, which then has to state it.
     offers_a_choice = "," in (request.header("accept") or "")
-    if not is_labelled and (response.media_type not in _VAGUE_TYPES or reply.complete or offers_a_choice):
+    if not is_labelled and (response.media_type not in body_format.vague_types or reply.complete or offers_a_choice):
         return False
     response.stream = BodyStream(response, connection, reply, started, body_format.parser(), is_labelled)
     if reason := response.why_not_decompressed:
@@ -129,6 +132,6 @@ class BodyStream(MessageStream):
             return
         self._add(self._parser.finish(self._now_ms()), 0)
         self.cut_off = self._parser.cut_off
-        if self.cut_off and not (self._messages or self._is_labelled):
+        if self._bytes and not (self._messages or self._is_labelled):
             raise ExchangeError(f"expected a stream, but the answer, {self._summary}, held text and no event")
         self.close()
