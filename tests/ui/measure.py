@@ -75,6 +75,7 @@ def measure(page, ui):
     timed("1,000 flows: page load, nothing cached", lambda: load("flows"), ".flow-link", repeats=1)
     timed("1,000 flows: page load", lambda: load("flows"), ".flow-link")
     timed("1,000 flows: search", lambda: page.fill("aside input", "flow 999"), ".flow-link:only-child", home)
+    timed("100,000 entries: History, the first time", go("history"), ".step", home, repeats=1)
     timed("100,000 entries: History", go("history"), ".step", home)
     timed("100,000 entries: History of the oldest flow, with its chart", go("history?flow=oldest"), ".trend", home)
     timed("100,000 entries: Live", go("live"), ".step", home)

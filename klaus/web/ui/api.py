@@ -147,8 +147,9 @@ class UiApi:
 
     def _marks(self, call: ApiCall) -> Json:
         """This server's own runs count too, as history may be switched off."""
-        runs = [*self.runs.newest_first(), *islice(self.history.newest_first(), MOST_RUNS_FOR_MARKS)]
-        runs.sort(key=lambda run: run.about["startedAt"], reverse=True)
+        past = islice(self.history.with_records(), MOST_RUNS_FOR_MARKS)
+        others = (run for run in past if not self.runs.find(run.about["runId"]))
+        runs = sorted([*self.runs.newest_first(), *others], key=lambda run: run.about["startedAt"], reverse=True)
         return marks(self.catalogue.inputs(call.query.get("env") or self._configured_env()), runs)
 
     def _flow(self, call: ApiCall) -> Json:

@@ -175,6 +175,11 @@ class PastRuns:
                 if run and (flow is None or any(name == flow for _, name, _ in run.about["flows"])):
                     yield run
 
+    def with_records(self) -> Iterator[PastRun]:
+        """Newest first. This reads no steps."""
+        for date in reversed(dates(".runs")):
+            yield from filter(None, (self._run(run_id, date, path) for run_id, path in record_paths(date).items()))
+
     def _runs_of_day(self, date: str, day_before: str | None) -> list[tuple[str, str, str | Span]]:
         """Newest first: each one's place in that order, its id, and its record's path or else its steps."""
         with self._lock:
