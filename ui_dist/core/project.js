@@ -33,8 +33,8 @@ export async function loadProject() {
   if (project.isWatching) return;
   const key = `env:${project.folder}`;
   perTab.set(key, (project.env = perTab.get(key) ?? lasting.get(key) ?? ""));
-  await loadEnvironments();
   loadFlows().then(loadMarks).then(() => poll(MARKS_MS, loadMarks));
+  project.environments = await get("environments");
 }
 
 export async function loadFlows() {

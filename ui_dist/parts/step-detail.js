@@ -76,7 +76,7 @@ function exchange(entry, actions) {
 }
 
 function raceTable(race) {
-  return table(["Request", "Status", "Time"], race.map(({ status, error, durationMs }, index) => [index + 1, status ? statusBadge(status) : error, duration(durationMs)]));
+  return table(["Request", "Status", "Time"], race.map(({ status, durationMs }, index) => [index + 1, statusBadge(status), duration(durationMs)]));
 }
 
 function responseHead({ headers, redirects = [], url }) {

@@ -30,9 +30,9 @@ def explanation(detail: JsonObject, sources: MaskedSources) -> Iterator[str]:
         yield _message(cut(detail["error"], 2 * LONGEST_SHOWN))
         yield from _source(detail.get("location"), sources)
         yield _block("\n".join(detail.get("output", ())))
-    failed, omitted = failed_assertions(detail)
+    failed, omitted = failed_assertions({"assertions": detail["assertions"]})
     for assertion in failed:
-        differences = _differences_of(assertion)
+        differences = _differences_of(dict(assertion))
         is_told_by_table = differences and "subject" in assertion
         yield _message(
             f"{assertion['subject']} differs" if is_told_by_table else cut(assertion["message"], 3 * LONGEST_SHOWN)
@@ -92,9 +92,7 @@ def _exchange(detail: JsonObject, offending: set[int]) -> Iterator[str]:
         yield _block(f"# {curl.note}\n{curl.command}" if curl.note else curl.command)
     yield "</details>\n"
     if "race" in detail:
-        answers = (
-            f"{each.get('status') or 'no answer'} in {float(each['durationMs']):.0f} ms" for each in detail["race"]
-        )
+        answers = (f"{each['status']} in {float(each['durationMs']):.0f} ms" for each in detail["race"])
         yield f"<p>Race: {', '.join(answers)}</p>\n"
     if response:
         side = "Received" if is_webhook else "Response"

@@ -38,14 +38,16 @@ class RunRecord:
         self.refresh()
 
     def refresh(self) -> None:
-        if self.outcome or self.state == KILLED:
-            return
-        # The lock is looked at first, so that a run which ends meanwhile is not taken for a killed one.
-        is_alive = _is_locked(self.path)
-        about, outcome = self._lines(2)
-        if about.get("v") == RECORD_VERSION and {"runId", "startedAt", "flows"} <= about.keys():
-            self.about, self.outcome = about, outcome
-            if not is_alive:
+        if not self.about:
+            [about] = self._lines(1)
+            if about.get("v") == RECORD_VERSION and {"runId", "startedAt", "flows"} <= about.keys():
+                self.about = about
+        if self.about and not self.outcome and self.state != KILLED:
+            # The lock is taken before the first line and released after the last. Looking at it between the two
+            # readings keeps a run that begins or ends meanwhile from being taken for a killed one.
+            is_alive = _is_locked(self.path)
+            about, self.outcome = self._lines(2)
+            if about and not is_alive:
                 self.state = UNCONFIRMED if about.get("unlocked") else KILLED
 
     def figures(self) -> JsonObject:

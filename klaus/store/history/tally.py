@@ -97,7 +97,7 @@ class Tally:
                 continue
             flow, row = tally._flow(unit.file, unit.name), unit.iteration or 0
             for step in unit.steps:
-                status = step_status(step.status, step.detail()) if result.interrupted else step.status
+                status = step_status(step.status, dict(step.detail())) if result.interrupted else step.status
                 flow.add(row, step.name, status, step.duration_ms, step.attempts)
             if unit.row and len(flow.values) < MOST_ROWS_WITH_VALUES:
                 flow.values[str(row)] = unit.row

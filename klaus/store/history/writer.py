@@ -25,13 +25,13 @@ if TYPE_CHECKING:
 VERSION = 1
 _APPEND = os.O_RDWR | os.O_APPEND | os.O_CREAT | getattr(os, "O_BINARY", 0)
 
-if sys.platform == "win32":
 
-    def _write_at_once(descriptor: int, pieces: Pieces) -> int:
-        return os.write(descriptor, b"".join(pieces))
+def _write_joined(descriptor: int, pieces: Pieces) -> int:
+    return os.write(descriptor, b"".join(pieces))
 
-else:
-    _write_at_once = os.writev
+
+# Windows and PyPy have no writev.
+_write_at_once: Callable[[int, Pieces], int] = getattr(os, "writev", _write_joined)
 
 
 class HistoryWriter(Listener):
