@@ -36,7 +36,7 @@ def network_settings(environment: Environment, overrides: NetworkFlags, settings
     vars(network).update(values)
     if "allow_hosts" in flags:
         # The command line's word holds against a file, which could otherwise send the requests somewhere else.
-        network.from_file = {name for name in _DETOURS if values.get(name) and name not in flags}
+        network.from_file = [name for name in _DETOURS if values.get(name) and name not in flags]
     if network.proxy:
         settings.secrets.learn(network.proxy)
     return network

@@ -65,48 +65,39 @@ class OneOff:
         return str(self.request["url"]).lower().startswith(("ws://", "wss://"))
 
     def flow(self) -> Flow:
-        """Raises UsageError for a request that a flow could not hold."""
         if self.is_socket:
             step = {"ws": _as_socket(self.request)}
         else:
             step = {"request": self.request, "assert": {"status": ["1xx", "2xx", "3xx"]}}
-        fields = self._flow_fields(SINGLE, {"name": "request", **step}, self._needs)
-        try:
-            return self._loader.load_document(parse_document(to_json(fields), SINGLE), confined=False)
-        except LoadError as error:
-            faults = (f"{each.path.removeprefix('steps.0.request.')}: {each.message}" for each in error.problems)
-            raise UsageError("; ".join(faults)) from None
+        return single_flow(self._flow_fields(SINGLE, {"name": "request", **step}), self._loader, confined=False)
 
     def save(self, file: str, status: int, stream: str | None) -> list[str]:
         """`stream` is the key that reads the answer, if it was one. Gives the variables that stand for credentials."""
-        from klaus.app.request_flow import save_request
+        from klaus.app.request_flow import moved_files, save_request
 
-        folder, request = os.path.dirname(file) or ".", dict(self.request)
-        for key in request.keys() & {"bodyFile", "saveTo"}:
-            request[key] = relative_path(request[key], folder)
-        if "multipart" in request:
-            parts = request["multipart"].items()
-            request["multipart"] = {name: _from_folder(folder, values) for name, values in parts}
+        request = self.request
         path = re.sub(r"^\{\{baseUrl\}\}/?|^\w+://[^/?]*/?", "/", request["url"]).partition("?")[0]
         step = {"name": f"{request['method']} {path}", "request": request, **({stream: {}} if stream else {})}
-        name = os.path.splitext(os.path.basename(file))[0]
-        needs = [relative_path(each, folder) for each in self._needs]
-        return save_request(file, self._flow_fields(name, {**step, "assert": {"status": status}}, needs))
+        flow = self._flow_fields(os.path.splitext(os.path.basename(file))[0], {**step, "assert": {"status": status}})
+        return save_request(file, moved_files(flow, lambda each: relative_path(each, os.path.dirname(file) or ".")))
 
-    def _flow_fields(self, name: str, step: JsonObject, needs: Sequence[str]) -> JsonObject:
-        return without_empty({"name": name, "env": self._env, "needs": list(needs), "steps": [step]})
+    def _flow_fields(self, name: str, step: JsonObject) -> JsonObject:
+        return without_empty({"name": name, "env": self._env, "needs": list(self._needs), "steps": [step]})
+
+
+def single_flow(fields: JsonObject, loader: Loader, *, confined: bool) -> Flow:
+    """Raises UsageError for a request that a flow could not hold."""
+    try:
+        return loader.load_document(parse_document(to_json(fields), SINGLE), confined=confined)
+    except LoadError as error:
+        faults = (f"{each.path.removeprefix('steps.0.')}: {each.message}" for each in error.problems)
+        raise UsageError("; ".join(faults)) from None
 
 
 def _as_socket(request: JsonObject) -> JsonObject:
     names = {"url": "url", "headers": "headers", "auth": "auth", "timeoutMs": "maxDurationMs"}
     socket = {theirs: request[ours] for ours, theirs in names.items() if ours in request}
     return {**socket, "send": [request["body"]]} if "body" in request else socket
-
-
-def _from_folder(folder: str, parts: object) -> object:
-    if isinstance(parts, list):
-        return [_from_folder(folder, part) for part in parts]
-    return {"file": relative_path(parts["file"], folder)} if isinstance(parts, dict) else parts
 
 
 def typed_body(text: str) -> tuple[JsonObject, str | None]:

@@ -112,7 +112,7 @@ class PreparedRun:
 
         snapshots = SnapshotFiles(updates=options.update_snapshots, proposes=options.history, data_file=options.data)
         self._settings.snapshots = snapshots
-        self._settings.single_process = options.update_snapshots
+        self._settings.single_process |= options.update_snapshots
         return snapshots
 
     def _open_cassette(self) -> CassetteUse | None:

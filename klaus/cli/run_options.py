@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from klaus.app.options import RunOptions, is_remote
 from klaus.cli.options import Arguments, Option, comma_list, name_and_value, percentage, whole_number
-from klaus.core.errors import UsageError
+from klaus.core.errors import LoadError, Problem, UsageError
 from klaus.flow.config import MAX_JOBS
 from klaus.report.formats import REPORT_FORMATS
 
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
     from klaus.app.options import NetworkFlags
     from klaus.flow.config import Config
+    from klaus.flow.project import Project
 
 
 def _shard(text: str) -> tuple[int, int]:
@@ -181,7 +182,7 @@ def min_coverage(arguments: Arguments, config: Config) -> float | None:
     return config.run.get("minCoverage") if least is None else least
 
 
-def report_choices(arguments: Arguments, config: Config) -> tuple[list[str], list[str]]:
+def report_choices(arguments: Arguments, config: Config, project: Project) -> tuple[list[str], list[str]]:
     """The formats, and the files for them."""
     configured = [name.strip() for names in _as_list(config.run.get("report")) for name in names.split(",")]
     formats = _joined(arguments.report) or configured
@@ -192,6 +193,14 @@ def report_choices(arguments: Arguments, config: Config) -> tuple[list[str], lis
     files = _as_list(config.run.get("reportFile"))
     if files and len(files) != len(formats):
         raise UsageError(f"the reportFile of {config.file} does not fit --report; give a --report-file for each format")
+    from klaus.core.files import is_inside
+
+    # A config comes with a checkout, and must not be able to overwrite the user's other files, also through a link.
+    default_files = [REPORT_FORMATS[name].default_file for name in configured if name in REPORT_FORMATS]
+    for file in files or default_files:
+        if not is_inside(file, project.root):
+            fault = f'the report file "{file}" lies outside the project'
+            raise LoadError(Problem(config.file or "", fault, hint="only --report-file can name such a place"))
     return formats, files
 
 

@@ -61,13 +61,13 @@ class Reporting:
         try:
             self.config = load_config(project)
         except LoadError as error:
-            self._choose(arguments, Config(None, {}))
+            self._choose(arguments, Config(None, {}), project)
             self.__exit__(LoadError, error, None)
             raise
-        self._choose(arguments, self.config)
+        self._choose(arguments, self.config, project)
 
-    def _choose(self, arguments: Arguments, config: Config) -> None:
-        formats, files = report_choices(arguments, config)
+    def _choose(self, arguments: Arguments, config: Config, project: Project) -> None:
+        formats, files = report_choices(arguments, config, project)
         if formats:
             from klaus.app.reports import Reports
 

@@ -11,7 +11,7 @@ from klaus.core.wire import is_websocket
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
-    from typing import Any, TypedDict
+    from typing import TypedDict
 
     from klaus.core.outcomes import StoredOutcome
     from klaus.core.values import Json, JsonObject
@@ -39,7 +39,7 @@ if TYPE_CHECKING:
         id: str
         data: str
 
-    class _Detail(TypedDict, total=False):
+    class Detail(TypedDict, total=False):
         """What a step did, as a history line has it. Only `assertions` is always there."""
 
         request: DescribedRequest
@@ -51,10 +51,10 @@ if TYPE_CHECKING:
         hints: list[str]
         set: JsonObject
         race: list[JsonObject]
+        waitMs: float
         # The last lines of a service that klaus started.
         output: list[str]
 
-    Detail = Any
 
 PASSED, FAILED, ERROR, SKIPPED = STATUSES = ("passed", "failed", "error", "skipped")
 # The name of the flow that holds a verdict on the whole run.

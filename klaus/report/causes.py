@@ -29,7 +29,7 @@ class Cause:
         (self.flow, self.step), *self.others = failures
 
     def other_places(self, most_characters: int) -> tuple[list[str], int]:
-        """As many as fit, and how many of the other steps they leave out."""
+        """As many as fit but at least one, and how many of the other steps they leave out."""
         places: list[str] = []
         left_out = len(self.others)
         for place, count in _places(self.others):

@@ -17,36 +17,38 @@ _NOTHING_CHECKED = {"assertions": [], "error": NOTHING_CHECKED}
 
 def render(run: RunResult) -> Iterator[str]:
     yield '<?xml version="1.0" encoding="UTF-8"?>\n<testsuites>\n'
-    titles = _DistinctNames()
+    names = _CaseNames()
     for flow in run.flows:
-        # GitLab and GitHub's reporters merge cases whose class and name are the same, and may then hide a failure.
-        file = f" ({flow.file})" if flow.name in run.shared_names else ""
-        yield from _suite(flow, titles.claim(flow.name + file + flow.iteration_suffix))
+        yield from _suite(flow, f"{flow.name} ({flow.file})" if flow.name in run.shared_names else flow.name, names)
     if run.checked_nothing:
         # It also keeps Jenkins from refusing the report of an empty shard for holding no test.
         shard = " in shard {}/{}".format(*run.shard) if run.shard != (1, 1) else ""
         flow = RunResult("", "").add_verdict(f"nothing was checked{shard}", SKIPPED, _NOTHING_CHECKED)
-        yield from _suite(flow, titles.claim(flow.name))
+        yield from _suite(flow, flow.name, names)
     yield "</testsuites>\n"
 
 
-class _DistinctNames:
+class _CaseNames:
+    """GitLab and GitHub's reporters merge cases of the same class and name, and may then hide a failure."""
+
     def __init__(self) -> None:
-        self._uses: dict[str, int] = {}
+        self._uses: dict[tuple[str, str], int] = {}
 
-    def claim(self, name: str) -> str:
-        uses = self._uses[name] = self._uses.get(name, 0) + 1
-        return name if uses == 1 else self.claim(f"{name} #{uses}")
+    def claim(self, class_name: str, name: str) -> str:
+        uses = self._uses[class_name, name] = self._uses.get((class_name, name), 0) + 1
+        return name if uses == 1 else self.claim(class_name, f"{name} #{uses}")
 
 
-def _suite(flow: FlowResult, title: str) -> Iterator[str]:
-    statuses, names, title = [step.status for step in flow.steps], _DistinctNames(), xml_attribute(title)
+def _suite(flow: FlowResult, class_name: str, names: _CaseNames) -> Iterator[str]:
+    statuses, row = [step.status for step in flow.steps], flow.iteration_suffix
     yield (
-        f'  <testsuite name="{title}" tests="{len(statuses)}" '
+        f'  <testsuite name="{xml_attribute(class_name + row)}" tests="{len(statuses)}" '
         f'failures="{statuses.count(FAILED)}" errors="{statuses.count(ERROR)}" skipped="{statuses.count(SKIPPED)}" '
         f'time="{flow.duration_ms / 1000:.3f}" file="{xml_attribute(flow.file)}">\n'
     )
-    yield from (_case(step, xml_attribute(names.claim(step.name)), title) for step in flow.steps)
+    escaped_class = xml_attribute(class_name)
+    for step in flow.steps:
+        yield _case(step, xml_attribute(names.claim(class_name, step.name + row)), escaped_class)
     yield "  </testsuite>\n"
 
 

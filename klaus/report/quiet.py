@@ -21,8 +21,9 @@ if TYPE_CHECKING:
     from klaus.core.values import JsonObject
     from klaus.report.causes import Cause
 
-_PLACES_IN_TEXT = 800
-_PLACES_IN_JSON = 1400
+# The characters for one cause. The list of its other places gets what the example leaves, and the rest are counted.
+ROOM_IN_TEXT = 1150
+ROOM_IN_JSON = 2400
 _LONGEST_BODY = 300
 _MOST_REASONS = 5
 _MOST_GAPS = 5
@@ -36,10 +37,11 @@ def quiet_text(run: RunResult, *, colour: bool, unmasked: bool) -> str:
 
 
 def _cause_lines(cause: Cause, colour: bool, unmasked: bool) -> Iterator[str]:
-    yield f"{flow_heading(cause.flow)}\n"
-    yield step_lines(cause.flow, cause.step, colour=colour, unmasked=unmasked, longest_body=_LONGEST_BODY)
+    lines = step_lines(cause.flow, cause.step, colour=colour, unmasked=unmasked, longest_body=_LONGEST_BODY)
+    example = f"{flow_heading(cause.flow)}\n{lines}"
+    yield example
     if cause.others:
-        places, left_out = cause.other_places(_PLACES_IN_TEXT)
+        places, left_out = cause.other_places(ROOM_IN_TEXT - len(example))
         rest = f" and {left_out} more" if left_out else ""
         yield f"  same cause in {plural(len(cause.others), 'more step')}: {visible(', '.join(places))}{rest}\n"
 
@@ -82,6 +84,6 @@ def _example(cause: Cause, run: RunResult, unmasked: bool) -> JsonObject:
         reference = {"date": cause.step.history_date, "runId": run.run_id, "step": cause.step.name}
         step["historyRef"] = {**reference, **without_empty({"iteration": cause.flow.iteration})}
     if cause.others:
-        places, left_out = cause.other_places(_PLACES_IN_JSON)
+        places, left_out = cause.other_places(ROOM_IN_JSON - len(to_json(step)))
         step["sameCause"] = {"count": len(cause.others), "places": places, **without_empty({"omitted": left_out})}
     return step

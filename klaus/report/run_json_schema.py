@@ -122,6 +122,7 @@ _STEP = _object(
     attempts=_count("How often a step with `retry` was tried.", 1),
     location=_text("The step's file:line."),
     set={"description": "The variables that the step set.", "type": "object"},
+    waitMs={"description": "How long the step waited.", "type": "number"},
     race=_value("With `race`: the status and durationMs of each answer."),
     output=_list("With `--start`: the last lines of a service that died or did not come up.", {"type": "string"}),
     sameCause=_SAME_CAUSE,
@@ -174,7 +175,7 @@ _COVERAGE = _object(
         "percent": {"description": "Of operations, rounded down.", "type": "number", "minimum": 0, "maximum": 100},
         "operations": _object("Operations.", _SHARE),
         "statuses": _object("Documented statuses.", _SHARE),
-        "details": _list("Each operation.", _OPERATION),
+        "details": _list("Each operation; with `--quiet`, the first few with gaps.", _OPERATION),
     },
 )
 

@@ -22,7 +22,7 @@ _BUDGET = 1500
 _MOST_FAILURES = 20
 
 
-def failed_assertions(detail: Detail) -> tuple[list[Json], int]:
+def failed_assertions(detail: Detail) -> tuple[list[StoredOutcome], int]:
     """The first few, without repeats, and how many are left out."""
     failed = list(
         {(each["message"], each.get("location")): each for each in detail["assertions"] if not each["ok"]}.values()

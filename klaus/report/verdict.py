@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from klaus.core.results import ERROR, FAILED, PASSED, SKIPPED, STATUSES
+from klaus.core.results import ERROR, FAILED, PASSED, SKIPPED, STATUSES, WHOLE_RUN
 from klaus.report.escape import plural
 
 if TYPE_CHECKING:
@@ -28,6 +28,10 @@ def headline(run: RunResult) -> str:
     counts = run.summary()
     if run.interrupted:
         return "Interrupted"
+    if run.load or run.fuzz:
+        return f"{'The load test' if run.load else 'Fuzzing'} {'passed' if run.status == PASSED else 'failed'}"
+    if run.status == ERROR and all(flow.name == WHOLE_RUN for flow in run.flows):
+        return "Nothing could be run"
     if run.status != PASSED:
         return f"{counts[FAILED] + counts[ERROR]} of {plural(counts['steps'], 'step')} failed"
     if not run.checked_nothing:

@@ -1,36 +1,40 @@
 """`run --start`: the service comes up, is blamed when it dies, and never outlives the run."""
 
+import functools
 import json
 import os
 import signal
 import socket
+import subprocess
 import sys
 import time
 
 import pytest
-from support.cli import PYTHON
+from support.cli import ON_WINDOWS, PYTHON
 from support.flows import always, everything_written, named_statuses, steps_of, write_flow
 
-posix_only = pytest.mark.skipif("win" in os.path.basename(PYTHON) or os.name == "nt", reason="needs POSIX signals")
+posix_only = pytest.mark.skipif(ON_WINDOWS, reason="needs POSIX signals")
 
 SERVICE = """
 import http.server, json, os, sys, time
 time.sleep(0.2)
+SESSION = "quince-" + "jam-77"
 DOCUMENT = {"openapi": "3.0.0", "info": {"title": "t", "version": "1"},
             "paths": {"/ping": {"get": {"responses": {"200": {"description": "ok"}}}}}}
 
 class Handler(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
         if self.path == "/crash":
-            print("cannot reach the database with", os.environ.get("DB_PASSWORD"), flush=True)
+            print("cannot reach the database with", os.environ.get("DB_PASSWORD"), "for", SESSION, flush=True)
             os._exit(9)
         if self.path == "/slow":
             open("asked", "w").close()
             time.sleep(30)
         if self.path == "/clean":
             open("cleaned", "w").close()
-        body = json.dumps(DOCUMENT if self.path == "/openapi.json" else {}).encode()
+        body = json.dumps(DOCUMENT if self.path == "/openapi.json" else {"token": SESSION}).encode()
         self.send_response(200)
+        self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", len(body))
         self.end_headers()
         self.wfile.write(body)
@@ -39,13 +43,20 @@ http.server.ThreadingHTTPServer(("127.0.0.1", int(sys.argv[1])), Handler).serve_
 """
 
 
+@functools.cache
+def service_python():
+    """The one that runs klaus, as that system names it: under Wine the two differ."""
+    return subprocess.check_output(
+        [PYTHON, "-c", "import sys; print(sys.executable)"], text=True, input="", stderr=subprocess.PIPE
+    ).strip()
+
+
 class Service:
     def __init__(self, klaus):
         with socket.create_server(("127.0.0.1", 0)) as free:
             self.port = free.getsockname()[1]
         self.url = f"http://127.0.0.1:{self.port}"
-        self.python = os.environ.get("KLAUS_TEST_SERVICE_PYTHON") or sys.executable
-        self.command = f"{self.python} service.py {self.port}"
+        self.command = f'"{service_python()}" service.py {self.port}'
         klaus.write("service.py", SERVICE)
         klaus.write("environments/ci.yaml", f"baseUrl: {self.url}")
 
@@ -113,10 +124,11 @@ def test_a_service_that_dies_before_it_is_up_ends_the_run_at_once(klaus, service
 
 
 def test_a_service_that_dies_in_mid_run_is_blamed(klaus, service):
-    get(klaus, "ping", "crash")
+    ping = "- {name: ping, request: {method: GET, url: $URL/ping}, capture: {token: $.token}}"
+    write_flow(klaus, service.url, ping + "\n- {name: crash, request: {method: GET, url: $URL/crash}}", head="env: ci")
     result = klaus.run("run", "flow.yaml", "--start", service.command, env={"DB_PASSWORD": "plum-tree-42"})
     assert (result.code, named_statuses(result)) == (3, ["ping passed", "crash error", "start error"])
-    assert steps_of(result)[-1]["output"][-1] == "cannot reach the database with ***"
+    assert steps_of(result)[-1]["output"][-1] == "cannot reach the database with *** for ***"
 
 
 def test_the_service_s_output_is_kept_when_a_step_fails(klaus, service):

@@ -52,6 +52,14 @@ def test_an_error_s_report_replaces_no_input(klaus):
     assert klaus.read("rows.csv") == "n\n1\n"
 
 
+def test_a_config_cannot_put_a_report_outside_the_project(klaus, serve):
+    get(klaus, serve(echo).url, "a.yaml")
+    klaus.write("klaus.config.yaml", "run: {report: junit, reportFile: ../notes.txt}")
+    notes = klaus.write("../notes.txt", "mine")
+    assert (klaus.run("run", "a.yaml").code, notes.read_text()) == (2, "mine")
+    assert klaus.run("run", "a.yaml", "--report-file", "../report.xml").code == 0
+
+
 def test_junit_cases_are_distinct_across_rows_files_and_shards(klaus, serve):
     url = serve(echo).url
     get(klaus, url, "one/smoke.yaml")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import time
+from collections import deque
 from contextlib import suppress
 
 from klaus.app.network import environment_scope
@@ -21,6 +22,7 @@ from klaus.store.home import home_folder, make_home
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import Any
 
     from klaus.app.service.process import ServiceProcess
     from klaus.app.wiring import Wiring
@@ -29,6 +31,8 @@ if TYPE_CHECKING:
 
 LAST_LINES = 20
 _LONGEST_LINE = 300
+# Only the end of the output is kept, and so the latest secrets are enough.
+_MOST_SECRETS = 20_000
 _POLL_SECONDS = 0.05
 _LONGEST_PROBE_MS = 5000
 _FIRST_PROBE_MS = 1000
@@ -49,6 +53,7 @@ class AwaitedService:
         self._template = self._options.wait_for or "{{baseUrl}}"
         self._process: ServiceProcess | None = None
         self._fault: str | None = None
+        self._captured: Any = deque(maxlen=_MOST_SECRETS)
 
     def __enter__(self) -> AwaitedService:
         return self
@@ -73,6 +78,9 @@ class AwaitedService:
         try:
             self._status(url, _FIRST_PROBE_MS)
         except StepError:
+            # The service may log what flows capture. Worker processes would keep those secrets to themselves.
+            self._settings.secrets.collected = self._captured
+            self._settings.single_process = True
             self._process = ServiceProcess(command, self._settings.cancellation.request)
         else:
             # The new service could not take the port, and the run would test the old one.
@@ -109,6 +117,8 @@ class AwaitedService:
         if run.result.status == ERROR:
             self._process.wait_for_death(_DYING_SECONDS)
         self._process.stop()
+        if run.result.status == PASSED and self._process.exit_code is None and not self._fault:
+            return
         output = self._masked(self._process.output)
         if self._process.exit_code is not None:
             # It was the service's end that stopped the run, and no signal.
@@ -117,8 +127,6 @@ class AwaitedService:
             run.add_verdict("start", ERROR, {"assertions": [], "error": fault, "output": _last_lines(output)})
         elif self._fault:
             run.add_verdict("wait-for", ERROR, {"assertions": [], "error": self._fault, "output": _last_lines(output)})
-        if run.result.status == PASSED:
-            return
         is_shown_whole = run.result.flows[-1].name == WHOLE_RUN and len(output.splitlines()) <= LAST_LINES
         if self._options.history and output and not is_shown_whole:
             _keep(output, warn)
@@ -126,6 +134,9 @@ class AwaitedService:
     def _masked(self, output: str) -> str:
         """The service inherits the whole process environment, so it can print credentials that no flow names."""
         secrets = self._settings.secrets
+        secrets.collected = None
+        for secret in set(self._captured):
+            secrets.add(secret)
         for name, value in self._settings.os_variables.items():
             if is_credential_name(name):
                 secrets.add(value, name=f"env.{name}")
