@@ -36,10 +36,11 @@ def take_captures(
             value = _find(entry, response, items)
         except UnreadableError as error:
             value, fault = MISSING, error
+        if scope.world and ("regex" in entry or "via" in entry):
+            value = scope.world.captured_part(source, value)
         if value is not MISSING:
-            scope.capture(
-                name, value, is_secret=entry.get("secret", False) or _is_secret(name, value, entry, response, scope)
-            )
+            is_secret = entry.get("secret", False) or _is_secret(name, value, entry, response, scope)
+            scope.capture(name, value, is_secret=is_secret)
             continue
         # Otherwise a later step would quietly use what an earlier one captured.
         scope.captures.pop(name, None)
