@@ -83,20 +83,17 @@ class Difference:
 class Outcome:
     """`wording` may show the outcome's own fields, and no other value that came from a flow or a server."""
 
-    __slots__ = (
-        "actual",
-        "differences",
-        "evidence",
-        "evidence_names",
-        "expected",
-        "item",
-        "kind",
-        "ok",
-        "place",
-        "proposal",
-        "subject",
-        "wording",
-    )
+    # The "file:line" of a check that failed.
+    place: str | None = None
+    differences: Sequence[Difference] = ()
+    evidence: Json = MISSING
+    evidence_names: Sequence[str] = ()
+    # The position in a stream of the item at fault.
+    item: int | None = None
+    # The `file` of a snapshot, and the `digest` of the text that could take its place.
+    proposal: dict[str, str] | None = None
+    # What `stored_json` gave for a pass, which many steps may share.
+    _json = ""
 
     def __init__(
         self,
@@ -113,15 +110,6 @@ class Outcome:
         self.subject = subject
         self.expected = expected
         self.actual = actual
-        # The "file:line" of a check that failed.
-        self.place: str | None = None
-        self.differences: Sequence[Difference] = ()
-        self.evidence: Json = MISSING
-        self.evidence_names: Sequence[str] = ()
-        # The position in a stream of the item at fault.
-        self.item: int | None = None
-        # The `file` of a snapshot, and the `digest` of the text that could take its place.
-        self.proposal: dict[str, str] | None = None
 
     def at(self, place: str | None) -> Outcome:
         self.place = place
@@ -170,11 +158,14 @@ class Outcome:
 
     def stored_json(self) -> str:
         """`stored` as JSON text. Most outcomes are passes on two scalars, which take half the time this way."""
+        if self._json:
+            return self._json
         expected, actual = _SCALAR_WRITERS.get(type(self.expected)), _SCALAR_WRITERS.get(type(self.actual))
         if not (self.ok and expected and actual):
             return to_json(self.stored())
         values = f'"expected":{expected(self.expected)},"actual":{actual(self.actual)}'
-        return f'{{"ok":true,"kind":"{self.kind}",{values},"message":{quoted(self.wording(self))}}}'
+        self._json = f'{{"ok":true,"kind":"{self.kind}",{values},"message":{quoted(self.wording(self))}}}'
+        return self._json
 
     def _about(self, subject: Subject) -> Outcome:
         copy = Outcome(self.ok, self.kind, self.wording, subject, self.expected, self.actual).at(self.place)

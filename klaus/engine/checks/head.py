@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from klaus.core.outcomes import Outcome, Subject, failure
 from klaus.core.values import MISSING, to_text
 from klaus.engine.checks.matching import bounded, compared, match, subject_of
@@ -24,7 +26,14 @@ def allows(expected: Json, status: int) -> bool:
     return status in allowed or f"{status // 100}xx" in allowed or "any" in allowed
 
 
+@lru_cache(maxsize=64)
+def _status_as_expected(code: int) -> Outcome:
+    return Outcome(True, "status", _status, STATUS, code, code)
+
+
 def status(expected: Json, exchange: Exchange) -> list[Outcome]:
+    if not exchange.race and expected == exchange.answer.status:
+        return [_status_as_expected(exchange.answer.status)]
     actual = exchange.answer.status
     if exchange.race:
         actual = next((each for each in exchange.race_statuses if not allows(expected, each)), actual)

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 # The response is stored beside its outcomes, so a pass need not hold a second copy of a large part of it.
 _LONGEST_IN_A_PASS = 2000
+_SCALARS = frozenset((str, int, bool))
+_LONGEST_REMEMBERED = 200
 _COMPILED_OPERANDS = frozenset(("regex", "entry", "entries", "length"))
 
 
@@ -51,10 +53,21 @@ def match(prefix: str, subject: Subject, selected: Json, entry: Entry) -> list[O
             return [unfiltered(prefix, subject, entry, error)]
         subject = after_filters(subject, entry)
     outcomes = []
+    is_scalar = type(selected) in _SCALARS and (type(selected) is not str or len(selected) < _LONGEST_REMEMBERED)
     for name, operand in entry.items():
-        if matcher := MATCHERS.get(name):
-            outcomes.append(_judged(f"{prefix}.{name}", subject, matcher, operand, selected, entry))
+        if name in MATCHERS:
+            passed = (
+                is_scalar and type(operand) in _SCALARS and _pass_on_scalars(prefix, subject, name, operand, selected)
+            )
+            outcomes.append(passed or _judged(f"{prefix}.{name}", subject, MATCHERS[name], operand, selected, entry))
     return outcomes
+
+
+@lru_cache(maxsize=256, typed=True)
+def _pass_on_scalars(prefix: str, subject: Subject, name: str, operand: Json, selected: Json) -> Outcome | None:
+    """Rows and pages pass the same checks again and again. A failure is not shared, as it is given a place."""
+    outcome = _judged(f"{prefix}.{name}", subject, MATCHERS[name], operand, selected, {})
+    return outcome if outcome.ok else None
 
 
 def after_filters(subject: Subject, entry: Entry) -> Subject:
