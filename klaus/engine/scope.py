@@ -120,11 +120,15 @@ class Scope:
             return self._os_variables.get(name[4:], MISSING)
         if name in RESERVED:
             return self._generate(name)
-        for source in (self._local, self.captures, self._given):
-            if name in source:
-                if self.world and name in self.captures and name not in self._secret_names:
-                    self.world.note_used(source[name])
-                return source[name]
+        if name in self.captures:
+            value = self._local.get(name, self.captures[name])
+            if self.world and name not in self._secret_names:
+                self.world.note_used(value)
+            return value
+        if name in self._local:
+            return self._local[name]
+        if name in self._given:
+            return self._given[name]
         if name in self._environment:
             value = self._environment[name]
             return value if isinstance(value, str) else self._expand(name, value)

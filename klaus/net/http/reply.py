@@ -22,6 +22,7 @@ _BLANK_LINE = re.compile(rb"\n\r?\n")
 _HEX_DIGITS = b"0123456789abcdefABCDEF"
 _MAX_CHUNK_LINE = 4096
 _QUICK_SECONDS = 0.0002
+_QUICK_ANSWERS_TO_STAY_AWAKE = 32
 
 
 def has_token(header: str, token: str) -> bool:
@@ -37,8 +38,8 @@ class Reply(HTTPResponse):
     def __init__(self, channel: Channel) -> None:
         super().__init__(channel)  # type: ignore[arg-type]
         self._channel = channel
-        # Whether the last answer began within _QUICK_SECONDS.
-        self._is_quick = False
+        # How many answers in a row began within _QUICK_SECONDS.
+        self._quick_answers = 0
 
     def begin_for(self, method: str) -> None:
         """Reads the head of the connection's next response."""
@@ -59,15 +60,17 @@ class Reply(HTTPResponse):
     def _await_first_byte(self) -> None:
         asked_at = perf_counter()
         # Going to sleep and waking again takes about as long as a quick server on this machine takes to answer.
-        while self._is_quick and not self._channel.is_readable(0) and perf_counter() < asked_at + _QUICK_SECONDS:
-            pass
+        # Where that server needs this very core, staying awake makes its answer slow, and the count starts again.
+        if self._quick_answers >= _QUICK_ANSWERS_TO_STAY_AWAKE:
+            while not self._channel.is_readable(0) and perf_counter() < asked_at + _QUICK_SECONDS:
+                pass
         try:
             if not self._channel.buffer and not self._channel.fill():
                 raise NoAnswerError("the server closed the connection without answering")
         except ConnectionError as error:
             raise NoAnswerError(f"the server did not answer: {cause(error)}") from None
         self.first_byte_at = perf_counter()
-        self._is_quick = self.first_byte_at < asked_at + _QUICK_SECONDS
+        self._quick_answers = self._quick_answers + 1 if self.first_byte_at < asked_at + _QUICK_SECONDS else 0
 
     def _read_head(self) -> str:
         buffer = self._channel.buffer
@@ -89,7 +92,7 @@ class Reply(HTTPResponse):
         fields, status = self.fields, self.status
         connection = fields.get("connection")
         if self.version == 11:
-            self.will_close = connection is not None and has_token(connection, "close")
+            self.will_close = connection not in (None, "keep-alive") and has_token(connection or "", "close")
         else:
             self.will_close = not has_token(connection or "", "keep-alive")
         self.chunked = False
