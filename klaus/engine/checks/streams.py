@@ -129,7 +129,8 @@ def _one_item(noun: str, subject: Subject, entry: Entry, items: list[Item]) -> l
     position = positions[entry["index"]]
     outcomes = match(noun, subject, query_item(items[position], entry), entry)
     for outcome in outcomes:
-        outcome.item = position
+        if not outcome.ok:
+            outcome.item = position
     return outcomes
 
 
