@@ -93,7 +93,12 @@ def matchers_in(entry: Mapping[str, object]) -> Iterator[tuple[Matcher, Any]]:
 
 def verdict(selected: Json, entry: Entry) -> Verdict:
     """Of all the entry's matchers together."""
-    verdicts = [each.judge(each.view(selected, entry), operand, entry) for each, operand in matchers_in(entry)]
+    verdicts = []
+    # A stream asks this of every item, so it does without the generator of `matchers_in`.
+    for name, operand in entry.items():
+        if matcher := MATCHERS.get(name):
+            actual = matcher.view(selected, entry) if type(selected) is Matches else selected
+            verdicts.append(matcher.judge(actual, operand, entry))
     if None in verdicts and not ("exists" in entry and is_absent(selected)):
         return None
     return all(verdicts)

@@ -62,10 +62,10 @@ def item_test(entry: Entry) -> Callable[[Item], bool]:
 def _meets(item: Item, entry: Entry) -> bool:
     if not item.is_of(entry):
         return False
-    found = filtered(query_item(item, entry), entry)
-    if is_absent(found) and MATCHERS.keys().isdisjoint(entry):
-        return False
-    return bool(verdict(found, entry))
+    found = query_item(item, entry)
+    if "via" in entry:
+        found = filtered(found, entry)
+    return bool(verdict(found, entry)) and not (is_absent(found) and MATCHERS.keys().isdisjoint(entry))
 
 
 def awaited(kind: str, entry: Entry, ok: bool, sentence: str) -> Outcome:
