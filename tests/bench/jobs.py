@@ -119,14 +119,14 @@ def single_step(bench, **fields):
     return run(bench, {"flow.yaml": documents.single_step_flow(**fields)}, ["flow.yaml"], 1)
 
 
-def _request(path, method="GET", **fields):
+def request_to(path, method="GET", **fields):
     return {"method": method, "url": "{{baseUrl}}" + path, "headers": AUTHORIZED, **fields}
 
 
 def catalogue(bench, items, **checks):
     body = [{"path": "$.count", "equals": items}, {"path": "$.items[7].name", "equals": "item 7"}]
     checks = {"status": 200, "headers": [{"name": "content-type", "contains": "json"}], "body": body, **checks}
-    request = _request(f"/catalogue/{items}")
+    request = request_to(f"/catalogue/{items}")
     return single_step(bench, request=request, capture={"id": "$.items[0].id"}, **{"assert": checks})
 
 
@@ -146,7 +146,7 @@ def schema_catalogue(bench, items):
 
 def events(bench, count):
     checks = {"eventCount": {"equals": count}, "events": [{"path": "$.n", "equals": count - 1}]}
-    return single_step(bench, request=_request(f"/events/{count}"), sse={"maxEvents": count}, **{"assert": checks})
+    return single_step(bench, request=request_to(f"/events/{count}"), sse={"maxEvents": count}, **{"assert": checks})
 
 
 def messages(bench, count):
@@ -158,7 +158,7 @@ def messages(bench, count):
 def upload(bench, megabytes, multipart=False):
     body = {"multipart": {"file": {"file": "big.bin"}}} if multipart else {"bodyFile": "big.bin"}
     checks = {"body": [{"path": "$.size", "gte": megabytes * 10**6}]}
-    job = single_step(bench, request=_request("/upload", "POST", **body), **{"assert": checks})
+    job = single_step(bench, request=request_to("/upload", "POST", **body), **{"assert": checks})
     with open(job.folder / "big.bin", "wb") as file:
         file.truncate(megabytes * 10**6)
     return job
@@ -166,7 +166,7 @@ def upload(bench, megabytes, multipart=False):
 
 def download(bench, megabytes):
     job = single_step(
-        bench, request=_request(f"/download/{megabytes}", saveTo="big.bin"), **{"assert": {"status": 200}}
+        bench, request=request_to(f"/download/{megabytes}", saveTo="big.bin"), **{"assert": {"status": 200}}
     )
     saved = job.folder / "big.bin"
     return replace(job, check=lambda stdout: job.check(stdout) and saved.stat().st_size == megabytes * 10**6)
@@ -178,6 +178,21 @@ def validate(bench, files):
     return Job(
         [*bench.klaus, "validate"], folder, check=lambda out: [f["valid"] for f in json.loads(out)["files"]] == valid
     )
+
+
+def loaded(bench, iterations):
+    job = rows(bench, 100)
+    command = [*bench.klaus, "load", "flow.yaml", "--data", "rows.json", "--users", 8, "--iterations", iterations]
+    return replace(job, command=command, requests=2 * iterations, check=lambda out: json.loads(out)["load"]["steps"])
+
+
+def merged_shards(bench, count):
+    job = rows(bench, count)
+    for shard in (1, 2):
+        share = replace(job, command=[*job.command, "--shard", f"{shard}/2"], requests=count, check=bool)
+        bench.run(share)
+        (job.folder / f"{shard}.json").write_bytes((bench.scratch / "stdout").read_bytes())
+    return replace(job, command=[*bench.klaus, "report", "1.json", "2.json", "--json"], requests=0)
 
 
 def _with_history(bench, entries, command, check):

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from bench import beside_k6, documents, jobs, peers
+from bench import beside_k6, documents, jobs, language, peers
 from bench.measure import Comparison
 
 ITEMS_IN_21_MB = 100_000
@@ -134,10 +134,14 @@ _SCALED = {
     "Replay, 20,000 requests": (jobs.replayed_rows, 10_000),
     "--openapi, 20,000 requests": (jobs.contract_rows, 10_000),
     **{f"{name}, 20,000 requests": (make, 10_000) for name, make in {**_ROW_SHAPES, **_OUTPUTS}.items()},
+    "--jobs 8, 20,000 requests": (lambda bench, count: jobs.rows(bench, count, "--jobs", "8"), 10_000),
+    "load, 20,000 requests": (jobs.loaded, 10_000),
+    "report, two shards of 10,000 rows": (jobs.merged_shards, 10_000),
     "A 21 MB body": (jobs.catalogue, ITEMS_IN_21_MB),
     **{f"{name} on 21 MB": (make, ITEMS_IN_21_MB) for name, make in _BODY_SHAPES.items()},
     "200,000 SSE events": (jobs.events, 200_000),
     "200,000 WebSocket messages": (jobs.messages, 200_000),
+    **language.SCALED,
     "validate, 2,000 files, empty cache": (cold(jobs.validate), 2000),
     "generate, 2 MB of YAML": (jobs.generate_yaml, 800),
     "import, 5,000 Postman requests": (jobs.import_postman, 5000),

@@ -50,6 +50,19 @@ def events(count):
 
 
 @functools.cache
+def listing(count):
+    items = b"".join(b'<Item id="%d"><Key>item %d</Key><Size>%d</Size></Item>' % (n, n, n % 100) for n in range(count))
+    body = b'<Listing xmlns="urn:example">%s</Listing>' % items
+    return head(len(body), b"application/xml") + body
+
+
+@functools.cache
+def lines(count):
+    body = b"".join(b'{"n":%d,"text":"word"}\n' % n for n in range(count))
+    return head(len(body), b"application/x-ndjson") + body
+
+
+@functools.cache
 def frames(count):
     payloads = (b'{"n":%d,"text":"word"}' % n for n in range(count))
     return b"".join(b"\x81%c%s" % (len(payload), payload) for payload in payloads) + b"\x88\x02\x03\xe8"
@@ -107,6 +120,12 @@ class Connection(asyncio.Protocol):
 
     def on_events(self, body, number):
         self.transport.write(events(number))
+
+    def on_listing(self, body, number):
+        self.transport.write(listing(number))
+
+    def on_lines(self, body, number):
+        self.transport.write(lines(number))
 
     def on_messages(self, body, number):
         key = WEBSOCKET_KEY.search(self.head)[1] + b"258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
