@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from klaus.openapi.document import Api
     from klaus.openapi.generate import Draft, Generator
     from klaus.openapi.operations import Operation
-    from klaus.openapi.resources.calls import ApiCall, ApiRecord
+    from klaus.openapi.resources.calls import ApiRecord, Call
     from klaus.openapi.resources.map import Resource
 
 # Text that a server stores as it comes, so that a flow can change it and expect it back.
@@ -50,7 +50,7 @@ class _Document:
         self._map = resources
         self._inputs = inputs
 
-    def send(self, call: ApiCall) -> None:
+    def send(self, call: Call) -> None:
         call.status = int(str(expected_status(call.operation)).replace("x", "0"))
         described = self._map.answer_of(call.operation)
         if described and (described.schema or described.examples):
@@ -129,7 +129,7 @@ class Scenarios:
             if not removal.operation.deletes_softly and (read := stock.call_on(record, "GET")):
                 yield PlannedStep(read, {"assert": {"status": _GONE}})
 
-    def _with_a_change(self, update: ApiCall) -> JsonObject:
+    def _with_a_change(self, update: Call) -> JsonObject:
         """An update whose fields are all optional would otherwise change nothing."""
         if not any(isinstance(leaf, Unique) for _, leaf in leaves(update.inputs.get("body"))):
             for trail, leaf in leaves(self._inputs.fullest(update.operation)):
@@ -170,13 +170,13 @@ class Scenarios:
         )
 
 
-def _expecting_success(call: ApiCall) -> PlannedStep:
+def _expecting_success(call: Call) -> PlannedStep:
     """Where the document gives several ways to succeed, any of them will do."""
     successes = [key for key in call.operation.statuses if key.startswith("2")]
     return PlannedStep(call, {"assert": {"status": "2xx" if len(successes) > 1 else expected_status(call.operation)}})
 
 
-def _reading_back(stock: Stock, record: ApiRecord, write: ApiCall) -> Iterator[PlannedStep]:
+def _reading_back(stock: Stock, record: ApiRecord, write: Call) -> Iterator[PlannedStep]:
     """A read that expects the unique texts which were written, where the document says that it has those fields."""
     read = stock.call_on(record, "GET")
     if read is None:

@@ -49,7 +49,7 @@ def summary(run: RunResult, *, colour: bool) -> str:
 def _lines(fuzz: JsonObject) -> Iterator[str]:
     yield from _section("Never answered with a success", _by_reason(fuzz["unreached"]))
     yield from _section("Left out", _by_reason(fuzz["leftOut"]))
-    yield from _section("Seen, but not again when repeated", fuzz["unconfirmed"])
+    yield from _section("Seen, but not confirmed", fuzz["unconfirmed"])
     left = [
         f"{plural(each['count'], 'record')} from {each['what']}: {each['reason']}{_keys(each['keys'])}"
         for each in fuzz["leftBehind"]

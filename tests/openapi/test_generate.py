@@ -41,7 +41,10 @@ def test_openapi_requests(klaus, serve):
     assert saved.headers["Content-Type"] == "application/vnd.shop+json; version=2"
     assert {**saved.json, "password": "?"} == {"password": "?", "name": "{{name}}", "boss": None}
     assert requests["POST /search"].target == "/search?mode=exact"
-    assert yaml.safe_load(klaus.read("environments/local.yaml")) == {"baseUrl": "http://localhost:8080/v2"}
+    assert yaml.safe_load(klaus.read("environments/local.yaml")) == {
+        "baseUrl": "http://localhost:8080/v2",
+        "$defaults": {"auth": {"bearer": "{{env.API_GITHUB_TOKEN}}"}},
+    }
 
 
 def test_swagger_requests(klaus, serve):
@@ -53,6 +56,22 @@ def test_swagger_requests(klaus, serve):
     assert b'name="page"; filename="example.txt"' in requests["PUT /notes/1/scan"].body
     assert b'name="dpi"\r\n\r\n300\r\n' in requests["PUT /notes/1/scan"].body
     assert klaus.read("environments/local.yaml").startswith("baseUrl: https://old.example.test/api\n")
+
+
+def test_lists_in_forms_follow_their_style(klaus, serve):
+    server = serve(lambda request: (200, {}, None))
+    both = {"type": "array", "default": ["a", "b"]}
+    formats = {"csv": {}, "pipes": {"collectionFormat": "pipes"}, "multi": {"collectionFormat": "multi"}}
+    fields = [{"name": name, "in": "formData", "required": True, **both, **own} for name, own in formats.items()]
+    encoding = {"csv": {"explode": False}, "pipes": {"style": "pipeDelimited"}}
+    form = {"schema": {"required": list(formats), "properties": dict.fromkeys(formats, both)}, "encoding": encoding}
+    body = {"content": {"application/x-www-form-urlencoded": form}}
+    klaus.write("2.json", json.dumps({"swagger": "2.0", "paths": {"/two": {"post": {"parameters": fields}}}}))
+    klaus.write("3.json", json.dumps({"openapi": "3.0.0", "paths": {"/three": {"post": {"requestBody": body}}}}))
+    for document in ("2.json", "3.json"):
+        klaus.run("generate", document)
+    klaus.run("run", "api", "--var", f"baseUrl={server.url}")
+    assert [request.body for request in server.requests] == [b"csv=a%2Cb&pipes=a%7Cb&multi=a&multi=b"] * 2
 
 
 def test_names_tags_and_files_that_exist(klaus):

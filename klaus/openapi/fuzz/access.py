@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
     from klaus.openapi.fuzz.session import FuzzSession
     from klaus.openapi.operations import Operation
-    from klaus.openapi.resources.calls import ApiCall, ApiRecord
+    from klaus.openapi.resources.calls import ApiRecord, Call
     from klaus.openapi.resources.map import Resource
 
 _REFUSED = {"status": ["3xx", "4xx"]}
@@ -60,13 +60,17 @@ def check_credentials(session: FuzzSession, operation: Operation) -> None:
         for name, value in credential_headers(operation, good.response.request.headers).items()
         if name.lower() not in own
     }
-    # Public reads that a document marks as private come by the dozen, and have one cause.
+    # Public reads that a document marks as private come by the dozen, and all operations check a credential alike.
     cause = ("reads", shape_of(operation)[:1]) if operation.is_safe else (operation,)
     for kind, purpose, credentials in _impostors(session, operation, carried):
         call = _send_as(session, operation, credentials, purpose)
         # A password in baseUrl is sent whatever the request says.
         if call and call.response and _is_let_in(call) and not carried.items() & call.response.request.headers.items():
-            session.report(Fault(kind, f"answers when {purpose}", call, _REFUSED).also_caused_by(cause))
+            session.report(
+                Fault(kind, f"answers when {purpose}", call, _REFUSED).also_caused_by(
+                    cause if kind == NO_CREDENTIALS else ()
+                )
+            )
             return
 
 
@@ -95,7 +99,7 @@ def _spoilt(name: str, value: str, secret: str) -> str:
 
 def _send_as(
     session: FuzzSession, operation: Operation, credentials: Credentials, purpose: str, about: ApiRecord | None = None
-) -> ApiCall | None:
+) -> Call | None:
     good = session.state.experience[operation].accepted
     try:
         call = session.stock.prepare(operation, session.state.base_inputs(operation), about) if good else None
@@ -106,7 +110,7 @@ def _send_as(
     return call and session.stock.send(call)
 
 
-def _is_let_in(call: ApiCall) -> bool:
+def _is_let_in(call: Call) -> bool:
     return 200 <= (call.status or 0) < 300
 
 
@@ -143,7 +147,7 @@ def check_other_user(session: FuzzSession, resource: Resource) -> None:
             session.report(Fault(OTHER_USER, f"{verb} one user's {resource.noun} for another", call, _REFUSED))
 
 
-def _tells_or_changes(call: ApiCall, record: ApiRecord) -> bool:
+def _tells_or_changes(call: Call, record: ApiRecord) -> bool:
     """An empty list gives nothing away, and a DELETE may say 204 for what it cannot see."""
     if call.operation.is_safe:
         trail = list_trail(call.answer, "")

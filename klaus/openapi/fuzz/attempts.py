@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from klaus.core.values import Json, JsonObject
     from klaus.openapi.fuzz.state import State
     from klaus.openapi.operations import Operation
-    from klaus.openapi.resources.calls import ApiCall, Named, Trail
+    from klaus.openapi.resources.calls import Call, Named, Trail
 
 _MOST_ADDED_ALONE = 10
 # No other input would help against these.
@@ -24,7 +24,7 @@ _HOPELESS = (401, 403, 405, 501)
 
 
 def attempts(
-    state: State, operation: Operation, rich: bool, last_call: Callable[[], ApiCall | None]
+    state: State, operation: Operation, rich: bool, last_call: Callable[[], Call | None]
 ) -> Iterator[JsonObject]:
     """Each is tried only if the one before was refused. `last_call` gives that refusal."""
     experience = state.experience[operation]
@@ -47,7 +47,7 @@ def attempts(
 
 
 class _Guesses:
-    def __init__(self, state: State, operation: Operation, last_call: Callable[[], ApiCall | None]) -> None:
+    def __init__(self, state: State, operation: Operation, last_call: Callable[[], Call | None]) -> None:
         self._state = state
         self._operation = operation
         self._last_call = last_call

@@ -120,10 +120,10 @@ class Campaign:
         session.is_cleaning_up = True
         session.stock.current.clear()
         with suppress(StopError):
+            self._findings.look_into(session)
+        with suppress(StopError):
             if not state.is_server_down:
                 session.stock.sweep()
-        if not state.is_spent and state.stopped:
-            session.faults = [fault for fault in session.faults if fault.is_final]
         with suppress(StopError):
             self._findings.look_into(session)
         session.stock.left_behind += [(record, state.stopped) for record in session.stock.made]

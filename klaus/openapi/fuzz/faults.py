@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
     from klaus.core.values import JsonObject
-    from klaus.openapi.resources.calls import ApiCall
+    from klaus.openapi.resources.calls import Call, Trail
 
 SERVER_ERROR = "server-error"
 NO_ANSWER = "no-answer"
@@ -36,9 +36,9 @@ class Fault:
         self,
         kind: str,
         what: str,
-        call: ApiCall,
+        call: Call,
         checks: JsonObject | Callable[[], JsonObject],
-        culprit: ApiCall | None = None,
+        culprit: Call | None = None,
     ) -> None:
         self.call = call
         self.culprit = culprit or call
@@ -48,7 +48,9 @@ class Fault:
         # Faults that share one of these have the same cause.
         self.causes: list[tuple[object, ...]] = [self.flaw.key]
         # Earlier calls that may have brought the server into the state that shows it.
-        self.suspects: Sequence[ApiCall] = ()
+        self.suspects: Sequence[Call] = ()
+        # The parts of earlier calls' inputs without which its checks would fail for another reason.
+        self.essential: list[Trail] = []
         # The server has gone, so nothing can be tried again.
         self.is_final = False
 

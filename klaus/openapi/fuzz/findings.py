@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import time
 from contextlib import ExitStack
 from functools import partial
 from typing import TYPE_CHECKING
 
 from klaus.core.values import MISSING, without_empty
+from klaus.openapi.baseline import CONTRACT
 from klaus.openapi.fuzz.changes import part_name
 from klaus.openapi.fuzz.faults import LOST_WRITE, NO_ANSWER, SERVER_ERROR
 from klaus.openapi.fuzz.judging import COMBINATION
@@ -21,9 +23,12 @@ if TYPE_CHECKING:
     from klaus.openapi.fuzz.faults import Fault
     from klaus.openapi.fuzz.session import FuzzSession
     from klaus.openapi.fuzz.state import Trial
-    from klaus.openapi.resources.calls import ApiCall
+    from klaus.openapi.resources.calls import Call
 
 MAX_TRIALS = 30
+# On a slow server, a finding is left less small. A long history is worth more time than a spare field.
+_SECONDS_TO_DROP_CALLS = 15
+_SECONDS_TO_DROP_INPUTS = 1.5
 _MOST_CONFIRMATIONS = 3
 _REPEATS = 20
 
@@ -50,12 +55,25 @@ class Findings:
         self._under_way: set[tuple[object, ...]] = set()
 
     def look_into(self, session: FuzzSession) -> None:
-        while session.faults and (session.faults[0].is_final or not session.state.driver.is_interrupted()):
-            fault = session.faults.pop(0)
-            if self._baseline and self._baseline.lists(fault.flaw):
+        """The gravest first, in case time runs out."""
+        state = session.state
+        session.faults.sort(
+            key=lambda fault: (not fault.is_final, fault.flaw.kind != SERVER_ERROR, fault.flaw.kind == CONTRACT)
+        )
+        while session.faults:
+            fault = session.faults[0]
+            is_accepted = self._baseline is not None and self._baseline.lists(fault.flaw)
+            if not (is_accepted or fault.is_final or session.is_cleaning_up):
+                state.stop_if_due()
+            del session.faults[0]
+            finding = None if is_accepted else self._known(fault)
+            if is_accepted:
                 self._accept(fault)
-            elif finding := self._known(fault) or self._confirm(session, fault):
-                self._count(finding, fault)
+            elif finding or fault.is_final or state.may_confirm():
+                if finding := finding or self._confirm(session, fault):
+                    self._count(finding, fault)
+            else:
+                self.unconfirmed.setdefault(fault.causes[-1], [fault.title])
 
     def _known(self, fault: Fault) -> Finding | None:
         return next((self._by_cause[cause] for cause in fault.causes if cause in self._by_cause), None)
@@ -104,13 +122,14 @@ class _Reproduction:
         self._session = session
         self._fault = fault
         self._keys = fault.step_keys()
-        self._earlier: list[ApiCall] = []
+        self._earlier: list[Call] = []
         # The calls of the latest flow, and of the smallest that has failed.
-        self._composed: list[ApiCall] = []
-        self._calls: list[ApiCall] = []
+        self._composed: list[Call] = []
+        self._calls: list[Call] = []
         self._best: Trial | None = None
         # Each trial of a hang takes the whole timeout.
         self._trials_left = 2 if fault.flaw.kind == NO_ANSWER and "hangs" in fault.flaw.what else MAX_TRIALS
+        self._started = time.monotonic()
         self.title = fault.title
 
     def smallest(self) -> Trial | None:
@@ -132,7 +151,7 @@ class _Reproduction:
         while size:
             for start in range(len(self._earlier) - size, -size, -size):
                 rest = self._earlier[: max(start, 0)] + self._earlier[start + size :]
-                if rest and self._has_time():
+                if rest and self._has_time(_SECONDS_TO_DROP_CALLS):
                     self._shows(rest)
             size = min(size // 2, len(self._earlier) - 1)
         return True
@@ -146,10 +165,11 @@ class _Reproduction:
 
     def _trim_inputs(self) -> None:
         fault = self._fault
+        self._started = time.monotonic()
         for call in self._calls[::-1]:
             for smaller in self._smaller_inputs(call):
                 inputs, before = smaller(), call.inputs
-                if inputs == before or not self._has_time() or not _keeps_its_keys(call, inputs):
+                if inputs == before or not self._has_time(_SECONDS_TO_DROP_INPUTS) or not _keeps_its_keys(call, inputs):
                     continue
                 call.inputs = inputs
                 if self._shows(self._earlier):
@@ -171,7 +191,7 @@ class _Reproduction:
         self.title = f"{call.operation} {symptom}{ending}"
         self._shows(self._earlier)
 
-    def _smaller_inputs(self, call: ApiCall) -> Iterator[partial[JsonObject]]:
+    def _smaller_inputs(self, call: Call) -> Iterator[partial[JsonObject]]:
         """Each is worked out from the inputs as they are by then."""
         base = self._session.state.base_inputs(call.operation)
         is_checked = call is self._fault.culprit and call is not self._fault.call
@@ -190,6 +210,7 @@ class _Reproduction:
                 if trail[0] != "path" and part_at(base, trail[:2]) is MISSING
             )
         )
+        extras = [trail for trail in extras if trail not in self._fault.essential]
         if len(call.varied) > 1:
             yield from (partial(back_to_base, [trail]) for trail in call.varied)
         elif not call.varied and extras and not is_checked:
@@ -197,11 +218,13 @@ class _Reproduction:
             if call is self._fault.call or self._earlier or len(self._calls) <= 4:
                 yield from (partial(back_to_base, [trail]) for trail in extras if len(extras) > 1)
 
-    def _has_time(self) -> bool:
+    def _has_time(self, seconds: float) -> bool:
         state = self._session.state
+        if time.monotonic() - self._started > seconds:
+            return False
         return self._trials_left > 0 and not state.stopped and not state.driver.is_interrupted()
 
-    def _shows(self, earlier: list[ApiCall]) -> bool:
+    def _shows(self, earlier: list[Call]) -> bool:
         if self._trials_left <= 0 and self._best is None:
             return False
         trial, position = self._try(earlier)
@@ -212,11 +235,13 @@ class _Reproduction:
         self._best, self._earlier, self._calls = trial, earlier, self._composed
         return True
 
-    def _try(self, earlier: list[ApiCall]) -> tuple[Trial, int]:
+    def _try(self, earlier: list[Call]) -> tuple[Trial, int]:
         """Also gives the position of the step that should fail."""
         fault, state = self._fault, self._session.state
         composer = FlowComposer(self._session.stock, state.map.sampler, state.credentials_of)
-        planned = [PlannedStep(call, {"assert": {"status": "2xx"}}) for call in (*earlier, fault.culprit)]
+        # The fix may be to refuse one of the earlier calls.
+        planned = [PlannedStep(call, {"assert": {"status": ["2xx", "4xx"]}}) for call in earlier]
+        planned.append(PlannedStep(fault.culprit, {"assert": {"status": "2xx"}}))
         source = fault.culprit if fault.flaw.kind == LOST_WRITE else fault.call
         parts = composer.compose([*planned, PlannedStep(fault.call, self._keys, source)], "any")
         self._composed = composer.calls[: len(parts["steps"])]
@@ -230,6 +255,6 @@ class _Reproduction:
         return trial, composer.calls.index(fault.call)
 
 
-def _keeps_its_keys(call: ApiCall, inputs: JsonObject) -> bool:
+def _keeps_its_keys(call: Call, inputs: JsonObject) -> bool:
     sent = [each.trail for each in call.made.selectors.values() if each.source == "sent"] if call.made else []
     return all(part_at(inputs, trail) is not MISSING for trail in sent)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from klaus.core.wire import Response
     from klaus.lang.jsonschema.places import Place
     from klaus.openapi.breaches import Breach
-    from klaus.openapi.resources.calls import ApiCall
+    from klaus.openapi.resources.calls import Call
     from klaus.openapi.schemas import Dialect
 
 COMBINATION = " for a combination of inputs"
@@ -57,18 +57,18 @@ _OWN_KEYWORDS = (
 )
 
 
-def circumstances(call: ApiCall) -> str:
+def circumstances(call: Call) -> str:
     """The end of a finding's title."""
     if len(call.varied) > 1:
         return COMBINATION
     return f" when {call.purpose}" if call.purpose else ""
 
 
-def no_answer(call: ApiCall, what: str) -> Fault:
+def no_answer(call: Call, what: str) -> Fault:
     return _by_input(Fault(NO_ANSWER, what + circumstances(call), call, _NO_CRASH), what, "")
 
 
-def server_error(call: ApiCall, response: Response, always: bool) -> Fault:
+def server_error(call: Call, response: Response, always: bool) -> Fault:
     """With `always`, the operation has never done better, so its input is not the cause."""
     what = f"answers {response.status}"
     fault = Fault(SERVER_ERROR, what + ("" if always else circumstances(call)), call, _NO_CRASH)
@@ -90,16 +90,16 @@ def _by_input(fault: Fault, what: str, message: str) -> Fault:
     )
 
 
-def invalid_accepted(call: ApiCall) -> Fault:
+def invalid_accepted(call: Call) -> Fault:
     what = f"accepts a request in which {call.purpose}"
     trail = call.varied[0]
     fault = Fault(INVALID_ACCEPTED, what, call, {"status": "4xx"})
     # Operations tend to share the code that reads a parameter, and the handling of one kind of mistake.
     shared = call.operation if trail[0] in ("body", "text") else trail[0]
-    return fault.also_caused_by((shared, trail), (shared, call.breaks))
+    return fault.also_caused_by((shared, trail), (shared, call.breaks), (call.purpose,))
 
 
-def contract_faults(call: ApiCall, response: Response) -> Iterator[Fault]:
+def contract_faults(call: Call, response: Response) -> Iterator[Fault]:
     is_path_odd = any(trail[0] == "path" for trail in call.varied) and not call.purpose.endswith("names nothing")
     if response.status in _FROM_THE_FRONT or (is_path_odd and 300 <= response.status <= 405):
         return
@@ -115,13 +115,16 @@ def contract_faults(call: ApiCall, response: Response) -> Iterator[Fault]:
         fault.title = f"{operation} breaks the contract: {breach.gist}"
         if breach.part in ("status", "content type"):
             fault.also_caused_by((breach.gist, response.status if response.status >= 400 else operation))
+        elif breach.part == "body" and breach.actual is None:
+            # A server that writes every empty field as null does so in all of them.
+            fault.also_caused_by((operation, "null"))
         elif breach.part == "body" and "/properties/" in breach.where:
-            # The fields of one model tend to go wrong in one way, as when every empty list is sent as null.
+            # The fields of one model tend to go wrong in one way.
             fault.also_caused_by((breach.where.rpartition("/properties/")[0], breach.gist.partition(" ")[2]))
         yield fault
 
 
-def _checks_for(breach: Breach, call: ApiCall, response: Response) -> JsonObject:
+def _checks_for(breach: Breach, call: Call, response: Response) -> JsonObject:
     """Checks that need no document, so that the finding's flow runs as it is."""
     operation, dialect = call.operation, call.operation.api.responses
     if breach.part == "status":

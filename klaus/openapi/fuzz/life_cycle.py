@@ -9,21 +9,22 @@ from klaus.core.values import MISSING, equal, is_number, plain_number, to_text
 from klaus.openapi.fuzz.faults import DELETED_REMAINS, MISSING_RECORD, Fault
 from klaus.openapi.fuzz.read_back import ReadBack
 from klaus.openapi.fuzz.session import has_json
-from klaus.openapi.resources.calls import Need, leaves, part_at, with_part
+from klaus.openapi.resources.calls import Need, leaves, needs_in, part_at, with_part
 from klaus.openapi.resources.flows import json_path
 from klaus.openapi.resources.identifiers import is_sure, list_trail, record_trail
 from klaus.openapi.resources.map import shape_of
-from klaus.openapi.resources.names import has_word
+from klaus.openapi.resources.names import has_word, plain
 from klaus.openapi.resources.stock import UnavailableError
 
 if TYPE_CHECKING:
     from klaus.core.values import JsonObject
     from klaus.openapi.fuzz.session import FuzzSession
-    from klaus.openapi.resources.calls import ApiCall, ApiRecord
+    from klaus.openapi.resources.calls import ApiRecord, Call
     from klaus.openapi.resources.map import Resource
 
-_PAGE_SIZES = ("limit", "size", "per", "count", "take", "top", "max")
-# A list this long may be only the first page of one, unless the document says how long a page is.
+_PAGE_SIZES = ("limit", "size", "pagesize", "perpage", "count", "take", "top", "maxresult")
+_PAGE_POSITIONS = ("page", "cursor", "offset", "skip", "after", "token", "marker")
+# A list this long may be cut off, also where the document says nothing of pages.
 _SHORTEST_PAGE = 10
 # A record with such a field may be kept out of lists on purpose.
 _VISIBILITY = (
@@ -46,6 +47,7 @@ def check_life_cycle(session: FuzzSession, resource: Resource) -> None:
         check_created(session, record, is_ordinary=True)
         _read_all_below(session, record)
     if records:
+        _check_overwritten(session, records[-1])
         _check_listed(session, records)
         _check_deleted(session, records[0])
     if records:
@@ -64,6 +66,23 @@ def check_created(session: FuzzSession, record: ApiRecord, *, is_ordinary: bool)
             session.report(fault)
 
 
+def _check_overwritten(session: FuzzSession, record: ApiRecord) -> None:
+    """A PUT that creates is otherwise only ever sent to a new key."""
+    creator = record.call.operation
+    write = session.stock.call_on(record, "PUT") if creator.method == "PUT" and creator.body else None
+    if write is None:
+        return
+    known = session.state.experience[creator].accepted_inputs
+    write.inputs = {**known.get(True, write.inputs), "path": write.inputs["path"]}
+    write.purpose = "the record is there already"
+    if not all(need.resource in write.records for need in needs_in(write.inputs)):
+        return
+    before = session.read(record)
+    if before and session.stock.send(write).is_accepted and (read := session.read(record)) and has_json(read):
+        for fault in ReadBack(session.state.map, write, read, before.answer).faults(True):
+            session.report(fault)
+
+
 def _read_all_below(session: FuzzSession, record: ApiRecord) -> None:
     """A new record has no children yet, which is a case of its own for sums and averages."""
     resources = session.state.map
@@ -76,8 +95,8 @@ def _read_all_below(session: FuzzSession, record: ApiRecord) -> None:
             session.attempt(operation, record)
 
 
-def whole_list(session: FuzzSession, record: ApiRecord) -> tuple[ApiCall, int] | None:
-    """The list that the record belongs in, with pages as long as they may be, and that length."""
+def whole_list(session: FuzzSession, record: ApiRecord) -> tuple[Call, int] | None:
+    """The list that the record belongs in, and the length from which it may be only a first page."""
     resource = record.resource
     lister = next((each for each in resource.listers if shape_of(each) == resource.collection), None)
     if lister is None or False not in session.state.experience[lister].accepted_inputs:
@@ -85,15 +104,12 @@ def whole_list(session: FuzzSession, record: ApiRecord) -> tuple[ApiCall, int] |
     inputs, page = session.state.experience[lister].accepted_inputs[False], _SHORTEST_PAGE
     if inputs.get("query"):
         return None
-    for parameter in lister.parameters:
+    query = [each for each in lister.parameters if each.location == "query"]
+    if any(has_word(each.name, *_PAGE_SIZES, *_PAGE_POSITIONS) for each in query):
+        page = 1
+    for parameter in (each for each in query if plain(each.name) in _PAGE_SIZES):
         constraints = session.state.map.sampler.constraints([parameter.schema] if parameter.schema else [])
-        sizes = [each for each in (*constraints.each("maximum"), *constraints.each("default")) if is_number(each)]
-        if (
-            parameter.location == "query"
-            and has_word(parameter.name, *_PAGE_SIZES)
-            and not has_word(parameter.name, "price")
-            and sizes
-        ):
+        if sizes := list(filter(is_number, (*constraints.each("maximum"), *constraints.each("default")))):
             page = min(int(plain_number(sizes[0])), 1000)
             inputs = with_part(inputs, ("query", parameter.name), page)
     try:
@@ -103,7 +119,7 @@ def whole_list(session: FuzzSession, record: ApiRecord) -> tuple[ApiCall, int] |
     return (call, page) if has_json(call) and list_trail(call.answer, resource.noun) is not None else None
 
 
-def listing_check(record: ApiRecord, listing: ApiCall, *, is_there: bool) -> JsonObject | None:
+def listing_check(record: ApiRecord, listing: Call, *, is_there: bool) -> JsonObject | None:
     """The checks that the list has the record, or has it not, if the list says otherwise now."""
     key = record.resource.keys[-1]
     selector = record.selectors[key]
@@ -141,7 +157,7 @@ def _check_listed(session: FuzzSession, records: list[ApiRecord]) -> None:
         session.report(fault.also_caused_by((record.call.operation,)))
 
 
-def _has_more(listing: ApiCall) -> bool:
+def _has_more(listing: Call) -> bool:
     """Whether the answer points to a next page."""
     answer = listing.answer if type(listing.answer) is dict else {}
     fields = [*answer.items(), *(field for inner in answer.values() if type(inner) is dict for field in inner.items())]
@@ -174,7 +190,7 @@ def _check_deleted(session: FuzzSession, record: ApiRecord) -> None:
     _use_after_deletion(session, record, removal if is_final and after and after.status in (404, 410) else None)
 
 
-def _check_unlisted(session: FuzzSession, record: ApiRecord, removal: ApiCall) -> None:
+def _check_unlisted(session: FuzzSession, record: ApiRecord, removal: Call) -> None:
     found = whole_list(session, record)
     checks = found and listing_check(record, found[0], is_there=False)
     if found and checks:
@@ -192,7 +208,7 @@ def _check_unlisted(session: FuzzSession, record: ApiRecord, removal: ApiCall) -
             )
 
 
-def _use_after_deletion(session: FuzzSession, record: ApiRecord, removal: ApiCall | None) -> None:
+def _use_after_deletion(session: FuzzSession, record: ApiRecord, removal: Call | None) -> None:
     """With `removal`, the record is known to be gone. A PUT may make it anew, and a second DELETE may succeed."""
     resources = session.state.map
     for operation in session.state.selection.targets:

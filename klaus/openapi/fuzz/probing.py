@@ -11,7 +11,7 @@ from klaus.openapi.fuzz.life_cycle import check_created
 from klaus.openapi.fuzz.read_back import ReadBack
 from klaus.openapi.fuzz.session import has_json
 from klaus.openapi.operations import text_violations
-from klaus.openapi.resources.calls import ApiCall, needs_in, part_at, with_part
+from klaus.openapi.resources.calls import Call, needs_in, part_at, with_part
 from klaus.openapi.resources.map import shape_of
 from klaus.openapi.resources.stock import UnavailableError
 from klaus.openapi.wire_forms import parameter_text
@@ -119,9 +119,7 @@ class Prober:
             self.put_away(session)
         return sent == _ROUND
 
-    def call_with(
-        self, session: FuzzSession, changes: Sequence[Change], about: ApiRecord | None = None
-    ) -> ApiCall | None:
+    def call_with(self, session: FuzzSession, changes: Sequence[Change], about: ApiRecord | None = None) -> Call | None:
         inputs, fullest = self._state.base_inputs(self.operation), self._state.inputs.fullest(self.operation)
         for change in changes:
             inputs = with_part(inputs, change.trail, change.value, fullest)
@@ -135,7 +133,7 @@ class Prober:
         call.must_be_refused = bool(call.breaks) and changes[0].nature == BROKEN
         return call
 
-    def _broken_rule(self, call: ApiCall, change: Change) -> str:
+    def _broken_rule(self, call: Call, change: Change) -> str:
         """The keyword that the change breaks, if it breaks one. The validator has the last word."""
         operation, dialect = self.operation, self._state.map.api.requests
         location = change.trail[0]
@@ -181,7 +179,7 @@ class Prober:
         if self._uses_up:
             self.put_away(session)
 
-    def _reader(self, write: ApiCall) -> ApiCall | None:
+    def _reader(self, write: Call) -> Call | None:
         """An unsent GET at the same path as an update."""
         resources = self._state.map
         reader = resources.beside(self.operation, "GET") if self.operation.method in ("PUT", "PATCH") else None
@@ -197,9 +195,9 @@ class Prober:
             "path": dict(zip(reader.path_parameters, write.inputs["path"].values())),
         }
         is_ready = all(need.resource in write.records for need in needs_in(inputs))
-        return ApiCall(reader, inputs, write.records, write.digits) if is_ready else None
+        return Call(reader, inputs, write.records, write.digits) if is_ready else None
 
-    def _read_back(self, session: FuzzSession, write: ApiCall, is_ordinary: bool) -> None:
+    def _read_back(self, session: FuzzSession, write: Call, is_ordinary: bool) -> None:
         if write.made:
             check_created(session, write.made, is_ordinary=is_ordinary)
         elif write.status != 202 and (read := self._reader(write)):

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from klaus.core.values import Json
-    from klaus.openapi.resources.calls import ApiCall, Trail
+    from klaus.openapi.resources.calls import Call, Trail
     from klaus.openapi.resources.map import ResourceMap
 
 _NOTHING: tuple[Json, ...] = (MISSING, None, "", [], {})
@@ -31,7 +31,7 @@ _GARBLED = ("\ufffd", "?", "Ã", "ð", "æ")
 class ReadBack:
     """`read` came after `write`, and `before` is the answer to the same read before it, if there was one."""
 
-    def __init__(self, resources: ResourceMap, write: ApiCall, read: ApiCall, before: Json = MISSING) -> None:
+    def __init__(self, resources: ResourceMap, write: Call, read: Call, before: Json = MISSING) -> None:
         self._map = resources
         self._write = write
         self._read = read
@@ -110,6 +110,7 @@ class ReadBack:
                     (name,),
                     {"exists": True, "not": {"oneOf": list(_NOTHING[1:])}},
                 )
+                fault.essential = [(*self._sent_at, name)[:2]]
                 yield fault.also_caused_by((self._write.operation, "clears"))
 
     def _fault(self, what: str, trail: Trail, matchers: dict[str, Json]) -> Fault:
@@ -141,14 +142,13 @@ def _fields(value: Json, trail: Trail = ()) -> Iterator[tuple[Trail, Json]]:
 
 
 def resembles(sent: Json, stored: Json) -> bool:
-    if sent is None or sent == stored or (not sent and type(sent) is not bool and stored in _NOTHING and sent != 0):
+    if sent is None or sent == stored or (sent in _NOTHING and stored in _NOTHING):
         return True
     if type(sent) is list:
-        return (
-            type(stored) is not list or all(any(resembles(item, each) for each in stored) for item in sent)
-            if stored is not None
-            else False
-        )
+        if type(stored) is not list:
+            return stored is not None
+        wanted = [item for item in sent if type(item) is not str or _letters(item)]
+        return all(any(resembles(item, each) for each in stored) for item in wanted if item is not None)
     if type(sent) is dict:
         return type(stored) is dict and all(
             resembles(item, stored[name]) for name, item in sent.items() if name in stored
@@ -168,7 +168,8 @@ def _is_about(sent: float, stored: Json) -> bool:
         difference = abs(sent - float(stored))
     except (ValueError, OverflowError):
         return True
-    return difference < 1 or difference <= abs(sent) * 1e-6 > 2**24 * 1e-6
+    # A large number may have been stored with single precision.
+    return difference < 1 or (abs(sent) > 2**24 and difference <= abs(sent) * 1e-6)
 
 
 def _is_same_text(sent: str, stored: str) -> bool:

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from klaus.openapi.fuzz.faults import Fault
     from klaus.openapi.fuzz.state import State
     from klaus.openapi.operations import Operation
-    from klaus.openapi.resources.calls import ApiCall, ApiRecord
+    from klaus.openapi.resources.calls import ApiRecord, Call
 
 _JOURNAL_LENGTH = 40
 _MOST_WAITS = 5
@@ -45,8 +45,8 @@ class FuzzSession:
         # What has been seen and not yet looked into.
         self.faults: list[Fault] = []
         self.is_cleaning_up = False
-        self._journal: deque[ApiCall] = deque(maxlen=_JOURNAL_LENGTH)
-        self._last: dict[Operation, ApiCall] = {}
+        self._journal: deque[Call] = deque(maxlen=_JOURNAL_LENGTH)
+        self._last: dict[Operation, Call] = {}
         self._refusals_in_a_row = 0
 
     def attempts(self, operation: Operation, *, rich: bool) -> Iterator[JsonObject]:
@@ -58,7 +58,7 @@ class FuzzSession:
     def may_touch_others(self, operation: Operation) -> bool:
         return operation in self.state.selection.asked
 
-    def attempt(self, operation: Operation, about: ApiRecord | None = None) -> ApiCall | None:
+    def attempt(self, operation: Operation, about: ApiRecord | None = None) -> Call | None:
         """An ordinary call, or None if the records that it needs cannot be had."""
         try:
             return self.stock.achieve(operation, about=about)
@@ -73,7 +73,7 @@ class FuzzSession:
             fault.suspects = sorted(earlier, key=lambda each: each.number)
             self.faults.append(fault)
 
-    def send(self, call: ApiCall) -> None:
+    def send(self, call: Call) -> None:
         if not self.is_cleaning_up:
             self.state.stop_if_due()
         started = time.monotonic()
@@ -87,7 +87,7 @@ class FuzzSession:
         if call.is_accepted and not call.operation.is_safe and not call.breaks:
             self._journal.append(call)
 
-    def _exchange(self, call: ApiCall) -> Response | None:
+    def _exchange(self, call: Call) -> Response | None:
         """A server that asks for patience gets it."""
         state = self.state
         step = step_for(call, call.concrete(call.inputs), state.credentials_of(call.operation), state.map.sampler)
@@ -110,7 +110,7 @@ class FuzzSession:
         )
         return response
 
-    def _judge_silence(self, call: ApiCall, seconds: float) -> None:
+    def _judge_silence(self, call: Call, seconds: float) -> None:
         state = self.state
         if not state.statuses.keys() - {"none"}:
             raise StopError(call.error)
@@ -135,7 +135,7 @@ class FuzzSession:
                 return True
         return canary is None
 
-    def _judge(self, call: ApiCall, response: Response) -> None:
+    def _judge(self, call: Call, response: Response) -> None:
         operation, experience = call.operation, self.state.experience[call.operation]
         if not call.credentials:
             self._watch_credentials(call)
@@ -152,16 +152,17 @@ class FuzzSession:
         if call.breaks and 200 <= response.status < 300:
             # What an answer repeats of an invalid request is no second fault. It does show that the value was kept.
             new = {fault.flaw.key for fault in faults} - self.state.breaches_seen
-            if len(call.varied) == 1 and (call.must_be_refused or (new and call.varied[0][0] == "body")):
+            is_kept = bool(new) and call.breaks not in ("format", "syntax")
+            if len(call.varied) == 1 and (call.must_be_refused or (is_kept and call.varied[0][0] == "body")):
                 self.report(judging.invalid_accepted(call))
-                self.state.echoed_breaches |= new
+            self.state.echoed_breaches |= new if not operation.is_safe else set()
             return
         for fault in faults:
-            if fault.flaw.key not in self.state.echoed_breaches or not operation.is_safe:
+            if fault.flaw.key not in self.state.echoed_breaches or not self.stock.left_behind:
                 self.state.breaches_seen.add(fault.flaw.key)
                 self.report(fault)
 
-    def _watch_credentials(self, call: ApiCall) -> None:
+    def _watch_credentials(self, call: Call) -> None:
         state = self.state
         if call.is_accepted:
             self._refusals_in_a_row = 0
@@ -178,11 +179,11 @@ class FuzzSession:
             if (check and check.status in (401, 403)) or self._refusals_in_a_row >= _MOST_REFUSALS_IN_A_ROW:
                 raise StopError(f"the credentials stopped working: {call.operation} answered {call.status}")
 
-    def read(self, record: ApiRecord) -> ApiCall | None:
+    def read(self, record: ApiRecord) -> Call | None:
         """None if the document has no way to read it."""
         call = self.stock.call_on(record, "GET")
         return call and self.stock.send(call)
 
 
-def has_json(call: ApiCall | None) -> bool:
+def has_json(call: Call | None) -> bool:
     return call is not None and call.is_accepted and call.answer is not MISSING

@@ -19,8 +19,12 @@ if TYPE_CHECKING:
     from klaus.openapi.document import Api
     from klaus.openapi.fuzz.selection import OperationSelection
     from klaus.openapi.operations import Operation
-    from klaus.openapi.resources.calls import ApiCall
+    from klaus.openapi.resources.calls import Call
     from klaus.openapi.security import Credentials
+
+
+_OVERTIME = 0.2
+_LEAST_OVERTIME_SECONDS = 5
 
 
 class StopError(Exception):
@@ -71,11 +75,11 @@ class Experience:
         # The same keys, where every guess was refused.
         self.exhausted: set[bool] = set()
         # The first call that it accepted.
-        self.accepted: ApiCall | None = None
+        self.accepted: Call | None = None
         self.crashes_as_it_is = False
         self.hangs = 0
         # Why it has not been reached: the first ordinary call that was refused, or what kept one from being made.
-        self.refusal: ApiCall | None = None
+        self.refusal: Call | None = None
         self.obstacle = ""
 
     @property
@@ -97,7 +101,7 @@ class State:
         self.requests = 0
         self.statuses: Counter[str] = Counter()
         # A read that has worked, with which to ask whether the server and the credentials still do.
-        self.canary: ApiCall | None = None
+        self.canary: Call | None = None
         self.is_server_down = False
         self.has_other_user = False
         self.on_request: Callable[[], None] = lambda: None
@@ -142,7 +146,16 @@ class State:
             self.is_spent = True
             raise StopError(f"the budget of {limits.seconds:g} seconds was spent")
 
-    def note(self, call: ApiCall) -> None:
+    def may_confirm(self) -> bool:
+        """Faults that are waiting when the budget runs out get a little longer."""
+        if self.driver.is_interrupted() or (self.stopped and not self.is_spent):
+            return False
+        seconds = self._limits.seconds
+        return seconds is None or time.monotonic() - self._started < seconds + max(
+            seconds * _OVERTIME, _LEAST_OVERTIME_SECONDS
+        )
+
+    def note(self, call: Call) -> None:
         experience = self.experience[call.operation]
         self.statuses[f"{call.status // 100}xx" if call.status else "none"] += 1
         self.on_request()

@@ -84,7 +84,7 @@ class ValueSource(NamedTuple):
 class ApiRecord:
     """Something that exists on the server. `call` made it, or else found it at `trail` in its answer."""
 
-    def __init__(self, resource: Resource, call: ApiCall, *, is_made: bool, trail: Trail = ()) -> None:
+    def __init__(self, resource: Resource, call: Call, *, is_made: bool, trail: Trail = ()) -> None:
         self.resource = resource
         self.call = call
         self.is_made = is_made
@@ -112,7 +112,7 @@ class ApiRecord:
         return (*(parent.key() if parent else ()), *map(to_text, own))
 
 
-class ApiCall:
+class Call:
     """`records` has one for the resource of each Need. `status` is None until it is sent, and if no answer came."""
 
     def __init__(
@@ -147,9 +147,9 @@ class ApiCall:
     def used_records(self) -> list[ApiRecord]:
         return list(dict.fromkeys(self.records[need.resource] for need in needs_in(self.inputs)))
 
-    def again(self) -> ApiCall:
+    def again(self) -> Call:
         """The very same request, unsent."""
-        return ApiCall(self.operation, self.inputs, self.records, self.digits)
+        return Call(self.operation, self.inputs, self.records, self.digits)
 
     def concrete(self, value: Json) -> Json:
         """A part of its inputs, as it is sent."""

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
     from klaus.core.values import Json, JsonObject
     from klaus.openapi.operations import Operation
-    from klaus.openapi.resources.calls import ApiCall, ApiRecord, Trail, ValueSource
+    from klaus.openapi.resources.calls import ApiRecord, Call, Trail, ValueSource
     from klaus.openapi.resources.stock import Stock
     from klaus.openapi.samples.sampler import Sampler
     from klaus.openapi.security import Credentials
@@ -33,9 +33,9 @@ _STREAM_LIMITS = {"maxEvents": 1, "maxDurationMs": 100}
 class PlannedStep(NamedTuple):
     """`keys`, such as `assert`, stand beside the request. They may hold parts of the inputs of `source`."""
 
-    call: ApiCall
+    call: Call
     keys: JsonObject
-    source: ApiCall | None = None
+    source: Call | None = None
 
 
 class _Placeholder(NamedTuple):
@@ -45,7 +45,7 @@ class _Placeholder(NamedTuple):
     in_path: str = ""
 
 
-def step_for(call: ApiCall, inputs: JsonObject, credentials: Credentials, sampler: Sampler) -> JsonObject:
+def step_for(call: Call, inputs: JsonObject, credentials: Credentials, sampler: Sampler) -> JsonObject:
     """A step with no name and no checks. `inputs` are the call's, as plain JSON."""
     operation = call.operation
     path = {
@@ -72,17 +72,17 @@ class FlowComposer:
         self._placeholders: list[_Placeholder] = []
         self._uniques: dict[str, str] = {}
         self._fresh_digits: dict[str, str] = {}
-        self._captures: dict[tuple[ApiCall, ValueSource], str] = {}
+        self._captures: dict[tuple[Call, ValueSource], str] = {}
         # What later steps cannot do without, unlike what only the clean-up uses.
         self._needed: set[str] = set()
         self._is_cleanup = False
         # Every call in the flow, once it is composed.
-        self.calls: list[ApiCall] = []
+        self.calls: list[Call] = []
 
     def compose(self, planned: Sequence[PlannedStep], cleanup_status: Json) -> JsonObject:
         """The flow's `vars`, `steps` and `finally`. The calls that the planned ones rest on come in by themselves."""
         steps = {each.call: each for each in planned}
-        removals: list[ApiCall] = []
+        removals: list[Call] = []
         pending = list(steps)
         for call in pending:  # It grows as the loop runs.
             removal = self._stock.undoing(call)
@@ -102,14 +102,15 @@ class FlowComposer:
             {"name": name, **step, **self._captures_of(call)}
             for name, step, call in zip(names, main + cleanup, self.calls)
         ]
+        _allow_refusals(written[: len(main)], self.calls, [each.call for each in planned][-1])
         variables = dict.fromkeys(self._uniques.values(), "{{randomInt}}")
         return {"vars": variables, "steps": written[: len(main)], "finally": written[len(main) :]}
 
-    def _step_names(self, calls: list[ApiCall], cleanup_from: int) -> list[str]:
+    def _step_names(self, calls: list[Call], cleanup_from: int) -> list[str]:
         names: list[str] = []
         for index, call in enumerate(calls):
             title = "-".join(
-                re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", call.operation.id or str(call.operation))
+                re.findall(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+", call.operation.id or str(call.operation))
             ).lower()
             names.append(_unused(f"clean-up-{title}" if index >= cleanup_from else title or "step", names, "-"))
         return names
@@ -122,10 +123,10 @@ class FlowComposer:
             request[key] = self._filled(value, key)
         return {**step, **self._filled(literal(self._marked(planned.keys, planned.source or call)), "")}
 
-    def _marked(self, value: Json, call: ApiCall) -> Json:
+    def _marked(self, value: Json, call: Call) -> Json:
         return with_leaves(value, lambda leaf: self._mark_for(leaf, call))
 
-    def _mark_for(self, leaf: Unique | Need | Named, call: ApiCall) -> Json:
+    def _mark_for(self, leaf: Unique | Need | Named, call: Call) -> Json:
         if isinstance(leaf, Named):
             return self._mark(_Placeholder(leaf.variable, "" if type(leaf.value) is str else "number", "urlencode"))
         if isinstance(leaf, Need):
@@ -179,7 +180,7 @@ class FlowComposer:
 
         return _MARK.sub(template, value) if type(value) is str else value
 
-    def _captures_of(self, call: ApiCall) -> JsonObject:
+    def _captures_of(self, call: Call) -> JsonObject:
         captures: JsonObject = {}
         for (source, selector), name in self._captures.items():
             if source is not call:
@@ -193,6 +194,22 @@ class FlowComposer:
             else:
                 captures[name] = capture if is_header else capture["path"]
         return without_empty({"capture": captures})
+
+
+def _allow_refusals(steps: list[JsonObject], calls: list[Call], last: Call) -> None:
+    """An odd record may be what breaks a later step. If the server learns to refuse it, the rest is skipped."""
+    odd = next((index for index, call in enumerate(calls[: len(steps)]) if call.made and call.varied), None)
+    if odd is None or calls[odd] is last:
+        return
+    captures = {
+        name: {"path": each} if type(each) is str else each for name, each in steps[odd].get("capture", {}).items()
+    }
+    steps[odd]["assert"] = {"status": ["2xx", "4xx"]}
+    steps[odd]["capture"] = {"oddStatus": {"status": True}} | {
+        name: {**each, "optional": True} for name, each in captures.items()
+    }
+    for step in steps[odd + 1 :]:
+        step["if"] = f"captures.oddStatus == {calls[odd].status}"
 
 
 def _unused(name: str, taken: Iterable[str], separator: str = "") -> str:

@@ -79,6 +79,8 @@ def _candidates(record: ApiRecord, name: str, kind: str) -> Iterator[ValueSource
         yield from (
             ValueSource("sent", ("body", *trail)) for trail in _trails(call.inputs.get("body"), exact + likely, kind)
         )
+    ending = [key for key in fields if words(key)[-1:] == words(name)[-1:]] if type(fields) is dict else []
+    yield from (ValueSource("answer", (*record.trail, key)) for key in ending if not is_id(name))
     # Some answers have the record a level down, beside other things.
     deeper = [trail for trail, _ in leaves(fields) if len(trail) == 2 and type(trail[1]) is str]
     yield from (ValueSource("answer", (*record.trail, *trail)) for trail in deeper if plain(str(trail[1])) == exact[0])

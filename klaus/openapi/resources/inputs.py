@@ -99,12 +99,10 @@ class InputMaker:
                 name: self._path_value(operation, each, slots.get(name))
                 for name, each in operation.path_parameters.items()
             }
-            inputs = self._known[operation, is_full] = {"path": path}
+            inputs = self._known[operation, is_full] = {"path": path, "query": {}, "header": {}, "cookie": {}}
             for parameter in own_parameters(operation):
                 if is_full or parameter.required or parameter.name in self._variables:
-                    inputs.setdefault(parameter.location, {})[parameter.name] = self._parameter(
-                        operation, parameter, is_full
-                    )
+                    inputs[parameter.location][parameter.name] = self._parameter(operation, parameter, is_full)
             if operation.body:
                 inputs["body"] = self._body(operation, is_full)
         return self._known[operation, is_full]
@@ -229,6 +227,8 @@ class InputMaker:
         """Whether an optional field is sent all the same."""
         if depth == 0 and name == "id":
             return operation.method != "POST" and not operation.path_parameters
+        if plain(name) == "password":
+            return operation in self._map.makes
         return not has_required and not depth and plain(name) in _ESSENTIAL
 
     def _reference(self, operation: Operation, name: str, kind: str, depth: int) -> Json:
@@ -240,11 +240,11 @@ class InputMaker:
             return MISSING
         made = self._map.makes.get(operation)
         own = self._map.subject(operation) if self._map.is_on_record(operation) else self._map.collected_at(operation)
-        if own and not made and depth == 1 and (name == "id" or plain(name) in map(plain, own.keys)):
-            # An update that repeats the record's key must not give it another.
-            return Need(own, name, kind) if own.creators and not operation.is_safe else MISSING
-        if own and own.creators and not made and depth == 1 and plain(name) in _VERSIONS and not operation.is_safe:
-            return Need(own, name, kind)
+        if own and own.creators and not made and depth == 1 and not operation.is_safe:
+            # An update that gave a record another key would lose it, and one with another version would be refused.
+            naming = ("name", "slug") if plain(own.keys[-1]) == own.noun else ()
+            if plain(name) in ("id", *own.key_names, *naming, *_VERSIONS):
+                return Need(own, name, kind)
         resource = self._map.referent(name, operation)
         if resource is None or (resource in (made, own) and words(name)[:1] != ("parent",)):
             return MISSING
@@ -274,6 +274,9 @@ class InputMaker:
                 yield from texts
             yield from self._texts(constraints, places, name, texts)
         yield from offered
+        if kind in ("integer", "number") and not is_id(name):
+            # Unlike 0 and 1, it is nobody's default, so it shows whether the server has stored it.
+            yield 7 if has_word(name, *_LATER) else 3
         samples = list(islice(self._sampler.values(places), 2))
         yield from map(harmless, samples[::-1] if has_word(name, *_LATER) and kind == "string" else samples)
 

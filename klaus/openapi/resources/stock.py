@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from itertools import islice, product
 from typing import TYPE_CHECKING, Protocol
 
 from klaus.core.values import MISSING, to_json
 from klaus.openapi.resources.calls import (
     UNIQUE_DIGITS,
-    ApiCall,
     ApiRecord,
+    Call,
     Named,
     Need,
     Unique,
@@ -44,7 +45,7 @@ class Server(Protocol):
 
     is_live: bool
 
-    def send(self, call: ApiCall) -> None:
+    def send(self, call: Call) -> None:
         """Fills in the call's status and answer."""
 
     def attempts(self, operation: Operation, *, rich: bool) -> Iterator[JsonObject]:
@@ -82,7 +83,7 @@ class Stock:
     def digits(self) -> str:
         return str(self._random.randrange(10 ** (UNIQUE_DIGITS - 1), 10**UNIQUE_DIGITS))
 
-    def prepare(self, operation: Operation, inputs: JsonObject, about: ApiRecord | None = None) -> ApiCall:
+    def prepare(self, operation: Operation, inputs: JsonObject, about: ApiRecord | None = None) -> Call:
         """Raises UnavailableError. `about` and the records behind it go before the shared ones."""
         given = _with_origins(about) if about else {}
         records: dict[Resource, ApiRecord] = {}
@@ -101,12 +102,12 @@ class Stock:
                 inputs = with_part(
                     inputs, trail, 1 if need.kind in ("integer", "number") else Unique(need.resource.noun)
                 )
-        call = ApiCall(operation, inputs, records, self.digits())
+        call = Call(operation, inputs, records, self.digits())
         if not operation.is_safe and not self._server.may_touch_others(operation):
             self._refuse_others_records(call)
         return call
 
-    def _refuse_others_records(self, call: ApiCall) -> None:
+    def _refuse_others_records(self, call: Call) -> None:
         is_in_own_record = False
         for name, value in call.inputs["path"].items():
             is_own = isinstance(value, Need) and call.records[value.resource].is_made
@@ -119,7 +120,7 @@ class Stock:
             if resource.creators and not record.is_made:
                 raise UnavailableError(f"it would use a {resource.noun} that klaus has not made")
 
-    def send(self, call: ApiCall) -> ApiCall:
+    def send(self, call: Call) -> Call:
         """Also keeps track of what the call makes or deletes."""
         operation = call.operation
         resource = self._map.makes.get(operation)
@@ -132,7 +133,7 @@ class Stock:
             record.is_deleted = True
         return call
 
-    def target_of(self, call: ApiCall) -> ApiRecord | None:
+    def target_of(self, call: Call) -> ApiRecord | None:
         """The record at whose own path the call is."""
         subject = self._map.subject(call.operation)
         if subject is None or not self._map.is_on_record(call.operation):
@@ -140,7 +141,7 @@ class Stock:
         last = list(call.inputs["path"].values())[-1]
         return call.records[subject] if isinstance(last, Need) and last.resource is subject else None
 
-    def achieve(self, operation: Operation, *, rich: bool = False, about: ApiRecord | None = None) -> ApiCall:
+    def achieve(self, operation: Operation, *, rich: bool = False, about: ApiRecord | None = None) -> Call:
         """Tries inputs until the server accepts some, and gives the last call. Raises UnavailableError."""
         call, obstacle = None, UnavailableError("no input was accepted")
         for inputs in self._server.attempts(operation, rich=rich):
@@ -176,7 +177,7 @@ class Stock:
                 return call.made
         return None
 
-    def _calls_for(self, resource: Resource, operations: list[Operation], rich: bool) -> Iterator[ApiCall]:
+    def _calls_for(self, resource: Resource, operations: list[Operation], rich: bool) -> Iterator[Call]:
         for operation in operations[:_MOST_CREATORS_TRIED]:
             self._under_way.add(resource)
             try:
@@ -195,7 +196,7 @@ class Stock:
         )
         return next(listed, None)
 
-    def listed(self, resource: Resource, call: ApiCall) -> Iterator[ApiRecord]:
+    def listed(self, resource: Resource, call: Call) -> Iterator[ApiRecord]:
         """The records in the answer to a call that lists them, or that gives one."""
         trail = list_trail(call.answer, resource.noun) if call.is_accepted else None
         if trail is not None:
@@ -213,7 +214,7 @@ class Stock:
         kinds = [kind_of(self._map.sampler.constraints([each.schema] if each.schema else [])) for each in parameters]
         return [Need(resource, key, kind) for key, kind in zip(resource.keys, kinds or [""] * len(resource.keys))]
 
-    def _look_before_making(self, resource: Resource, call: ApiCall) -> None:
+    def _look_before_making(self, resource: Resource, call: Call) -> None:
         """Some creators answer with a record that was there before, or overwrite it. It must never pass for ours."""
         if resource not in self._found_keys:
             self._found_keys[resource] = set()
@@ -223,10 +224,10 @@ class Stock:
         reader = resource.operations.get("GET")
         if isinstance(own_key, Unique) and not own_key.is_certain and reader:
             path = dict(zip(reader.path_parameters, call.inputs["path"].values()))
-            if self.send(ApiCall(reader, {"path": path}, call.records, call.digits)).is_accepted:
+            if self.send(Call(reader, {"path": path}, call.records, call.digits)).is_accepted:
                 raise UnavailableError("the key that klaus drew is in use")
 
-    def _register(self, resource: Resource, call: ApiCall) -> None:
+    def _register(self, resource: Resource, call: Call) -> None:
         record = ApiRecord(resource, call, is_made=True, trail=record_trail(call.answer, resource.noun))
         options = {need.name: selectors_for(record, need.name, need.kind) for need in self._key_needs(resource)}
         choice = self._key_choices.get(call.operation, (0,) * len(options))
@@ -275,7 +276,7 @@ class Stock:
                 return
         record.selectors.update(first)
 
-    def call_on(self, record: ApiRecord, method: str) -> ApiCall | None:
+    def call_on(self, record: ApiRecord, method: str) -> Call | None:
         """An unsent call at the record's own path, if the document has one and the record's keys are known."""
         operation = record.resource.operations.get(method)
         if operation is None:
@@ -288,7 +289,7 @@ class Stock:
         except UnavailableError:
             return None
 
-    def undoing(self, call: ApiCall) -> ApiCall | None:
+    def undoing(self, call: Call) -> Call | None:
         """The call that deletes what this one made, or what it would have made had it been accepted."""
         record, model = call.made, self._first_made.get(call.operation)
         if model and not call.is_accepted:
@@ -300,7 +301,7 @@ class Stock:
         sent = [part_at(call.inputs, each.trail) for each in record.selectors.values() if each.source == "sent"]
         return self.call_on(record, "DELETE") if all(isinstance(each, (Unique, Need)) for each in sent) else None
 
-    def note_rerun(self, calls: list[ApiCall]) -> None:
+    def note_rerun(self, calls: list[Call]) -> None:
         """A flow has repeated these calls. What it made and could not delete is left behind."""
         deleted = [self.target_of(call) for call in calls if call.operation.method == "DELETE"]
         for record in (call.made for call in calls if call.made):
@@ -327,7 +328,21 @@ class Stock:
         if call is None:
             has_deleter = "DELETE" in record.resource.operations
             self.left_behind.append((record, "its key is not known" if has_deleter else "no operation deletes it"))
-        elif not self.send(call).is_accepted and call.status not in (404, 410):
+            return
+        self.send(call)
+        if call.status in (401, 403, 404) and record.call.credentials:
+            # It belongs to whoever the server took those credentials for.
+            call = call.again()
+            call.credentials = record.call.credentials
+            self.send(call)
+        elif call.status in (301, 307, 308) and re.search(rf"\d{{{UNIQUE_DIGITS}}}", call.location):
+            # An operation has renamed it, to a name that is klaus's own.
+            last = list(call.inputs["path"])[-1]
+            call = Call(
+                call.operation, with_part(call.inputs, ("path", last), call.location), call.records, call.digits
+            )
+            record.is_deleted = self.send(call).is_accepted
+        if not call.is_accepted and call.status not in (404, 410):
             self.left_behind.append((record, f"{call.operation} answered {call.status or 'nothing'}"))
 
 
@@ -345,7 +360,7 @@ def _select(record: ApiRecord, need: Need) -> bool:
     return need.name in record.selectors
 
 
-def _may_be_the_same(record: ApiRecord, read: ApiCall) -> bool:
+def _may_be_the_same(record: ApiRecord, read: Call) -> bool:
     """A wrong key can name another record, as when an id is taken for a number. Its unique values tell."""
     digits = record.call.digits
     is_marked = record.call.answer is not MISSING and digits in to_json(record.call.answer)
