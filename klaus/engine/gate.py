@@ -113,10 +113,10 @@ def _masked_outcome(outcome: Outcome, secrets: Secrets) -> StoredOutcome:
     return stored
 
 
-def _starred(value: Json, names: Sequence[str], secrets: Secrets, *, is_in_list: bool = False) -> Json:
+def _starred(value: Json, names: Sequence[str], secrets: Secrets) -> Json:
     """An outcome takes a value out of its place, and a short secret is known by nothing else."""
     if isinstance(value, list):
-        return [_starred(item, names, secrets, is_in_list=True) for item in value]
+        return [_starred(item, names, secrets) for item in value]
     if isinstance(value, dict):
         if not any(map(is_credential_name, names)):
             return value
@@ -129,6 +129,6 @@ def _starred(value: Json, names: Sequence[str], secrets: Secrets, *, is_in_list:
         if holds_credential(name, text):
             return without_secret_parts(name, text)[0]
     # A wildcard gives values without their names. A cookie's value, such as "dark", is also ordinary data.
-    if (is_in_list or not names) and text in secrets.in_place_only:
+    if isinstance(value, str) and text in secrets.in_place_only:
         return value if secrets.in_place_only[text].startswith(COOKIE_PREFIX) else MASK
     return value

@@ -42,12 +42,12 @@ class _Watched:
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
         self.unresolved, self.note_derived = scope.unresolved, scope.note_derived
-        self.taken: list[tuple[str, Json]] = []
+        self.taken: list[tuple[str, Json, Scope]] = []
 
     def lookup(self, name: str) -> Json:
         value = self.scope.lookup(name)
         if value is not MISSING:
-            self.taken.append((name, value))
+            self.taken.append((name, value, self.scope))
         return value
 
 
@@ -57,7 +57,8 @@ class TapedWorld(World):
         self.keeps_time = not tape.is_replay
         self._tape = tape
         self._secrets = scope.secrets
-        self._watched = _Watched(scope)
+        # It refers to a scope, and scopes refer to this, so it is let go as soon as its request is described.
+        self._watched: _Watched | None = None
         self._flow = flow
 
     @cached_property
@@ -86,19 +87,25 @@ class TapedWorld(World):
         return self._watched
 
     def before_request(self, step: Step, snapshot: JsonObject) -> None:
-        self._secrets.learn(to_json(snapshot), given=True)
-        scope, taken = self._watched.scope, self._watched.taken
-        # A webhook's request is not rendered, so it must not get this one's values.
-        self._watched = _Watched(scope)
-        options = [self._ways_to_describe(name, value, scope) for name, value in taken]
+        secrets = self._secrets
+        headers = {name: value for name, value in snapshot["headers"].items() if not secrets.knows_header(name, value)}
+        secrets.learn(to_json({**snapshot, "headers": headers}), given=True)
+        # A webhook's request is not rendered, and takes no values.
+        taken = self._watched.taken if self._watched else []
+        self._watched = None
 
         def describe() -> Iterator[str]:
+            options = [self._ways_to_describe(name, value, scope) for name, value, scope in taken]
             block = as_written(unrendered(step.request or _without_steps(step.ws)))
             for values in islice(product(*options), _MOST_DESCRIPTIONS):
                 yield to_plain_json([step.name, block, list(values)])
 
-        texts = [(name, to_text(value)) for name, value in taken]
-        secret = [name for (name, _), ways in zip(taken, options) if name.startswith("env.") or ways[0] == MASK]
+        texts = [(name, to_text(value)) for name, value, _ in taken]
+        secret = [
+            name
+            for name, value, scope in taken
+            if name.startswith("env.") or (to_text(value) in secrets.names and not self._is_data(name, value, scope))
+        ]
         is_timed = any(check.key == "duration" for check in step.all_checks())
         self._tape.begin_step(StepNotes(step.name, describe, texts, secret, is_timed))
 
@@ -166,6 +173,8 @@ class TapedWorld(World):
         return holds
 
     def finish(self, captures: JsonObject, passed: bool) -> None:
+        # The last step's notes refer to its scope too.
+        self._tape.begin_step(StepNotes())
         self._tape.finish(captures, passed)
 
 

@@ -12,7 +12,7 @@ from klaus.secrets.search import SecretSearch
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Container, Sequence
+    from collections.abc import Callable, Container, MutableSequence, Sequence
 
     from klaus.core.values import Json
     from klaus.core.wire import Request
@@ -60,7 +60,7 @@ class Secrets:
         self.step: tuple[str, str] | None = None
         self.origins: dict[str, tuple[str, str]] = {}
         # When it is set, it gets each secret of every flow that inherits it, for text that belongs to no one flow.
-        self.collected: list[str] | None = None
+        self.collected: MutableSequence[str] | None = None
 
     def copy(self) -> Secrets:
         """Masking learns from what it reads, and the copy keeps that to itself."""
@@ -202,6 +202,11 @@ class Secrets:
                     if part not in self.names:
                         self.follow(part, name=part_name)
         return masked
+
+    def knows_header(self, name: str, value: str) -> bool:
+        """Whether it is a credential from which there is nothing more to learn."""
+        parts = without_secret_parts(name, value)[1] if is_credential_name(name) else None
+        return parts is not None and all(part in self.names and part not in self._unnumbered for _, part in parts)
 
     def mask_bytes(self, data: bytes) -> bytes:
         return self.mask(data.decode("utf-8", "surrogateescape")).encode("utf-8", "surrogateescape")

@@ -20,8 +20,9 @@ _DEEPEST_INSIDE = 6
 _LONGEST_PASSWORD = 400
 _SURE_HOST = r"[\w.-]+:\d+|[\d.]{7,15}|localhost|\[[\da-fA-F:]+](?::\d+)?"
 _HOST_ENDS = r"""(?![^/?#\s\\"'<>,;)])"""
-# What follows the first colon is a port if it looks like one, unless an unmistakable host comes after an "@".
-_NO_PORT = rf"""(?!(?:\d+|\*\*\*)(?![^/?\s\\"'<>,;)])(?![^\s"@]{{0,100}}@(?:{_SURE_HOST}){_HOST_ENDS}))"""
+# What follows the first colon is prose if it starts with a space. It is a port if it looks like one, unless an
+# unmistakable host comes after an "@".
+_NO_PORT = rf"""(?! )(?!(?:\d+|\*\*\*)(?![^/?\s\\"'<>,;)])(?![^\s"@]{{0,100}}@(?:{_SURE_HOST}){_HOST_ENDS}))"""
 _USERINFO = rf"""://(?:(?P<key>[^/?#\s"\\:@]+)@(?![\w.-]+:[^/\s"]*@)|([^/?#\s"\\:\[]{{0,300}}):{_NO_PORT})"""
 
 # Each reader takes the text, the name, where the name ends and where its value starts.

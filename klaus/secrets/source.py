@@ -27,12 +27,13 @@ _IN_CODE = (
 )
 _LOGIN_OPTION = r"""(?<!\S)(?:-[au]|--user|--auth)[ =]["']?[^\s:]{0,200}:([^\s"']+)"""
 _YAML_ENTRY = r"""(?<![\w-])([\w-]+)["']?\s*[:=]\s*(?=(?:"((?:[^"\\]|\\.)*)|'((?:[^']|'')*)|([^\s{}\[\]][^\n]*)))"""
-_PLACEHOLDER = r"\{\{[^{}]*\}\}"
+# A filter's quoted argument may hold braces of its own.
+PLACEHOLDER = r"\{\{(?:[^{}']|'[^'\n]{0,80}')*\}\}|\{\{[^{}]*\}\}"
 
 
 def places_in_template(template: str) -> list[Place]:
     """A placeholder reads as a number, which can stand wherever a value can."""
-    return find_places(re.sub(_PLACEHOLDER, lambda found: "9" * len(found[0]), template))
+    return find_places(re.sub(PLACEHOLDER, lambda found: "9" * len(found[0]), template))
 
 
 def places_in_code(text: str) -> list[Place]:
@@ -71,7 +72,7 @@ def typed_into(line: str) -> Iterator[tuple[int, int]]:
         if name and not is_path and line[entry.end(1)] != "=":
             places += _parts(name, value, entry.start(group))
     for start, end, _, _ in places:
-        for piece in re.split(f"({_PLACEHOLDER}|\\{{\\{{.*)", line[start:end]):
+        for piece in re.split(f"({PLACEHOLDER}|\\{{\\{{.*)", line[start:end]):
             if piece.strip() and not piece.startswith("{{"):
                 yield start, start + len(piece)
             start += len(piece)

@@ -245,12 +245,13 @@ def test_what_filters_and_set_make_of_a_secret(klaus, serve):
     steps = """
         - name: a
           request: {method: GET, url: $URL}
-          capture: {j: $.jwt, link: $.link}
+          capture: {j: $.jwt, link: $.link, cut: {path: $.jwt, regex: "(cana.+)"}}
         - name: b
           set:
             who: "{{j | jwt | path('$.sub')}}"
             loud: "{{env.X | upper}}"
             half: "{{env.X | split(':') | path('$[1]')}}"
+            copy: "{{cut}}"
             page: "{{link | regex('h/(\\\\w+)')}}"
         - {name: c, assert: {values: [{value: "{{loud}} {{half}} {{who}} {{page}}", equals: x}]}}
     """

@@ -56,6 +56,7 @@ READABLE = {
     "record under a hint": '{"session": {"reference": "§"}}',
     "key of an object": "http://h.test/files?key=photos/§.jpg",
     "address in a path": "http://h.test:8080/users/§@example.test",
+    "cause after a URL": "GET https://api.test: § wants USER:PASSWORD@ before the host",
     "empty parameter": '<a href="/reset?token=">§</a><b class="x">',
     "XML element": "<Key>§</Key><Author>§</Author>",
     "public key": "-----BEGIN PUBLIC KEY-----\n§\n-----END PUBLIC KEY-----",

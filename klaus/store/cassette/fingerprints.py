@@ -33,6 +33,9 @@ def in_order(url: str) -> str:
 
 
 def _pairs_in_order(form: str) -> str:
+    if "%" not in form and "+" not in form:
+        plain = sorted((pair.partition("=") for pair in form.split("&") if pair), key=lambda pair: pair[0])
+        return "&".join([f"{name}={value}" for name, _, value in plain])
     pairs = sorted(query_pairs(f"?{form}"), key=lambda pair: pair[0])
     return "&".join(f"{escaped(name, '&=')}={escaped(value, '&')}" for name, value in pairs)
 

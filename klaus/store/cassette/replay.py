@@ -19,7 +19,7 @@ from klaus.store.cassette.units import DOCUMENTS, UnitId, UnitIds
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Container, Iterator
+    from collections.abc import Callable, Container, Iterator, Sequence
 
     from klaus.core.tape import Descriptions
     from klaus.core.values import Json, JsonObject
@@ -38,16 +38,15 @@ _YEAR_2001 = 978_307_200
 class _Shelf:
     """Lines by what they answer, and then by their caller."""
 
-    def __init__(self) -> None:
+    def __init__(self, entries: Sequence[JsonObject]) -> None:
         self.lines: dict[Key, dict[str, list[JsonObject]]] = {}
         # A unit's first line also holds what belongs to the whole unit.
-        self.first: JsonObject = {}
-
-    def add(self, key: Key, entry: JsonObject) -> list[JsonObject]:
-        self.first = self.first or entry
-        lines = self.lines.setdefault(key, {}).setdefault(to_json(entry.get("caller")), [])
-        lines.append(entry)
-        return lines
+        self.first = entries[0] if entries else {}
+        for entry in entries:
+            caller = str(entry.get("caller"))
+            self.lines.setdefault(_key_of(entry), {}).setdefault(caller, []).append(entry)
+            if "stepHash" in entry:
+                self.lines.setdefault(("", entry["stepHash"], None), {}).setdefault(caller, []).append(entry)
 
     @cached_property
     def requests(self) -> dict[str, str]:
@@ -62,17 +61,22 @@ class _Shelf:
         return Nearest(self.requests.values())
 
 
+def _key_of(entry: JsonObject) -> Key:
+    if "flow" in entry:
+        return entry["method"], in_order(entry["url"]), entry.get("bodyHash", "")
+    # The original masked less than we do.
+    return entry["method"], in_order(Secrets().mask(entry["url"])), None
+
+
 class Playback:
     """A missing cassette is each step's error; a damaged one is a LoadError."""
 
     def __init__(self, folder: str, project: Project, data_file: str | None) -> None:
         self._ids = UnitIds(project, data_file)
         self.fault: str | None = None
-        self._by_unit: dict[UnitId, _Shelf] = {}
+        self._by_unit: dict[UnitId, list[JsonObject]] = {}
         # For a flow that was recorded only with another environment or data file.
-        self._by_flow: dict[tuple[str, int], _Shelf] = {}
-        # For a request that this flow has not recorded: the answers that the first to send it got.
-        self.by_anyone = _Shelf()
+        self._by_flow: dict[tuple[str, int], list[JsonObject]] = {}
         # The name and digest of each value that a recorded flow captured.
         self.captured: set[tuple[str, str]] = set()
         self.expiring_cookies: set[str] = set()
@@ -87,31 +91,32 @@ class Playback:
 
     def _add(self, entry: JsonObject) -> None:
         unit = UnitId.of(entry)
-        if "flow" in entry:
-            key: Key = (entry["method"], in_order(entry["url"]), entry.get("bodyHash", ""))
-        else:
-            # The original masked less than we do.
-            key = (entry["method"], in_order(Secrets().mask(entry["url"])), None)
-        if unit not in self._by_unit:
-            self._by_unit[unit] = _Shelf()
-            self._by_flow.setdefault((unit.flow, unit.iteration), self._by_unit[unit])
-        lines = self._by_unit[unit].add(key, entry)
-        self.by_anyone.lines.setdefault(key, {}).setdefault(to_json(entry.get("caller")), lines)
-        if "stepHash" in entry:
-            self._by_unit[unit].add(("", entry["stepHash"], None), entry)
+        lines = self._by_unit.setdefault(unit, [])
+        lines.append(entry)
+        self._by_flow.setdefault((unit.flow, unit.iteration), lines)
         self.captured.update((name, str(value)) for name, value in entry.get("captured", {}).items())
         for cookie in map(str, cookies_of(entry)):
             if re.search(r"(?i);\s*(?:expires|max-age)=", cookie):
                 self.expiring_cookies.add(COOKIE_PREFIX + cookie.partition("=")[0])
 
+    @cached_property
+    def by_anyone(self) -> _Shelf:
+        """For a request that a flow has not recorded: the answers that the first to send it got."""
+        shared = _Shelf(())
+        for entries in self._by_unit.values():
+            for key, by_caller in _Shelf(entries).lines.items():
+                for caller, lines in by_caller.items() if key[0] else ():
+                    shared.lines.setdefault(key, {}).setdefault(caller, lines)
+        return shared
+
     def tape_for(self, flow: Flow, environment_file: str, iteration: int | None, secrets: Secrets) -> Replayer:
         unit = self._ids.next(flow.file, environment_file, iteration)
         own = self._by_unit.get(unit) or self._by_unit.get(unit._replace(repeat=0))
-        return Replayer(self, unit.flow, own or self._by_flow.get((unit.flow, unit.iteration), _Shelf()), secrets)
+        return Replayer(self, unit.flow, _Shelf(own or self._by_flow.get((unit.flow, unit.iteration), ())), secrets)
 
     def documents(self, secrets: Secrets) -> Transport:
         """Answers for the OpenAPI document that the recording fetched."""
-        return Replayer(self, DOCUMENTS.flow, self._by_unit.get(DOCUMENTS, _Shelf()), secrets.copy())
+        return Replayer(self, DOCUMENTS.flow, _Shelf(self._by_unit.get(DOCUMENTS, ())), secrets.copy())
 
 
 class Replayer(Reel):
@@ -143,7 +148,7 @@ class Replayer(Reel):
     def _find(self, question: Question) -> JsonObject:
         """Repeats get their answers in recorded order, and then the last one again."""
         another_caller = None
-        for shelf in (self._own, self._playback.by_anyone):
+        for shelf in self._shelves():
             may_have_expired = self._playback.expiring_cookies if shelf is self._own else ()
             # A line with the very same cookies comes before one that lacks some.
             for key, lacking in ((key, each) for key in self._keys(question) for each in ((), may_have_expired)):
@@ -155,6 +160,11 @@ class Replayer(Reel):
         wanted = f"{question.request.label} {question.url}"
         reason = _other_caller(another_caller[0], question) if another_caller else self._nearest(wanted)
         raise StepError(f'no recorded response for "{wanted}" in replay mode{reason}; --record it again')
+
+    def _shelves(self) -> Iterator[_Shelf]:
+        """The shared one is only built when a flow's own lines fall short."""
+        yield self._own
+        yield self._playback.by_anyone
 
     def _next_of(self, groups: list[list[JsonObject]]) -> JsonObject:
         """A line stands under two keys, and is used up whichever of them finds it.

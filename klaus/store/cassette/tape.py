@@ -26,7 +26,7 @@ class Question:
     def __init__(self, request: Request, body: str, caller: Caller, step: StepNotes, number: int, secrets: Secrets):
         self.request = request
         self.caller = caller
-        self.body_digest = body_digest(request, body, secrets)
+        self.body_digest = body and body_digest(request, body, secrets)
         self.url = secrets.mask(request.url)
         self._body = body
         self._step = step
@@ -81,6 +81,7 @@ class Reel:
     def _question(self, request: Request) -> Question:
         body = body_text(request)
         caller = self._callers.of(request, body, self._step, is_replay=self.is_replay)
-        self._secrets.learn(to_json(request.headers))
+        # For what `auth` and the cookie jar have added.
+        self._secrets.mask_credential_headers(request.headers)
         self._sent += not request.is_for_token
         return Question(request, body, caller, self._step, self._sent, self._secrets)
