@@ -91,7 +91,9 @@ class Callers:
         if origin := self._secrets.origins.get(value):
             file, step_name = origin
             # A needed flow may be edited and recorded again without this one, so its steps go unnamed.
-            received = [f"{file}#{step_name}"] if file == self._flow else [f"{file} {name}" for name in names] or [file]
+            received = [f"{file} {name}" for name in names] or [file]
+            if file == self._flow:
+                received = [f"{file}#{step_name}"]
         return [self._process_variables.get(value, []), received, [f"{self._flow} {name}" for name in names]]
 
 

@@ -141,7 +141,8 @@ class Recorder(Reel):
         for name, parts in self._parts.items():
             # Any other part comes out of the recorded answer as it did out of the real one.
             received = [part if isinstance(part, str) and part in self._secrets.origins else "" for part in parts]
-            self._generated.update({name: list(received)} if any(received) else {})
+            if any(received):
+                self._generated[name] = list(received)
         fields = {
             "generated": {name: [_stand_in(each, redactor) for each in made] for name, made in self._generated.items()},
             "inherited": {name: value for name, value in self._used.items() if redactor.leaves_alone(value)},

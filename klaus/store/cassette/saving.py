@@ -133,7 +133,8 @@ def _unreached(old: list[JsonObject], new: list[JsonObject], recorded: UnitRecor
         # A step that ran may have stopped short of its last turns. The lines of release 1.0 name no step.
         elif not recorded.passed and _request(entry) not in asked:
             is_later_turn = step in recorded.steps and seen[step] > turns[step]
-            yield from [entry] if is_later_turn or not step else ()
+            if is_later_turn or not step:
+                yield entry
 
 
 def _request(entry: JsonObject) -> tuple[str, str]:
