@@ -13,6 +13,7 @@ from klaus.core.files import relative_path
 from klaus.core.values import MISSING, parse_json, to_json, without_empty
 from klaus.engine.frame import Cancellation
 from klaus.flow.environment import environment_names
+from klaus.flow.format.request import DEFAULT_TIMEOUT_MS
 from klaus.flow.loading import Loader
 from klaus.net.http.multipart import guess_type
 from klaus.yaml.document import parse_document
@@ -95,8 +96,8 @@ def single_flow(fields: JsonObject, loader: Loader, *, confined: bool) -> Flow:
 
 
 def _as_socket(request: JsonObject) -> JsonObject:
-    names = {"url": "url", "headers": "headers", "auth": "auth", "timeoutMs": "maxDurationMs"}
-    socket = {theirs: request[ours] for ours, theirs in names.items() if ours in request}
+    socket = {key: request[key] for key in ("url", "headers", "auth") if key in request}
+    socket["maxDurationMs"] = request.get("timeoutMs", DEFAULT_TIMEOUT_MS)
     return {**socket, "send": [request["body"]]} if "body" in request else socket
 
 

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import os
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from klaus.core.errors import UsageError
 from klaus.core.files import is_inside, relative_path
-from klaus.store.history.runs import is_a_test, latest_records, unpassed_units
+from klaus.store.history.runs import MOST_RUNS_SEARCHED, absolute_path, is_a_test, latest_records, unpassed_units
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
     from klaus.app.options import RunOptions
+    from klaus.engine.plan import Plan
 
 
 def narrow_to_failed(options: RunOptions, warn: Callable[[str], None]) -> bool:
@@ -42,3 +44,21 @@ def narrow_to_failed(options: RunOptions, warn: Callable[[str], None]) -> bool:
     options.only = only
     options.paths = options.paths or sorted({relative_path(file) for file, _ in only})
     return bool(only)
+
+
+def refuse_another_environment(plan: Plan) -> None:
+    """For a rerun that names no environment: a pass in the usual one says nothing of a failure in another."""
+    pending = {os.path.abspath(target.flow.file): target for target, _, _ in plan.entries()}
+    for record in islice(latest_records(), MOST_RUNS_SEARCHED):
+        last: dict[str, list[str]] = {}
+        for file, _, environment in record.about["flows"] if is_a_test(record.about) else ():
+            last.setdefault(absolute_path(record.about, file), []).append(environment)
+        for file in pending.keys() & last.keys():
+            target = pending.pop(file)
+            if target not in plan.needed and any(last[file]) and target.environment.name not in last[file]:
+                raise UsageError(
+                    f'{target.flow.file} last ran in the environment "{last[file][0]}"; '
+                    "say with --env or --env-file where to run it again"
+                )
+        if not pending:
+            return

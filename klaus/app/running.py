@@ -11,7 +11,7 @@ from klaus.app.options import is_remote
 from klaus.app.wiring import Wiring
 from klaus.core.errors import LoadError, UsageError, did_you_mean
 from klaus.core.outcomes import cut
-from klaus.core.results import ERROR, FAILED, NOTHING_CHECKED, WHOLE_RUN
+from klaus.core.results import ERROR, FAILED, NOTHING_CHECKED
 from klaus.core.values import encode, to_json
 from klaus.engine.frame import Cancellation
 from klaus.engine.run import Run
@@ -141,7 +141,7 @@ class PreparedRun:
             drive(run)
             if service:
                 service.conclude(run, warn)
-            if run.result.interrupted and not any(flow.name == WHOLE_RUN for flow in run.result.flows):
+            if run.result.interrupted:
                 run.add_verdict("interrupted", ERROR, {"assertions": [], "error": "the run was interrupted"})
             self._settle_contract(run, warn)
             if self._cassette:

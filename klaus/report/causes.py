@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from itertools import groupby
 from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
 
 from klaus.core.values import to_json, to_wire_text
 from klaus.report.verdict import failed_steps
@@ -20,6 +19,7 @@ if TYPE_CHECKING:
 # Failures of one kind that differ in more ways than this differ in their data, and so count as one cause.
 MOST_VARIANTS = 3
 _COMPARED_CHARACTERS = 1000
+_ORIGIN_AND_PATH = re.compile(r"((?:\w+://)?[^/?]*)([^?]*)")
 # Ids, times and counts differ from one failure to the next whatever the cause.
 _WORD_WITH_A_DIGIT = re.compile(r"\b[A-Za-z_-]*\d[\w-]*")
 
@@ -46,7 +46,8 @@ def causes_of(run: RunResult) -> list[Cause]:
     kinds: dict[str, dict[str, list[int]]] = {}
     failures = failed_steps(run)
     for index, (_, step) in enumerate(failures):
-        kind, variant = signature(step.detail())
+        # An error may name its own step.
+        kind, variant = (each.replace(f'"{step.name}"', "") for each in signature(step.detail()))
         kinds.setdefault(kind, {}).setdefault(variant, []).append(index)
     groups: list[list[int]] = []
     for variants in kinds.values():
@@ -68,24 +69,24 @@ def signature(detail: Detail) -> tuple[str, str]:
             return f"status {each.get('actual')}", _without_particulars(body, url)
     if not failed:
         error = detail.get("error", "")
-        return _without_particulars(error, url), _without_particulars(error, url, keep_digits=True)
+        return _without_particulars(error, url), _without_path(error, url)
     # A check with no subject, such as the contract's, is told by its sentence.
     checks = {f"{each['kind']} {each.get('subject') or _without_particulars(each['message'], url)}" for each in failed}
     values = [[each.get("expected"), each.get("actual")] for each in failed]
     return ", ".join(sorted(checks)), to_json(values)[:_COMPARED_CHARACTERS]
 
 
-def _without_particulars(text: str, url: str, *, keep_digits: bool = False) -> str:
+def _without_path(text: str, url: str) -> str:
     """The origin stays, as one server that is down is not the same cause as another."""
-    text = text[:_COMPARED_CHARACTERS]
-    try:
-        parts = urlsplit(url)
-    except ValueError:
-        return text.replace(url, "")
-    for particular in (f"?{parts.query}", parts.path):
-        if len(particular) > 1:
-            text = text.replace(particular, "")
-    return text if keep_digits else _WORD_WITH_A_DIGIT.sub("#", text)
+    parts = _ORIGIN_AND_PATH.match(url)
+    assert parts
+    pieces = text[:_COMPARED_CHARACTERS].split(url) if url else [text[:_COMPARED_CHARACTERS]]
+    path = parts[2] if len(parts[2]) > 1 else ""
+    return parts[1].join(piece.replace(path, "") for piece in pieces)
+
+
+def _without_particulars(text: str, url: str) -> str:
+    return _WORD_WITH_A_DIGIT.sub("#", _without_path(text, url))
 
 
 def _places(failures: list[Failure]) -> Iterator[tuple[str, int]]:

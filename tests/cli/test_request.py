@@ -148,3 +148,16 @@ def test_a_stream_is_printed_as_it_arrives(klaus, serve, media_type, frame, show
     assert first == shown.format('{"token": "***"}') + "\n"
     assert process.stdout.read().splitlines() == [shown.format(number) for number in range(150)]
     assert process.wait(20) == 0
+
+
+def test_a_stream_that_is_cut_short_says_so(klaus, serve):
+    is_over = threading.Event()
+
+    def items():
+        yield "data: first\n\n"
+        is_over.wait(20)
+
+    url = serve(lambda _: (200, {"Content-Type": "text/event-stream"}, items())).url
+    result = klaus.run("request", url, "-q", "--timeout", 500)
+    is_over.set()
+    assert (result.code, result.stdout, "stopped reading after 500ms" in result.stderr) == (0, "first\n", True)

@@ -59,6 +59,16 @@ def test_flows_that_a_failure_kept_from_running_count_as_not_passed(klaus, serve
         assert rerun(klaus, server, "api") == (0, again)
 
 
+def test_a_failure_in_one_environment_is_not_cleared_in_another_unasked(klaus, server):
+    flow(klaus, server, "a", "{{site}}", head="env: local")
+    for name in ("local", "staging"):
+        klaus.write(f"environments/{name}.yaml", f"site: {name}")
+    server.broken.add("/staging")
+    klaus.run("run", "api", "-e", "staging")
+    assert rerun(klaus, server) == (1, [])
+    assert rerun(klaus, server, "-e", "staging") == (4, ["/staging"])
+
+
 def test_without_history_there_is_nothing_to_go_by(klaus, server):
     flow(klaus, server, "a")
     assert rerun(klaus, server, "api") == (1, [])

@@ -45,4 +45,4 @@ def test_allow_host_binds_a_detour_that_a_file_names(klaus, serve, setting):
     write_flow(klaus, server.url, "- {name: get, request: {method: GET, url: $URL}}", head="env: ci")
     klaus.write("environments/ci.yaml", setting.replace("PORT", str(server.port)))
     result = klaus.run("run", "flow.yaml", "--allow-host", "127.0.0.1")
-    assert (result.code, server.requests, setting.partition(":")[0] in result.stderr) == (1, [], True)
+    assert (result.code, server.requests, setting.partition(":")[0] in result.stdout) == (3, [], True)

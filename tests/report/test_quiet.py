@@ -45,12 +45,13 @@ def test_different_causes_stay_apart(klaus, serve):
     targets = ["/?why=disk", "/?why=disk", "/?why=lock", "/status/404"]
     steps = [f"request: {{method: GET, url: '$URL{target}'}}, assert: {{status: 200}}" for target in targets]
     steps += [f"request: {{method: GET, url: $URL}}, assert: {{body: [{{path: $.{key}, equals: 1}}]}}" for key in "aab"]
-    steps += [f"request: {{method: GET, url: 'http://127.0.0.1:1/{path}'}}" for path in ("users", "orders")]
+    steps += [f"request: {{method: GET, url: 'http://127.0.0.1:1/{path}'}}" for path in ("1", "orders")]
+    steps += ["request: {method: GET, url: $URL}, capture: {id: $.id}"] * 2
     listed = "".join(f"- {{name: s{number}, continueOnError: true, {step}}}\n" for number, step in enumerate(steps))
     write_flow(klaus, serve(answer).url, listed)
     found = steps_of(klaus.run("run", "flow.yaml", "-q"))
     counts = {step["name"]: step.get("sameCause", {}).get("count", 0) for step in found}
-    assert counts == {"s0": 1, "s2": 0, "s3": 0, "s4": 1, "s6": 0, "s7": 1}
+    assert counts == {"s0": 1, "s2": 0, "s3": 0, "s4": 1, "s6": 0, "s7": 1, "s9": 1}
 
 
 def test_rows_that_fail_alike_are_listed_as_ranges(klaus, serve):

@@ -22,7 +22,6 @@ from klaus.store.home import home_folder, make_home
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any
 
     from klaus.app.service.process import ServiceProcess
     from klaus.app.wiring import Wiring
@@ -53,7 +52,7 @@ class AwaitedService:
         self._template = self._options.wait_for or "{{baseUrl}}"
         self._process: ServiceProcess | None = None
         self._fault: str | None = None
-        self._captured: Any = deque(maxlen=_MOST_SECRETS)
+        self._captured: deque[str] = deque(maxlen=_MOST_SECRETS)
 
     def __enter__(self) -> AwaitedService:
         return self

@@ -13,10 +13,11 @@ from klaus.cli.options import Command, Option, name_and_value, whole_number
 from klaus.cli.run_options import DETAIL, HISTORY, NETWORK, SERVICE, VARIABLES, refuse_together, shared_options
 from klaus.cli.running import Interruption, exit_code, show_warnings
 from klaus.core.errors import UsageError
-from klaus.core.results import ERROR, FAILED, SKIPPED, Listener
+from klaus.core.results import ERROR, FAILED, PASSED, SKIPPED, Listener
 from klaus.core.values import to_json, without_empty
 from klaus.core.wire import EVENT_STREAM
 from klaus.flow.config import load_config
+from klaus.flow.format.request import DEFAULT_TIMEOUT_MS
 from klaus.flow.project import Project
 from klaus.report.answer import AnswerText
 from klaus.report.text import flow_heading, step_lines
@@ -42,7 +43,11 @@ COMMAND = Command(
         Option("--needs FLOW", "First run this flow, for its captures and cookies. Repeatable.", repeats=True),
         Option("--save FILE", "Write the request as a flow that asserts the status which came."),
         Option("-L, --location", "Follow redirects."),
-        Option("--timeout MS", "Give up, or stop reading a stream, after this long. Default 30000.", whole_number(1)),
+        Option(
+            "--timeout MS",
+            f"Give up, or stop reading a stream, after this long. Default {DEFAULT_TIMEOUT_MS}.",
+            whole_number(1),
+        ),
         Option("-o, --output FILE", "Save the body in this file, as it came."),
         Option("-q, --quiet", "Print only the body."),
         Option("--json", "Print the whole step as JSON, once it is over."),
@@ -164,6 +169,7 @@ class _Printer(Listener):
         self._console = console
         self._unmasked = unmasked
         self._is_json = arguments.json
+        self._timeout_ms = arguments.timeout or DEFAULT_TIMEOUT_MS
         self._has_head = not arguments.quiet
         self._text = AnswerText(colour=console.colour, indents=console.stdout.is_terminal)
         self.follows_streams = not arguments.json
@@ -195,6 +201,8 @@ class _Printer(Listener):
         elif response and not step.timeline:
             head = self._text.head(response, step.duration_ms) if self._has_head else ""
             console.stdout.write(head + self._text.body(response))
+        if step.timeline and step.status == PASSED and step.duration_ms >= self._timeout_ms:
+            console.error(f"stopped reading after {self._timeout_ms}ms; --timeout sets that")
         if step.status == SKIPPED:
             console.error("the request was not sent")
         elif "error" in whole:

@@ -45,6 +45,10 @@ def run_once(arguments: Arguments, console: Console, inputs: set[str]) -> int:
             output.show_result(result)
             return reporting.conclude(result)
         prepared = PreparedRun(options, project, interruption)
+        if arguments.failed and not (arguments.env or arguments.env_file):
+            from klaus.app.rerun import refuse_another_environment
+
+            refuse_another_environment(prepared.plan)
         inputs.update(prepared.input_files.files)
         reporting.prepare(prepared.input_files)
         show_warnings(prepared.warnings, console)
