@@ -62,11 +62,14 @@ class Recording:
         self._documents = Recorder(self, DOCUMENTS, (), transport, secrets.copy())
         return self._documents
 
-    def save(self) -> None:
+    def save(self) -> str | None:
+        """Gives a warning, if there is one."""
         if self._documents:
             self._documents.finish({}, passed=True)
         units = {unit: self.units[unit] for unit in (*self._order, DOCUMENTS) if unit in self.units}
-        save(self._folder, units, self._row_count)
+        if stale := save(self._folder, units, self._row_count):
+            return f"these 1.0 recordings are stale if they need a flow that was recorded now: {', '.join(stale)}"
+        return None
 
 
 class Recorder(Reel):

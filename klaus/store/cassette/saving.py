@@ -37,11 +37,21 @@ class UnitRecording:
         self.passed = passed
 
 
-def save(folder: str, units: Mapping[UnitId, UnitRecording], row_count: int) -> None:
+def save(folder: str, units: Mapping[UnitId, UnitRecording], row_count: int) -> list[str]:
+    """Gives the flows whose lines may have gone stale."""
     file = cassette_file(folder)
     with _alone(f"{file}.lock"):
         stored = read_lines(folder) if os.path.exists(file) else []
         write_atomically(file, (line + b"\n" for line in _merged(stored, units, row_count)))
+    return _stale([entry for _, entry in stored if isinstance(entry, dict)], units)
+
+
+def _stale(stored: list[JsonObject], units: Mapping[UnitId, UnitRecording]) -> list[str]:
+    """Release 1.0 did not keep what a flow inherited, so a login that is recorded again may strand its lines."""
+    older = {entry["flow"] for entry in stored if is_from_first_release(entry)}
+    if not any(unit.flow in older and recorded.fields["captured"] for unit, recorded in units.items()):
+        return []
+    return sorted(older.difference(unit.flow for unit in units))
 
 
 @contextmanager
