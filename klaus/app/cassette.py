@@ -8,6 +8,8 @@ from klaus.flow.dependants import secrets_of_dependants
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from klaus.app.wiring import Wiring
     from klaus.core.tape import Tape
     from klaus.core.wire import Transport
@@ -54,10 +56,10 @@ class CassetteUse:
         assert self._recording
         return self._recording.documents(secrets, self._wiring.transports[environment])
 
-    def save(self, run: Run) -> None:
+    def save(self, run: Run, warn: Callable[[str], None]) -> None:
         try:
-            if self._recording:
-                self._recording.save()
+            if self._recording and (warning := self._recording.save()):
+                warn(warning)
         except (OSError, LoadError) as error:
             cause = getattr(error, "strerror", error)
             message = f"failed to write the cassette in {self._wiring.options.record}: {cause}"

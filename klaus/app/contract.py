@@ -22,12 +22,15 @@ def open_contract(options: RunOptions, transport: Transport, scope: Scope) -> Co
     from klaus.openapi.contract import load_contract
 
     baseline = Baseline(options.baseline, options.update_baseline) if options.baseline else None
-    source = options.openapi or ""
+    return load_contract(document_address(options.openapi or "", scope), transport, baseline)
+
+
+def document_address(source: str, scope: Scope) -> str:
+    """A URL may hold templates, as in {{baseUrl}}/openapi.json."""
     try:
-        source = render(compile_template(source), scope) if is_remote(source) else source
+        return str(render(compile_template(source), scope)) if is_remote(source) else source
     except StepError as error:
-        raise UsageError(f"--openapi: {error}") from None
-    return load_contract(source, transport, baseline)
+        raise UsageError(f"the address of the OpenAPI document: {error}") from None
 
 
 def coverage_shortfall(coverage: JsonObject, least: float) -> JsonObject | None:

@@ -145,7 +145,7 @@ class PreparedRun:
                 run.add_verdict("interrupted", ERROR, {"assertions": [], "error": "the run was interrupted"})
             self._settle_contract(run, warn)
             if self._cassette:
-                self._cassette.save(run)
+                self._cassette.save(run, warn)
             self._tell_of_snapshots(warn)
             if history:
                 history.run_ended(run.result)

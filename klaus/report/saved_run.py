@@ -62,9 +62,14 @@ def _step(saved: JsonObject, is_idle: bool) -> StepResult:
     detail = {"assertions": [], **{key: value for key, value in saved.items() if key not in _OUTSIDE_DETAIL}}
     for side in (detail[key] for key in ("request", "response") if key in detail):
         side.setdefault("headers", {})
+    if "wsMessages" in detail:
+        # Reports read a WebSocket's messages where history has them.
+        messages = [each["data"] for each in detail.pop("wsMessages")]
+        detail["response"] = {"status": 101, "headers": {}, "body": messages}
     step = StepResult(saved["name"], saved["status"], saved.get("startedAt", ""), saved["durationMs"], to_json(detail))
     step.http_status = saved.get("response", {}).get("status")
     step.attempts = saved.get("attempts")
     step.location = saved.get("location")
+    # The JSON tells this of the whole run only.
     step.is_idle = is_idle
     return step

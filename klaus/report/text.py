@@ -78,7 +78,7 @@ def flow_heading(flow: FlowResult) -> str:
 
 def step_lines(flow: FlowResult, step: StepResult, *, colour: bool, unmasked: bool, longest_body: int = LIMIT) -> str:
     if step.status == PASSED:
-        return paint(f"  PASS {visible(step.name)}{_figures(step)}", PASSED, colour) + "\n"
+        return paint(f"  PASS {visible(step.name)}{'' if step.is_idle else _figures(step)}", PASSED, colour) + "\n"
     detail = step.detail(unmasked=unmasked)
     head = f"{_LABELS[step.status]} {step.name}"
     if step.status in (ERROR, SKIPPED):

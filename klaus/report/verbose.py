@@ -6,7 +6,7 @@ from klaus.core.outcomes import cut
 from klaus.core.results import Listener
 from klaus.core.values import parse_json, to_wire_text
 from klaus.core.wire import is_websocket
-from klaus.report.curl import curl_command
+from klaus.report.curl import repeat_with_curl
 from klaus.report.escape import visible
 
 TYPE_CHECKING = False
@@ -39,7 +39,9 @@ class VerboseOutput(Listener):
         )
         if "error" in whole:
             lines.append(f"* {whole['error']}")
-        lines.append(f"* {curl_command(whole['request'], self._network_of(flow.file))}")
+        network = self._network_of(flow.file)
+        if curl := repeat_with_curl(whole, vars(network) if network else None):
+            lines += (f"* {line}" for line in curl if line)
         self._write("".join(f"{visible(line)}\n" for line in lines))
 
 

@@ -196,7 +196,8 @@ def test_verbose_shows_each_hop_with_timings_and_a_curl_line(klaus, serve):
     result = klaus.run("run", "flow.yaml", "--verbose")
     assert result.statuses == ["passed"]
     lines = [line for line in result.stderr.splitlines() if line.startswith(("> GET", "< 2", "< 3", "* curl"))]
-    assert lines == [f"> GET {server.url}/a", "< 302", f"> GET {server.url}/b", "< 200", f"* curl {server.url}/a"]
+    assert lines[:-1] == [f"> GET {server.url}/a", "< 302", f"> GET {server.url}/b", "< 200"]
+    assert lines[-1].startswith(f"* curl {server.url}/a -L ")
     assert result.stderr.count("first byte") == 2
 
 
