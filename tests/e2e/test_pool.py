@@ -25,6 +25,15 @@ HOOKS = {
     "no semaphores": "import sys; sys.modules['_multiprocessing'] = None",
     "no fork": "import os\ndef refuse(): raise PermissionError\nos.fork = refuse",
 }
+FEW_THREADS = """
+import threading
+start = threading.Thread.start
+def start_unless_too_many(thread):
+    if threading.active_count() > 12:
+        raise RuntimeError("can't start new thread")
+    start(thread)
+threading.Thread.start = start_unless_too_many
+"""
 
 
 def workers_of(process):
@@ -250,6 +259,15 @@ def test_under_a_memory_limit_fewer_workers_do_the_whole_run(scenario, megabytes
     )
     assert json.loads(scenario.finish(process))["status"] == "passed"
     assert len(scenario.requests("/items")) == ROWS
+
+
+@pytest.mark.parametrize("scenario", ["fork"], indirect=True)
+def test_where_only_some_threads_can_start_no_process_competes_for_them(scenario):
+    scenario.klaus.write("site/sitecustomize.py", FEW_THREADS)
+    process = scenario.start("--jobs", "32")
+    scenario.was_asked.wait(TIMEOUT_S)
+    assert workers_of(process) == []
+    assert json.loads(scenario.finish(process))["status"] == "passed"
 
 
 @pytest.mark.parametrize("scenario", ["fork"], indirect=True)

@@ -49,8 +49,10 @@ class Pool:
 
     def start(self, units: Units, first: int, end: int) -> Tickets | None:
         """The tickets that the workers will take, or None if they cannot be started. Nothing has been sent then."""
-        # Each worker needs a process and two threads, and the executor hangs if its own two threads cannot start.
-        if run_on_threads(3 * self.size + 2, lambda: None) < 3 * self.size + 2:
+        # A limit on threads binds all the processes together, and one that meets it halfway would crash or hang.
+        # Besides its share, each worker takes two and may need one here for a token, and the executor takes two.
+        needed = self._threads + 3 * self.size + 2
+        if run_on_threads(needed, lambda: None) < needed:
             return None
         try:
             self._tickets = self._launch(units, first, end)
