@@ -2,7 +2,9 @@
 
 import itertools
 import json
+import shutil
 import threading
+from pathlib import Path
 
 import pytest
 from support.flows import always, echo, write_flow
@@ -110,3 +112,10 @@ def test_a_replay_never_replaces_a_download_with_stand_ins(klaus, serve, body, i
     (klaus.root / "key.json").unlink()
     assert klaus.run("run", "flow.yaml", "--replay", "tape").code == 0
     assert json.loads(klaus.read("key.json")).keys() == body.keys()
+
+
+def test_flows_of_release_1_0_are_named_when_their_login_is_recorded_again(klaus, serve):
+    shutil.copytree(Path(__file__).with_name("release-1.0"), klaus.root, dirs_exist_ok=True)
+    url = serve(always({"token": "tk_1", "refresh": "eyJ", "plan": "another"})).url
+    result = klaus.run("run", "login.yaml", "--var", f"base={url}", "--record", "tape", env={"PW": "dummy"})
+    assert (result.code, "stale" in result.stderr, "shop.yaml" in result.stderr) == (0, True, True)
