@@ -45,8 +45,8 @@ endif
 windows: export WINEPREFIX = $(WINDOWS)/prefix
 windows: $(TOOLS) $(WINDOWS)/conda/python.exe
 	@mkdir -p "$(WINEPREFIX)" && cp tests/support/wine-python "$(WINDOWS)/python"
-	@wineserver --persistent; WINEDEBUG=-all wine wineboot >/dev/null 2>&1 </dev/null
-	trap 'wineserver --kill' EXIT; KLAUS_TEST_PYTHON="$(WINDOWS)/python" KLAUS_TEST_WINDOWS=1 \
+	@(wineserver --persistent; wine wineboot) >/dev/null 2>&1 </dev/null
+	trap 'wineserver --kill 2>/dev/null' EXIT; KLAUS_TEST_PYTHON="$(WINDOWS)/python" KLAUS_TEST_WINDOWS=1 \
 		$(BIN)/python -m pytest -q -rfE $(or $(ARGS),-n auto tests/e2e)
 
 $(WINDOWS)/conda/python.exe:

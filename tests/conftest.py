@@ -7,7 +7,14 @@ import time
 
 import pytest
 from support.api import Running, Served
-from support.cli import PYTHON, REPO, TIMEOUT_S, Klaus
+from support.cli import ON_WINDOWS, PYTHON, REPO, TIMEOUT_S, Klaus
+from support.windows import NOT_ON_WINDOWS
+
+
+def pytest_runtest_setup(item):
+    for name, reason in NOT_ON_WINDOWS.items():
+        if ON_WINDOWS and item.name.startswith(name):
+            pytest.skip(reason)
 
 
 @pytest.fixture(scope="session")

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
 
 _ABANDONED_SECONDS = 600
+_TRIES_ON_WINDOWS = 50
+_SECONDS_BETWEEN_TRIES = 0.02
 _NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 
 
@@ -51,10 +53,20 @@ def _replace(target: str, chunks: Iterable[bytes], mode: int | None) -> None:
             os.fsync(descriptor)
         if mode is not None:
             os.chmod(temporary, mode)
-        os.replace(temporary, target)
+        _move(temporary, target)
     except BaseException:
         os.unlink(temporary)
         raise
+
+
+def _move(temporary: str, target: str) -> None:
+    """Windows refuses while anyone has the target open, as another klaus or a virus scanner may for a moment."""
+    for _ in range(_TRIES_ON_WINDOWS if os.name == "nt" else 0):
+        with suppress(PermissionError):
+            os.replace(temporary, target)
+            return
+        time.sleep(_SECONDS_BETWEEN_TRIES)
+    os.replace(temporary, target)
 
 
 def _sweep(folder: str) -> None:

@@ -10,10 +10,11 @@ from urllib.parse import unquote_plus
 
 from klaus.core.clock import parse_iso_time
 from klaus.core.values import parse_json, without_empty
+from klaus.importers.blocks import request_block
 from klaus.importers.browser import name_for, share_origins, without_browser_headers
 from klaus.importers.fields import object_of, objects, text_of
 from klaus.importers.model import ImportedFlow, ImportedStep, Names, UntranslatableError, placeholder
-from klaus.importers.requests import ImportedRequest, request_block, upload
+from klaus.importers.requests import ImportedRequest, upload
 from klaus.importers.scripts.assertions import json_path
 from klaus.importers.secrets import ExtractedSecrets
 from klaus.importers.variables import klaus_name

@@ -6,10 +6,12 @@ import re
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
+from klaus.secrets.source import PLACEHOLDER as PLACEHOLDER_PATTERN
+
 if TYPE_CHECKING:
     from klaus.core.values import JsonObject
 
-PLACEHOLDER = re.compile(r"(\{\{(?:[^{}']|'[^'\n]{0,80}')+\}\}|\{\{[^{}]+\}\})")
+PLACEHOLDER = re.compile(f"({PLACEHOLDER_PATTERN})")
 NO_TIMEOUT = {"timeoutMs": 3_600_000}
 """For the flow of a tool that waits for ever. A flow needs some deadline, and no test waits an hour for an answer."""
 

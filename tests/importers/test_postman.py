@@ -205,6 +205,17 @@ def test_a_token_request_keeps_its_parameters(klaus, serve):
     assert (server.requests[0].target, server.requests[0].body) == ("/?v=a+b", form)
 
 
+def test_a_random_password_is_no_credential():
+    result = Imported(collection(item("a", "http://h/?password={{$randomPassword}}")))
+    assert (result.secrets, result.notes) == ({}, [])
+
+
+@pytest.mark.parametrize("url", ["h/users/..", "h/users/{{id}}?all=1"])
+def test_a_path_that_a_flow_would_shorten_is_left_out(url):
+    result = Imported(collection(item("a", url, method="DELETE"), variable=rows(id=".")))
+    assert (result.steps, "another path" in result.notes[0].reason) == ([], True)
+
+
 def test_a_request_may_take_as_long_as_in_postman():
     assert Imported(collection(item("a", "h"))).flow["defaults"]["timeoutMs"] == 3_600_000
 

@@ -1,5 +1,8 @@
 """What scripts do not become."""
 
+import random
+import re
+
 import pytest
 from support.importing import Imported, collection, events, item, rows
 
@@ -113,3 +116,42 @@ def test_what_postman_would_do_differently_is_noted(script, reason):
 )
 def test_a_script_that_would_explode_is_noted(script):
     assert imported(script).notes
+
+
+STARTS = [
+    *("d", "d.a", "pm.response.text()", "pm.response.code", "pm.response.headers.get('H')", "pm.globals.get('x')"),
+    *("Math.random()", "new Date()", "moment()", "Date.now()", "_.random(1, 5)", "'a:b'", '"it\'s"', "3", "1.5", "[1]"),
+]
+METHODS = [
+    *(".a", "[0]", ".length", ".split(E)", ".pop()", ".trim()", ".slice(E, E)", ".substr(E)", ".toString(36)"),
+    *(".add(E, 'days')", ".format(E)", ".getDate()", ".setDate(E)", ".setTime(E)", ".toISOString()", ".includes(E)"),
+    *(f".{name}(x => C)" for name in ("some", "find", "filter", "map", "every")),
+    *(" + E", " * E", " - E", " / 1000", " === E", " > E"),
+]
+FUNCTIONS = ["Math.floor", "parseInt", "btoa", "atob", "JSON.stringify", "JSON.parse", "String", "new Date", "!"]
+CALLBACKS = ["x.a", "x === E", "x.a === E && x.b.trim() === E", "x.a === E && x.b === E", "x.a.some(y => y.b === E)"]
+USES = ["pm.globals.set('x', E)", "pm.expect(E).to.eql(E)", "pm.expect(E).to.not.exist", "pm.expect(E).to.include(E)"]
+
+
+def filled(chance, pattern, depth):
+    pattern = pattern.replace("=> C", f"=> {chance.choice(CALLBACKS)}")
+    return re.sub(r"\bE\b", lambda _: expression(chance, depth - 1), pattern)
+
+
+def expression(chance, depth):
+    text = chance.choice(STARTS)
+    for _ in range(chance.randint(0, max(depth, 0))):
+        if chance.random() < 0.2:
+            text = f"{chance.choice(FUNCTIONS)}({text})"
+        else:
+            text = f"({text}){filled(chance, chance.choice(METHODS), depth - 1)}"
+    return text
+
+
+def test_any_expression_becomes_a_valid_flow_or_a_note(klaus):
+    chance = random.Random(1)
+    scripts = [f"const d = pm.response.json(); {filled(chance, chance.choice(USES), 4)}" for _ in range(1500)]
+    text = collection(*(item("a", "http://h/{{x}}", script) for script in scripts))
+    report = klaus.run("import", klaus.write("suite.json", text)).json
+    assert [note for note in report["untranslated"] if "left out" in note["reason"]][:3] == []
+    assert report["steps"] == len(scripts)

@@ -7,12 +7,13 @@ from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 from klaus.core.errors import UsageError
+from klaus.importers.blocks import plain_block, request_block
 from klaus.importers.browser import name_for, share_origins, without_browser_headers
 from klaus.importers.curl.options import Options, parse_options
 from klaus.importers.curl.requests import ASKED_PASSWORD, translate_request
 from klaus.importers.curl.shell import ShellCommand, UnclosedQuoteError, split_commands
 from klaus.importers.model import NO_TIMEOUT, ImportedFlow, UntranslatableError, variables_in
-from klaus.importers.requests import ImportedRequest, plain_block, request_block
+from klaus.importers.requests import ImportedRequest
 from klaus.importers.secrets import ExtractedSecrets
 from klaus.yaml.source import normalise
 

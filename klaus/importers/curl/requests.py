@@ -99,7 +99,7 @@ def _add_default_headers(request: ImportedRequest, options: Options) -> None:
         "Accept": "application/json" if "json" in given else "*/*",
         "Accept-Encoding": "compressed" in given and "deflate, gzip",
         "Referer": given.get("referer", "").removesuffix(";auto"),
-        "Range": "range" in given and f"bytes={given['range']}",
+        "Range": "range" in given and f"bytes={given['range']}{'-' if given['range'].isdigit() else ''}",
         "Cookie": ";".join(value for name, value in options if name == "cookie" and "=" in value),
     }
     for name, value in defaults.items():

@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 
 from klaus.core.values import to_json
+from klaus.importers.blocks import request_block
 from klaus.importers.browser import name_for
 from klaus.importers.http_file.requests import translate_request
 from klaus.importers.http_file.syntax import Block, Line, parse_http_file
 from klaus.importers.http_file.variables import FileVariables
 from klaus.importers.model import NO_TIMEOUT, ImportedFlow, UntranslatableError
-from klaus.importers.requests import request_block
 from klaus.importers.scripts.script import Script
 from klaus.importers.scripts.statements import StepScripts
 from klaus.importers.secrets import ExtractedSecrets

@@ -8,10 +8,11 @@ from urllib.parse import quote
 
 from klaus.core.values import encode
 from klaus.core.wire import FORM, MULTIPART
+from klaus.importers.bodies import graphql_body
 from klaus.importers.http_file.syntax import Block
 from klaus.importers.http_file.variables import FileVariables
 from klaus.importers.model import PLACEHOLDER, UntranslatableError, variables_in, with_filter
-from klaus.importers.requests import ImportedRequest, aws_auth, basic_auth, graphql_body, upload
+from klaus.importers.requests import ImportedRequest, aws_auth, basic_auth, upload
 from klaus.importers.variables import REFERENCE, Variables, klaus_name
 
 if TYPE_CHECKING:

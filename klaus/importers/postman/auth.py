@@ -33,7 +33,7 @@ def add_auth(request: ImportedRequest, auth: JsonObject, variables: Variables) -
     kind = text_of(auth["type"])
     settings = _Settings(auth.get(kind), variables)
     if kind == "bearer":
-        request.auth = {"bearer": settings.template("token")} if settings.text("token") else {}
+        _add_bearer(request, settings.template("token"), variables)
     elif kind in ("basic", "digest"):
         request.auth = {kind: {name: settings.template(name) for name in ("username", "password")}}
     elif kind == "apikey":
@@ -50,9 +50,15 @@ def add_auth(request: ImportedRequest, auth: JsonObject, variables: Variables) -
         variables.flow.note(f"its {kind} authentication is not translated, so it is sent without")
 
 
+def _add_bearer(request: ImportedRequest, token: str, variables: Variables) -> None:
+    """Without a token, Postman leaves the request's own Authorization header alone."""
+    if token and (variables.known_text(token) or request.header("authorization") is None):
+        request.auth = {"bearer": token}
+
+
 def _add_key(request: ImportedRequest, name: str, value: str, *, in_query: bool) -> None:
     if name and in_query:
-        request.url = add_query(request.url, f"{name}={value}")
+        request.url = add_query(request.url, f"{name}={url_encoded(value, space='%20')}")
     elif name:
         request.drop_header(name)
         request.headers.append((name, value))
@@ -71,7 +77,7 @@ def _add_stored_token(request: ImportedRequest, settings: _Settings) -> None:
     if settings.text("addTokenTo") == "queryParams":
         _add_key(request, "access_token", settings.variables.secrets.hide("access_token", token), in_query=True)
     elif prefix == "Bearer":
-        request.auth = {"bearer": token}
+        _add_bearer(request, token, settings.variables)
     else:
         _add_key(request, "Authorization", f"{prefix} {token}".lstrip(), in_query=False)
 

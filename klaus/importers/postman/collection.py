@@ -8,10 +8,10 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 from klaus.core.values import is_number
+from klaus.importers.blocks import request_block
 from klaus.importers.fields import enabled, object_of, objects, text_of
 from klaus.importers.model import NO_TIMEOUT, ImportedFlow, UntranslatableError
 from klaus.importers.postman.requests import add_system_headers, description_of, translate_request
-from klaus.importers.requests import request_block
 from klaus.importers.scripts.script import Script
 from klaus.importers.scripts.statements import StepScripts
 from klaus.importers.secrets import ExtractedSecrets

@@ -5,10 +5,12 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
+from klaus.core.wire import FORM, MULTIPART
+from klaus.importers.bodies import graphql_body
 from klaus.importers.fields import enabled, object_of, objects, text_of
 from klaus.importers.model import PLACEHOLDER, UntranslatableError, with_filter
 from klaus.importers.postman.auth import add_auth
-from klaus.importers.requests import ImportedRequest, graphql_body, upload
+from klaus.importers.requests import ImportedRequest, upload
 from klaus.importers.variables import Variables
 from klaus.lang.template import literal
 
@@ -39,6 +41,8 @@ def translate_request(source: JsonObject, auth: Json, behaviour: JsonObject, var
     url = _url_text(source.get("url")).lstrip()
     method = text_of(source.get("method")).upper() or "GET"
     request = ImportedRequest(method, _with_last_spaces(variables.absolute(variables.template(url)), variables))
+    if re.search(r"/(?:\.|%2e){1,2}(?:/|\Z)", variables.known_text(request.url).partition("?")[0], re.IGNORECASE):
+        raise UntranslatableError('Postman sends the "." or ".." in its path, where a flow would ask for another path')
     request.unwanted_headers = [name for name, off in object_of(behaviour.get("disabledSystemHeaders")).items() if off]
     request.headers = [(name, variables.template(value)) for name, value in _headers(source.get("header")) if name]
     request.sends_empty_token = variables.known_text(request.header("authorization") or "").strip() == "Bearer"
@@ -99,6 +103,7 @@ def _joined_parts(url: JsonObject) -> str:
 
 def _parameter(entry: JsonObject) -> str:
     name, value = (text_of(entry.get(part)).replace("&", "%26").replace("#", "%23") for part in ("key", "value"))
+    name = name.replace("=", "%3D")
     return name if entry.get("value") is None else f"{name}={value}"
 
 
@@ -121,8 +126,10 @@ def _add_body(request: ImportedRequest, body: JsonObject, variables: Variables) 
         request.text = variables.template(text)
         request.default_header("Content-Type", _RAW_TYPES.get(language, "text/plain"))
     elif mode == "urlencoded" and isinstance(content, list):
+        _require_type(request, FORM)
         request.form = _form(enabled(content), variables)
     elif mode == "formdata" and isinstance(content, list):
+        _require_type(request, MULTIPART)
         request.multipart = [
             (text_of(row.get("key")), part) for row in enabled(content) for part in _parts(row, variables)
         ]
@@ -133,6 +140,12 @@ def _add_body(request: ImportedRequest, body: JsonObject, variables: Variables) 
         request.file = upload(variables.flow, text_of(object_of(content).get("src")))
     else:
         raise UntranslatableError(f'its body has the unknown mode "{mode}"')
+
+
+def _require_type(request: ImportedRequest, media_type: str) -> None:
+    """Postman replaces a Content-Type that does not suit a form."""
+    if request.media_type != media_type:
+        request.drop_header("content-type")
 
 
 def _form(rows: list[JsonObject], variables: Variables) -> list[tuple[str, str]]:

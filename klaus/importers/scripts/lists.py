@@ -94,7 +94,7 @@ def _as_subset(checks: list[ScriptCheck], item: ResponsePart) -> JsonObject | No
 def _filter(condition: ScriptCondition, item: ResponsePart) -> str:
     """It must pick the very items that the script picks, where other checks may be stricter than the script."""
     checks = [check for check in condition.holds or () if not check.is_implied]
-    if not checks or not condition.is_exact:
+    if not checks or not condition.is_exact or any("equals" not in check.matchers for check in checks):
         raise unsupported("a search by anything but ===")
     return " && ".join(f"@{_path_from(item, check.subject)} == {_operand(check.matchers)}" for check in checks)
 
