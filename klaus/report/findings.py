@@ -73,7 +73,7 @@ def _milliseconds(number: float | None) -> str:
 
 def _load_sections(load: JsonObject) -> Iterator[Section]:
     yield {"title": "Warnings", "notes": load["warnings"]}
-    held = [[each["threshold"], "held" if each["ok"] else "missed", each["message"]] for each in load["thresholds"]]
+    held = [[each["threshold"], "✓ held" if each["ok"] else "✗ missed", each["message"]] for each in load["thresholds"]]
     yield {"title": "Thresholds", "headings": ("Threshold", "Verdict", "Measured"), "rows": held}
     points = [{**point, "failedPerSecond": _failed_per_second(point)} for point in load["timeline"]["points"]]
     for title, unit, lines in _LOAD_CHARTS if points else ():

@@ -129,7 +129,7 @@ def test_a_run_is_live_survives_a_reload_and_can_be_cancelled(page, shop, ui, kl
 def test_streams_show_their_messages_in_order(page, shop, api, ui, klaus):
     events = {"name": "events", "request": {"method": "GET", "url": "{{base}}/events"}, "sse": {"maxEvents": 150}}
     script = [{"expect": {"contains": "challenge"}}, {"send": {"nonce": "a guess"}}]
-    socket = {"name": "socket", "ws": {"url": f"{api.ws_url}/live", "script": script}}
+    socket = {"name": "socket", "ws": {"url": f"{api.ws_url}/live", "script": script}, "assert": {"close": {"code": 4401}}}
     klaus.write("streams.yaml", flow("streams", steps=[events, socket]))
     run(page, ui, "streams.yaml")
     page.get_by_text("GET /events").click()
@@ -138,6 +138,7 @@ def test_streams_show_their_messages_in_order(page, shop, api, ui, klaus):
     expect(page.locator(".messages .data")).to_have_text(['{"n": 149}'])
     page.get_by_text("WS /live").click()
     expect(page.locator(".step").last.locator(".messages summary")).to_contain_text(["↓", '↑{"nonce":"a guess"}'])
+    expect(page.locator(".messages summary").last).to_have_text(re.compile(r"[\d.]+ ms↓close4401"))
 
 
 def test_markup_stays_text_on_every_screen(page, shop, ui, klaus, markup):

@@ -28,7 +28,7 @@ export function caveats(run, { withEnding = true } = {}) {
     run.notStarted > 0 && `${plural(run.notStarted, run.data ? "row" : "flow")} not started`,
     run.leftOutCount > 0 && `${plural(run.leftOutCount, "file")} could not be run`,
     run.until && `stopped after ${run.until}`,
-    run.faults.filter((name) => name !== "interrupted").map((name) => `${name} failed`),
+    run.faults.filter((name) => name !== "interrupted").map((name) => `failed: ${name}`),
   ].flat().filter(Boolean);
 }
 

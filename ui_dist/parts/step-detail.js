@@ -35,7 +35,7 @@ function content({ head, detail, curl, excerpts, canCapture, environment }, summ
     const canSave = canCapture && !project.isWatching && !isContainer(value) && value !== null;
     return [...valueActions(path, value), canSave && ["Save to environment", () => openSaveValue(key, path, value, environment)]];
   };
-  const hasPast = isFailure(summary) && entry.request && summary.source !== "single";
+  const hasPast = isFailure(summary) && entry.request && summary.source !== "single" && summary.source !== "fuzz";
   return [failures(entry, excerpts, (each) => each.proposal && !project.isWatching && acceptButton(key)), hasPast && changesButton(key), entry.request && requestLine(entry, curl), exchange(entry, actions)];
 }
 

@@ -32,7 +32,9 @@ function headline(run, done, total) {
   if (status === "running") return run.planned ? `Step ${number(Math.min(total, done + 1))} / ${number(total)}` : "Running";
   if (status === "interrupted") return "Cancelled";
   if (status === "killed") return "Killed before its end";
-  if (run.overview) return `${run.source === "load" ? "The load test" : "Fuzzing"} ${isFailure(run) ? "failed" : "passed"}`;
+  if (run.source === "load" && run.overview) return `The load test ${isFailure(run) ? "failed" : "passed"}`;
+  if (run.source === "fuzz" && failureCount(counts)) return "Fuzzing has findings";
+  if (run.source === "fuzz" && status === "passed") return "Fuzzing found nothing";
   if (failureCount(counts)) return `${number(failureCount(counts))} of ${plural(total, "step")} failed`;
   if (isFailure(run)) return "The run failed";
   if (status === "unconfirmed") return "No failure so far";

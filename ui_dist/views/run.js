@@ -3,7 +3,7 @@
 import { followRun } from "../core/api.js";
 import { fill, h, statusMark } from "../core/dom.js";
 import { plural } from "../core/format.js";
-import { loadMarks, project } from "../core/project.js";
+import { loadMarks, project, showOwnEnvironment } from "../core/project.js";
 import { entryOf, isFailure } from "../core/runs.js";
 import { brokenList } from "../parts/broken.js";
 import { FlowGroup } from "../parts/flow-group.js";
@@ -20,7 +20,10 @@ export async function runView(main, { id = "" }, signal) {
   const board = new Board(id, signal);
   for await (const progress of followRun(id, signal)) {
     board.take(progress);
-    if (!board.element.parentNode) fill(main, board.element);
+    if (board.element.parentNode) continue;
+    fill(main, board.element);
+    const { canRunAgain, chosenEnv, environments = [] } = progress.run;
+    if (canRunAgain && !chosenEnv && environments.length === 1) showOwnEnvironment(environments[0], signal);
   }
   if (!project.isWatching) loadMarks();
 }

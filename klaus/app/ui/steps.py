@@ -136,7 +136,9 @@ class Steps:
             parts, locations = {"head": {}, "detail": outline}, _locations(outline)
         about = about_run_of(outline)
         curl = repeat_with_curl(outline, network_of(about, outline) if with_network else None)
-        excerpts = dict(self._excerpts(locations, about, (about or outline)["startedAt"]))
+        # A flow is read when its run begins, but fuzzing writes its flows as it goes.
+        read_at = (about if about and about.get("source") != "fuzz" else outline)["startedAt"]
+        excerpts = dict(self._excerpts(locations, about, read_at))
         extras = {"curl": curl and curl._asdict(), "environment": environment_of(about, outline.get("file", ""))}
         return {**parts, **extras, "excerpts": excerpts, "canCapture": bool(kept)}
 

@@ -114,7 +114,7 @@ def _step_cells(step: StepResult, longest: float) -> list[str]:
     if step.status != PASSED:
         reason = "; ".join(failure_messages(step.detail(), with_location=False))
         name += f"<br><small>{xml_text(cut(reason, 200))}</small>"
-    if step.status == SKIPPED:
+    if step.status == SKIPPED or step.is_idle:
         return [mark(step.status), name, "", "", ""]
     bar = f'<progress value="{step.duration_ms}" max="{longest}" aria-hidden="true"></progress>'
     return [mark(step.status), name, str(step.http_status or ""), milliseconds(step.duration_ms), bar]
