@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from klaus.core.values import Json, JsonObject
-    from klaus.core.wire import NetworkSettings
 
 
 # The name that stands just before a secret: in a header, a URL or a form, JSON, or XML.
@@ -29,11 +28,6 @@ class CurlCommand(NamedTuple):
 
     command: str
     note: str
-
-
-def curl_command(request: JsonObject, network: NetworkSettings | None = None) -> str:
-    """One exchange as it was sent, with its secrets left masked."""
-    return " ".join(map(shell_word, [*_words(request), *_route(vars(network) if network else {})]))
 
 
 def repeat_with_curl(entry: JsonObject, network: JsonObject | None = None) -> CurlCommand | None:

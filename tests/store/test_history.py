@@ -13,7 +13,7 @@ from klaus.core.clock import iso_time
 from klaus.core.values import to_json
 from klaus.store.history import files as history_files
 from klaus.store.history.files import prune
-from klaus.store.history.reader import MOST_STEPS_AT_ONCE, Tail, entries_of_run, newest_first, run_ids, stored_run
+from klaus.store.history.reader import MOST_STEPS_AT_ONCE, Tail, newest_first, run_ids, stored_run
 
 STORED = Path(__file__).with_name("history")
 NOON = 1_750_075_200
@@ -40,6 +40,10 @@ def line(*args, **fields):
 def append(text, day=DAY):
     with open(f".klaus/history/{day}.jsonl", "ab") as file:
         file.write(text if isinstance(text, bytes) else text.encode())
+
+
+def entries_of_run(run_id):
+    return (each for each, _ in stored_run(run_id))
 
 
 def steps(entries):
@@ -99,7 +103,6 @@ def test_the_order_and_the_filters_agree_with_sorting_everything(seed, writers, 
     assert list(newest_first(failed=True)) == [each for each in everything if each["status"] in ("failed", "error")]
     for moment in (each["startedAt"] for each in rng.sample(everything, 3)):
         assert list(newest_first(before=moment)) == [each for each in everything if each["startedAt"] < moment]
-        assert list(newest_first(since=moment)) == [each for each in everything if each["startedAt"] >= moment]
 
 
 def test_past_the_limit_of_steps_at_once_nothing_is_lost():
@@ -147,17 +150,13 @@ def test_without_a_folder_there_is_nothing(folder):
     assert [*newest_first(), *entries_of_run("r1"), *Tail().read(), *prune(0)] == []
 
 
-def test_a_tail_gives_each_whole_line_once_from_any_cursor():
+def test_a_tail_gives_each_whole_line_once():
     half = line("half")
     append(line("before") + half[:30])
-    cursor = Tail().cursor
+    tail = Tail()
 
     def news():
-        nonlocal cursor
-        tail = Tail(cursor)
-        found = steps(tail.read())
-        cursor = tail.cursor
-        return found
+        return steps(tail.read())
 
     assert news() == []
     append(half[30:] + line("torn")[:50])
@@ -177,10 +176,10 @@ def test_a_tail_gives_each_whole_line_once_from_any_cursor():
 def test_a_tail_can_stop_between_entries_and_passes_over_old_days():
     for day in range(1, 10):
         append(line("old"), f"2025-06-0{day}")
-    tail = Tail("not a cursor")
+    tail = Tail()
     append(line("a") + line("b"))
     assert next(tail.read())["step"] == "a"
-    assert steps(Tail(tail.cursor).read()) == ["b"]
+    assert steps(tail.read()) == ["b"]
 
 
 def test_prune_removes_only_old_history_files(folder, tmp_path):

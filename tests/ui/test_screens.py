@@ -129,7 +129,11 @@ def test_a_run_is_live_survives_a_reload_and_can_be_cancelled(page, shop, ui, kl
 def test_streams_show_their_messages_in_order(page, shop, api, ui, klaus):
     events = {"name": "events", "request": {"method": "GET", "url": "{{base}}/events"}, "sse": {"maxEvents": 150}}
     script = [{"expect": {"contains": "challenge"}}, {"send": {"nonce": "a guess"}}]
-    socket = {"name": "socket", "ws": {"url": f"{api.ws_url}/live", "script": script}, "assert": {"close": {"code": 4401}}}
+    socket = {
+        "name": "socket",
+        "ws": {"url": f"{api.ws_url}/live", "script": script},
+        "assert": {"close": {"code": 4401}},
+    }
     klaus.write("streams.yaml", flow("streams", steps=[events, socket]))
     run(page, ui, "streams.yaml")
     page.get_by_text("GET /events").click()

@@ -86,6 +86,10 @@ function title({ request, name, plannedFlows = 0, rows, source }) {
 export function updateCards(cards, runs, filters) {
   const current = runs.map((run) => entryOf(cards, run.runId, () => new RunCard(filters)).update(run));
   const listed = new Set(current);
-  for (const [id, card] of cards) if (!listed.has(card)) card.isBeingRead ? current.push(card) : cards.delete(id);
+  for (const [id, card] of cards) {
+    if (listed.has(card)) continue;
+    if (card.isBeingRead) current.push(card);
+    else cards.delete(id);
+  }
   return current;
 }

@@ -24,8 +24,7 @@ export function sidebar() {
     matching = (project.flows ?? []).filter((flow) => matches(flow, search.value, tag.value));
     const count = runnable(matching).length;
     fill(run, icon("play"), search.value || tag.value ? `Run ${plural(count, "flow")}` : "Run all").disabled = !count;
-    const reason = project.flows?.length ? "No flow matches." : project.flows ? "No flows yet." : "Reading flows…";
-    fill(note, project.flowsError?.message ?? (!matching.length && reason));
+    fill(note, project.flowsError?.message ?? (!matching.length && whyNoneIsListed()));
     list.set(matching);
   }
 
@@ -52,6 +51,11 @@ export function sidebar() {
     draw();
   });
   return aside;
+}
+
+function whyNoneIsListed() {
+  if (!project.flows) return "Reading flows…";
+  return project.flows.length ? "No flow matches." : "No flows yet.";
 }
 
 function matches(flow, search, tag) {

@@ -41,7 +41,7 @@ function bar({ runs: times, failed, retried, medianMs }, run, x, scaleMs) {
   const height = Math.max(failed ? 6 : 2, Math.min(1, medianMs / scaleMs) * HEIGHT);
   const share = (count, word) => count > 0 && (times > 1 ? `${word} ${number(count)} of ${number(times)} times` : word);
   const facts = [share(failed, "failed") || "passed", share(retried, "retried"), duration(medianMs)].filter(Boolean);
-  const tone = ["failed", "retried", "passed"][[failed, retried, 1].findIndex(Boolean)];
+  const tone = (failed && "failed") || (retried && "retried") || "passed";
   return svg(
     "a",
     { href: link("run", { id: run.runId }), tabindex: -1, class: tone },

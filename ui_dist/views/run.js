@@ -64,7 +64,9 @@ class Board {
     const running = Map.groupBy(state.running, (step) => this.#groupOf(step));
     if (progress.outcome) this.#finish(progress);
     const groups = [...this.#groups.values()];
-    for (const group of groups) group.update(running.get(group) ?? [], !state.canCancel && state.run.durationMs === undefined && state.run.status !== "passed");
+    // History does not say which flows of a run without an end have finished.
+    const mayBePartial = !state.canCancel && ["running", "killed", "unconfirmed"].includes(state.run.status);
+    for (const group of groups) group.update(running.get(group) ?? [], mayBePartial);
     if (!state.problems.length) this.#list.set(groups.sort((a, b) => isFailure(b) - isFailure(a)));
     fill(this.#notes, state.warnings.map((text) => h("p.advice", text)));
     this.verdict.update(state);

@@ -7,23 +7,20 @@ import os
 import shutil
 from typing import TYPE_CHECKING
 
+from klaus.app.one_off import SINGLE, single_flow
 from klaus.app.request_flow import FileExistsAlreadyError, moved_files, save_request
 from klaus.app.ui.refusals import ConflictError, confine
 from klaus.core.clock import new_uuid
 from klaus.core.errors import LoadError, UsageError
 from klaus.core.files import is_inside, relative_path
-from klaus.core.values import to_json
 from klaus.flow.loading import Loader
 from klaus.net.cookies.jar import CookieJar
 from klaus.store.home import home_folder, make_home
-from klaus.yaml.document import parse_document
 
 if TYPE_CHECKING:
     from klaus.core.values import JsonObject
     from klaus.flow.model import Flow
     from klaus.flow.project import Project
-
-SINGLE = "(single)"
 
 
 class Requests:
@@ -42,11 +39,7 @@ class Requests:
             flow["needs"] = needs
         if keeps_cookies:
             flow["cookies"] = True
-        try:
-            return Loader(self._project).load_document(parse_document(to_json(flow), SINGLE))
-        except LoadError as error:
-            faults = (f"{each.path.removeprefix('steps.0.')}: {each.message}" for each in error.problems)
-            raise UsageError("; ".join(faults)) from None
+        return single_flow(flow, Loader(self._project), confined=True)
 
     def jar(self, env: str | None) -> CookieJar:
         return self._jars.setdefault(env, CookieJar())

@@ -16,7 +16,7 @@ from klaus.core.values import Verbatim
 from klaus.report.curl import repeat_with_curl
 from klaus.report.excerpts import MaskedSources, split_location
 from klaus.store.history.reader import newest_first
-from klaus.store.history.runs import about_run_of, absolute_path, environment_of, network_of
+from klaus.store.history.runs import about_run_of, absolute_path, environment_of, network_of, record_of
 from klaus.store.history.tally import INTERRUPTED, step_status
 
 if TYPE_CHECKING:
@@ -134,10 +134,13 @@ class Steps:
         else:
             outline = _from_history(key)
             parts, locations = {"head": {}, "detail": outline}, _locations(outline)
-        about = about_run_of(outline)
+        record = record_of(outline)
+        about = record.about if record else {}
         curl = repeat_with_curl(outline, network_of(about, outline) if with_network else None)
-        # A flow is read when its run begins, but fuzzing writes its flows as it goes.
-        read_at = (about if about and about.get("source") != "fuzz" else outline)["startedAt"]
+        read_at = (about or outline)["startedAt"]
+        if record and about.get("source") == "fuzz":
+            # Fuzzing writes its flows as it goes, so they count as they were when the run ended.
+            read_at = changed_at(record.path)
         excerpts = dict(self._excerpts(locations, about, read_at))
         extras = {"curl": curl and curl._asdict(), "environment": environment_of(about, outline.get("file", ""))}
         return {**parts, **extras, "excerpts": excerpts, "canCapture": bool(kept)}

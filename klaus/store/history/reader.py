@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     # A line's runId, flow, startedAt and status; the last is empty if it takes parsing to know.
     Head = tuple[bytes, ...]
 
-__all__ = ["Selection", "Tail", "entries_of_run", "newest_first", "run_ids", "stored_run"]
+__all__ = ["Selection", "Tail", "newest_first", "run_ids", "stored_run"]
 
 # A line is written when its step ends, so the file is not in order of starting. But if every one of these many lines
 # started before some line above them, they were all running at once. Short of that, no line above is newer than all.
@@ -60,17 +60,11 @@ def newest_first(
     failed: bool = False,
     label: str | None = None,
     before: str | None = None,
-    since: str = "",
 ) -> Iterator[JsonObject]:
-    """By `startedAt`, and the later line first in a tie. Of the bounds on it, `before` is exclusive."""
+    """By `startedAt`, and the later line first in a tie. `before` is exclusive."""
     selection = Selection(flow=flow, failed=failed, label=label)
-    places = _sorted_backwards(_candidates(selection, before), encode(since))
+    places = _sorted_backwards(_candidates(selection, before))
     return (entry for entry, _ in LineReader().entries(places) if selection.takes(entry))
-
-
-def entries_of_run(run_id: str) -> Iterator[JsonObject]:
-    """Oldest first."""
-    return (entry for entry, _ in stored_run(run_id))
 
 
 def stored_run(run_id: str) -> Iterator[tuple[JsonObject, str]]:
@@ -132,13 +126,11 @@ def _candidates(selection: Selection, before: str | None) -> Iterator[tuple[byte
         yield head[2], place if is_wanted else None
 
 
-def _sorted_backwards(candidates: Iterator[tuple[bytes, Place | None]], since: bytes) -> Iterator[Place]:
+def _sorted_backwards(candidates: Iterator[tuple[bytes, Place | None]]) -> Iterator[Place]:
     waiting: list[Place] = []
     while batch := list(islice(candidates, max(MOST_STEPS_AT_ONCE, len(waiting)))):
         newest_unread = max(started for started, _ in batch)
-        if newest_unread < since:
-            break
-        waiting += [place for started, place in batch if place and started >= since]
+        waiting += [place for _, place in batch if place]
         waiting.sort()
         while waiting and waiting[-1][0] >= newest_unread:
             yield waiting.pop()

@@ -86,18 +86,26 @@ def latest_records() -> Iterator[RunRecord]:
     return (record for record in records if record.about)
 
 
-def about_run_of(entry: JsonObject) -> JsonObject:
-    """The first line of the record of the run that a step belongs to. It is empty for a run that has no record."""
+def record_of(entry: JsonObject) -> RunRecord | None:
+    """Of the run that a step belongs to."""
     earlier_days = [date for date in dates(".runs") if date <= entry["startedAt"][:10]]
     for date in reversed(earlier_days[-_LONGEST_RUN_DAYS:]):
         if path := record_paths(date).get(entry.get("runId", "")):
-            return RunRecord(path).about
-    return {}
+            return RunRecord(path)
+    return None
+
+
+def about_run_of(entry: JsonObject) -> JsonObject:
+    """It is empty for a run that has no record."""
+    record = record_of(entry)
+    return record.about if record else {}
 
 
 def environment_of(about: JsonObject, file: str) -> str | None:
     """The name of the one that a flow of the run had; None if the record does not say."""
-    return next((str(name) for each, _, name in about.get("flows", ()) if each == file), None)
+    names: dict[str, str] = {each: name for each, _, name in about.get("flows", ())}
+    # The flows that fuzzing writes are not listed, but its run has only one environment.
+    return next(iter(names.values())) if len(names) == 1 else names.get(file)
 
 
 def network_of(about: JsonObject, entry: JsonObject) -> JsonObject | None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 
 from klaus.store.history.files import blocks_backwards, dates, line_text, open_day, parse_entry
 
@@ -20,24 +19,15 @@ _MARK_BYTES = 64
 
 
 class Tail:
-    """The entries that any process adds. Without a cursor, or with a malformed one, it starts from now."""
+    """The entries that any process adds from now on."""
 
-    def __init__(self, cursor: str | None = None) -> None:
+    def __init__(self) -> None:
         # For each of the latest days: how much has been read, and a checksum that tells a new file of the same name.
         self._read: dict[str, tuple[int, int]] = {}
-        if cursor and re.fullmatch(r"1(~[0-9-]{10}_[0-9]{1,15}_[0-9]{1,10})*", cursor):
-            for date, offset, mark in (part.split("_") for part in cursor.split("~")[1:]):
-                self._read[date] = int(offset), int(mark)
-            return
         for date in dates()[-_FOLLOWED_DAYS:]:
             with open_day(date) as file:
                 end = _end_of_whole_lines(blocks_backwards(file))
                 self._read[date] = end, start_mark(file, end)
-
-    @property
-    def cursor(self) -> str:
-        """URL-safe text from which another Tail goes on, just after the last entry that `read` gave."""
-        return "1" + "".join(f"~{date}_{offset}_{mark}" for date, (offset, mark) in sorted(self._read.items()))
 
     def read(self) -> Iterator[JsonObject]:
         """In the order written. A line counts once its newline is there."""

@@ -49,15 +49,36 @@ class HistoryWriter(Listener):
         self._descriptor = -1
         # Where our last line ended. If the file ends elsewhere, someone else has written to it.
         self._end = 0
+        # Lines of the open day that wait to be written together.
+        self._held: Pieces | None = None
 
     def step_finished(self, flow: FlowResult, step: StepResult) -> None:
         try:
             line = self._line(flow, step)
             with self._lock:
-                self._append(step.started_at[:10], line)
+                if self._held is not None and len(line) == 1 and step.started_at[:10] == self._date:
+                    self._held += line
+                else:
+                    self._write_held()
+                    self._append(step.started_at[:10], line)
                 step.history_date = self._date
         except (OSError, MemoryError) as error:
             self._report(error)
+
+    def hold(self) -> None:
+        self._held = []
+
+    def release(self) -> None:
+        try:
+            self._write_held()
+        except (OSError, MemoryError) as error:
+            self._report(error)
+        self._held = None
+
+    def _write_held(self) -> None:
+        if lines := self._held:
+            self._held = []
+            self._append(self._date, [b"".join(lines)])
 
     def run_began(self, flows: Sequence[tuple[str, str, str]], about: JsonObject) -> None:
         """`flows` are the file, name and environment of each that may run."""
@@ -87,12 +108,14 @@ class HistoryWriter(Listener):
         if step.attempts or step.location or step.timeline:
             extras = (("attempts", step.attempts), ("location", step.location), ("timeline", step.timeline))
             optional += "".join(f',"{key}":{to_json(value)}' for key, value in extras if value)
-        head = encode(
+        head = (
             f'{self._head}{quoted(flow.name)},"step":{quoted(step.name)},"startedAt":"{step.started_at}",'
             f'"durationMs":{step.duration_ms},"status":"{step.status}","file":{quoted(flow.file)}{optional},'
         )
-        first, *rest = step.detail_pieces or [encode(step.detail_json)]
-        return [head, memoryview(first)[1:], *rest, b"\n"]
+        if not step.detail_pieces:
+            return [encode(f"{head}{step.detail_json[1:]}\n")]
+        first, *rest = step.detail_pieces
+        return [encode(head), memoryview(first)[1:], *rest, b"\n"]
 
     def _append(self, date: str, line: Pieces) -> None:
         if date != self._date:

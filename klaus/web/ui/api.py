@@ -38,7 +38,7 @@ _FOR_WATCHERS = ("project", "runs", "runs/*/events", "runs/*/steps", "step", "st
 _KINDS: dict[type, str] = {str: "a string that is not empty", dict: "an object", list: "a list that is not empty"}
 
 
-class ApiCall:
+class PageCall:
     """`name` is the path's variable segment: an environment's name or a run's id."""
 
     def __init__(self, name: str, query: dict[str, str], body: bytes, is_watcher: bool) -> None:
@@ -91,7 +91,7 @@ class UiApi:
         self.requests = Requests(project)
         self.runs = Launcher(project, self._steps, defaults)
         self.history = PastRuns()
-        self.routes: dict[str, Callable[[ApiCall], Any]] = {
+        self.routes: dict[str, Callable[[PageCall], Any]] = {
             "GET project": self._about,
             "GET flows": lambda call: self.catalogue.flows(),
             "POST flows": self._create_flow,
@@ -132,9 +132,9 @@ class UiApi:
             raise NotFoundError(f"there is no {method} /api/{path}")
         if is_watcher and pattern not in _FOR_WATCHERS:
             raise ForbiddenError("this link is for watching only")
-        return route(ApiCall(unquote(name), query, body, is_watcher))
+        return route(PageCall(unquote(name), query, body, is_watcher))
 
-    def _about(self, call: ApiCall) -> Json:
+    def _about(self, call: PageCall) -> Json:
         about = {"name": os.path.basename(self._project.cwd), "folder": self._project.cwd, "version": __version__}
         return {**about, "isWatching": call.is_watcher, "configuredEnv": self._configured_env()}
 
@@ -145,14 +145,14 @@ class UiApi:
         except (LoadError, UsageError):
             return None
 
-    def _marks(self, call: ApiCall) -> Json:
+    def _marks(self, call: PageCall) -> Json:
         """This server's own runs count too, as history may be switched off."""
         past = islice(self.history.with_records(), MOST_RUNS_FOR_MARKS)
         others = (run for run in past if not self.runs.find(run.about["runId"]))
         runs = sorted([*self.runs.newest_first(), *others], key=lambda run: run.about["startedAt"], reverse=True)
         return marks(self.catalogue.inputs(call.query.get("env") or self._configured_env()), runs)
 
-    def _flow(self, call: ApiCall) -> Json:
+    def _flow(self, call: PageCall) -> Json:
         if not call.query.get("path"):
             raise UsageError('the query needs a "path"')
         try:
@@ -162,7 +162,7 @@ class UiApi:
                 raise
             return {"path": call.query["path"], "problems": problem_objects(error.problems)}
 
-    def _create_flow(self, call: ApiCall) -> Json:
+    def _create_flow(self, call: PageCall) -> Json:
         name = call.field("name", str)
         checks = {
             "status": call.body.get("status"),
@@ -173,13 +173,13 @@ class UiApi:
         optional = without_empty({"env": self._env(call), "needs": self._needs(call)})
         return self.requests.save(call.field("path", str), {"name": name, **optional, "steps": [step]})
 
-    def _save_environment(self, call: ApiCall) -> Json:
+    def _save_environment(self, call: PageCall) -> Json:
         self._environments.check_name(call.name)
         return self._environments.save(
             call.name, call.field("values", dict), call.body.get("basedOn"), call.body.get("renamed")
         )
 
-    def _capture(self, call: ApiCall) -> Json:
+    def _capture(self, call: PageCall) -> Json:
         key, path = call.field("key", str), call.field("path", str)
         if "step" not in call.body:
             return self._environments.capture(call.name, key, path, call.body.get("json"))
@@ -189,42 +189,42 @@ class UiApi:
         # The value may be one that the page was not shown.
         return {"name": call.name, "saved": saved.get("saved", [])}
 
-    def _env(self, call: ApiCall) -> str | None:
+    def _env(self, call: PageCall) -> str | None:
         if call.body.get("env") in (None, ""):
             return None
         name = call.field("env", str)
         self._environments.check_name(name)
         return name
 
-    def _paths(self, call: ApiCall) -> list[str]:
+    def _paths(self, call: PageCall) -> list[str]:
         paths = call.field("paths", list) if "paths" in call.body else [call.field("path", str)]
         if not all(path and isinstance(path, str) for path in paths):
             raise UsageError('"paths" must be a list of paths')
         return [confine(path, self._project.cwd) for path in paths]
 
-    def _needs(self, call: ApiCall) -> list[str]:
+    def _needs(self, call: PageCall) -> list[str]:
         needed = call.optional("needs", str)
         return [confine(needed, self._project.cwd)] if needed else []
 
-    def _request(self, call: ApiCall) -> Json:
+    def _request(self, call: PageCall) -> Json:
         results, flow = FullResults(), self.requests.flow_of(call.request(), [])
         self.runs.start_request(flow, self._env(call), None, [results]).ended.wait()
         return {"result": results.last_step}
 
-    def _read_curl(self, call: ApiCall) -> Json:
+    def _read_curl(self, call: PageCall) -> Json:
         from klaus.importers.curl.commands import curl_request
 
         request, notes = curl_request(call.field("text", str))
         return {"request": to_json(request), "notes": notes}
 
-    def _upload(self, call: ApiCall) -> Json:
+    def _upload(self, call: PageCall) -> Json:
         return self.requests.upload(call.field("name", str), call.optional("content", str) or "")
 
-    def _run(self, call: ApiCall) -> Iterator[str]:
+    def _run(self, call: PageCall) -> Iterator[str]:
         results = FullResults()
         return results.stream(self.runs.start_flows(self._paths(call), self._env(call), [results]))
 
-    def _start(self, call: ApiCall) -> Json:
+    def _start(self, call: PageCall) -> Json:
         env = self._env(call)
         if "request" in call.body:
             flow = self.requests.flow_of(call.request(), self._needs(call), keeps_cookies=True)
@@ -234,7 +234,7 @@ class UiApi:
         selection["data"] = data and confine(data, self._project.cwd)
         return {"runId": self.runs.start_those_that_load(selection, env).id}
 
-    def _again(self, call: ApiCall) -> Json:
+    def _again(self, call: PageCall) -> Json:
         run = self._known_run(call.name)
         # The record may have been written in another folder, or by someone else.
         for path in filter(None, [*run.about.get("paths", ()), run.about.get("data")]):
@@ -244,13 +244,13 @@ class UiApi:
     def _known_run(self, run_id: str) -> KnownRun:
         return self.runs.find(run_id) or self.history.find(run_id)
 
-    def _follow(self, call: ApiCall) -> Iterator[str]:
+    def _follow(self, call: PageCall) -> Iterator[str]:
         return (event("progress", each) for each in self._known_run(call.name).follow())
 
-    def _some_steps(self, call: ApiCall) -> Json:
+    def _some_steps(self, call: PageCall) -> Json:
         return self.history.find(call.name).some_steps(call.query.get("flow"), only_failures="failed" in call.query)
 
-    def _history(self, call: ApiCall) -> Json:
+    def _history(self, call: PageCall) -> Json:
         query = call.query
         entries = newest_first(
             flow=query.get("flow"), label=query.get("label"), failed="failed" in query, before=query.get("before")
