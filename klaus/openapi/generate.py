@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import quote, urlsplit
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 
 _RESERVED_VARIABLES = ("baseUrl", *BUILT_INS)
 _PASSWORD = re.compile(r"^(\w+://[^/:@]*:)[^/]+(?=@)")
+_THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 _DEFAULT_ORIGIN = "http://localhost:3000"
 
 
@@ -60,13 +62,16 @@ def expected_status(operation: Operation) -> int | str:
 
 def base_urls(api: Api) -> list[str]:
     """The server that gave the document comes first, then one on this machine, as the flows will change data."""
-
-    def rank(url: str) -> tuple[bool, bool]:
-        is_home = f"{url}/".startswith(f"{api.sources.origin}/")
-        return not is_home, urlsplit(url).hostname not in ("localhost", "127.0.0.1", "::1")
-
     servers = (url if "://" in url else _DEFAULT_ORIGIN + url for url in api.servers)
-    return [_PASSWORD.sub(r"\1{{env.API_PASSWORD}}", literal(url)) for url in sorted(dict.fromkeys(servers), key=rank)]
+    return [
+        _PASSWORD.sub(r"\1{{env.API_PASSWORD}}", literal(url))
+        for url in sorted(dict.fromkeys(servers), key=partial(_remoteness, api))
+    ]
+
+
+def _remoteness(api: Api, url: str) -> tuple[bool, bool]:
+    is_home = f"{url}/".startswith(f"{api.sources.origin}/")
+    return not is_home, urlsplit(url).hostname not in _THIS_MACHINE
 
 
 def shared_credentials(api: Api) -> JsonObject:
@@ -80,9 +85,13 @@ def shared_credentials(api: Api) -> JsonObject:
 
 
 def environment_text(api: Api, defaults: JsonObject) -> str:
-    lines = [dump_yaml({"baseUrl": url}) for url in base_urls(api)]
-    servers = "# ".join(line for line in lines if line.count("\n") == 1)
-    return servers + (dump_yaml({"$defaults": defaults}) if defaults else "")
+    urls = base_urls(api)
+    lines = [dump_yaml({"baseUrl": url}) for url in urls]
+    text = "# ".join(line for line in lines if line.count("\n") == 1)
+    if all(_remoteness(api, urls[0])):
+        text += "# That server may be production, and the flows change data. Add its host here if it is safe to test.\n"
+        text += dump_yaml({"$allowHosts": list(_THIS_MACHINE[:2])})
+    return text + (dump_yaml({"$defaults": defaults}) if defaults else "")
 
 
 class Generator:

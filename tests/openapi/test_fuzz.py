@@ -79,6 +79,20 @@ def test_a_finding_is_a_flow_that_fails_until_the_bug_is_fixed(klaus, tracker, b
     assert klaus.run("run", finding["file"], env=env).code == 0
 
 
+def test_a_flow_passes_if_the_fix_is_to_refuse_the_odd_record(klaus, tracker, monkeypatch):
+    read = tracker.get_project
+
+    def ascii_only(*arguments):
+        project = read(*arguments)
+        return project if project["name"].isascii() else 1 / 0
+
+    monkeypatch.setattr(tracker, "get_project", ascii_only)
+    assert fuzz(klaus, tracker, "--include", "create_project,get_project").code == 4
+    assert klaus.run("run", "findings", env=TOKEN).code == 4
+    monkeypatch.setattr(tracker, "body", lambda *_: tracker.number("refused"))
+    assert klaus.run("run", "findings", env=TOKEN).code == 0
+
+
 def test_a_baseline_accepts_findings_and_names_stale_ones(klaus, tracker):
     options = ("--include", "create_project,list_projects", "--baseline", "accepted.yaml")
     tracker.bug = "emoji-in-name"

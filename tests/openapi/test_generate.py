@@ -56,6 +56,7 @@ def test_swagger_requests(klaus, serve):
     assert b'name="page"; filename="example.txt"' in requests["PUT /notes/1/scan"].body
     assert b'name="dpi"\r\n\r\n300\r\n' in requests["PUT /notes/1/scan"].body
     assert klaus.read("environments/local.yaml").startswith("baseUrl: https://old.example.test/api\n")
+    assert yaml.safe_load(klaus.read("environments/local.yaml"))["$allowHosts"] == ["localhost", "127.0.0.1"]
 
 
 def test_lists_in_forms_follow_their_style(klaus, serve):

@@ -8,8 +8,10 @@ from copy import copy
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
+from klaus.app.contract import document_address
 from klaus.app.fuzzing.driver import EngineDriver
 from klaus.app.fuzzing.users import User, starting_flow
+from klaus.app.network import environment_scope
 from klaus.app.running import PreparedRun
 from klaus.app.wiring import Wiring
 from klaus.core.errors import StepError, UsageError
@@ -77,7 +79,8 @@ class FuzzRun:
                     f'environment "{each.environment.name}" is protected; pass --allow-protected to use it',
                 )
                 return
-        api = Api(self._fuzz.document, self._wiring.transports[user.environment])
+        address = document_address(self._fuzz.document, environment_scope(user.environment, user.settings))
+        api = Api(address, self._wiring.transports[user.environment])
         api.require_a_usable_operation()
         selection = OperationSelection(api, self._fuzz.choice)
         base_url, is_from_document = self._base_url(api, user)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from klaus.core.values import MISSING, base64_text, to_json
+from klaus.core.values import base64_text, to_json
 from klaus.openapi.fuzz.faults import NO_CREDENTIALS, OTHER_USER, WRONG_CREDENTIALS, Fault
 from klaus.openapi.fuzz.life_cycle import listing_check
 from klaus.openapi.resources.calls import part_at
@@ -134,6 +134,8 @@ def check_other_user(session: FuzzSession, resource: Resource) -> None:
     fields = part_at(record.call.answer, record.trail)
     has_owner = type(fields) is dict and any(has_word(name, *_OWNERS) for name in fields)
     operations = [each for each in state.selection.targets if state.map.subject(each) is resource]
+    # With the key of the client's choice, the other user would rightly make a record of their own.
+    operations = [each for each in operations if each not in resource.creators]
     for operation in sorted(operations, key=lambda each: (not each.is_safe, each.method == "DELETE")):
         is_public = not needs_credentials(operation) and any(map(needs_credentials, operations))
         call = None if is_public else _send_as(session, operation, other, purpose, record)
@@ -142,19 +144,17 @@ def check_other_user(session: FuzzSession, resource: Resource) -> None:
         if listing and unlisted and operation is resource.operations.get("GET") and call.status in (403, 404):
             session.report(Fault(OTHER_USER, "lists a record that is closed to the user who asks", listing, unlisted))
         is_shared = bool(unlisted) and (operation.is_safe or not has_owner)
-        if _is_let_in(call) and not is_shared and _tells_or_changes(call, record):
+        if _is_let_in(call) and not is_shared and _tells_or_changes(session, call, record):
             verb = "shows" if operation.is_safe else "changes"
             session.report(Fault(OTHER_USER, f"{verb} one user's {resource.noun} for another", call, _REFUSED))
 
 
-def _tells_or_changes(call: Call, record: ApiRecord) -> bool:
+def _tells_or_changes(session: FuzzSession, call: Call, record: ApiRecord) -> bool:
     """An empty list gives nothing away, and a DELETE may say 204 for what it cannot see."""
     if call.operation.is_safe:
         trail = list_trail(call.answer, "")
-        return (
-            call.answer is MISSING
-            or trail is None
-            or bool(part_at(call.answer, trail))
-            or record.call.digits in to_json(call.answer)
-        )
+        return trail is None or bool(part_at(call.answer, trail)) or record.call.digits in to_json(call.answer)
+    if record.is_deleted and (read := session.read(record)):
+        record.is_deleted = not read.is_accepted
+        return record.is_deleted
     return True

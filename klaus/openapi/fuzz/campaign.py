@@ -57,8 +57,7 @@ class Campaign:
         finally:
             self.stage = "cleaning up"
             with self._state.lock:
-                for session in self._sessions:
-                    self._clean_up(session)
+                self._clean_up()
 
     def _search(self) -> None:
         state = self._state
@@ -96,6 +95,11 @@ class Campaign:
                 pass
         for worker in workers:
             worker.result()
+        if stage != _REACHING:
+            # Only now, with no other worker's records about, can a flow show a fault by itself.
+            for chore in (lambda session: session.stock.clear(), self._findings.look_into):
+                for session in self._sessions:
+                    self._serve(session, deque([chore]))
 
     def _serve(self, session: FuzzSession, queue: deque[Task]) -> None:
         state = self._state
@@ -107,26 +111,24 @@ class Campaign:
                         if task(session) is True:
                             queue.append(task)
                     session.stock.sweep()
-                    if self.stage != _REACHING:
+                    if self.stage != _REACHING and len(self._sessions) == 1:
                         self._findings.look_into(session)
             except StopError as error:
                 state.stopped = state.stopped or str(error)
             except BaseException:
-                state.stopped = state.stopped or "another worker failed"
+                state.stopped = state.stopped or "the run ended in an error"
                 raise
 
-    def _clean_up(self, session: FuzzSession) -> None:
-        state = self._state
-        session.is_cleaning_up = True
-        session.stock.current.clear()
-        with suppress(StopError):
-            self._findings.look_into(session)
-        with suppress(StopError):
-            if not state.is_server_down:
-                session.stock.sweep()
-        with suppress(StopError):
-            self._findings.look_into(session)
-        session.stock.left_behind += [(record, state.stopped) for record in session.stock.made]
+    def _clean_up(self) -> None:
+        for session in self._sessions:
+            session.is_cleaning_up = True
+            with suppress(StopError):
+                if not self._state.is_server_down:
+                    session.stock.clear()
+        for session in self._sessions:
+            with suppress(StopError):
+                self._findings.look_into(session)
+            session.stock.left_behind += [(record, self._state.stopped) for record in session.stock.made]
 
     def _prober(self, operation: Operation) -> Prober:
         if operation not in self._probers:

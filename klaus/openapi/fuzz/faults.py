@@ -53,6 +53,7 @@ class Fault:
         self.essential: list[Trail] = []
         # The server has gone, so nothing can be tried again.
         self.is_final = False
+        self.is_hang = False
 
     def step_keys(self) -> JsonObject:
         is_awaited = self.culprit is not self.call and self.call.operation.is_safe

@@ -52,7 +52,6 @@ class Findings:
         # The titles of faults that no flow showed again, each as often as that was tried.
         self.unconfirmed: dict[tuple[object, ...], list[str]] = {}
         self._by_cause: dict[tuple[object, ...], Finding] = {}
-        self._under_way: set[tuple[object, ...]] = set()
 
     def look_into(self, session: FuzzSession) -> None:
         """The gravest first, in case time runs out."""
@@ -81,14 +80,13 @@ class Findings:
     def _confirm(self, session: FuzzSession, fault: Fault) -> Finding | None:
         key = fault.causes[0]
         tries = max(len(self.unconfirmed.get(cause, ())) for cause in fault.causes)
-        if tries >= _MOST_CONFIRMATIONS or self._under_way.intersection(fault.causes):
+        if tries >= _MOST_CONFIRMATIONS:
             return None
-        self._under_way.update(fault.causes)
-        try:
-            reproduction = _Reproduction(session, fault)
-            trial = reproduction.smallest()
-        finally:
-            self._under_way.difference_update(fault.causes)
+        if not fault.is_final and not fault.call.used_records:
+            # A list shows every record, and the flow must also fail once those of this run have gone.
+            session.stock.clear()
+        reproduction = _Reproduction(session, fault)
+        trial = reproduction.smallest()
         if trial is None:
             for cause in fault.causes:
                 self.unconfirmed.setdefault(cause, []).append(fault.title if cause == key else "")
@@ -128,7 +126,7 @@ class _Reproduction:
         self._calls: list[Call] = []
         self._best: Trial | None = None
         # Each trial of a hang takes the whole timeout.
-        self._trials_left = 2 if fault.flaw.kind == NO_ANSWER and "hangs" in fault.flaw.what else MAX_TRIALS
+        self._trials_left = 2 if fault.is_hang else MAX_TRIALS
         self._started = time.monotonic()
         self.title = fault.title
 

@@ -106,7 +106,10 @@ def contract_faults(call: Call, response: Response) -> Iterator[Fault]:
     operation = call.operation
     if call.credentials and response.status in _USUAL_REFUSALS and not operation.status_key(response.status):
         return
-    is_excusable = response.status in _USUAL_REFUSALS
+    # A document that says how wrong fields are refused is held to that.
+    is_other_refusal = {response.status, *map(int, {"400", "422"} & operation.statuses.keys())} == {400, 422}
+    is_wrong_field = any(len(trail) > 1 and trail[0] == "body" for trail in call.varied)
+    is_excusable = response.status in _USUAL_REFUSALS and not (is_other_refusal and is_wrong_field)
     distinct = {each.what: each for each in breaches(operation, response, excuses_refusals=is_excusable)}
     for breach in distinct.values():
         if breach.part == "document" or (breach.part == "status" and is_excusable and call.breaks):

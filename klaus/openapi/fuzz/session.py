@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+import re
 import time
 from collections import deque
 from random import Random
 from typing import TYPE_CHECKING
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
 from klaus.core.errors import StepError
 from klaus.core.values import MISSING
 from klaus.openapi.fuzz import judging
 from klaus.openapi.fuzz.attempts import attempts
 from klaus.openapi.fuzz.state import StopError
-from klaus.openapi.resources.flows import step_for
+from klaus.openapi.resources.flows import LAST_SEGMENT, step_for
 from klaus.openapi.resources.stock import Stock, UnavailableError
 from klaus.openapi.security import needs_credentials
 
@@ -105,9 +106,8 @@ class FuzzSession:
         except StepError as error:
             call.error = str(error)
             return call.response
-        call.location = unquote(
-            urlsplit(response.headers.get("location", "").replace("[", "")).path.rstrip("/").rpartition("/")[2]
-        )
+        segment = re.search(LAST_SEGMENT, response.headers.get("location", ""))
+        call.location = unquote(segment[1]) if segment else ""
         return response
 
     def _judge_silence(self, call: Call, seconds: float) -> None:
@@ -117,7 +117,9 @@ class FuzzSession:
         is_hang = seconds * 1000 >= state.timeout_ms
         state.experience[call.operation].hangs += is_hang
         if self._is_up():
-            self.report(judging.no_answer(call, "hangs" if is_hang else "drops the connection"))
+            fault = judging.no_answer(call, "hangs" if is_hang else "drops the connection")
+            fault.is_hang = is_hang
+            self.report(fault)
             return
         fault = judging.no_answer(call, "takes the server down")
         fault.is_final = True

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 # It stands for a placeholder while a request is encoded, as no encoding changes letters and digits.
 _MARK = re.compile(r"klausmark(\d+)x")
-_LAST_SEGMENT = r"([^/?#]+)/?(?:[?#].*)?$"
+LAST_SEGMENT = r"([^/?#]+)/?(?:[?#].*)?$"
 _STREAM_LIMITS = {"maxEvents": 1, "maxDurationMs": 100}
 
 
@@ -187,7 +187,7 @@ class FlowComposer:
                 continue
             is_header = selector.source == "location"
             capture = (
-                {"header": "Location", "regex": _LAST_SEGMENT} if is_header else {"path": json_path(selector.trail)}
+                {"header": "Location", "regex": LAST_SEGMENT} if is_header else {"path": json_path(selector.trail)}
             )
             if name not in self._needed:
                 captures[name] = {**capture, "optional": True}

@@ -314,6 +314,10 @@ class Stock:
         """Stops sharing a record that calls have changed, and those that depend on it."""
         self.current = {resource: each for resource, each in self.current.items() if not each.depends_on(record)}
 
+    def clear(self) -> None:
+        self.current.clear()
+        self.sweep()
+
     def sweep(self) -> None:
         """Removes the records that no shared record depends on, the newest first."""
         for record in self.made[::-1]:
