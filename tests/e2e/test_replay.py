@@ -180,7 +180,7 @@ def test_a_miss_names_the_nearest_request_and_a_damaged_line_its_number(klaus, s
 
 STORED_V1 = r"""{"v":1,"method":"GET","url":"http://127.0.0.1:1/old?token=abc","status":200,"headers":{"content-type":"text/plain; charset=latin-1"},"bodyText":"é"}
 {"v":1,"method":"POST","url":"http://127.0.0.1:1/u-1","status":200,"headers":{"content-type":"application/json"},"bodyText":"{\"v\":\"***\"}","bodyHash":"2d711642b726b044","restore":[{"in":"bodyText","stars":0,"from":"env.V"}],"flow":"flow.yaml","generated":{"newUuid":["u-1"]}}
-{"v":1,"method":"WS","url":"ws://127.0.0.1:1/","status":101,"headers":{},"bodyText":"","messages":[{"data":"hi"},{"base64":"/wA="}],"sent":["2d711642b726b044"],"ended":true,"close":[4401,"no"],"flow":"flow.yaml"}
+{"v":1,"method":"WS","url":"ws://127.0.0.1:1/","status":101,"headers":{},"bodyText":"","elapsedMs":2.0,"messages":[{"data":"hi","atMs":1.0},{"base64":"/wA="}],"sent":["2d711642b726b044"],"ended":true,"close":[4401,"no"],"flow":"flow.yaml"}
 """  # noqa: E501
 
 
@@ -193,7 +193,7 @@ def test_stored_cassettes_of_version_1_replay(klaus):
           assert: {body: [{path: $.v, equals: "{{env.V}}"}]}
         - name: ws
           ws: {url: "ws://127.0.0.1:1/", send: [x]}
-          assert: {messages: [{index: 1, equals: /wA=}], close: {code: 4401}}
+          assert: {messages: [{index: 1, equals: /wA=}], close: {code: 4401}, duration: {maxMs: 60000}}
     """
     write_flow(klaus, "http://127.0.0.1:1", steps)
     assert klaus.run("run", "flow.yaml", "--replay", "tape", env={"V": "lilac"}).statuses == ["passed"] * 3

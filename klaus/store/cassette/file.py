@@ -6,7 +6,7 @@ import os
 from binascii import a2b_base64
 
 from klaus.core.errors import LoadError, Problem
-from klaus.core.values import parse_json
+from klaus.core.values import Exact, parse_json
 from klaus.core.wire import Message
 
 TYPE_CHECKING = False
@@ -21,7 +21,7 @@ _OPTIONAL: dict[str, type | tuple[type, ...]] = {
     **dict.fromkeys(("setCookies", "messages", "sent", "close", "restore"), list),
     **dict.fromkeys(("iteration", "repeat"), int),
     **dict.fromkeys(("caller", "generated", "inherited", "captured", "verdicts"), dict),
-    "elapsedMs": (int, float),
+    "elapsedMs": (int, float, Exact),
 }
 
 
@@ -109,7 +109,7 @@ def messages_of(entry: JsonObject) -> list[Message] | None:
     return [
         Message(
             a2b_base64(each["base64"]) if "base64" in each else each["data"],
-            each.get("atMs", 0),
+            float(each.get("atMs", 0)),
             each.get("event"),
             each.get("id"),
         )

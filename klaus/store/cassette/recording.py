@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from time import monotonic
+from time import perf_counter
 
 from klaus.core.errors import StepError, UsageError
 from klaus.core.values import base64_text, is_json, scalars_in, to_json, to_text, without_empty
@@ -204,7 +204,7 @@ class _TappedStream:
         self._stream = stream
         self._entry = entry
         self._secrets = secrets
-        self._opened = monotonic()
+        self._opened = perf_counter()
         self._was_drained = False
         entry["messages"] = []
 
@@ -242,7 +242,7 @@ class _TappedStream:
 
     def close(self) -> None:
         if "elapsedMs" in self._entry:
-            self._entry["elapsedMs"] = round(self._entry["elapsedMs"] + (monotonic() - self._opened) * 1000, 2)
+            self._entry["elapsedMs"] = round(self._entry["elapsedMs"] + (perf_counter() - self._opened) * 1000, 2)
         if self.ended:
             self._entry["ended"] = True
         elif not self._was_drained and "streamError" not in self._entry:

@@ -28,7 +28,7 @@ def response_of(entry: JsonObject, question: Question, secrets: Secrets) -> Resp
     if "flow" not in entry:
         # The original stored text, whatever charset the headers name.
         response.text = entry["bodyText"]
-    response.elapsed_ms = entry.get("elapsedMs", 0)
+    response.elapsed_ms = float(entry.get("elapsedMs", 0))
     response.set_cookies = [_as_fresh(cookie, headers.get("date", "")) for cookie in cookies_of(entry)]
     messages = messages_of(entry)
     if messages is not None:
