@@ -7,7 +7,7 @@ from contextlib import suppress
 from klaus.core.errors import LoadError
 from klaus.flow.environment import Environment, EnvironmentFile, environment_names, find_environment, load_environment
 from klaus.flow.loading import Loader
-from klaus.flow.variables import needed_flows, undefined
+from klaus.flow.variables import needed_flows, undefined, undefined_in_defaults
 from klaus.report.validation import Verdict
 
 TYPE_CHECKING = False
@@ -35,7 +35,7 @@ def validate(options: RunOptions, project: Project) -> list[Verdict]:
     environment = _environment(options, project)
     variables = environment.variables if environment else _variables_of_all_environments(project)
     given = _given_names(options, valid, environment)
-    for verdict, use in _undefined_uses(valid, variables, given):
+    for verdict, use in _undefined_uses(valid, environment, variables, given):
         if not use.variable.name.startswith("env."):
             known = [*variables, *(name for name in given if not name.startswith("env."))]
             if environment:
@@ -80,7 +80,9 @@ def _given_names(options: RunOptions, flows: Collection[Flow], environment: Envi
     return {*options.variables, *(f"env.{name}" for name in process)}.union(*rows or ())
 
 
-def _undefined_uses(valid: dict[Flow, Verdict], variables: Fields, given: set[str]) -> Iterator[tuple[Verdict, Use]]:
+def _undefined_uses(
+    valid: dict[Flow, Verdict], environment: Environment | None, variables: Fields, given: set[str]
+) -> Iterator[tuple[Verdict, Use]]:
     """Each once. A flow that others include or use is judged as a part of those, since they give it variables."""
     parts = {part for flow in valid for step in flow.own_steps() if (part := step.included or step.used)}
     verdicts = {flow: verdict for flow, verdict in valid.items() if flow not in parts}
@@ -89,7 +91,10 @@ def _undefined_uses(valid: dict[Flow, Verdict], variables: Fields, given: set[st
             verdicts.setdefault(needed, valid.get(needed, verdict))
     reported: set[tuple[Flow, str]] = set()
     for flow, verdict in verdicts.items():
-        for use in undefined(flow, variables, given):
+        uses = undefined(flow, variables, given)
+        if environment and environment.defaults:
+            uses += undefined_in_defaults(flow, environment, given)
+        for use in uses:
             if (use.flow, use.variable.root) not in reported:
                 reported.add((use.flow, use.variable.root))
                 yield verdict, use

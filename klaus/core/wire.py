@@ -56,6 +56,7 @@ _LABELS = {"ws": "WS", "listen": "LISTEN"}
 _SMALLEST_TO_SCAN = 1 << 20
 READABLE_CODINGS = ("gzip", "x-gzip", "deflate")
 # These leave the bytes alone. Some servers take Content-Encoding for the place to name their charset.
+_MARKED_CHARSETS = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}
 _NO_CODING = ("identity", "none", "utf-8", "utf8")
 
 
@@ -300,7 +301,9 @@ class Response:
 
     @property
     def charset(self) -> str:
-        return _charset_in(self.content_type)
+        """A byte order mark shows UTF-16 where the Content-Type names no charset, or wrongly UTF-8."""
+        declared = _charset_in(self.content_type)
+        return _MARKED_CHARSETS.get(self.content[:2], declared) if declared == "utf-8" else declared
 
     @property
     def text(self) -> str:

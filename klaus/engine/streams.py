@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from klaus.engine.exchange import Exchange
     from klaus.flow.blocks import ScriptAction, SocketBlock, StreamBlock
     from klaus.flow.format.context import Path
-    from klaus.flow.model import Step
+    from klaus.flow.model import Check, Step
     from klaus.lang.selection import Entry
 
 _CLEAN_CLOSE_CODES = (1000, 1001, 1005)
@@ -45,11 +45,28 @@ def read_events(exchange: Exchange, limits: StreamBlock) -> None:
             limits = render(step.stream[1], exchange.turn.scope)
         conversation.deadline = monotonic() + limits.get("maxDurationMs", DEFAULT_STREAM_MS) / 1000
         until = limits.get("until")
-        if (
-            not conversation.receive(limits.get("maxEvents", _NO_LIMIT if until else DEFAULT_MAX_ITEMS), until)
-            and until
-        ):
+        most = limits.get("maxEvents", _NO_LIMIT if until else _default_most(step))
+        if not conversation.receive(most, until) and until:
             conversation.missed("until", "event", until, (response.request.protocol, "until"))
+
+
+def _default_most(step: Step) -> float:
+    """A limit that the flow did not ask for must not hide the item that would fail a check, or cut a joined text."""
+    sources = [*step.captures.values(), *step.collect.values()]
+    if any("join" in source for source in sources) or any(map(_needs_every_item, step.all_checks())):
+        return _NO_LIMIT
+    return DEFAULT_MAX_ITEMS
+
+
+def _needs_every_item(check: Check) -> bool:
+    entry = check.operand
+    if check.key in ("eventCount", "messageCount"):
+        return "max" in entry
+    if check.key not in ("events", "messages") or "index" in entry:
+        return False
+    if "count" in entry:
+        return not isinstance(entry["count"], dict) or "max" in entry["count"] or "equals" in entry["count"]
+    return "join" in entry or entry.get("exists") is False
 
 
 def _note_absent_stream(exchange: Exchange, limits: StreamBlock) -> None:
@@ -74,7 +91,7 @@ def converse(exchange: Exchange, block: SocketBlock) -> None:
         if "script" in block:
             conversation.follow(block["script"], block.get("maxMessages", _NO_LIMIT))
         else:
-            conversation.receive(block.get("maxMessages", DEFAULT_MAX_ITEMS))
+            conversation.receive(block.get("maxMessages", _default_most(step)))
         if any(check.key == "close" for check in step.checks):
             conversation.receive(_NO_LIMIT)
 

@@ -15,6 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from klaus.flow.format.shapes import Fields
     from klaus.flow.project import Project
+    from klaus.yaml.document import Document
 
 FILE = f"{CONFIG_NAME}.yaml"
 MAX_JOBS = 32
@@ -72,6 +73,12 @@ class Config:
         return file if file and os.path.exists(file) else None
 
 
+class ConfigError(LoadError):
+    """`config` holds the reports that the faulty file names, which must still be replaced."""
+
+    config = Config(None, {})
+
+
 def load_config(project: Project) -> Config:
     file = project.find_yaml(CONFIG_NAME)
     if not file:
@@ -80,5 +87,16 @@ def load_config(project: Project) -> Config:
     context = FileContext(document, project.root)
     sections = CONFIG.load({} if document.value is None else document.value, (), context)
     if context.problems:
-        raise LoadError(*context.problems)
+        error = ConfigError(*context.problems)
+        error.config = Config(file, {"run": _report_keys(document, project)})
+        raise error
     return Config(file, sections)
+
+
+def _report_keys(document: Document, project: Project) -> Fields:
+    """Both or neither, since a format without its file would go to the default one."""
+    section = document.value.get("run") if isinstance(document.value, dict) else None
+    if not isinstance(section, dict):
+        return {}
+    written = {key: section[key] for key in ("report", "reportFile") if key in section}
+    return _RUN.load(written, (), FileContext(document, project.root)) or {}

@@ -5,6 +5,7 @@ from __future__ import annotations
 from klaus.core.errors import did_you_mean
 from klaus.core.wire import EVENT_STREAM
 from klaus.flow.format.assertions import CHECK_KINDS
+from klaus.lang.built_ins import RESERVED
 from klaus.lang.template import Dynamic, source_text
 
 TYPE_CHECKING = False
@@ -72,6 +73,13 @@ def _mappings_under(holder: Json, path: Path, key: str) -> list[tuple[Path, Json
 
 def inconsistencies(flow: Flow) -> Iterator[Problem]:
     for step in flow.own_steps():
+        if isinstance(step.skip, str) and step.skip.startswith("{{") and step.skip.endswith("}}"):
+            message = "skip takes a reason and always skips; use if to decide by a variable"
+            yield step.document.problem((*step.path, "skip"), message, hint="example: if: vars.mode == full")
+        for name in step.assignments:
+            if name in RESERVED:
+                message = f'"{name}" is a built-in, so this value could never be read'
+                yield step.document.problem((*step.path, "set", name), message, at_key=True)
         if step.include:
             if step.collect:
                 message = "collect cannot apply to an include, which has no response of its own"

@@ -53,10 +53,12 @@ def read_flow(file: str) -> Document:
 
 
 def is_project_file(path: str) -> bool:
-    """Whether klaus would read the file as a flow, an environment or the config."""
+    """Whether klaus would read the file as a flow, an environment, a .env file or the config."""
     for name in (os.path.abspath(path), os.path.realpath(path)):
         folder, base = os.path.split(name.lower())
         stem, suffix = os.path.splitext(base)
+        if (base == ".env" or base.startswith(".env.")) and os.path.isfile(name):
+            return True
         if suffix in YAML_SUFFIXES:
             if stem == CONFIG_NAME or os.path.basename(folder) == ENVIRONMENTS:
                 return True

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from klaus.core.errors import LoadError, UsageError
+from klaus.core.errors import LoadError, UsageError, nearest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ def select_flows(flows: Sequence[Flow], tags: Sequence[str], exclude_tags: Seque
     wanted, unwanted = set(tags), set(exclude_tags)
     selected = [flow for flow in flows if unwanted.isdisjoint(flow.tags) and (not wanted or wanted & set(flow.tags))]
     if unwanted:
-        _refuse_other_case(flows, unwanted)
+        _refuse_misspelt(flows, unwanted)
         if problems := [problem for flow in selected if (problem := _reaches_excluded(flow, unwanted))]:
             raise LoadError(*problems)
     if not selected:
@@ -48,8 +48,12 @@ def _links(flow: Flow) -> Iterator[tuple[Flow, Path]]:
         yield needed, ("needs", index)
 
 
-def _refuse_other_case(flows: Sequence[Flow], unwanted: set[str]) -> None:
+def _refuse_misspelt(flows: Sequence[Flow], unwanted: set[str]) -> None:
+    """Tags such as v1 and v2 are alike on purpose, so only `mutating` is guarded against more than letter case."""
     by_lower_case = {tag.lower(): tag for tag in unwanted}
+    for tag in sorted(unwanted.difference(*(flow.tags for flow in flows))):
+        if tag.lower().startswith("m") and nearest(tag, ["mutating"]):
+            by_lower_case.setdefault("mutating", tag)
     for flow in flows:
         for each in (flow, *reached_flows(flow)):
             for tag in each.tags:

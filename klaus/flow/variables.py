@@ -5,14 +5,16 @@ from __future__ import annotations
 from functools import lru_cache
 
 from klaus.core.errors import did_you_mean
+from klaus.flow.defaults import with_defaults
 from klaus.lang.built_ins import BUILT_INS
 from klaus.lang.template import templates_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection, Iterable
+    from collections.abc import Collection, Iterable, Iterator
 
     from klaus.core.errors import Problem
+    from klaus.flow.environment import Environment
     from klaus.flow.format.context import Path
     from klaus.flow.format.shapes import Fields
     from klaus.flow.model import Flow, Step
@@ -69,10 +71,14 @@ def defined_names(flow: Flow) -> set[str]:
 
 def undefined(flow: Flow, environment: Fields, given: Collection[str]) -> list[Use]:
     """The first use in each file of each variable that nothing defines. `env.X` is among them unless it is given."""
+    return _not_provided(flow, _open_uses(flow, {*environment, *given}), environment, given)
+
+
+def _not_provided(flow: Flow, pending: list[Use], environment: Fields, given: Collection[str]) -> list[Use]:
+    """A variable of the environment stands for those that it is made from."""
     found: dict[tuple[str, str], Use] = {}
-    from_outside = {*environment, *given}
     own = defined_names(flow).union(*map(_local_names, flow.all_steps()))
-    pending, followed = _open_uses(flow, from_outside), set()
+    followed = set()
     for use in pending:
         name = use.variable.name if use.variable.name in environment else use.variable.root
         if use.is_among(given) or name in BUILT_INS:
@@ -84,6 +90,32 @@ def undefined(flow: Flow, environment: Fields, given: Collection[str]) -> list[U
             sources = (each for template in templates_in(environment[name]) for each in _required(template))
             pending += [Use(each, use.flow, use.path, name) for each in sources if each.root not in own]
     return list(found.values())
+
+
+def undefined_in_defaults(flow: Flow, environment: Environment, given: Collection[str]) -> list[Use]:
+    """Each is placed at the first request that would take it from `$defaults`."""
+    found: dict[str, Use] = {}
+    for step, owner, layers, local in _requests(flow, [], set()):
+        block = step.request or step.ws or {}
+        for defaults in layers:
+            block = with_defaults(block, defaults)
+        inherited = set(templates_in(with_defaults(block, environment.defaults))).difference(templates_in(block))
+        for variable in (each for template in inherited for each in _required(template)):
+            use = Use(variable, owner, step.path, "$defaults")
+            if not use.is_among(local):
+                found.setdefault(variable.name, use)
+    return _not_provided(flow, [found[name] for name in sorted(found)], environment.variables, given)
+
+
+def _requests(flow: Flow, layers: list[Fields], names: set[str]) -> Iterator[tuple[Step, Flow, list[Fields], set[str]]]:
+    """Each step that sends, with its flow, the defaults of the flows that include it, and the names that it sees."""
+    names = names | defined_names(flow)
+    for step in flow.own_steps():
+        local = names.union(_local_names(step), step.vars)
+        if step.included:
+            yield from _requests(step.included, [step.defaults, *layers], local)
+        elif step.request or step.ws:
+            yield step, flow, layers, local
 
 
 def _open_uses(flow: Flow, from_outside: set[str]) -> list[Use]:

@@ -84,6 +84,8 @@ class Condition:
             raise self._invalid(_ONE_VALUE)
         if re.match(r"\s*(?:&&|\|\|)", self.source[value.end() :]) or re.search(r"&&|\|\|", value[3] or ""):
             raise self._invalid("join comparisons with `and` or `or`; put a value that has && or || in quotes")
+        if named := re.fullmatch(r"(?:vars|captures)\.(.+)", value[3] or ""):
+            raise self._invalid(f"the right side is a text; for the variable's value, write {{{{{named[1]}}}}}")
         comparison = _Comparison(start[2] == "==", self._compile_text(value[value.lastindex or 0]))
         self._read_left_side(start[1].strip(), comparison)
         self._groups[-1].append(comparison)

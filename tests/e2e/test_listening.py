@@ -241,3 +241,20 @@ def test_a_timeline_has_the_close_frame(klaus, api):
     assert klaus.run("run", "flow.yaml").code == 0
     timeline = klaus.history()[0]["timeline"]
     assert (timeline["close"]["code"], timeline["close"]["atMs"] >= timeline["received"][-1] > 0) == (4401, True)
+
+
+@pytest.mark.parametrize(
+    ("checks", "code"),
+    [
+        ("events: [{path: $.level, equals: error, count: 0}]", 4),
+        ("events: [{path: $.level, count: {max: 0}}]", 4),
+        ("events: [{path: $.level, exists: false}]", 4),
+        ("eventCount: {max: 110}", 4),
+        ("events: [{join: '', contains: error}]", 0),
+        ("eventCount: {equals: 100}", 0),
+    ],
+)
+def test_the_default_limit_hides_no_item_from_a_check_on_all_of_them(klaus, serve, checks, code):
+    server = serve(always("{}\n" * 120 + '{"level": "error"}\n', headers={"Content-Type": "application/jsonl"}))
+    steps = f"- {{name: a, request: {{method: GET, url: $URL}}, lines: {{}}, assert: {{{checks}}}}}"
+    assert run_and_replay(klaus, server, steps).code == code

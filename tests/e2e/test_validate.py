@@ -134,3 +134,17 @@ def test_every_source_of_a_variable_counts_where_it_holds(klaus):
     result = klaus.run("validate", "-e", "dev", "--data", "rows.csv", "--var", "flag=1", "--dotenv", ".env")
     [error] = [each for file in result.json["files"] for each in file["errors"]]
     assert (error["path"], findings(result, "warnings")) == ("steps.2.request.url", [])
+
+
+def test_a_variable_of_the_environments_defaults_counts_where_a_request_takes_it(klaus):
+    klaus.write("environments/dev.yaml", 'baseUrl: x\n$defaults: {auth: {bearer: "{{token}}"}}\n')
+    anonymous = GOOD.replace("method: GET", "method: GET, auth: null")
+    klaus.write("login.yaml", anonymous.replace("}}\n", "}, capture: {token: $.token}}\n"))
+    klaus.write("after-login.yaml", GOOD + "needs: [login.yaml]\n")
+    klaus.write("anonymous.yaml", anonymous)
+    klaus.write("part.yaml", GOOD)
+    klaus.write("own.yaml", "name: o\ndefaults: {headers: {Authorization: x}}\nsteps: [{name: a, include: part.yaml}]")
+    klaus.write("lacking.yaml", GOOD)
+    message = 'variable "token", which "$defaults" is made from, is not defined in environments/dev.yaml'
+    assert findings(klaus.run("validate", "-e", "dev"), "errors") == [("lacking.yaml", message)]
+    assert klaus.run("validate", "-e", "dev", "--var", "token=abcd").code == 0

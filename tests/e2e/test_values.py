@@ -172,6 +172,10 @@ def test_a_variable_that_comes_with_a_callers_defaults_names_the_caller(klaus, s
         ("request: {method: GET, url: /orders}", "must start with http://"),
         ('request: {method: GET, url: "localhost:3000/{{id}}"}', "must start with http://"),
         ("ws: {url: example.test/live}", "must start with ws://"),
+        *((f'request: {{method: GET, url: "http://kim:{each}@localhost:1/"}}', "%2F") for each in ("a/b", "a#b", "?")),
+        (f"{GET}, if: vars.a == captures.b", "write {{b}}"),
+        (f'{GET}, skip: "{{{{env.SKIP}}}}"', "always skips"),
+        ("set: {newUuid: 1}", "is a built-in"),
         ("assert: {status: 200}", "request is required"),
         ("waitMs: 1, capture: {a: $.a}", "request is required"),
         ("assert: {}", "request is required"),
@@ -193,3 +197,14 @@ def test_refused_at_load(klaus, serve, step, message):
     result = run(klaus, server.url, f"- {{name: a, {step}}}", "--text")
     assert (result.code, server.requests) == (2, [])
     assert message in result.stderr
+
+
+def test_a_port_and_a_later_at_sign_are_no_password(klaus, serve):
+    assert run(klaus, serve(echo).url, '- {name: a, request: {method: GET, url: "$URL/kim@example.com"}}').code == 0
+
+
+@pytest.mark.parametrize("charset", ["utf-16-le", "utf-16-be"])
+def test_a_byte_order_mark_shows_utf_16(klaus, serve, charset):
+    server = serve(always("\ufeffTraceback".encode(charset), headers={"Content-Type": "text/plain"}))
+    steps = f"- {{name: a, {GET}, assert: {{bodyText: {{not: {{contains: Traceback}}}}}}}}"
+    assert [run(klaus, server.url, steps, flag, "tape").code for flag in ("--record", "--replay")] == [4, 4]

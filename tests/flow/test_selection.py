@@ -33,3 +33,12 @@ def test_a_capture_is_secret_if_any_flow_of_the_project_sends_it_as_one(folder):
     flows = [folder.load("lib/login.yaml"), folder.load("other/login.yaml")]
     found = secrets_of_dependants(flows, Project())
     assert [list(found[flow].secrets) for flow in flows] == [["t"], []]
+
+
+@pytest.mark.parametrize("typed", ["mutatng", "mutation", "Mutate"])
+def test_a_misspelt_mutating_is_refused(folder, typed):
+    folder.flow("wipe.yaml", "tags: [mutating, v1]")
+    flows = [folder.load("wipe.yaml")]
+    with pytest.raises(UsageError, match="would not exclude wipe"):
+        select_flows(flows, [], [typed])
+    assert select_flows(flows, [], ["v2", "rating", "manual"]) == flows

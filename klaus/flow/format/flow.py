@@ -65,7 +65,12 @@ _INTERVAL = Number(whole=True, least=0, most=LONGEST_INTERVAL_MS, templated=Fals
 
 _STREAM_MS = Field("maxDurationMs", _POSITIVE, "Stops listening after this long.", "5000", default=DEFAULT_STREAM_MS)
 _STREAM_LIMITS = [
-    Field("maxEvents", _POSITIVE, f"Stops after this many: {DEFAULT_MAX_ITEMS} unless `until` is set.", "10"),
+    Field(
+        "maxEvents",
+        _POSITIVE,
+        f"Stops after this many: {DEFAULT_MAX_ITEMS} unless `until` or a check needs more.",
+        "10",
+    ),
     _STREAM_MS,
     Field("until", AWAITED, "Stops at this event. Ending without it is a failure.", '{equals: "[DONE]"}'),
 ]
@@ -119,7 +124,12 @@ _WS = Mapping(
             "send", ListOf(OutgoingMessage()), "Messages to send at once, before listening.", "[ping, {type: hello}]"
         ),
         Field("script", ListOf(_ACTION, at_least_one=True), "A conversation; the step ends with it.", "[{send: ping}]"),
-        Field("maxMessages", _POSITIVE, f"Stops after this many: {DEFAULT_MAX_ITEMS} unless there is a script.", "1"),
+        Field(
+            "maxMessages",
+            _POSITIVE,
+            f"Stops after this many: {DEFAULT_MAX_ITEMS} unless a script or a check needs more.",
+            "1",
+        ),
         _STREAM_MS,
     ],
     [exclusive("send", "script")],

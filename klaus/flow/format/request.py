@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from klaus.flow.format.kinds import (
     Choice,
     Constant,
@@ -25,6 +27,8 @@ if TYPE_CHECKING:
     from klaus.flow.format.kinds import Definitions
 
 DEFAULT_TIMEOUT_MS = 30_000
+# What follows the colon is no port. With digits alone it is one, as in http://api:80/users/kim@example.com.
+_CUT_PASSWORD = r"\s*\w+://[^/?#@:\[]*:(?!\d+[/?#])[^/?#@{]*[/?#].*@"
 
 
 class _WholeUrl(UrlKind):
@@ -38,6 +42,9 @@ class _WholeUrl(UrlKind):
         may_get_a_scheme = placeholder and (not start or (start.rstrip(":/").isalpha() and not start.endswith("/")))
         if value and not (has_scheme or may_get_a_scheme):
             message = f"the URL must start with {self.scheme}:// or {self.scheme}s://, or with a variable that does"
+            return context.fail(path, message)
+        if "@" in value and re.match(_CUT_PASSWORD, value):
+            message = 'a "/", "?" or "#" in the password ends the host; write it as %2F, %3F or %23, or use auth.basic'
             return context.fail(path, message)
         return super().compile(value, path, context)
 
