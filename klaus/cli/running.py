@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import signal
+from contextlib import suppress
 
 from klaus.cli.run_options import report_choices
 from klaus.core.errors import LoadError, UsageError
 from klaus.core.results import ERROR, FAILED, PASSED
 from klaus.engine.frame import Cancellation
-from klaus.flow.config import Config, load_config
+from klaus.flow.config import Config, ConfigError, load_config
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -61,7 +62,9 @@ class Reporting:
         try:
             self.config = load_config(project)
         except LoadError as error:
-            self._choose(arguments, Config(None, {}), project)
+            # The config's own fault is the one to tell, even if the reports that it names are wrong too.
+            with suppress(LoadError, UsageError):
+                self._choose(arguments, error.config if isinstance(error, ConfigError) else Config(None, {}), project)
             self.__exit__(LoadError, error, None)
             raise
         self._choose(arguments, self.config, project)

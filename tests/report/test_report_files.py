@@ -45,6 +45,12 @@ def test_an_error_replaces_every_report(klaus, serve, file, text, code, named):
     assert json.loads(klaus.read("klaus-report.json"))["status"] == "error"
 
 
+def test_a_faulty_config_still_has_its_reports_replaced(klaus):
+    klaus.write("klaus.config.yaml", "run: {report: junit, reportFile: j.xml, jobz: 1}")
+    klaus.write("j.xml", "<testsuites/>")
+    assert (klaus.run("run", "api").code, "jobz" in klaus.read("j.xml")) == (2, True)
+
+
 def test_an_error_s_report_replaces_no_input(klaus):
     klaus.write("a.yaml", "name: a\nsteps: [")
     klaus.write("rows.csv", "n\n1\n")
