@@ -129,7 +129,7 @@ def test_the_watch_only_link_follows_runs_and_can_do_nothing_else(page, shop, ui
 
 
 def test_the_top_bar_names_the_real_environment_and_never_switches_by_itself(page, shop, ui, klaus):
-    klaus.write("environments/other.yaml", "base: http://127.0.0.1:9")
+    klaus.write("environments/other.yaml", f"base: {shop.url}")
     klaus.write("a.yaml", flow("a", "login"))
     chosen, heading = page.locator(".tools option:checked"), page.locator(".heading p")
     visit(page, ui, "flow?path=a.yaml")

@@ -97,7 +97,7 @@ def test_a_single_request_that_was_refused_is_not_green_in_history(page, api, ui
 
 def test_the_mark_of_a_flow_is_for_its_latest_run_in_this_environment_as_the_file_is_now(page, shop, ui, klaus):
     klaus.write("a.yaml", flow("a", "login"))
-    klaus.write("environments/other.yaml", "base: http://127.0.0.1:9")
+    klaus.write("environments/other.yaml", f"base: {shop.url}")
     run(page, ui, "a.yaml")
     expect_status(page, ".flow-link .mark", "passed")
     for name, status in (("other", "unknown"), ("local", "passed"), ("", "passed")):

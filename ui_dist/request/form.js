@@ -82,9 +82,8 @@ export class RequestForm {
   }
 
   #body() {
-    const describe = ({ body }) => body && (looksLikeJson(body) ? "Sent as typed, as JSON." : "Sent as typed. It is not JSON, so give it a Content-Type header.");
     const editors = {
-      text: () => h("div", this.#area("body", "Body", '{"name": "{{name}}"}', 7), this.#following("p.hint", describe)),
+      text: () => h("div", this.#area("body", "Body", '{"name": "{{name}}"}', 7), this.#following("p.hint", ({ body }) => body && howItIsSent(body))),
       form: () => this.#pairs("form", "Field"),
       multipart: () => [this.#pairs("form", "Field"), this.#files()],
       file: () => this.#bodyFile(),
@@ -153,6 +152,11 @@ export class RequestForm {
       this.#following("p.hint", describeRest),
     );
   }
+}
+
+function howItIsSent(body) {
+  if (!looksLikeJson(body)) return "Sent as typed. It is not JSON, so give it a Content-Type header.";
+  return body.includes("{{") ? "Sent as typed, as JSON. The text of a variable goes in as it is, unescaped." : "Sent as typed, as JSON.";
 }
 
 /** `onPath` gets the path under which the server has put the chosen file. */
