@@ -21,27 +21,31 @@ if TYPE_CHECKING:
 
 _DEEPEST_STEPS = 4
 _KEYS_OF_FLOWS = frozenset(("env", "vars", "cookies", "defaults", "needs", "finally"))
+# Keys of a step, each with those inside it that other tools do not put there.
+_TELLING_KEYS = {"listen": {"as"}, "assert": {"values", "bodySchema", "bodyText"}}
 _KEYS_OF_ANYTHING = frozenset(("name", "description", "tags"))
 
 
 def find_flows(paths: Iterable[str], project: Project) -> list[tuple[str, Document | LoadError]]:
     """Each file that is named, and the flows below each folder that is."""
     found: list[tuple[str, Source | LoadError, bool]] = []
+    outside: list[str] = []
     for path in paths:
         is_folder = os.path.isdir(path)
-        for file in yaml_files(path) if is_folder else [path]:
+        for file in yaml_files(path, outside) if is_folder else [path]:
             source = _read(file)
             if not is_folder or isinstance(source, LoadError) or _is_worth_parsing(source.text):
                 found.append((file, source, is_folder))
     documents = parse_sources([source for _, source, _ in found if isinstance(source, Source)], _has_form_of_flow)
-    flows = []
+    flows: list[tuple[str, Document | LoadError]] = []
     for file, source, is_in_folder in found:
         document = documents[source] if isinstance(source, Source) else source
         if not is_in_folder:
             flows.append((file, document))
         elif _is_flow(file, document):
-            flows.append((file, _link_out_of_project(file, project) or document))
-    return flows
+            leads_out = os.path.islink(file) and not project.holds(file)
+            flows.append((file, _leads_out(file) if leads_out else document))
+    return flows + [(link, _leads_out(link)) for link in outside if _holds_flows(link, project)]
 
 
 def read_flow(file: str) -> Document:
@@ -146,11 +150,27 @@ def _is_step(value: Json, path: Path) -> bool:
         return "name" in value or "response" not in value
     # A list at the top with `include` in it is likelier to be Ansible's.
     is_under_key = len(path) > 1 and isinstance(path[0], str)
-    return is_under_key and "name" in value and str(value.get("use", value.get("include"))).endswith(YAML_SUFFIXES)
+    if not is_under_key or "name" not in value:
+        return False
+    if any(isinstance(value.get(key), dict) and not own.isdisjoint(value[key]) for key, own in _TELLING_KEYS.items()):
+        return True
+    return str(value.get("use", value.get("include"))).endswith(YAML_SUFFIXES)
 
 
-def _link_out_of_project(file: str, project: Project) -> LoadError | None:
-    if not os.path.islink(file) or project.holds(file):
-        return None
-    hint = "name the file itself on the command line, or remove the link"
-    return LoadError(Problem(file, "this link leads out of the project", hint=hint))
+def _holds_flows(link: str, project: Project) -> bool:
+    """Only two levels are looked at, as such a link may lead to a build tool's whole cache."""
+    from glob import escape, iglob
+
+    files = (
+        file for depth in ("*", "*/*") for suffix in YAML_SUFFIXES for file in iglob(f"{escape(link)}/{depth}{suffix}")
+    )
+    sources = ((file, _read(file)) for file in files if os.path.isfile(file) and not project.holds(file))
+    return any(
+        isinstance(source, Source) and _is_worth_parsing(source.text) and _is_flow(file, _parse(file))
+        for file, source in sources
+    )
+
+
+def _leads_out(link: str) -> LoadError:
+    hint = "name it on the command line in place of its folder, or remove the link"
+    return LoadError(Problem(link, "this link leads out of the project", hint=hint))

@@ -77,8 +77,11 @@ class Project:
                 raise LoadError(Problem(file, message, hint=hint))
 
 
-def yaml_files(folder: str) -> list[str]:
-    """The YAML files below a folder, sorted. One that links lead to as well is listed once."""
+def yaml_files(folder: str, outside: list[str] | None = None) -> list[str]:
+    """The YAML files below a folder, sorted. One that links lead to as well is listed once.
+
+    Links to folders outside the project are not followed, and go to `outside`.
+    """
     prefix = "" if os.path.normpath(folder) == "." else folder.replace(os.sep, "/").rstrip("/") + "/"
     project = Project()
     links: list[str] = []
@@ -89,8 +92,12 @@ def yaml_files(folder: str) -> list[str]:
         for link in links:
             if not os.path.isdir(link):
                 files += _unseen([link] if _is_yaml(os.path.basename(link)) else [], seen)
-            elif project.holds(link) and not _is_above(link, folder) and _unseen([link], seen):
+            elif _is_above(link, folder) or not _unseen([link], seen):
+                continue
+            elif project.holds(link) or is_inside(link, folder):
                 files += _unseen(_walk(link, link + "/", project, links), seen)
+            elif outside is not None:
+                outside.append(link)
     return sorted(files, key=lambda path: (path.casefold(), path))
 
 

@@ -37,7 +37,12 @@ def test_a_link_that_dangles_or_leads_out_is_reported(folder):
     folder.write("../other.yaml", "a: 1")
     for name in ("outside.yaml", "other.yaml", "gone.yaml"):
         os.symlink(f"../{name}", name)
-    assert folder.found() == {"gone.yaml": False, "outside.yaml": False}
+    folder.flow("../suite/users/a.yaml")
+    folder.write("../cache/a.yaml", "a: 1")
+    for name in ("suite", "cache"):
+        os.symlink(f"../{name}", name)
+    assert folder.found() == {"gone.yaml": False, "outside.yaml": False, "suite": False}
+    assert folder.found("suite") == {"suite/users/a.yaml": True}
 
 
 @pytest.mark.parametrize(
@@ -55,6 +60,7 @@ def test_a_link_that_dangles_or_leads_out_is_reported(folder):
         (f"name: f\nfinally: [{STEP}]\n", "steps is required"),
         (f"name: f\nstages: [{STEP}]\n", 'unknown key "stages"'),
         (f"name: f\nSteps: [{STEP}]\n", 'unknown key "Steps"'),
+        ("name: f\ntests: [{name: a, assert: {values: [{value: '{{a}}', gt: 0}]}}]\n", 'unknown key "tests"'),
         ("name: f\ncalls: [{name: a, include: lib.yaml}]\n", 'unknown key "calls"'),
         (f"name: f\nsteps: [{STEP}]\n".encode("utf-16"), "not UTF-8"),
     ],
@@ -95,5 +101,6 @@ def test_only_flows_enter_the_cache(folder):
 def test_project_files(folder):
     folder.flow("api/a.yml")
     folder.write("out/saved.yaml", "a: 1")
-    ours = ["api/a.yml", "environments/new.yaml", "klaus.config.yml"]
+    folder.write(".env.local", "A=1")
+    ours = [".env.local", "api/a.yml", "environments/new.yaml", "klaus.config.yml"]
     assert list(filter(is_project_file, [*ours, "out/saved.yaml", "out/new.yaml", "environments/a.txt"])) == ours
