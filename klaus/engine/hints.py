@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from klaus.core.errors import StepError
 from klaus.core.values import is_number
 from klaus.engine.scope import UnresolvedError
@@ -16,6 +18,9 @@ if TYPE_CHECKING:
     from klaus.engine.exchange import Exchange
     from klaus.engine.frame import Turn
 
+# Postman writes /:id, and OpenAPI and Tavern write /{id}.
+_PATH_PARAMETER = re.compile(r"/(?::([A-Za-z_]\w*)|(?:\{|%7B)([A-Za-z_]\w*)(?:\}|%7D))(?=/|$)")
+
 
 def hints_for(turn: Turn, response: Response) -> Iterator[str]:
     http_status, frame, scope = response.status, turn.frame, turn.scope
@@ -27,6 +32,9 @@ def hints_for(turn: Turn, response: Response) -> Iterator[str]:
         yield "a body that is text goes without a Content-Type; write it as a mapping, or set that header"
     if response.stream and response.stream.cut_off:
         yield "the stream ended inside an event, which was dropped"
+    if 400 <= http_status < 500 and (unfilled := _PATH_PARAMETER.search(response.request.url.partition("?")[0])):
+        name = unfilled[1] or unfilled[2]
+        yield f"the path has a parameter that was not filled in; klaus writes it {{{{{name}}}}}"
     request = turn.step.request or {}
     if 400 <= http_status < 500 and not isinstance(request.get("body"), str):
         for template in templates_in([request.get("body"), request.get("graphql", {}).get("variables")]):

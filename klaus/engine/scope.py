@@ -163,7 +163,8 @@ class Scope:
 
     def unresolved(self, name: str) -> StepError:
         if name.startswith("env."):
-            return StepError(f'OS environment variable "{name[4:]}" is not defined')
+            advice = "set it, or put it in a .env file that --dotenv names"
+            return StepError(f'OS environment variable "{name[4:]}" is not defined; {advice}')
         return UnresolvedError(name, self._why_unresolved)
 
     def _why_unresolved(self, name: str) -> str:

@@ -63,9 +63,7 @@ class Loader:
         flow: Flow | None = FLOW.load(document.value, (), context)
         for file, path in context.absent_files:
             if file not in context.saved_files:
-                context.fail(
-                    path, f"file not found: {file}", "a path is relative to the file that names it", cause=file
-                )
+                context.fail(path, f"file not found: {file}", self._path_advice(file, document.file), cause=file)
         # What a step saves is the run's to overwrite, even if a later step reads it.
         context.references.files -= context.saved_files - {os.path.normpath(document.file), document.file}
         if flow and not context.problems:
@@ -87,6 +85,13 @@ class Loader:
             finally:
                 self._chain.pop()
         return self._loaded[key]
+
+    def _path_advice(self, absent: str, naming_file: str) -> str:
+        """People often write a path from the project's top, as they would on the command line."""
+        advice, folder = "a path is relative to the file that names it", os.path.dirname(naming_file) or "."
+        meant = os.path.join(self._project.root, relative_path(absent, folder))
+        is_there = self._project.holds(meant) and os.path.isfile(meant)
+        return f'{advice}; did you mean "{relative_path(meant, folder)}"?' if is_there else advice
 
     def _link(self, flow: Flow, context: FileContext) -> None:
         for index, file in enumerate(flow.needed_files):

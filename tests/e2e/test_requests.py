@@ -75,6 +75,19 @@ def test_json_sent_as_text_gets_a_hint(klaus, serve):
     assert "without a Content-Type" in steps_of(run(klaus, serve(echo).url, steps))[0]["hints"][0]
 
 
+@pytest.mark.parametrize(("segment", "is_hinted"), [(":id", True), ("{id}", True), ("id:cancel", False)])
+def test_a_path_parameter_of_another_tool_gets_a_hint(klaus, serve, segment, is_hinted):
+    server = serve(always({}, status=404))
+    steps = f"""- {{name: a, request: {{method: GET, url: "$URL/books/{segment}"}}, assert: {{status: 200}}}}"""
+    [step] = steps_of(run(klaus, server.url, steps))
+    assert ("klaus writes it {{id}}" in "".join(step.get("hints", ()))) == is_hinted
+
+
+def test_an_unset_variable_of_the_process_points_to_dotenv(klaus):
+    steps = """- {name: a, request: {method: GET, url: "$URL/{{env.KLAUS_UNSET}}"}}"""
+    assert "--dotenv" in steps_of(run(klaus, "http://127.0.0.1:9", steps))[0]["error"]
+
+
 @pytest.mark.parametrize("target", ["other.yaml", "environments/prod.yaml", "klaus.config.yml"])
 def test_a_download_never_takes_the_place_of_a_project_file(klaus, serve, target):
     server = serve(always("gone"))

@@ -2,6 +2,8 @@
 
 import pytest
 
+from klaus.core.errors import LoadError
+
 GET = "method: GET, url: 'http://localhost/'"
 
 
@@ -20,6 +22,8 @@ def flow(step, top=""):
         (flow(f"request: {{{GET}}}, assert: {{status_code: 200}}"), 'calls it "status"'),
         (flow(f"request: {{{GET}}}, assert: {{body: [{{path: $.a, eq: 1}}]}}"), 'calls it "equals"'),
         (flow(f"request: {{{GET}}}, assert: {{body: [{{jsonpath: $.a, equals: 1}}]}}"), 'calls it "path"'),
+        (flow(f"request: {{{GET}}}, assert: {{body: [{{path: $.a, isNumber: true}}]}}"), 'calls it "type"'),
+        (flow(f"request: {{{GET}, auth: {{token: t}}}}"), 'calls it "bearer"'),
         (flow(f"request: {{{GET}}}", "variables: {a: 1}"), 'calls it "vars"'),
         (flow(f"request: {{{GET}}}").replace("name: f", "nmae: f"), 'mean "name"'),
         (flow(f"requst: {{{GET}}}"), 'mean "request"'),
@@ -46,3 +50,13 @@ def test_one_error(folder, text, advice):
 def test_a_password_with_braces_is_not_quoted(folder):
     (problem,) = folder.problems(flow(f"request: {{{GET}, form: {{password: 'a{{{{b|quince}}}}'}}}}"))
     assert "quince" not in f"{problem} {problem.hint}"
+
+
+def test_a_path_from_the_projects_top_gets_the_right_one(folder):
+    folder.flow("api/login.yaml")
+    folder.flow("flows/a.yaml", "needs: [api/login.yaml, api/other.yaml]")
+    with pytest.raises(LoadError) as caught:
+        folder.load("flows/a.yaml")
+    near, absent = (problem.hint for problem in caught.value.problems)
+    assert near.endswith('did you mean "../api/login.yaml"?')
+    assert "did you mean" not in absent

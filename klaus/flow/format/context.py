@@ -84,7 +84,7 @@ class FileContext:
         if isinstance(template, Template):
             self.templates.append((template, path))
             if "$" in text and (fault := foreign_variable(template)):
-                self.fail(path, fault)
+                self.fail(path, fault, "`klaus docs templates` lists the built-in variables")
             os_variables, secrets = _needs_of(template, key)
             if os_variables:
                 self.references.os_variables.update(os_variables)

@@ -29,6 +29,7 @@ _FOREIGN_KEYS = {
     "multipart": "files formdata multipartformdata",
     "bodyFile": "filebody file",
     "auth": "authorization basicauth",
+    "bearer": "token",
     "timeoutMs": "timeout",
     "followRedirects": "allowredirects location",
     "status": "statuscode code",
@@ -45,6 +46,8 @@ _FOREIGN_KEYS = {
     "regex": "matches match pattern",
     "length": "len count size lengthof",
     "oneOf": "in",
+    "type": "isnumber isinteger isfloat isstring isboolean iscollection islist isobject",
+    "format": "isuuid isisodate",
 }
 _FOREIGN_VARIABLES = {
     "{{newUuid}}": "$guid $uuid $randomUUID $random.uuid",
