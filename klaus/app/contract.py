@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
+
 from klaus.app.options import is_remote
-from klaus.core.errors import StepError, UsageError
+from klaus.core.errors import LoadError, Problem, StepError, UsageError
 from klaus.core.values import to_json
 from klaus.lang.template import compile_template, render
 
@@ -27,6 +29,9 @@ def open_contract(options: RunOptions, transport: Transport, scope: Scope) -> Co
 
 def document_address(source: str, scope: Scope) -> str:
     """A URL may hold templates, as in {{baseUrl}}/openapi.json."""
+    if source.startswith("/") and source.count("/") == 1 and not os.path.exists(source):
+        hint = "for the service's own document: {{baseUrl}}" + source
+        raise LoadError(Problem(source, "failed to read file: No such file or directory", hint=hint))
     try:
         return str(render(compile_template(source), scope)) if is_remote(source) else source
     except StepError as error:

@@ -42,6 +42,9 @@ class Page:
         wanted = _words(name)
         whole = [each for each in headings if _words(each[2]) == wanted]
         found = whole or [each for each in headings if wanted and wanted in _words(each[2])]
+        if not found:
+            # The name may be that of an option or a key, which some section explains.
+            found = self._headings_above(name, headings)
         if not found or (len(found) > 1 and not whole):
             fault = "several sections like" if found else "no section"
             listed = "; ".join(each[2] for each in found or headings) or "none"
@@ -49,6 +52,15 @@ class Page:
         start = found[0]
         ends = (each.start() for each in headings if each.start() > start.start() and len(each[1]) <= len(start[1]))
         return self.text[start.start() : next(ends, None)].rstrip() + "\n"
+
+    def _headings_above(self, phrase: str, headings: list[re.Match[str]]) -> list[re.Match[str]]:
+        """Of the sections that have the phrase as code, in the first column of a table if any has it there."""
+        for pattern in (r"(?m)^\| `-*{}\b", r"`-*{}\b"):
+            places = [each.start() for each in re.finditer(pattern.format(re.escape(phrase)), self.text)]
+            above = ([each for each in headings if each.start() < place][-1:] for place in places)
+            if found := list(dict.fromkeys(each for last in above for each in last)):
+                return found
+        return []
 
 
 def _words(heading: str) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from klaus.app.contract import coverage_shortfall
@@ -13,6 +14,17 @@ from klaus.report.saved_run import read_run
 
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
+
+
+def result_files(paths: Sequence[str]) -> list[str]:
+    """A folder stands for the JSON files below it."""
+    files = []
+    for path in paths:
+        found = [str(each) for each in sorted(Path(path).rglob("*.json"))] if Path(path).is_dir() else [path]
+        if not found:
+            raise UsageError(f"no .json file was found in {path}")
+        files += found
+    return files
 
 
 def read_runs(files: Sequence[str]) -> list[RunResult]:

@@ -45,6 +45,8 @@ class OneOff:
     def _whole_url(self, url: str, options: RunOptions, project: Project) -> str:
         if re.match(_LOOPBACK_WITHOUT_SCHEME, url):
             return f"http://{url}"
+        if "://" not in url and not url.startswith(("/", "{{")):
+            raise UsageError("the URL must start with http:// or https://, or with / to follow baseUrl")
         # An address that was typed in full gets no environment unasked, whose credentials could then go astray.
         if not url.startswith(("/", "{{")):
             return url

@@ -81,6 +81,11 @@ class RunOptions:
         # Further files that the run must not overwrite.
         self.other_inputs: Sequence[str] = ()
 
+    def deciding_options(self) -> list[str]:
+        """Those that can change a flow's verdict, without their values, which may be secret."""
+        named = [*(f"--var {name}" for name in self.variables), *(f"--header {name.lower()}" for name in self.headers)]
+        return [*named, "--openapi"] if self.openapi else named
+
     def named_files(self) -> set[str]:
         """The inputs that are known before anything is loaded."""
         certificates = (self.network.get("ca"), self.network.get("cert"), self.network.get("key"))

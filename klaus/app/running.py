@@ -165,6 +165,7 @@ class PreparedRun:
             "rows": self._row_count,
             "tags": list(options.tags),
             "until": options.until,
+            "options": options.deciding_options(),
             "network": {each.name: vars(self.wiring.network_of(each)) for each in self.wiring.transports},
         }
         flows = [(target.flow.file, target.flow.name, target.environment.name) for target in targets]

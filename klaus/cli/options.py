@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 Arguments = SimpleNamespace
 
+BODY_WITHOUT_OPTION = "a body goes after --body; --json only chooses the output"
+
 # What curl, Newman, Hurl and pytest call our options.
 _OTHER_TOOLS = {
     "--var": ("--variable", "--env-var", "--global-var"),
@@ -229,4 +231,8 @@ def _check_operands(command: Command, operands: list[str]) -> None:
     if not operands and form and not form.startswith("["):
         raise UsageError(f"missing {form.rstrip('.')}; usage: {command.usage}")
     if "..." not in form and len(operands) > len(form.split()):
-        raise UsageError(f'unexpected argument "{operands[len(form.split())]}"; usage: {command.usage}')
+        extra = operands[len(form.split())]
+        if extra.startswith(("{", "[")) and any(option.name == "body" for option in command.options):
+            # It is not quoted, as a body may hold a password.
+            raise UsageError(BODY_WITHOUT_OPTION)
+        raise UsageError(f'unexpected argument "{extra}"; usage: {command.usage}')

@@ -93,6 +93,9 @@ def step_lines(flow: FlowResult, step: StepResult, *, colour: bool, unmasked: bo
 
 def _figures(step: StepResult) -> str:
     attempts = f", {step.attempts} attempts" if (step.attempts or 0) > 1 else ""
+    # A result that was read back from JSON has neither the start nor the status of a step that passed.
+    if not step.started_at:
+        return f" ({round(step.duration_ms)}ms)"
     return f" ({step.http_status or '-'}, {round(step.duration_ms)}ms{attempts})"
 
 
@@ -133,7 +136,8 @@ def summary(run: RunResult, *, colour: bool, most_gaps: int = 20) -> str:
         line += "; replayed"
     if run.checked_nothing:
         line += "; nothing was checked"
-    coverage = _coverage_lines(run.coverage, most_gaps) if run.coverage else ()
+    # What one shard misses, another may cover.
+    coverage = _coverage_lines(run.coverage, most_gaps if run.shard == (1, 1) else 0) if run.coverage else ()
     status = SKIPPED if run.checked_nothing else run.status
     return "\n" + "".join(f"{visible(each)}\n" for each in coverage) + f"{paint(line, status, colour)}\n"
 
@@ -148,6 +152,6 @@ def _coverage_lines(coverage: JsonObject, most_gaps: int) -> Iterator[str]:
     for each in gaps[:most_gaps]:
         hit, missed = (", ".join(map(str, each[key])) or "none" for key in ("statusesHit", "statusesMissed"))
         yield f"  {each['method']} {each['path']}: " + (f"hit {hit}; missed {missed}" if each["hits"] else "missed")
-    if len(gaps) > most_gaps:
+    if len(gaps) > most_gaps > 0:
         yield f"  and {len(gaps) - most_gaps} more with gaps; the json and html reports list them all"
     yield ""

@@ -57,6 +57,10 @@ def test_one_section_of_a_page_is_printed(klaus, section):
     assert printed in klaus.run("docs", "running").stdout
 
 
+def test_a_section_is_found_by_an_option_that_it_explains(klaus):
+    assert klaus.run("docs", "running", "until").stdout.startswith("## Running part of it again\n")
+
+
 def test_an_unknown_section_lists_the_others(klaus):
     result = klaus.run("docs", "running", "nowhere")
     assert (result.code, "Exit codes" in result.stderr) == (1, True)

@@ -1,5 +1,7 @@
 """`run --failed` and `run --until`."""
 
+import json
+
 import pytest
 from support.flows import echo, named_statuses, write_flow
 
@@ -67,6 +69,28 @@ def test_a_failure_in_one_environment_is_not_cleared_in_another_unasked(klaus, s
     klaus.run("run", "api", "-e", "staging")
     assert rerun(klaus, server) == (1, [])
     assert rerun(klaus, server, "-e", "staging") == (4, ["/staging"])
+
+
+@pytest.mark.parametrize("option", [["--var", "site=a"], ["--header", "X-Site: a"], ["--openapi", "api.json"]])
+def test_a_rerun_asks_for_the_options_that_the_failure_had(klaus, server, option):
+    flow(klaus, server, "a")
+    paths = {"/a": {"get": {"responses": {"200": {"description": "ok"}}}}}
+    klaus.write("api.json", json.dumps({"openapi": "3.0.0", "info": {"title": "t", "version": "1"}, "paths": paths}))
+    server.broken.add("/a")
+    klaus.run("run", "api", *option)
+    refused = klaus.run("run", "--failed")
+    assert (refused.code, option[0] in refused.stderr) == (1, True)
+    assert rerun(klaus, server, *option) == (4, ["/a"])
+
+
+def test_every_row_runs_again_once_rows_have_moved(klaus, server):
+    flow(klaus, server, "item", "{{id}}")
+    klaus.write("rows.csv", "id\nx\ny\n")
+    server.broken.add("/y")
+    klaus.run("run", "api", "--data", "rows.csv")
+    klaus.write("rows.csv", "id\nw\nx\ny\n")
+    assert rerun(klaus, server) == (4, ["/w", "/x", "/y"])
+    assert rerun(klaus, server) == (4, ["/y"])
 
 
 def test_without_history_there_is_nothing_to_go_by(klaus, server):

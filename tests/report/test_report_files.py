@@ -127,6 +127,13 @@ def test_shards_merge_into_one_verdict_and_one_coverage(klaus, shards):
     assert (stricter.code, "expected coverage >= 80%" in stricter.stdout) == (4, True)
 
 
+def test_a_folder_stands_for_its_results(klaus, shards):
+    for file in shards:
+        klaus.write(f"shards/of-{file[0]}/{file}", klaus.read(file))
+    result = klaus.run("report", "shards", "--text")
+    assert (result.code, result.stdout.count("PASS get ("), "(-," in result.stdout) == (0, 3, False)
+
+
 def test_a_missing_shard_fails_and_the_shards_minimum_holds(klaus, shards):
     result = klaus.run("report", "1.json", "3.json")
     assert (result.code, named_statuses(result)[2:]) == (3, ["coverage failed", "shards error"])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from klaus.app.merging import merge, read_runs
+from klaus.app.merging import merge, read_runs, result_files
 from klaus.app.running import InputFiles
 from klaus.cli.options import Command
 from klaus.cli.run_options import MIN_COVERAGE, OUTPUT, QUIET, REPORTS, min_coverage, refuse_together
@@ -20,7 +20,8 @@ COMMAND = Command(
     "report",
     "FILE...",
     "Merges the JSON results of shards, or of any runs, into one verdict, one coverage figure and any report. "
-    "It fails when a shard is missing. A run saves its result with --report json.",
+    "It fails when a shard is missing. A folder stands for the .json files below it. "
+    "A run saves its result with --report json.",
     [*OUTPUT, QUIET, *REPORTS, MIN_COVERAGE],
     "ci",
 )
@@ -29,8 +30,9 @@ COMMAND = Command(
 def main(arguments: Arguments, console: Console) -> int:
     with Reporting(arguments, Project(), console) as reporting:
         refuse_together(arguments, ("json", "text"))
-        runs = read_runs(arguments.operands)
-        reporting.prepare(InputFiles(set(arguments.operands)))
+        files = result_files(arguments.operands)
+        reporting.prepare(InputFiles(set(files)))
+        runs = read_runs(files)
         # The config's minimum is for runs that have a coverage, which those of `klaus load` have not.
         has_coverage = any(run.coverage for run in runs)
         result = merge(runs, min_coverage(arguments, reporting.config) if has_coverage else arguments.min_coverage)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from klaus.app.one_off import SINGLE, OneOff, file_body, form_fields, literal_body, typed_body
 from klaus.app.running import PreparedRun
-from klaus.cli.options import Command, Option, name_and_value, whole_number
+from klaus.cli.options import BODY_WITHOUT_OPTION, Command, Option, name_and_value, whole_number
 from klaus.cli.run_options import DETAIL, HISTORY, NETWORK, SERVICE, VARIABLES, refuse_together, shared_options
 from klaus.cli.running import Interruption, exit_code, show_warnings
 from klaus.core.errors import UsageError
@@ -27,6 +27,9 @@ if TYPE_CHECKING:
     from klaus.cli.options import Arguments
     from klaus.core.results import FlowResult, StepResult
     from klaus.core.values import JsonObject
+
+# Unlike the start of a template or of an IPv6 address.
+_START_OF_JSON = r"\{(?!\{)|\[(?![\da-f]*:)"
 
 COMMAND = Command(
     "request",
@@ -106,9 +109,11 @@ def _check_saving(file: str, one_off: OneOff) -> None:
 def _request_fields(arguments: Arguments, console: Console, temporary_files: ExitStack) -> JsonObject:
     if not (arguments.operands and arguments.operands[-1]):
         raise UsageError(f"missing URL; usage: {COMMAND.usage}")
+    if any(re.match(_START_OF_JSON, each) for each in arguments.operands):
+        raise UsageError(BODY_WITHOUT_OPTION)
     *methods, url = filter(None, [arguments.method, *arguments.operands])
     if len(methods) > 1 or not re.fullmatch(r"[A-Za-z-]*", method := "".join(methods)):
-        raise UsageError(f"expected one method before the URL, and a body only after --body; usage: {COMMAND.usage}")
+        raise UsageError(f"expected one method, and then the URL; usage: {COMMAND.usage}")
     body, media_type = _body(arguments, console, temporary_files)
     headers = _headers(arguments.header)
     if media_type and "content-type" not in map(str.lower, headers):

@@ -48,7 +48,7 @@ def run_once(arguments: Arguments, console: Console, inputs: set[str]) -> int:
         if arguments.failed and not (arguments.env or arguments.env_file):
             from klaus.app.rerun import refuse_another_environment
 
-            refuse_another_environment(prepared.plan)
+            refuse_another_environment(prepared.plan, options)
         inputs.update(prepared.input_files.files)
         reporting.prepare(prepared.input_files)
         show_warnings(prepared.warnings, console)
