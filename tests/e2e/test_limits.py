@@ -25,6 +25,13 @@ CONSTANTS = {
     "A chain of": "flow.loading.MAX_NESTING",
     "A flow's steps": "flow.loading.MAX_INCLUDED_STEPS",
     "`intervalMs`": "flow.format.flow.LONGEST_INTERVAL_MS",
+    "`race`": "flow.format.flow.MOST_RACERS",
+    "`load --users`": "app.load.schedule.MAX_USERS",
+    "What `load` tells": "app.load.measurements.MOST_STEPS app.load.measurements.MOST_CAUSES",
+    "Arithmetic": "lang.filters.arithmetic.MAX_DIGITS",
+    "An XPath": "lang.xpath.parser.MAX_TOKENS",
+    "Runs searched": "store.history.runs.MOST_RUNS_SEARCHED app.ui.runs.marks.MOST_RUNS_FOR_MARKS",
+    "Changes that": "app.changes.MOST_CHANGES",
     "`--jobs`": "flow.config.MAX_JOBS",
     "Rows of": "flow.rows.MAX_ROWS",
     "A variable": "engine.scope._LONGEST_EXPANSION",
@@ -44,17 +51,17 @@ CONSTANTS = {
     "Redirects": "net.redirects.MAX_REDIRECTS",
     "Cookies": "net.limits.COOKIES",
     "Schema violations": "lang.jsonschema.nodes.MAX_VIOLATIONS",
-    "OpenAPI breaches": "openapi.breaches.MAX_BREACHES",
+    "OpenAPI breaches": "openapi.contract.MAX_BREACHES",
     "A value that `generate`": "openapi.samples.sampler._MAX_MEMBERS openapi.samples.patterns.MAX_LENGTH "
     "openapi.samples.sampler._MAX_DEPTH openapi.samples.sampler._MAX_SIZE",
     "An imported script": "importers.scripts.syntax.MAX_NESTING importers.scripts.statements.MAX_STATEMENTS "
     "importers.scripts.conditions.MAX_CHECKS importers.scripts.symbols.MAX_VALUES",
     "An imported variable": "importers.variables.MAX_EXPANSION importers.variables._MAX_NESTING "
-    "importers.postman.collection.MAX_REFERENCES",
+    "importers.environments.MAX_REFERENCES",
     "A request to `mock`": "web.mock.server.MAX_REQUEST_BYTES",
     "A request to `ui`": "web.ui.server.MAX_REQUEST_BYTES",
     "A page of history": "web.ui.api.LARGEST_PAGE",
-    "What `ui` holds": "app.ui.background.MOST_KEPT_RUNS app.ui.steps.MOST_KEPT_STEPS "
+    "What `ui` holds": "app.ui.runs.launcher.MOST_KEPT_RUNS app.ui.steps.MOST_KEPT_STEPS "
     "app.ui.steps.MOST_KEPT_CHARACTERS",
     "A flow's source": "app.ui.catalogue.MOST_SOURCE_LINES",
     "Steps that run at once": "store.history.reader.MOST_STEPS_AT_ONCE",
