@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from klaus.lang.jsonschema.nodes import Violation
     from klaus.openapi.operations import Body, Operation
 
+# A step shows no more than these. More would bury the first, and a fault tends to recur in every item of a list.
+MAX_BREACHES = 10
+
 
 class Breach(NamedTuple):
     """`where` is its place in the document. `gist` says what is wrong there, in words that fit any record."""

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from klaus.net.url import is_loopback, parse_url
 from klaus.openapi.baseline import CONTRACT, Baseline, Flaw
-from klaus.openapi.breaches import Breach, breaches
+from klaus.openapi.breaches import MAX_BREACHES, Breach, breaches
 from klaus.openapi.coverage import coverage_report
 from klaus.openapi.document import Api
 from klaus.openapi.navigation import broken_references, names_other_documents
@@ -26,10 +26,6 @@ if TYPE_CHECKING:
 
     # How often each operation answered with each status, and the flaws that were met.
     Tally = tuple[Counter[tuple[str, int]], set[Flaw]]
-
-
-# More than these would bury the first, and the same fault tends to recur in every item of a list.
-MAX_BREACHES = 10
 
 
 def load_contract(source: str, transport: Transport | None = None, baseline: Baseline | None = None) -> Contract:

@@ -6,9 +6,22 @@ from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
-from klaus.core.values import MISSING, plain_number, to_json
+from klaus.core.values import MISSING, to_json
 from klaus.core.wire import is_json_type
 from klaus.openapi.fuzz import awkward
+from klaus.openapi.fuzz.edges import (
+    AWKWARD,
+    BROKEN,
+    EDGE,
+    ORDINARY,
+    WAITS,
+    addresses,
+    formatted,
+    number_bounds,
+    numbers,
+    patterned,
+    size_bounds,
+)
 from klaus.openapi.request_blocks import holds_files
 from klaus.openapi.resources.calls import UNIQUE_DIGITS, Named, Need, Unique, part_at
 from klaus.openapi.resources.inputs import harmless, kind_of
@@ -29,17 +42,9 @@ if TYPE_CHECKING:
     from klaus.openapi.resources.map import ResourceMap
     from klaus.openapi.samples.constraints import Constraints
 
-# How a value stands to the document, if the validator agrees that it is valid or is not.
-ORDINARY = "ordinary"  # Valid, and a server has no reason to alter it.
-EDGE = "edge"  # Absent, null or empty.
-AWKWARD = "awkward"  # A server may accept, alter or refuse it.
-BROKEN = "broken"  # A server must refuse it.
-
 _MOST_ENUM_MEMBERS = 30
 _MOST_ITEMS = 120
 _LONGEST_TEXT = 70_000
-# A server that takes these at their word is slow on purpose.
-_WAITS = ("timeout", "wait", "delay", "sleep")
 
 
 class Change(NamedTuple):
@@ -183,8 +188,8 @@ class Changes:
             yield unused, "names nothing", AWKWARD
         is_safe = self._operation.is_safe
         if kind_of(part.constraints) in ("integer", "number"):
-            numbers = (2**31, 2**63 - 1, 10**20, -(2**31) - 1, *((0, -1) if is_safe or part.trail[0] != "path" else ()))
-            yield from ((number, f"is {number}", AWKWARD) for number in numbers)
+            far_out = (2**31, 2**63 - 1, 10**20, -(2**31) - 1, *((0, -1) if is_safe or part.trail[0] != "path" else ()))
+            yield from ((number, f"is {number}", AWKWARD) for number in far_out)
             return
         for words, text in awkward.TEXTS.items():
             # A server may cut the text at such a character, so what comes before it must be unique already.
@@ -201,7 +206,8 @@ class Changes:
             yield from ((value, f"is {to_json(value)}", ORDINARY) for value in (True, False))
         elif kind in ("integer", "number"):
             yield from (
-                (number, f"is {to_json(number)}", nature) for number, nature in _numbers(part, kind == "integer")
+                (number, f"is {to_json(number)}", nature)
+                for number, nature in numbers(part.constraints, part.name, kind == "integer")
             )
         elif kind == "array":
             yield from self._arrays(part)
@@ -222,7 +228,7 @@ class Changes:
             yield branch, f"has form number {index} of its schema", AWKWARD
 
     def _arrays(self, part: InputPart) -> Iterator[tuple[Json, str, str]]:
-        least, most = _bounds(part.constraints, "minItems", "maxItems")
+        least, most = size_bounds(part.constraints, "minItems", "maxItems")
         yield [], "is []", BROKEN if least and part.trail[0] == "body" and self._is_json else EDGE
         if type(part.value) is not list or not part.value:
             return
@@ -249,15 +255,15 @@ class Changes:
 
     def _strings(self, part: InputPart) -> Iterator[tuple[Json, str, str]]:
         constraints, value = part.constraints, part.value
-        least, most = _bounds(constraints, "minLength", "maxLength")
+        least, most = size_bounds(constraints, "minLength", "maxLength")
         yield "", "is empty", BROKEN if least and part.trail[0] == "body" and self._is_json else EDGE
         formats = [str(name) for name in constraints.each("format")]
         if isinstance(value, Unique) and ".invalid" in value.after:
-            yield from _addresses(value, formats)
+            yield from addresses(value, formats)
             return
-        yield from _formatted(formats)
+        yield from formatted(formats)
         for pattern in constraints.each("pattern"):
-            yield from _patterned(pattern, least or 1, most)
+            yield from patterned(pattern, least or 1, most)
         if constraints.each("pattern") or set(formats) & {*awkward.BY_FORMAT, *awkward.BROKEN_FORMATS}:
             yield from ((awkward.TEXTS[words], words, AWKWARD) for words in ("has an emoji", "has a NUL character"))
             return
@@ -306,92 +312,18 @@ class Changes:
         for part in self.parts.values():
             constraints, kind = part.constraints, kind_of(part.constraints)
             is_key = part.trail[0] == "path" or is_id(part.name) or isinstance(part.value, (Need, Named))
-            if is_key or constraints.each("enum") or has_word(part.name, *_WAITS):
+            if is_key or constraints.each("enum") or has_word(part.name, *WAITS):
                 continue
             if kind in ("integer", "number"):
                 scale = 10 ** random.randint(1, 6)
-                low, high = _range(constraints)
+                low, high = number_bounds(constraints)
                 low = low if low is not None else min(-scale, (high or 0) - scale)
                 number = random.uniform(low, min(high if high is not None else float("inf"), max(low, 0) + scale))
                 yield Change(part.trail, round(number) if kind == "integer" else round(number, 2), "is random", AWKWARD)
             elif isinstance(part.value, Unique) and not (part.value.after or constraints.each("format")):
-                least, most = _bounds(constraints, "minLength", "maxLength")
+                least, most = size_bounds(constraints, "minLength", "maxLength")
                 length = random.randint(least or 1, max(least or 1, min(most or 40, 200)))
                 pattern = next(iter(constraints.each("pattern")), None)
                 letters = "".join(random.choices(random.choice([*awkward.TEXTS.values(), "abc xyz 019"]), k=length))
                 text = text_for(pattern, length, random.randrange(1, 10**6)) if pattern else letters
                 yield Change(part.trail, text, "is random", AWKWARD)
-
-
-def _bounds(constraints: Constraints, low: str, high: str) -> tuple[int | None, int | None]:
-    lows, highs = (list(map(int, map(plain_number, constraints.each(keyword)))) for keyword in (low, high))
-    return max(lows, default=None), min(highs, default=None)
-
-
-def _range(constraints: Constraints) -> tuple[float | None, float | None]:
-    lows = [*constraints.each("minimum"), *constraints.each("exclusiveMinimum")]
-    highs = [*constraints.each("maximum"), *constraints.each("exclusiveMaximum")]
-    return max(map(_usable, lows), default=None), min(map(_usable, highs), default=None)
-
-
-def _usable(number: Json) -> float:
-    """A whole bound stays an integer, also where the document writes 100.0."""
-    value = plain_number(number)
-    if type(value) is int:
-        return value
-    return int(float(value)) if float(value).is_integer() and abs(float(value)) < 2**53 else float(value)
-
-
-def _numbers(part: InputPart, is_whole: bool) -> Iterator[tuple[Json, str]]:
-    """The validator settles which side of a bound a number is on, so exclusive bounds need no case of their own."""
-    low, high = _range(part.constraints)
-    step = 1 if is_whole else 0.5
-    is_wait = has_word(part.name, *_WAITS)
-    for bound, outward, keyword in ((low, -step, "exclusiveMinimum"), (high, step, "exclusiveMaximum")):
-        if bound is not None and not (is_wait and outward > 0):
-            yield bound, BROKEN if part.constraints.each(keyword) else ORDINARY
-            yield bound + outward, BROKEN
-            yield bound - outward, ORDINARY if is_whole else AWKWARD
-    for divisor in part.constraints.each("multipleOf"):
-        if is_whole:
-            yield int(max(low or 0, 0)) + _usable(divisor) + 1, BROKEN
-    yield from ((0, EDGE), (1, ORDINARY), (-1, AWKWARD))
-    if not is_wait:
-        yield 2, ORDINARY
-        yield from ((number, AWKWARD) for number in awkward.INTEGERS + (() if is_whole else awkward.FRACTIONS))
-
-
-def _formatted(formats: list[str]) -> Iterator[tuple[Json, str, str]]:
-    for table, nature in (
-        (awkward.BY_FORMAT, AWKWARD),
-        (awkward.BROKEN_FORMATS, BROKEN),
-        (awkward.LOOSE_FORMATS, AWKWARD),
-    ):
-        for name in formats:
-            for index, text in enumerate(table.get(name, ())):
-                # Two ordinary dates give each pair of date fields both orders, and a tie.
-                is_ordinary = table is awkward.BY_FORMAT and name.startswith("date") and index in (1, 2)
-                yield text, f'is "{text}"', ORDINARY if is_ordinary else nature
-
-
-def _addresses(value: Unique, formats: list[str]) -> Iterator[tuple[Json, str, str]]:
-    """Any other text could be taken for the name of a real host."""
-    if "@" in value.after:
-        yield from ((replace(value, before=box), f'starts with "{box}"', AWKWARD) for box in awkward.MAILBOXES)
-    yield from _formatted(formats or (["uri"] if "://" in value.before else []))
-    yield replace(value, before=value.before + "x" * 300), "is very long", AWKWARD
-
-
-def _patterned(pattern: str, least: int, most: int | None) -> Iterator[tuple[Json, str, str]]:
-    for length in dict.fromkeys((least, min(most or 40, 1000))):
-        yield (
-            text_for(pattern, length, length + 7),
-            f"is another match of its pattern, of about {length} characters",
-            AWKWARD,
-        )
-    sample = text_for(pattern, least, 5)
-    for text in ("!" * len(sample), sample + "!", "!" + sample):
-        yield text, "breaks its pattern", BROKEN
-    yield sample.swapcase(), "is in the other letter case", AWKWARD
-    if most is not None and most < 1000:
-        yield text_for(pattern, most + 1, 3), "is too long", BROKEN

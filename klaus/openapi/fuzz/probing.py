@@ -6,7 +6,8 @@ from itertools import combinations, islice
 from typing import TYPE_CHECKING
 
 from klaus.core.values import MISSING
-from klaus.openapi.fuzz.changes import AWKWARD, BROKEN, EDGE, ORDINARY, Changes, part_name
+from klaus.openapi.fuzz.changes import Changes, part_name
+from klaus.openapi.fuzz.edges import AWKWARD, BROKEN, EDGE, ORDINARY
 from klaus.openapi.fuzz.life_cycle import check_created
 from klaus.openapi.fuzz.read_back import ReadBack
 from klaus.openapi.fuzz.session import has_json

@@ -10,10 +10,11 @@ from klaus.core.clock import parse_iso_time
 from klaus.core.values import MISSING, is_number, to_text
 from klaus.openapi.fuzz.changes import part_name
 from klaus.openapi.fuzz.faults import LOST_WRITE, Fault
-from klaus.openapi.resources.calls import Need, leaves, part_at
+from klaus.openapi.resources.calls import Need, Unique, leaves, part_at
 from klaus.openapi.resources.flows import json_path
 from klaus.openapi.resources.identifiers import record_trail
 from klaus.openapi.resources.inputs import is_credential
+from klaus.openapi.resources.names import has_word
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from klaus.openapi.resources.map import ResourceMap
 
 _NOTHING: tuple[Json, ...] = (MISSING, None, "", [], {})
+_TERMS = ("state", "status", "type", "kind", "role", "permission", "unit", "mode", "style", "scope", "visibility")
 _DAY_SECONDS = 86_400
 # What text turns into when it is stored or read in the wrong encoding.
 _GARBLED = ("\ufffd", "?", "Ã", "ð", "æ")
@@ -55,14 +57,10 @@ class ReadBack:
         for trail, value in _fields(part_at(write.inputs, self._sent_at)):
             whole = (*self._sent_at, *trail)
             is_varied = any(whole[: len(each)] == each[: len(whole)] for each in write.varied)
-            if not any(is_credential(str(key)) for key in trail) and self._is_lost(
-                trail, write.concrete(value), is_ordinary or not is_varied
-            ):
-                matcher = (
-                    "members" if type(value) is list and not any(type(item) is dict for item in value) else "equals"
-                )
-                matcher = "subset" if type(value) is list and matcher == "equals" else matcher
-                yield self._fault(f"does not keep {part_name(whole)}", trail, {matcher: value})
+            is_plain = (is_ordinary or not is_varied) and not _is_a_made_up_term(str(trail[-1]), value)
+            is_hidden = any(is_credential(str(key)) for key in trail)
+            if not is_hidden and self._is_lost(trail, write.concrete(value), is_plain):
+                yield self._fault(f"does not keep {part_name(whole)}", trail, {_matcher_for(value): value})
         if write.operation.method == "PATCH" and is_ordinary:
             yield from self._cleared()
 
@@ -97,6 +95,8 @@ class ReadBack:
         schema = body.content[body.preferred_type()].schema if body else None
         if not schema or type(sent) is not dict or type(self._before) is not dict:
             return
+        if any(has_word(name, "unset", "clear", "remove", "reset", "delete") for name in sent):
+            return
         given = {name for record in self._write.records.values() for name in _names(record.call.inputs.get("body"))}
         for name in self._map.sampler.constraints([schema]).property_names():
             if (
@@ -123,6 +123,17 @@ class ReadBack:
         return self._stored == self._before and self._echo is not MISSING and self._echo != self._stored
 
 
+def _matcher_for(value: Json) -> str:
+    if type(value) is not list:
+        return "equals"
+    return "subset" if any(type(item) is dict for item in value) else "members"
+
+
+def _is_a_made_up_term(name: str, value: Json) -> bool:
+    """A field such as `state` takes only certain words, also where the document does not list them."""
+    return has_word(name, *_TERMS) and any(isinstance(leaf, Unique) for _, leaf in leaves(value))
+
+
 def _is_wrapped(body: Json, answer: Json) -> bool:
     """As in {"user": {...}}, where the answer has the user's fields at its top."""
     return type(body) is dict and len(body) == 1 and type(answer) is dict and not body.keys() & answer.keys()
@@ -145,10 +156,10 @@ def resembles(sent: Json, stored: Json) -> bool:
     if sent is None or sent == stored or (sent in _NOTHING and stored in _NOTHING):
         return True
     if type(sent) is list:
+        wanted = [item for item in sent if item is not None and (type(item) is not str or _letters(item))]
         if type(stored) is not list:
-            return stored is not None
-        wanted = [item for item in sent if type(item) is not str or _letters(item)]
-        return all(any(resembles(item, each) for each in stored) for item in wanted if item is not None)
+            return stored is not None or not wanted
+        return all(any(resembles(item, each) for each in stored) for item in wanted)
     if type(sent) is dict:
         return type(stored) is dict and all(
             resembles(item, stored[name]) for name, item in sent.items() if name in stored

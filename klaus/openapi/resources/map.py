@@ -56,6 +56,10 @@ class Resource:
             shape = shape[:-1]
         return shape
 
+    def is_collected_by(self, operation: Operation) -> bool:
+        """Whether the operation is at its collection's path, or at one such as /pets/new."""
+        return shape_of(operation) in (self.collection, *((*self.collection, verb) for verb in _CREATING))
+
     @property
     def lineage(self) -> list[Resource]:
         """Its parents, the outermost first, and itself."""
@@ -228,17 +232,14 @@ class ResourceMap:
 
     def _find_own_sources(self, resource: Resource) -> None:
         """The POST and the GET at its collection."""
-        is_direct = resource.parent is None or len(resource.collection) > len(resource.parent.shape)
-        for shape in (resource.collection, *((*resource.collection, verb) for verb in _CREATING + _LISTING)):
-            there = self._at.get(shape, {}) if is_direct else {}
-            if (
-                "POST" in there
-                and not set(shape[-1:]).intersection(_LISTING)
-                and self.makes.setdefault(there["POST"], resource) is resource
-            ):
-                resource.creators.append(there["POST"])
-            if "GET" in there:
-                resource.listers.append(there["GET"])
+        collection = resource.collection
+        if resource.parent is None or len(collection) > len(resource.parent.shape):
+            for shape in (collection, *((*collection, verb) for verb in _CREATING + _LISTING)):
+                creator, lister = map(self._at.get(shape, {}).get, ("POST", "GET"))
+                if creator and resource.is_collected_by(creator) and creator not in self.makes:
+                    self.makes[creator] = resource
+                    resource.creators.append(creator)
+                resource.listers += [lister] if lister else []
         known = [resource.operations.get("GET"), *resource.creators, *resource.listers]
         resource.model = next((self._models[each] for each in known if each and self._models[each]), "")
 

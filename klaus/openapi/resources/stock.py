@@ -18,9 +18,8 @@ from klaus.openapi.resources.calls import (
     part_at,
     with_part,
 )
-from klaus.openapi.resources.identifiers import list_trail, record_trail, selectors_for
+from klaus.openapi.resources.identifiers import is_sure, list_trail, record_trail, selectors_for
 from klaus.openapi.resources.inputs import kind_of
-from klaus.openapi.resources.map import shape_of
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -77,7 +76,7 @@ class Stock:
         self._found_keys: dict[Resource, set[tuple[str, ...]]] = {}
         self._first_made: dict[Operation, ApiRecord] = {}
         self._proven_creators: set[Operation] = set()
-        # For each creator, which of the candidates for each key the server has been seen to accept.
+        # For each creator, which of the candidates for each key the server accepts. Empty if none.
         self._key_choices: dict[Operation, tuple[int, ...]] = {}
 
     def digits(self) -> str:
@@ -109,6 +108,10 @@ class Stock:
 
     def _refuse_others_records(self, call: Call) -> None:
         is_in_own_record = False
+        if call.operation.method == "DELETE" and any(
+            isinstance(each, Named) for each in list(call.inputs["path"].values())[-1:]
+        ):
+            raise UnavailableError("it would delete a record that you named; --also asks for that")
         for name, value in call.inputs["path"].items():
             is_own = isinstance(value, Need) and call.records[value.resource].is_made
             schema = call.operation.path_parameters[name].schema
@@ -238,9 +241,11 @@ class Stock:
             return
         call.made = record
         self.made.append(record)
-        self._first_made.setdefault(call.operation, record)
         if self._server.is_live and call.operation not in self._key_choices and all(options.values()):
             self._learn_keys(record, options)
+            if not self._key_choices[call.operation]:
+                self.made[self.made.index(record)] = call.made = ApiRecord(resource, call, is_made=True)
+        self._first_made.setdefault(call.operation, call.made)
 
     def _is_new(self, record: ApiRecord) -> bool:
         call, resource = record.call, record.resource
@@ -253,33 +258,36 @@ class Stock:
             each.resource is resource and not each.is_gone and each.key() == key for each in self.made
         ):
             return False
-        if self._map.is_on_record(call.operation) or (
-            call.answer is not MISSING and call.digits in to_json(call.answer)
-        ):
+        if self._map.is_on_record(call.operation) or _bears_the_calls_digits(record):
             self._proven_creators.add(call.operation)
             return True
-        is_at_collection = shape_of(call.operation)[: len(resource.collection)] == resource.collection
         means_existing = call.status == 200 and "201" in call.operation.statuses
-        return (is_at_collection or call.operation in self._proven_creators) and not means_existing
+        is_creator = resource.is_collected_by(call.operation) or call.operation in self._proven_creators
+        return is_creator and not means_existing
 
     def _learn_keys(self, record: ApiRecord, options: dict[str, list[ValueSource]]) -> None:
         """Where the names leave a doubt, the server settles which field of the answer is the key."""
-        reader = record.resource.operations.get("GET")
+        creator, first = record.call.operation, dict(record.selectors)
         choices = list(islice(product(*(range(len(found)) for found in options.values())), _MOST_KEYS_TRIED))
-        self._key_choices[record.call.operation] = choices[0]
-        first = dict(record.selectors)
-        for choice in choices if reader and len(choices) > 1 else ():
+        self._key_choices[creator] = choices[0]
+        is_guess = not all(is_sure(record, name) for name in options)
+        names_another = False
+        for choice in choices if is_guess or len(choices) > 1 else ():
             record.selectors.update({name: found[index] for (name, found), index in zip(options.items(), choice)})
             read = self.call_on(record, "GET")
-            if read and self.send(read).is_accepted and _may_be_the_same(record, read):
-                self._key_choices[record.call.operation] = choice
-                return
+            if read and self.send(read).is_accepted:
+                if _may_be_the_same(record, read):
+                    self._key_choices[creator] = choice
+                    return
+                names_another |= choice == choices[0]
         record.selectors.update(first)
+        if names_another and is_guess:
+            self._key_choices[creator] = ()
 
     def call_on(self, record: ApiRecord, method: str) -> Call | None:
         """An unsent call at the record's own path, if the document has one and the record's keys are known."""
         operation = record.resource.operations.get(method)
-        if operation is None:
+        if operation is None or not all(key in record.selectors for key in record.resource.keys):
             return None
         inputs = next(self._server.attempts(operation, rich=False), None) or self._inputs.smallest(operation)
         needs = {need.name: need for need in self._key_needs(record.resource)}
@@ -362,6 +370,13 @@ def _select(record: ApiRecord, need: Need) -> bool:
     if need.name not in record.selectors and (found := selectors_for(record, need.name, need.kind)):
         record.selectors[need.name] = found[0]
     return need.name in record.selectors
+
+
+def _bears_the_calls_digits(record: ApiRecord) -> bool:
+    """Beside its key, as a search may repeat its query and then give an old record."""
+    key = list(record.selectors.values())[-1]
+    fields = part_at(record.call.answer, key.trail[:-1] if key.source == "answer" else record.trail)
+    return fields is not MISSING and record.call.digits in to_json(fields)
 
 
 def _may_be_the_same(record: ApiRecord, read: Call) -> bool:
