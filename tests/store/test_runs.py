@@ -74,6 +74,12 @@ def test_only_a_real_pass_of_the_whole_flow_clears_a_row(folder):
     assert unpassed_rows() == {2}
 
 
+def test_a_row_that_was_deleted_from_the_data_file_is_forgotten():
+    run({1: "passed", 2: "passed", 3: "failed"})
+    run({1: "passed", 2: "passed"}, rows=2)
+    assert unpassed_units() == {}
+
+
 def test_a_run_past_midnight_is_one_run_and_its_record_is_pruned_with_its_day(folder):
     writer, result = begin({1: "passed"})
     add_step(writer, result, 2, "failed", "2025-06-16T00:00:01.000Z")

@@ -127,18 +127,21 @@ def is_a_test(about: JsonObject) -> bool:
 def unpassed_units() -> dict[tuple[str, str | None], set[int | None]]:
     """By absolute flow file and data file: the rows whose last run did not pass. Without data, the one row is None."""
     has_passed: dict[tuple[str, str | None], dict[int, bool]] = {}
+    # As of each data file's latest run. A row that has since been deleted can never pass.
+    row_counts: dict[str | None, int] = {}
     for record in islice(latest_records(), MOST_RUNS_SEARCHED):
         about = record.about
         if not is_a_test(about) or (record.state == RUNNING and not record.outcome):
             continue
         data = absolute_path(about, about["data"]) if "data" in about else None
+        row_count = row_counts.setdefault(data, about.get("rows", 0))
         # A replay, or a part of a flow, can pass where the whole would fail against the service.
         can_clear = not (about.get("replayed") or about.get("until"))
         for file, status, ranges in _row_statuses(record):
             is_pass = status in (PASSED, SKIPPED)
             if can_clear or not is_pass:
                 rows = has_passed.setdefault((absolute_path(about, file), data), {})
-                rows.update({row: is_pass for row in rows_in(ranges) if row not in rows})
+                rows.update({row: is_pass for row in rows_in(ranges) if row <= row_count and row not in rows})
     unpassed = {key: {row or None for row, is_pass in rows.items() if not is_pass} for key, rows in has_passed.items()}
     return {key: rows for key, rows in unpassed.items() if rows}
 
