@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from klaus.core.errors import StepError
-from klaus.core.values import MISSING
-from klaus.engine.capture import take_captures
+from klaus.engine.capture import is_last_page, take_captures
 from klaus.engine.checks.running import bind, judge_of, place_failures
 from klaus.engine.exchange import Exchange
 from klaus.engine.prepare import prepare_http, prepare_socket
@@ -189,18 +188,9 @@ def _judge_repeating(turn: Turn, checks: _Checks, exchange: Exchange) -> None:
         exchange.must_not_retry = True
         exchange.outcomes.append(fail_if_failure(step, fail_if))
     if step.loop and "while" in step.loop:
-        exchange.loop_is_done = _is_last_page(step.loop["while"], exchange)
+        exchange.loop_is_done = is_last_page(step.loop["while"], exchange)
     elif step.loop:
         exchange.loop_is_done = bool(_holding(step.loop["until"], checks.until, exchange))
-
-
-def _is_last_page(name: str, exchange: Exchange) -> bool:
-    """A cursor that is null, empty or false ends the list as an absent one does. An unreadable page does not."""
-    response = exchange.answer
-    if "path" in exchange.turn.step.captures[name] and response.content and response.json is MISSING:
-        return False
-    cursor = exchange.turn.scope.captures.get(name)
-    return cursor is None or cursor is False or cursor in ("", [])
 
 
 def _holding(condition: list[Check], on_response: Bound, exchange: Exchange) -> Bound:

@@ -9,7 +9,7 @@ from klaus.core.results import PASSED
 from klaus.core.values import MISSING, to_text
 from klaus.engine.query import SOURCES, query, query_items
 from klaus.lang.jsonpath.path import compile_path
-from klaus.lang.selection import Matches, UnreadableError, filtered, first_group, only, plain, selector_of
+from klaus.lang.selection import FilterError, Matches, UnreadableError, filtered, first_group, only, plain, selector_of
 from klaus.lang.template import render
 
 TYPE_CHECKING = False
@@ -50,6 +50,26 @@ def take_captures(
                 f'capture "{name}": {_describe(entry)} matched no value (step "{step_name}"){reason}'
             )
     return misses
+
+
+def is_last_page(name: str, exchange: Exchange) -> bool:
+    """For `loop.while`. A page that cannot be read, or a redirect that nobody expects, is not the last."""
+    step, scope, response = exchange.turn.step, exchange.turn.scope, exchange.answer
+    if name in scope.captures:
+        return _is_no_cursor(scope.captures[name])
+    if 300 <= response.status < 400 and not any(check.key == "status" for check in step.checks):
+        return False
+    try:
+        _find(render(step.captures[name], scope), response, exchange.items if response.stream else None)
+    except FilterError as error:
+        return _is_no_cursor(error.value)
+    except UnreadableError:
+        return not response.content
+    return True
+
+
+def _is_no_cursor(value: Json) -> bool:
+    return value is MISSING or value is None or value is False or value in ("", [])
 
 
 def _is_secret(name: str, value: Json, entry: Entry, response: Response, scope: Scope) -> bool:

@@ -207,6 +207,17 @@ def only_looks_for_absence(entry: Mapping[str, object]) -> bool:
     return bool(found) and all(found)
 
 
+def is_met_by_nothing(entry: Entry) -> bool:
+    """Whether an entry on a body only looks for absence, in words or by a count that an empty body would meet."""
+    if only_looks_for_absence(entry):
+        return True
+    if "xpath" in entry:
+        return bool(_nested("<_/>", entry))
+    if "path" in entry:
+        return ("length" in entry or "via" in entry) and bool(_nested({}, entry))
+    return ("length" in entry or "equals" in entry) and bool(_nested("", entry))
+
+
 def judges_text(entry: Entry) -> bool:
     """Whether the path `$` may stand for a body that is text. With other matchers, any error page would pass."""
     matchers = [matcher for matcher, _ in matchers_in(entry)]

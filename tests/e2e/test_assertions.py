@@ -137,14 +137,16 @@ def test_one_failed_step_stays_small_whatever_came_back(klaus, serve):
 
 
 def test_a_schema_file_may_refer_to_its_neighbours_but_not_outside(klaus, serve):
-    klaus.write("schemas/order.yaml", "properties: {id: {$ref: parts/id.json}}\nrequierd: [id]\n")
+    klaus.write("schemas/order.yaml", "properties: {id: {$ref: parts/id.json}}\nrequiredKeys: [id]\n")
     klaus.write("schemas/parts/id.json", '{"type": "integer"}')
     steps = "- {name: s, request: {method: GET, url: $URL}, assert: {bodySchemaFile: schemas/order.yaml}}"
     server = serve(always({"id": "x"}))
     write_flow(klaus, server.url, steps)
     result = klaus.run("run", "flow.yaml")
     assert steps_of(result)[0]["assertions"][0]["message"].startswith("/id ")
-    assert 'schemas/order.yaml:2:1: requierd: unknown JSON Schema keyword "requierd"' in result.stderr
+    assert "schemas/order.yaml:2:1: requiredKeys: unknown JSON Schema keyword" in result.stderr
+    klaus.write("schemas/parts/id.json", '{"tpye": "integer"}')
+    assert klaus.run("run", "flow.yaml").code == 2
     for reference, cause in (("../../../outside.json", "outside the project"), ("gone.json", "gone.json")):
         klaus.write("schemas/parts/id.json", f'{{"$ref": "{reference}"}}')
         refused = klaus.run("run", "flow.yaml")
@@ -231,12 +233,14 @@ def test_a_check_for_absence_needs_something_to_look_at(klaus, serve):
           assert: {events: [{index: 5, path: $.error, exists: false}]}
     """
     write_flow(klaus, serve(handler).url, steps)
-    assert klaus.run("run", "flow.yaml").statuses == ["error", "failed", "failed"]
+    assert klaus.run("run", "flow.yaml").statuses == ["error", "error", "failed"]
 
 
 BUCKET = """<?xml version="1.0"?><List xmlns="urn:s3"><Truncated>false</Truncated>
 <Contents><Key>a&amp;b</Key><Size>5</Size></Contents><Contents><Key>c</Key><Size>10</Size></Contents></List>"""
 XML_VERDICTS = {
+    "{xpath: /List/Prefixes/Prefix, length: 0}": "passed",
+    "{xpath: /Lsit/Contents, length: 0}": "failed",
     "{xpath: //Key, length: 2, includes: a&b, sorted: asc, unique: true}": "passed",
     "{xpath: //Size, members: [10, 5], sorted: asc, each: {type: string, gt: 0}}": "passed",
     "{xpath: //Truncated, equals: false, length: 1}": "passed",

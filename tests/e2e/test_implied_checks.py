@@ -3,6 +3,7 @@
 import pytest
 from support.flows import always, echo, steps_of, write_flow
 
+SSE = {"Content-Type": "text/event-stream"}
 ABSENT = "{body: [{path: $.gone, exists: false}]}"
 STATUS_VERDICTS = {
     (500, ""): "failed",
@@ -14,6 +15,12 @@ STATUS_VERDICTS = {
     (404, f"loop: {{until: {ABSENT}}}"): "failed",
     (401, "assert: {bodyText: {not: {contains: secret}}, duration: {maxMs: 60000}}"): "failed",
     (403, "assert: {headers: [{name: x-debug, exists: false}], body: [{path: $.method, notEquals: PUT}]}"): "failed",
+    (401, "assert: {body: [{path: '$[?@.blocked]', length: {lt: 1}}]}"): "failed",
+    (401, "assert: {body: [{path: '$[?@.blocked]', via: length, equals: 0}]}"): "failed",
+    (401, "assert: {url: {not: {contains: login}}}"): "failed",
+    (429, "loop: {until: {body: [{path: $, length: {lt: 50}}]}}"): "failed",
+    (429, "set: {n: 0}, loop: {until: {values: [{value: '{{n}}', equals: 0}]}}"): "failed",
+    (400, "assert: {body: [{path: $.method, length: {lt: 50}}]}"): "passed",
     (500, "assert: {status: any}"): "passed",
     (500, "assert: {status: 5xx}"): "passed",
     (404, "loop: {until: {status: 404}}"): "passed",
@@ -45,6 +52,33 @@ def test_a_status_that_is_not_asserted(klaus, serve):
     assert dict(zip(STATUS_VERDICTS, result.statuses)) == STATUS_VERDICTS
     [failure] = steps_of(result)[0]["assertions"]
     assert (failure["kind"], failure["actual"], failure["location"]) == ("status", 500, "flow.yaml:4")
+
+
+@pytest.mark.parametrize(("xpath", "count", "status"), [("//Key", 0, "failed"), ("//Code", 1, "passed")])
+def test_a_count_of_no_nodes_looks_for_absence(klaus, serve, xpath, count, status):
+    server = serve(lambda request: (403, {"Content-Type": "text/xml"}, "<Error><Code/></Error>"))
+    checks = f"{{body: [{{xpath: 'count({xpath})', equals: {count}}}]}}"
+    write_flow(klaus, server.url, f"- {{name: a, request: {{method: GET, url: $URL}}, assert: {checks}}}")
+    assert klaus.run("run", "flow.yaml").statuses == [status]
+
+
+@pytest.mark.parametrize(
+    ("headers", "body", "rest", "status"),
+    [
+        ({"Content-Type": "text/plain"}, '{"errors": [1]}', "", "failed"),
+        ({"Content-Type": "text/plain"}, '{"data": 1}', "", "passed"),
+        ({"Content-Type": "text/html"}, "<p>Log in", "assert: {status: 200}", "failed"),
+        ({"Content-Type": "text/html"}, "<p>Log in", "assert: {bodyText: {contains: Log}}", "passed"),
+        ({"Content-Encoding": "br"}, {"data": 1}, "", "failed"),
+        (SSE, 'data: {"data": 1}\n\n', "sse: {}", "passed"),
+        (SSE, 'data: {"errors": [1]}\n\n', "sse: {}", "failed"),
+        (SSE, 'data: {"errors": [1]}\n\n', "sse: {}, assert: {events: [{path: $.errors, length: 1}]}", "passed"),
+    ],
+)
+def test_graphql_errors_outside_a_json_body(klaus, serve, headers, body, rest, status):
+    server = serve(always(body, headers=headers))
+    write_flow(klaus, server.url, f"- {{name: a, request: {{url: $URL, graphql: {{query: '{{ me }}'}}}}, {rest}}}")
+    assert klaus.run("run", "flow.yaml").statuses == [status]
 
 
 def test_a_server_error_is_retried(klaus, serve):

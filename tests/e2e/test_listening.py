@@ -258,3 +258,13 @@ def test_the_default_limit_hides_no_item_from_a_check_on_all_of_them(klaus, serv
     server = serve(always("{}\n" * 120 + '{"level": "error"}\n', headers={"Content-Type": "application/jsonl"}))
     steps = f"- {{name: a, request: {{method: GET, url: $URL}}, lines: {{}}, assert: {{{checks}}}}}"
     assert run_and_replay(klaus, server, steps).code == code
+
+
+@pytest.mark.parametrize(
+    ("body", "code"), [('{"n": 1}\n{"n": null}\n{}\n', 0), ('{\n"n": 9\n}\n', 4), ('{"n": "many"}\n', 4)]
+)
+def test_a_count_of_none_needs_lines_that_can_be_judged(klaus, serve, body, code):
+    server = serve(always(body, headers={"Content-Type": "application/json"}))
+    checks = "events: [{path: $.n, gt: 5, count: 0}]"
+    steps = f"- {{name: a, request: {{method: GET, url: $URL}}, lines: {{}}, assert: {{{checks}}}}}"
+    assert run_and_replay(klaus, server, steps).code == code

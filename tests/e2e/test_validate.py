@@ -9,7 +9,7 @@ steps:
       url: http://x
     asert: {}
 """
-MISSPELT = GOOD.replace("}}\n", "}, assert: {bodySchema: {type: object, requierd: [id]}}}\n")
+MISSPELT = GOOD.replace("}}\n", "}, assert: {bodySchema: {type: object, requiredKeys: [id]}}}\n")
 
 
 def test_text_has_every_problem_with_its_hint_column_and_excerpt(klaus):
@@ -56,7 +56,7 @@ def test_a_warning_leaves_the_flow_valid_and_is_given_once_with_its_file(klaus):
     [file] = result.json["files"]
     assert (result.code, file["valid"], [each["file"] for each in file["warnings"]]) == (0, True, ["inner.yaml"])
     text = klaus.run("validate", "outer.yaml", "--text").stdout
-    assert text.startswith("OK   outer.yaml\n  - warning: steps.0.assert.bodySchema.requierd (line 3): ")
+    assert text.startswith("OK   outer.yaml\n  - warning: steps.0.assert.bodySchema.requiredKeys (line 3): ")
     assert "at inner.yaml:3:" in text
 
 

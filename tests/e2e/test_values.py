@@ -135,6 +135,24 @@ def test_a_cursor_ends_a_loop_only_on_a_page_that_can_be_read(klaus, serve, last
     assert run(klaus, serve(lambda request: (200, {}, next(bodies))).url, steps).statuses == ["passed", status]
 
 
+@pytest.mark.parametrize(
+    ("source", "answer", "status"),
+    [
+        ("{path: $.next, via: base64Decode}", (200, {}, {"next": None}), "passed"),
+        ("{path: $.next, via: base64Decode}", (200, {}, {"next": "!"}), "error"),
+        ("{xpath: //Next}", (200, {"Content-Type": "text/xml"}, "<a/>"), "passed"),
+        ("{xpath: //Next}", (200, {"Content-Type": "text/xml"}, "<a><Next/><Next/></a>"), "error"),
+        ("{xpath: //Next}", (200, {}, {"next": 1}), "error"),
+        ("{regex: next}", (200, {"Content-Encoding": "br"}, "next"), "error"),
+        ("$.next", (204, {}, None), "passed"),
+        ("{link: next}", (302, {"Location": "/login"}, None), "error"),
+    ],
+)
+def test_a_cursor_that_cannot_be_read_is_not_an_absent_one(klaus, serve, source, answer, status):
+    steps = f"- {{name: page, {GET}, capture: {{next: {source}}}, loop: {{while: next}}}}"
+    assert run(klaus, serve(lambda request: answer).url, steps).statuses == [status]
+
+
 def test_retry_repeats_a_5xx_that_nothing_asserts(klaus, serve):
     statuses = iter([503, 500, 200])
     server = serve(lambda request: (next(statuses), {}, None))
@@ -175,6 +193,10 @@ def test_a_variable_that_comes_with_a_callers_defaults_names_the_caller(klaus, s
         *((f'request: {{method: GET, url: "http://kim:{each}@localhost:1/"}}', "%2F") for each in ("a/b", "a#b", "?")),
         (f"{GET}, if: vars.a == captures.b", "write {{b}}"),
         (f'{GET}, skip: "{{{{env.SKIP}}}}"', "always skips"),
+        (f"{GET}, assert: {{bodySchema: {{type: object, requierd: [a]}}}}", 'did you mean "required"'),
+        (f"{GET}, assert: {{bodySchema: {{items: {{min_length: 1}}}}}}", 'did you mean "minLength"'),
+        (f"{GET}, assert: {{bodyText: {{not: {{regex: '\\p{{L}}'}}}}}}", "has no meaning"),
+        (f"{GET}, assert: {{bodyText: {{not: {{regex: '\\Aerror'}}}}}}", "use ^ or $"),
         ("set: {newUuid: 1}", "is a built-in"),
         ("assert: {status: 200}", "request is required"),
         ("waitMs: 1, capture: {a: $.a}", "request is required"),

@@ -76,9 +76,12 @@ def graphql_errors(expected: bool, exchange: Exchange) -> list[Outcome]:
     if not isinstance(body, dict) or not ("data" in body or "errors" in body):
         reason = why_not_json(exchange.answer) if body is MISSING else "the body has neither data nor errors"
         return [failure("graphqlErrors", f"expected a GraphQL response, but {reason}")]
-    errors = body.get("errors") or []
+    return [errors_outcome(expected, body.get("errors") or [])]
+
+
+def errors_outcome(expected: bool, errors: Json) -> Outcome:
     outcome = Outcome(bool(errors) == expected, "graphqlErrors", _graphql, expected=expected, actual=bool(errors))
-    return [outcome.showing(errors)]
+    return outcome.showing(errors)
 
 
 def _graphql(outcome: Outcome) -> str:

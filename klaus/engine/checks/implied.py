@@ -5,11 +5,14 @@ from __future__ import annotations
 import re
 
 from klaus.core.outcomes import Outcome, show
-from klaus.engine.checks.body import graphql_errors
+from klaus.core.values import MISSING, parse_json
+from klaus.engine.checks.body import errors_outcome, graphql_errors
 from klaus.engine.checks.head import STATUS, allows, is_counted_by
+from klaus.engine.query import whole_text
 from klaus.flow.format.assertions import CHECK_KINDS
 from klaus.flow.model import locate
 from klaus.lang.matchers import as_written, names_within
+from klaus.lang.selection import UnreadableError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -49,7 +52,8 @@ def _unasserted_status(step: Step, checks: Bound, until: Bound, exchange: Exchan
             continue
         if status >= 500:
             return _refusal(status, 500, "")
-        if _only_absence(checks) or _only_absence(until) or (step.loop and "while" in step.loop):
+        # A loop that ends by `while` or by `values` looks only at what the answer did or did not give to captures.
+        if _only_absence(checks) or _only_absence(until) or (step.loop and not until):
             return _refusal(status, 400, ", and an error's answer also lacks what these checks look for")
     return None
 
@@ -76,14 +80,25 @@ def _refusal(status: int, limit: int, reason: str) -> Outcome:
 
 def _unasserted_errors(checks: Bound, exchange: Exchange) -> Outcome | None:
     response = exchange.answer
-    if not (isinstance(response.json, dict) and response.json.get("errors")):
-        return None
     for check, operand in checks:
         if check.key == "status" and _expects_refusal(operand, response.status):
             return None
         if _looks_at_errors(check.key, as_written(operand)):
             return None
-    return graphql_errors(False, exchange)[0]
+    if response.stream:
+        results = [item.json for item in exchange.items or ()]
+    elif response.json is not MISSING or not response.content or response.status >= 300:
+        results = [response.json]
+    elif any(CHECK_KINDS[check.key].looks_at == "body" for check in exchange.turn.step.checks):
+        return None
+    else:
+        try:
+            # A server that names the wrong type still reports errors.
+            results = [parse_json(whole_text(response))]
+        except (ValueError, UnreadableError):
+            return graphql_errors(False, exchange)[0]
+    failed = next((each for each in results if isinstance(each, dict) and each.get("errors")), None)
+    return errors_outcome(False, failed["errors"]) if failed else None
 
 
 def _expects_refusal(expected: Json, status: int) -> bool:
@@ -92,9 +107,9 @@ def _expects_refusal(expected: Json, status: int) -> bool:
 
 
 def _looks_at_errors(key: str, operand: Json) -> bool:
-    if key == "body" and operand.get("path") == "$":
+    if key in ("body", "events") and operand.get("path") == "$":
         return any(isinstance(each, dict) and "errors" in each for each in operand.values())
-    if key == "body":
+    if key in ("body", "events"):
         return bool(re.match(_PATH_TO_ERRORS, operand.get("path", "")))
     if key in ("bodySchema", "bodySchemaFile"):
         root = operand[0] if isinstance(operand, list) else operand

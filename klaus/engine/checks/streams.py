@@ -30,7 +30,14 @@ def events(entry: Entry, exchange: Exchange) -> list[Outcome]:
     response = exchange.answer
     if not response.stream:
         return [failure("events", f"expected an event stream but got status {response.summary}")]
-    return _check_items("event", entry, exchange.items or [])
+    items = exchange.items or []
+    if response.request.protocol == "lines" and "path" in entry and ("count" in entry or entry.get("exists") is False):
+        for position, item in enumerate(items):
+            if item.json is MISSING:
+                unread = failure("events", f"line {position + 1} is not JSON, so it may hold what the check looks for")
+                unread.item = position
+                return [unread]
+    return _check_items("event", entry, items)
 
 
 def messages(entry: Entry, exchange: Exchange) -> list[Outcome]:
@@ -105,6 +112,10 @@ def _check_items(noun: str, entry: Entry, items: list[Item]) -> list[Outcome]:
 def _count_items(noun: str, entry: Entry, items: list[Item]) -> list[Outcome]:
     bounds = entry["count"] if isinstance(entry["count"], dict) else {"equals": entry["count"]}
     meeting = [index for index, item in enumerate(items) if _meets(item, entry)]
+    if not meeting and (unsure := _first_unjudged(entry, items)) is not None:
+        outcome = awaited(f"{noun}.count", entry, False, f"{{}} cannot judge the value in {noun} {unsure}")
+        outcome.item = unsure
+        return [outcome]
     subject = Subject(f"count of {noun}s that meet {{}} to be")
     outcomes = _counted(f"{noun}.count", subject, bounds, len(meeting))
     for outcome in outcomes:
@@ -112,6 +123,15 @@ def _count_items(noun: str, entry: Entry, items: list[Item]) -> list[Outcome]:
             outcome.item = meeting[outcome.expected]
     # Each is worded as a count, around an entry that may hold a credential.
     return [_about_entry(outcome, entry) for outcome in outcomes]
+
+
+def _first_unjudged(entry: Entry, items: list[Item]) -> int | None:
+    """A count of none must not rest on a value of the wrong type. A null is no value."""
+    for index, found in query_items(items, entry) if selector_of(entry) else ():
+        value = filtered(found, entry)
+        if value is not None and not is_absent(value) and value != [] and verdict(value, entry) is None:
+            return index
+    return None
 
 
 def _about_entry(count: Outcome, entry: Entry) -> Outcome:

@@ -24,7 +24,7 @@ from klaus.flow.format.schemas import InlineSchema, SchemaFile
 from klaus.flow.format.shapes import Either, Field, ListOf, MapOf, Mapping, any_of, exclusive
 from klaus.flow.model import Check
 from klaus.lang.jsonpath.path import compile_path
-from klaus.lang.matchers import MATCHERS, only_looks_for_absence
+from klaus.lang.matchers import MATCHERS, is_met_by_nothing, only_looks_for_absence
 from klaus.lang.selection import GivenValue
 from klaus.lang.spelled import typed_throughout
 from klaus.lang.template import Deferred, Dynamic, Template
@@ -78,7 +78,10 @@ class _Given(Expected):
     """The `value` of a `values` check, in which a lone placeholder keeps its type."""
 
     def compile(self, value: Json, path: Path, context: FileContext) -> Any:
+        known_problems = len(context.problems)
         compiled = super().compile(value, path, context)
+        if len(context.problems) > known_problems:
+            return None
         if not isinstance(compiled, Dynamic):
             return context.fail(path, 'has no placeholder, so it would check nothing; write it as "{{name}}"')
         name = compiled.whole.name if isinstance(compiled, Template) and compiled.whole else ""
@@ -267,19 +270,19 @@ CHECK_KINDS = {kind.name: kind for kind in (
               "The status, a class such as `2xx`, a list of those, or `any`.", "200"),
     CheckKind("statuses", _Statuses(COUNT), "head.statuses", "race", _never,
               "How many answers of a `race` have each status or class.", "{201: 1, 409: 3}"),
-    CheckKind("url", _TEXT, "head.url", "response", _neither,
+    CheckKind("url", _TEXT, "head.url", "response", lambda entry: only_looks_for_absence(entry) or None,
               "The URL that answered, after redirects.", "{contains: /welcome}"),
     CheckKind("headers", ListOf(_HEADER), "head.header", "response", only_looks_for_absence,
               "Response headers.", "[{name: content-type, contains: json}]"),
     CheckKind("cookies", ListOf(_COOKIE), "head.cookie", "response", only_looks_for_absence,
               "Cookies that were set.", "[{name: sid, httpOnly: true}]"),
-    CheckKind("body", ListOf(_BODY), "body.selected", "body", only_looks_for_absence,
+    CheckKind("body", ListOf(_BODY), "body.selected", "body", is_met_by_nothing,
               "Values in a JSON, XML or HTML body.", "[{path: $.id, exists: true}]"),
     CheckKind("bodySchema", InlineSchema(), "body.schema", "body", _never,
               "A JSON Schema for the body.", "{type: object, required: [id]}"),
     CheckKind("bodySchemaFile", SchemaFile(), "body.schema", "body", _never,
               "A JSON Schema in a JSON or YAML file.", "schemas/order.json"),
-    CheckKind("bodyText", _TEXT, "body.text", "body", only_looks_for_absence,
+    CheckKind("bodyText", _TEXT, "body.text", "body", is_met_by_nothing,
               "The body as text.", "{contains: Welcome}"),
     CheckKind("bodyBytes", _BYTES, "body.content", "body", lambda entry: entry.get("size") == 0,
               "The body as bytes.", "{size: 256}"),

@@ -35,8 +35,15 @@ if TYPE_CHECKING:
 
 
 def _regex(source: str) -> Regex:
+    import re
+
     from klaus.lang.regex.pattern import compile_regex
 
+    # JavaScript reads these as plain letters, so the pattern would never match, and always pass under `not`.
+    for escape in re.findall(r"\\(?:[pP]\{|.)", source):
+        if escape[1:] in ("A", "Z", "z", "p{", "P{"):
+            instead = "list the characters in brackets" if escape.endswith("{") else "use ^ or $"
+            raise ExpressionError(f'"{escape}" has no meaning in a JavaScript regex without flags; {instead}')
     return compile_regex(source)
 
 

@@ -45,7 +45,7 @@ class InlineSchema(Value):
         if problem := _lacks_keywords(value, context.document, path):
             context.problems.append(problem)
             return None
-        _warn_of_misspellings(value, context.document, path, context)
+        context.problems += _misspellings(value, context.document, path, context)
         source = super().compile(value, path, context)
         return Deferred(source, BodySchema) if isinstance(source, Dynamic) else BodySchema(source)
 
@@ -97,7 +97,8 @@ def _compile_file(file: str, context: FileContext) -> tuple[BodySchema, list[str
         # A file that is only referred to may be a collection of schemas.
         if not documents and (problem := _lacks_keywords(document.value, document, ())):
             raise LoadError(problem)
-        _warn_of_misspellings(document.value, document, (), context)
+        if problems := _misspellings(document.value, document, (), context):
+            raise LoadError(*problems)
         documents.append(document.value)
         return document.value
 
@@ -121,9 +122,28 @@ def _lacks_keywords(schema: Json, document: Document, path: Path) -> Problem | N
     return document.problem(path, f"the schema has no known keyword, so any body would pass{advice}", hint=hint)
 
 
-def _warn_of_misspellings(schema: Json, document: Document, path: Path, context: FileContext) -> None:
+def _misspellings(schema: Json, document: Document, path: Path, context: FileContext) -> list[Problem]:
+    """A slip in a keyword would leave its check out. Other tools' words that resemble one draw a warning."""
+    from klaus.lang.jsonschema.compiler import KEYWORDS
     from klaus.lang.jsonschema.schema import misspelt_keywords
 
+    problems: list[Problem] = []
     for place, word, keyword in misspelt_keywords(schema):
-        message = f'unknown JSON Schema keyword "{word}" is ignored; did you mean "{keyword}"?'
-        context.warnings.append(document.problem((*path, *place, word), message, at_key=True))
+        is_slip = keyword in KEYWORDS and _is_one_slip(word.lower().replace("_", ""), keyword.lower())
+        fate = "" if is_slip else " is ignored"
+        message = f'unknown JSON Schema keyword "{word}"{fate}; did you mean "{keyword}"?'
+        problem = document.problem((*path, *place, word), message, at_key=True)
+        if is_slip:
+            problems.append(problem)
+        else:
+            context.warnings.append(problem)
+    return problems
+
+
+def _is_one_slip(word: str, meant: str) -> bool:
+    """Whether taking at most one letter from each makes them the same, as after a swap or a wrong letter."""
+
+    def shortened(text: str) -> set[str]:
+        return {text[:index] + text[index + 1 :] for index in range(len(text) + 1)}
+
+    return not shortened(word).isdisjoint(shortened(meant))

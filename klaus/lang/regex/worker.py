@@ -20,9 +20,9 @@ if TYPE_CHECKING:
 _PROGRAM = """
 import faulthandler, marshal, os, re, signal, sys
 
-parent = os.getppid()
 set_timer = lambda seconds: None
 if hasattr(signal, "setitimer"):
+    parent = os.getppid()
     signal.signal(signal.SIGALRM, lambda *_: os.getppid() == parent or os._exit(1))
     set_timer = lambda seconds: signal.setitimer(signal.ITIMER_REAL, seconds, seconds)
 if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
@@ -79,7 +79,7 @@ def search(pattern: str, text: str, seconds: float) -> Spans | None:
         spans = worker.search(pattern, text, seconds)
     except BaseException as error:
         worker.stop()
-        if not isinstance(error, (EOFError, OSError)):
+        if not isinstance(error, (EOFError, ValueError, OSError)):
             raise
         # The two processes' clocks may tick a little apart.
         if time.monotonic() - started > 0.95 * seconds:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from functools import lru_cache
 
 from klaus.core.values import MISSING, parse_number
@@ -20,10 +21,16 @@ class XPath:
         parser = XPathParser(source)
         self._evaluate = parser.parse()
         self.names = parser.names[-1:] if "|" not in source else parser.names
+        root = re.match(r"\s*/[^\W\d][\w.:-]*(?=[/\[])", source) if "|" not in source else None
+        self._root = XPathParser(root[0]).parse() if root else None
 
     def select(self, value: Json) -> Json:
         """From a document, from an element that another XPath matched, or from text that is XML."""
-        found = self._evaluate(_context(value), 1, 1)
+        context = _context(value)
+        found = self._evaluate(context, 1, 1)
+        # A wrong root is a typo or another kind of document, and no empty list.
+        if found == [] and self._root and not self._root(context, 1, 1):
+            return MISSING
         if isinstance(found, list):
             return Matches(map(_text_of, found))
         if isinstance(found, float):

@@ -76,7 +76,11 @@ def test_random_paths(seed):
         ours, theirs = parse_xml(text), etree.fromstring(text)
         for path in (whole(chance) for _ in range(50)):
             expected = plain(theirs.xpath(path))
-            assert compile_xpath(path).select(ours) == expected, (path, text)
+            found = compile_xpath(path).select(ours)
+            if found is MISSING and expected == []:
+                assert path.startswith("/") and path[1] != theirs.tag, "only a wrong root is missing and not empty"
+            else:
+                assert found == expected, (path, text)
             matched += bool(expected)
     assert matched > 300
 
