@@ -22,7 +22,10 @@ _WORLD_WRITABLE = 0o002
 
 
 class Project:
-    """`root` is the nearest folder at or above the working folder that holds `.git`, else the working folder."""
+    """`root` is the nearest folder at or above the working folder that holds `.git`.
+
+    Outside git it is the nearest that klaus was set up in, else the working folder.
+    """
 
     def __init__(self) -> None:
         self.cwd = os.getcwd()
@@ -30,10 +33,19 @@ class Project:
         while not os.path.lexists(os.path.join(self.search_folders[-1], ".git")):
             parent = os.path.dirname(self.search_folders[-1])
             if parent == self.search_folders[-1]:
-                self.root = self.cwd
+                self.root = self._root_without_git()
                 return
             self.search_folders.append(parent)
         self.root = self.search_folders[-1]
+
+    def _root_without_git(self) -> str:
+        """Flows may read all that is below the root, so it is never the user's home folder or one above that."""
+        for folder in self.search_folders[:-1]:
+            if folder == os.path.expanduser("~"):
+                break
+            if _is_set_up(folder):
+                return self.cwd if self.exposure(folder) else folder
+        return self.cwd
 
     def find_yaml(self, stem: str) -> str | None:
         """The nearest STEM.yaml or STEM.yml from the working folder up, relative to the working folder."""
@@ -75,6 +87,15 @@ class Project:
                 message = f"refused, as it lies above the working folder and {os.path.abspath(path)} {fault}"
                 hint = "fix its owner and permissions, or run klaus from that folder"
                 raise LoadError(Problem(file, message, hint=hint))
+
+
+def _is_set_up(folder: str) -> bool:
+    """Other tools have a folder called environments too, so that alone is no sign."""
+
+    def has(name: str) -> bool:
+        return os.path.exists(os.path.join(folder, name))
+
+    return (has(ENVIRONMENTS) and has(".klaus")) or any(has(CONFIG_NAME + suffix) for suffix in YAML_SUFFIXES)
 
 
 def yaml_files(folder: str, outside: list[str] | None = None) -> list[str]:

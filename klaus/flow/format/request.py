@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 
 from klaus.flow.format.kinds import (
@@ -22,7 +23,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from klaus.core.values import JsonObject
+    from klaus.core.values import Json, JsonObject
     from klaus.flow.format.context import FileContext, Path
     from klaus.flow.format.kinds import Definitions
 
@@ -59,6 +60,17 @@ class SocketUrl(_WholeUrl):
 
     def schema(self, definitions: Definitions) -> JsonObject:
         return {**super().schema(definitions), "not": {"pattern": "^[hH][tT][tT][pP][sS]?://"}}
+
+
+class _PartText(Text):
+    """With curl's `@FILE`, a step that checks only the status would pass without having uploaded anything."""
+
+    def compile(self, value: Json, path: Path, context: FileContext) -> Any:
+        folder = os.path.dirname(context.document.file)
+        if isinstance(value, str) and value.startswith("@") and os.path.isfile(os.path.join(folder, value[1:])):
+            message = f"this is sent as text; to upload the file, write {{file: {value[1:]}}}"
+            context.warnings.append(context.document.problem(path, message))
+        return super().compile(value, path, context)
 
 
 class _TemplateFile(File):
@@ -178,7 +190,7 @@ _PART = Mapping(
     ],
     [any_of("file", "value"), exclusive("file", "value")],
 )
-_ONE_PART = Either(_TEXT, _PART)
+_ONE_PART = Either(_PartText(), _PART)
 REQUEST = Mapping(
     "request",
     "An HTTP request.",
