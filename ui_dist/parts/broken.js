@@ -4,10 +4,8 @@ import { h, statusMark } from "../core/dom.js";
 import { link } from "../core/router.js";
 import { pagedList } from "./paged.js";
 
-export const faultOf = ({ path, error }) => error.split("\n")[0].replace(`${path}:`, "").replace(/^[\d:]*\s*/, "");
-
 export const brokenList = (files) => h("div.card", pagedList("div", brokenRow).set(files));
 
 function brokenRow(file) {
-  return h("a.line", { href: link("flow", { path: file.path }) }, statusMark("error"), h("span.name", file.path), h("span.about", faultOf(file)));
+  return h("a.line", { href: link("flow", { path: file.path }) }, statusMark("error"), h("span.name", file.path), h("span.about", file.fault));
 }

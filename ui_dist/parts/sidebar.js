@@ -4,7 +4,6 @@ import { button, fill, h, icon, statusMark, textInput } from "../core/dom.js";
 import { plural } from "../core/format.js";
 import { project, runAll, runFlows, watch } from "../core/project.js";
 import { go, link, route } from "../core/router.js";
-import { faultOf } from "./broken.js";
 import { action } from "./notices.js";
 import { pagedList } from "./paged.js";
 
@@ -69,7 +68,7 @@ function flowLink(flow) {
     { href: link("flow", { path: flow.path }), title: flow.error ?? flow.path, flow },
     h("span"),
     h("span.name", flow.name ?? flow.path),
-    h(flow.error ? "small.bad" : "small", flow.error ? faultOf(flow) : flow.path),
+    h(flow.error ? "small.bad" : "small", flow.fault ?? flow.path),
   );
   updateLink(anchor);
   return anchor;

@@ -29,8 +29,8 @@ export function stepDetail(summary, valueActions = () => []) {
   return element;
 }
 
-function content({ head, detail, curl, excerpts, canCapture, environment }, summary, valueActions) {
-  const [entry, key] = [{ ...head, ...detail }, keyOf(summary)];
+function content({ head, detail, curl, excerpts, canCapture, environment, isWebSocket }, summary, valueActions) {
+  const [entry, key] = [{ ...head, ...detail, isWebSocket }, keyOf(summary)];
   const actions = (path, value) => {
     const canSave = canCapture && !project.isWatching && !isContainer(value) && value !== null;
     return [...valueActions(path, value), canSave && ["Save to environment", () => openSaveValue(key, path, value, environment)]];

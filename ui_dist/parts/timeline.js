@@ -8,10 +8,10 @@ import { pagedList } from "./paged.js";
 
 const SLOTS = 200;
 
-export function messagesOf({ events, request, response, timeline = {} }) {
+export function messagesOf({ events, request, response, timeline = {}, isWebSocket }) {
   const at = (direction, index) => asNumber(timeline[direction]?.[index]);
   if (events) return events.map((event, index) => ({ ...event, index, at: at("received", index) }));
-  if (request?.method !== "WS" || !response) return null;
+  if (!isWebSocket || !response) return null;
   const binary = new Set(timeline.binary);
   const sent = (request.body ?? []).map((data, index) => ({ data: toText(data), at: at("sent", index), isSent: true }));
   const received = (response.body ?? []).map((data, index) => ({ data, index, at: at("received", index), event: binary.has(index) && "base64" }));

@@ -109,7 +109,9 @@ def _problem_object(problem: Problem, sources: MaskedSources) -> JsonObject:
 
 def listed(file: str, flow: Flow | LoadError) -> JsonObject:
     if isinstance(flow, LoadError):
-        return {"path": file, "error": str(flow)}
+        first = flow.problems[0]
+        fault = f"{first.path}: {first.message}" if first.path else first.message
+        return {"path": file, "error": str(flow), "fault": fault}
     return {"path": file, "name": flow.name, "stepCount": len(flow.steps), "tags": flow.tags}
 
 

@@ -13,6 +13,7 @@ from klaus.core.files import relative_path
 from klaus.core.outcomes import cut
 from klaus.core.results import PASSED, WHOLE_RUN
 from klaus.core.values import Verbatim
+from klaus.core.wire import is_websocket
 from klaus.report.curl import repeat_with_curl
 from klaus.report.excerpts import MaskedSources, split_location
 from klaus.store.history.reader import newest_first
@@ -143,7 +144,8 @@ class Steps:
             read_at = changed_at(record.path)
         excerpts = dict(self._excerpts(locations, about, read_at))
         extras = {"curl": curl and curl._asdict(), "environment": environment_of(about, outline.get("file", ""))}
-        return {**parts, **extras, "excerpts": excerpts, "canCapture": bool(kept)}
+        is_socket = is_websocket(outline.get("request", {}))
+        return {**parts, **extras, "isWebSocket": is_socket, "excerpts": excerpts, "canCapture": bool(kept)}
 
     def changes(self, key: Key) -> JsonObject:
         return changes_since_last_pass(self._entry(key))
