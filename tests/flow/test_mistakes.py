@@ -60,3 +60,10 @@ def test_a_path_from_the_projects_top_gets_the_right_one(folder):
     near, absent = (problem.hint for problem in caught.value.problems)
     assert near.endswith('did you mean "../api/login.yaml"?')
     assert "did you mean" not in absent
+
+
+def test_an_upload_written_as_for_curl_gets_a_warning(folder):
+    folder.write("logo.png", b"PNG")
+    folder.write("a.yaml", flow(f"request: {{{GET}, multipart: {{logo: '@logo.png', to: '@kim', n: 1}}}}"))
+    (warning,) = folder.load("a.yaml").warnings
+    assert "{file: logo.png}" in warning.message
