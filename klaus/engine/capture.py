@@ -9,7 +9,18 @@ from klaus.core.results import PASSED
 from klaus.core.values import MISSING, to_text
 from klaus.engine.query import SOURCES, query, query_items
 from klaus.lang.jsonpath.path import compile_path
-from klaus.lang.selection import FilterError, Matches, UnreadableError, filtered, first_group, only, plain, selector_of
+from klaus.lang.selection import (
+    LANGUAGES,
+    FilterError,
+    Matches,
+    UnreadableError,
+    filtered,
+    first_group,
+    only,
+    plain,
+    selector_key,
+    selector_of,
+)
 from klaus.lang.template import render
 
 TYPE_CHECKING = False
@@ -113,7 +124,7 @@ def _gather(entry: Entry, response: Response, items: list[Item] | None) -> list[
     gathered: list[Json] = []
     for found in _selections(entry, response, items):
         gathered += found if isinstance(found, list) and not entry.get("first") else [found]
-    if len(entry) > 1 or "xpath" in entry:
+    if len(entry) > 1 or "path" not in entry:
         gathered = [_refined(value, entry) for value in gathered]
     return [value for value in gathered if value is not MISSING]
 
@@ -128,10 +139,8 @@ def _is_misspelt(entry: Entry, exchange: Exchange) -> bool:
 
 def _describe(entry: Entry) -> str:
     named = [f'{key} "{value}"' for key, value in entry.items() if key in ("header", "cookie", "link", "event")]
-    if "path" in entry:
-        named.append(f'JSONPath "{entry["path"].source}"')
-    if "xpath" in entry:
-        named.append(f'XPath "{entry["xpath"].source}"')
+    if selector := selector_of(entry):
+        named.append(f'{LANGUAGES[selector_key(entry)].name} "{selector.source}"')
     if "regex" in entry:
         named.append(f"regex /{entry['regex'].source}/")
     if "via" in entry:

@@ -107,7 +107,7 @@ def verdict(selected: Json, entry: Entry) -> Verdict:
 def _nested(value: Json, entry: Entry) -> Verdict:
     """For an entry inside a matcher, which may select further."""
     try:
-        if "path" in entry or "xpath" in entry:
+        if selector_of(entry):
             value = select(only(value), entry)
         return verdict(filtered(value, entry), entry)
     except UnreadableError:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+
 from klaus.core.errors import StepError
 from klaus.core.values import MISSING, to_json, to_text
 
@@ -47,6 +49,29 @@ if TYPE_CHECKING:
         optional: bool
         secret: bool
         exists: bool
+
+
+class Language:
+    """A language that selects from a body. `compiler` names its function in klaus.lang, which loads on first use."""
+
+    def __init__(self, article: str, name: str, compiler: str, formats: str, example: str) -> None:
+        self.name = name
+        self.label = f"{article} {name}"
+        self.summary = f"Selects from {formats}, with {name}."
+        self.example = example
+        self._module, _, self._function = f"klaus.lang.{compiler}".rpartition(".")
+
+    def compile(self, source: str) -> ValueSelector:
+        __import__(self._module)
+        selector: ValueSelector = getattr(sys.modules[self._module], self._function)(source)
+        return selector
+
+
+# By the key that holds such a selector in a check or a capture.
+LANGUAGES = {
+    "path": Language("a", "JSONPath", "jsonpath.path.compile_path", "JSON", "$.id"),
+    "xpath": Language("an", "XPath", "xpath.path.compile_xpath", "XML or HTML", "//Contents/Key"),
+}
 
 
 class GivenValue:
@@ -120,12 +145,23 @@ def plain(value: Json) -> Json:
     return [plain(item) for item in value] if type(value) is list and value and type(value[0]) is MarkupText else value
 
 
+def selector_key(entry: Entry) -> str:
+    """Empty for an entry that selects nothing."""
+    for key in LANGUAGES:
+        if key in entry:
+            return key
+    return ""
+
+
 def selector_of(entry: Entry) -> ValueSelector | None:
-    return entry.get("path") or entry.get("xpath")
+    for key in LANGUAGES:
+        if key in entry:
+            return entry[key]  # type: ignore[literal-required, no-any-return]
+    return None
 
 
 def select(value: Json, entry: Entry) -> Json:
-    selector = entry.get("path") or entry.get("xpath")
+    selector = selector_of(entry)
     return value if selector is None or value is MISSING else selector.select(value)
 
 

@@ -8,7 +8,7 @@ from klaus.core.outcomes import Outcome, Subject, show
 from klaus.core.values import MISSING, to_text
 from klaus.lang.comparison import differences
 from klaus.lang.matchers import MATCHERS, TEXT, as_written, in_quotes, names_within
-from klaus.lang.selection import FilterError, Matches, UnreadableError, filtered, selector_of
+from klaus.lang.selection import FilterError, Matches, UnreadableError, filtered, selector_key, selector_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -39,9 +39,7 @@ def subject_of(label: str, key: str = "", selector: ValueSelector | None = None,
 
 
 def selected_from(label: str, entry: Entry, name: str = "") -> Subject:
-    if "path" in entry:
-        return subject_of(label, "path", entry["path"], name)
-    return subject_of(label, "xpath", entry.get("xpath"), name)
+    return subject_of(label, selector_key(entry), selector_of(entry), name)
 
 
 def match(prefix: str, subject: Subject, selected: Json, entry: Entry) -> list[Outcome]:

@@ -17,15 +17,13 @@ from klaus.flow.format.entries import (
     VIA,
     Entry,
     TextEntry,
-    xpath,
 )
 from klaus.flow.format.kinds import Expected, Expression, File, Flag, Number, Text
 from klaus.flow.format.schemas import InlineSchema, SchemaFile
 from klaus.flow.format.shapes import Either, Field, ListOf, MapOf, Mapping, any_of, exclusive
 from klaus.flow.model import Check
-from klaus.lang.jsonpath.path import compile_path
 from klaus.lang.matchers import MATCHERS, is_met_by_nothing, only_looks_for_absence
-from klaus.lang.selection import GivenValue
+from klaus.lang.selection import LANGUAGES, GivenValue
 from klaus.lang.spelled import typed_throughout
 from klaus.lang.template import Deferred, Dynamic, Template
 
@@ -95,7 +93,7 @@ class _Given(Expected):
 def _ignored(source: str) -> ValueSelector:
     if source.strip() in ("$", "/", "/*"):
         raise ExpressionError("ignoring the whole body would leave nothing to compare")
-    return compile_path(source) if source.startswith("$") else xpath(source)
+    return LANGUAGES["path" if source.startswith("$") else "xpath"].compile(source)
 
 
 class _SnapshotFile(File):
@@ -149,7 +147,7 @@ _BODY = Entry(
     "body",
     "A check on what a path selects in the body.",
     SELECTION,
-    [any_of("path", "xpath", message="path or xpath is required", at="path"), HAS_MATCHER],
+    [any_of(*LANGUAGES, message=f"{' or '.join(LANGUAGES)} is required", at="path"), HAS_MATCHER],
 )
 _VALUE = Entry(
     "value",

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from klaus.flow.format.entries import EVENT, JOIN, PATH, REGEX, VIA, XPATH
+from klaus.flow.format.entries import EVENT, JOIN, REGEX, SELECTORS, VIA
 from klaus.flow.format.kinds import Constant, Expression, Flag, Word
 from klaus.flow.format.shapes import Either, Field, MapOf, Mapping, any_of, excludes, exclusive
 from klaus.lang.jsonpath.path import compile_path
+from klaus.lang.selection import LANGUAGES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,8 +35,7 @@ _SOURCE = Mapping(
     "capture",
     "Where a captured value comes from: the body or a stream's items, unless another source is named.",
     [
-        PATH,
-        XPATH,
+        *SELECTORS,
         *_BESIDE_THE_BODY,
         Field("regex", REGEX, "Takes the first group, or else the whole match, from the source's text.", "'id=(\\d+)'"),
         Field("first", Flag(), "Takes the first match of a path that gives several.", "true"),
@@ -46,8 +46,8 @@ _SOURCE = Mapping(
         Field("secret", Flag(), "Masks the value in all output.", "true"),
     ],
     [
-        any_of("path", "xpath", *_SOURCES, "regex", "event", "join", "via"),
-        exclusive("path", "xpath", *_SOURCES),
+        any_of(*LANGUAGES, *_SOURCES, "regex", "event", "join", "via"),
+        exclusive(*LANGUAGES, *_SOURCES),
         excludes("event", *_SOURCES),
         excludes("join", *_SOURCES),
     ],

@@ -17,8 +17,8 @@ from klaus.flow.format.kinds import (
     Word,
 )
 from klaus.flow.format.shapes import Either, Field, ListOf, Mapping, any_of, exclusive
-from klaus.lang.jsonpath.path import compile_path
 from klaus.lang.matchers import MATCHERS, TYPES
+from klaus.lang.selection import LANGUAGES
 from klaus.lang.template import FiltersTemplate
 
 TYPE_CHECKING = False
@@ -31,7 +31,6 @@ if TYPE_CHECKING:
     from klaus.flow.format.kinds import Definitions, Kind
     from klaus.flow.format.shapes import Rule
     from klaus.lang.regex.pattern import Regex
-    from klaus.lang.selection import ValueSelector
 
 
 def _regex(source: str) -> Regex:
@@ -45,12 +44,6 @@ def _regex(source: str) -> Regex:
             instead = "list the characters in brackets" if escape.endswith("{") else "use ^ or $"
             raise ExpressionError(f'"{escape}" has no meaning in a JavaScript regex without flags; {instead}')
     return compile_regex(source)
-
-
-def xpath(source: str) -> ValueSelector:
-    from klaus.lang.xpath.path import compile_xpath
-
-    return compile_xpath(source)
 
 
 def _format_names() -> list[str]:
@@ -96,15 +89,16 @@ class _Via(Word):
 DESCRIPTION = Field("description", Word(may_be_empty=True), "A note for readers.", "Checks the total")
 COUNT = Number(whole=True, least=0)
 REGEX = Expression("a regular expression", _regex, may_be_empty=True)
-PATH = Field("path", Expression("a JSONPath", compile_path), "Selects from JSON, with JSONPath.", "$.id")
-XPATH = Field("xpath", Expression("an XPath", xpath), "Selects from XML or HTML, with XPath.", "//Contents/Key")
+SELECTORS = [
+    Field(key, Expression(each.label, each.compile), each.summary, each.example) for key, each in LANGUAGES.items()
+]
 VIA = Field("via", _Via(), "Filters for what was selected, as in a template.", "\"jwt | path('$.sub')\"")
-SELECTION = [PATH, XPATH, VIA]
+SELECTION = [*SELECTORS, VIA]
 EVENT = Field("event", Text(), "Only SSE events of this type; one without a type is a `message`.", "delta")
 JOIN = Field("join", Text(), "Joins what all the items give into one text, with this between.", '""')
 NEEDS_MATCHER = "at least one matcher is required, such as exists, equals, contains or regex"
 HAS_MATCHER = any_of(*MATCHERS, message=NEEDS_MATCHER)
-_ONE_SELECTOR = exclusive("path", "xpath")
+_ONE_SELECTOR = exclusive(*LANGUAGES)
 
 NESTED = Mapping(
     "matchers", "Matchers for a value, or for what a path selects in it.", [], [HAS_MATCHER, _ONE_SELECTOR]
@@ -133,7 +127,7 @@ class Entry(Mapping):
     """A check that has fields of its own beside the matchers."""
 
     def __init__(self, name: str, summary: str, own: list[Field], rules: Sequence[Rule] = (HAS_MATCHER,)) -> None:
-        all_rules = [*rules, _ONE_SELECTOR] if XPATH in own else rules
+        all_rules = [*rules, _ONE_SELECTOR] if SELECTORS[0] in own else rules
         super().__init__(name, summary, [*own, *_MATCHERS, DESCRIPTION], all_rules)
 
 
