@@ -112,14 +112,22 @@ def test_without_credentials_nothing_is_exercised(klaus, tracker):
     assert "answered 401" in result.stdout
 
 
-def test_a_login_gives_its_token(klaus, tracker, serve):
-    login = serve(lambda request: (200, {}, {"token": ALICE}))
-    step = {"name": "in", "request": {"method": "POST", "url": login.url}, "capture": {"token": "$.token"}}
+def test_each_user_logs_in_for_a_token(klaus, tracker, serve):
+    login = serve(lambda request: (200, {}, {"token": {"alice": ALICE, "bob": BOB}[request.query["as"]]}))
+    step = {
+        "name": "in",
+        "request": {"method": "POST", "url": login.url + "?as={{who}}"},
+        "capture": {"token": "$.token"},
+    }
     klaus.write("login.yaml", json.dumps({"name": "login", "steps": [step]}))
-    tracker.bug = "huge-id"
-    assert fuzz(klaus, tracker, "--needs", "login.yaml", "--include", "get_project", env={}).code == 4
+    for who in ("alice", "bob"):
+        klaus.write(f"environments/{who}.yaml", f"who: {who}")
+    tracker.bug = "others-can-read"
+    options = ("--needs", "login.yaml", "-e", "alice", "--other-env", "bob", "--include", "get_project")
+    assert fuzz(klaus, tracker, *options, env={}).code == 4
+    assert klaus.run("run", "findings", env={"API_OTHER_AUTHORIZATION": BOB}).code == 4
     tracker.bug = ""
-    assert klaus.run("run", "findings").code == 0
+    assert klaus.run("run", "findings", env={"API_OTHER_AUTHORIZATION": BOB}).code == 0
 
 
 def test_read_only_and_exclude_and_budget(klaus, tracker):

@@ -77,6 +77,7 @@ class EngineDriver:
         ):
             for credentials in (credentials_for(operation, way, lambda _: "{{" + tokens[0] + "}}") for way in ways):
                 if len(credentials.variables) == 1 and not credentials.fields["cookie"]:
+                    credentials.variables = []
                     return credentials
         return Credentials()
 
@@ -85,7 +86,8 @@ class EngineDriver:
         if self._other is None or self._other_credentials:
             return self._other_credentials
         own = self.credentials_of(operation)
-        borrowed = {} if own.as_defaults() and "{{env." in str(own.as_defaults()) else own.as_defaults()
+        # A login's token is each user's own, and a process variable is the first one's.
+        borrowed = {} if own.variables else own.as_defaults()
         try:
             theirs = self._other.send({**step, "request": {**step["request"], **borrowed}}).request.headers
             ours = self._user.send({**step, "request": {**step["request"], **own.as_defaults()}}).request.headers

@@ -86,10 +86,11 @@ class FuzzRun:
         base_url, is_from_document = self._base_url(api, user)
         driver = EngineDriver(user, self._other, self._fuzz, run.result, base_url if is_from_document else None)
         with ExitStack() as stack:
+            if self._other:
+                stack.callback(self._other.wiring.close)
             for each in users:
                 each.settings.variables = {**each.settings.variables, "baseUrl": base_url}
                 self._spare_first_interruption(each)
-                stack.callback(each.wiring.close if each is not user else lambda: None)
                 stack.callback(each.log_out)
                 if failed := each.log_in():
                     driver.add_to_run(failed, failed.steps)
@@ -140,7 +141,7 @@ class FuzzRun:
         findings = Findings(self._baseline)
         campaign = Campaign(state, findings, self._fuzz.seed, self._wiring.options.jobs)
         state.on_request = lambda: self.on_progress(
-            f"{campaign.stage}: {state.requests} requests, {len(findings.confirmed)} findings"
+            f"{campaign.stage}: {state.requests} requests, {len(findings.confirmed)} found"
         )
         campaign.run()
         run.result.fuzz = {"document": state.driver.mask(self._fuzz.document), **campaign.summary()}
@@ -171,7 +172,8 @@ def _documents_own_url(api: Api) -> str:
 
 def _why_unexercised(state: State, base_url: str) -> str:
     targets = state.selection.targets
-    statuses = {each.refusal.status for each in map(state.experience.__getitem__, targets) if each.refusal}
+    refusals = [state.experience[operation].refusal for operation in targets]
+    statuses = {call.status for call in refusals if call}
     if statuses & {401, 403}:
         variables = sorted({name for operation in targets for name in usual_credentials(operation).variables})
         setting = f"set {', '.join(variables)}, or " if variables else ""

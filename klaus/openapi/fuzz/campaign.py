@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter, deque
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import partial
@@ -71,8 +71,9 @@ class Campaign:
             _REACHING,
             (partial(self._reach, each) for each in targets if not state.experience[each].is_reached),
         )
-        if not any(each.is_reached for each in state.experience.values()) and set(state.statuses) != {"5xx"}:
-            targets = [each for each in targets if self._refusal_status(each) not in (401, 403, 404)]
+        if not any(each.is_reached for each in state.experience.values()):
+            # Most likely baseUrl is wrong, and no input will change that.
+            targets = [each for each in targets if self._refusal_status(each) != 404]
         self._work("trying credentials", (partial(self._check_access, each) for each in targets))
         self._work("following records", (partial(check_life_cycle, resource=each) for each in resources))
         self._work("trying another user", (partial(check_other_user, resource=each) for each in resources))
@@ -228,7 +229,7 @@ class Campaign:
                 "reached": len(targets) - len(unreached),
                 "leftOut": len(state.selection.left_out),
             },
-            "statuses": dict(sorted(Counter(state.statuses).items())),
+            "statuses": dict(sorted(state.statuses.items())),
             "findings": [
                 {
                     "kind": each.flaw.kind,
