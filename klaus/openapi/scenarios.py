@@ -12,7 +12,7 @@ from klaus.openapi.resources.flows import FlowComposer, PlannedStep, json_path
 from klaus.openapi.resources.identifiers import record_trail
 from klaus.openapi.resources.inputs import InputMaker, is_credential
 from klaus.openapi.resources.map import ResourceMap
-from klaus.openapi.resources.names import has_word
+from klaus.openapi.resources.names import KEY_WORDS, has_word
 from klaus.openapi.resources.risks import risk_of
 from klaus.openapi.resources.stock import Stock, UnavailableError
 
@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 # Text that a server stores as it comes, so that a flow can change it and expect it back.
 _FREE_TEXT = ("title", "description", "note", "comment", "body", "text", "summary", "name")
 _GONE = [404, 410]
+# Some servers do not tell what is gone from what is somebody else's.
+_UNKNOWN_TO_THE_USER = 403
 
 
 class Scenario(NamedTuple):
@@ -58,9 +60,13 @@ class _Document:
         key = call.operation.success_key()
         if key and any(header.name.lower() == "location" for header in call.operation.response(key).headers):
             call.location = "1"
-        elif call.answer in (MISSING, {}, "example") and call.operation.method == "POST":
-            # Most servers answer with the new record, also where their document does not say so.
-            call.answer = {"id": 1}
+        elif call.operation.method == "POST":
+            # Most servers answer with the new record's id, also where their document does not say so.
+            answer = {} if call.answer in (MISSING, "example") else call.answer
+            inside = record_trail(answer, "")
+            fields = part_at(answer, inside)
+            if type(fields) is dict and not any(has_word(name, *KEY_WORDS) for name in fields):
+                call.answer = with_part(answer, (*inside, "id"), 1)
 
     def attempts(self, operation: Operation, *, rich: bool) -> Iterator[JsonObject]:
         yield self._inputs.smallest(operation)
@@ -127,7 +133,7 @@ class Scenarios:
         if removal := stock.call_on(record, "DELETE"):
             yield _expecting_success(stock.send(removal))
             if not removal.operation.deletes_softly and (read := stock.call_on(record, "GET")):
-                yield PlannedStep(read, {"assert": {"status": _GONE}})
+                yield PlannedStep(read, {"assert": {"status": [_UNKNOWN_TO_THE_USER, *_GONE]}})
 
     def _with_a_change(self, update: Call) -> JsonObject:
         """An update whose fields are all optional would otherwise change nothing."""

@@ -95,7 +95,11 @@ class FlowComposer:
         removals.sort(key=lambda call: -max(record.call.number for record in call.records.values()))
         main = [self._step(each) for each in ordered]
         self._is_cleanup = True
-        cleanup = [self._step(PlannedStep(call, {"assert": {"status": cleanup_status}})) for call in removals]
+        cleanup = []
+        for call in removals:
+            # What the steps delete themselves is only deleted here in case they fail.
+            is_spare = any(record.is_gone for record in call.used_records)
+            cleanup.append(self._step(PlannedStep(call, {"assert": {"status": "any" if is_spare else cleanup_status}})))
         self.calls = [each.call for each in ordered] + removals
         names = self._step_names(self.calls, len(main))
         written = [

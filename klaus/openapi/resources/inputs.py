@@ -53,7 +53,7 @@ _BY_WORD: dict[str, Json] = {
 }
 _IDENTIFYING = (*KEY_WORDS, "title", "login", "handle", "label", "email", "isbn", "reference", "serial")
 # What a document that marks nothing as required most often requires all the same.
-_ESSENTIAL = ("name", "title", "body", "text", "content", "email")
+_ESSENTIAL = ("name", "title", "body", "text", "content", "email", "data")
 # Set to true, these would put a record out of use.
 _SWITCHES_OFF = ("archived", "closed", "disabled", "locked", "deleted", "blocked", "hidden", "prohibit", "suspended")
 # With one of these, an update says which state of the record it has seen.
