@@ -48,6 +48,7 @@ class Run:
             then()
         self.units.clean_up()
         self.result.not_started = [(target.flow.file, row) for target, row, _ in self.entries[len(self._begun) :]]
+        self.entries = ()  # A large run's reports need the memory.
         self.result.not_run = len(self.result.not_started)
         self.result.interrupted = bool(self.settings.cancellation.requests)
         self.result.duration_ms = (time.perf_counter() - started) * 1000

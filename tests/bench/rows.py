@@ -136,7 +136,7 @@ _SCALED = {
     **{f"{name}, 20,000 requests": (make, 10_000) for name, make in {**_ROW_SHAPES, **_OUTPUTS}.items()},
     "--jobs 8, 20,000 requests": (lambda bench, count: jobs.rows(bench, count, "--jobs", "8"), 10_000),
     "load, 20,000 requests": (jobs.loaded, 10_000),
-    "report, two shards of 10,000 rows": (jobs.merged_shards, 10_000),
+    "report, two shards of 5,000 rows each": (jobs.merged_shards, 10_000),
     "A 21 MB body": (jobs.catalogue, ITEMS_IN_21_MB),
     **{f"{name} on 21 MB": (make, ITEMS_IN_21_MB) for name, make in _BODY_SHAPES.items()},
     "200,000 SSE events": (jobs.events, 200_000),
