@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Container, Mapping, Sequence
@@ -36,6 +38,8 @@ class RunOptions:
         self.shard = (1, 1)
         # Only these units run, each given as a flow's absolute path and its row's number.
         self.only: Container[tuple[str, int | None]] | None = None
+        # How the runs were started whose failures --failed cannot take in, as a run has one data file.
+        self.failures_left: Sequence[str] = ()
         self.until: str | None = None
 
         # Where values come from.
@@ -80,6 +84,13 @@ class RunOptions:
         self.keep_exchanges = False
         # Further files that the run must not overwrite.
         self.other_inputs: Sequence[str] = ()
+
+    def data_version(self) -> str | None:
+        """Changes when the data file does. A digest would let a reader of history test guesses at its passwords."""
+        if not (self.data and os.path.isfile(self.data)):
+            return None
+        status = os.stat(self.data)
+        return f"{status.st_size} {status.st_mtime_ns}"
 
     def deciding_options(self) -> list[str]:
         """Those that can change a flow's verdict, without their values, which may be secret."""

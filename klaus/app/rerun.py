@@ -12,14 +12,14 @@ from klaus.flow.rows import read_rows
 from klaus.store.history.runs import MOST_RUNS_SEARCHED, absolute_path, is_a_test, latest_records, unpassed_units
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Mapping
+    from collections.abc import Iterable, Mapping
 
     from klaus.app.options import RunOptions
     from klaus.core.values import JsonObject
     from klaus.engine.plan import Plan
 
 
-def narrow_to_failed(options: RunOptions, warn: Callable[[str], None]) -> bool:
+def narrow_to_failed(options: RunOptions) -> bool:
     """Whether anything is left to run. Paths and a data file that were not given are taken from history."""
     for path in options.paths:
         if not os.path.exists(path):
@@ -38,18 +38,18 @@ def narrow_to_failed(options: RunOptions, warn: Callable[[str], None]) -> bool:
         # History is read from its end, so the first is that of the latest run.
         chosen = data_files[0] if data_files else None
         options.data = chosen and relative_path(chosen)
-    for other in data_files:
-        if other != chosen:
-            how = f"with --data {relative_path(other)}" if other else "without --data"
-            warn(f"there are failures of a run {how} too, which this run leaves out")
+        options.failures_left = [
+            f"with --data {relative_path(other)}" if other else "without --data" for other in data_files[1:]
+        ]
     rows_by_file = {file: rows for (file, data), rows in unpassed.items() if data == chosen}
     last_runs = _last_runs(rows_by_file, chosen)
     _refuse_fewer_options(options, last_runs)
     if chosen and os.path.isfile(chosen):
-        count = len(read_rows(chosen))
-        # Rows were added or removed, so the numbers of those that failed now stand for others.
-        moved = [file for file, about in last_runs.items() if about.get("rows") != count]
-        rows_by_file.update({file: set(range(1, count + 1)) for file in moved})
+        # Once the file has changed, the numbers of the rows that failed may stand for others.
+        moved = [file for file, about in last_runs.items() if about.get("dataVersion") != options.data_version()]
+        if moved:
+            numbers = range(1, len(read_rows(chosen)) + 1)
+            rows_by_file.update({file: set(numbers) for file in moved})
     options.only = {(file, row) for file, rows in rows_by_file.items() for row in rows}
     options.paths = options.paths or sorted(map(relative_path, rows_by_file))
     return bool(rows_by_file)

@@ -11,7 +11,7 @@ from klaus.app.options import is_remote
 from klaus.app.wiring import Wiring
 from klaus.core.errors import LoadError, UsageError, did_you_mean
 from klaus.core.outcomes import cut
-from klaus.core.results import ERROR, FAILED, NOTHING_CHECKED
+from klaus.core.results import ERROR, FAILED, NOTHING_CHECKED, PASSED
 from klaus.core.values import encode, to_json
 from klaus.engine.frame import Cancellation
 from klaus.engine.run import Run
@@ -44,6 +44,7 @@ class PreparedRun:
 
     def __init__(self, options: RunOptions, project: Project, cancellation: Cancellation) -> None:
         self._options = options
+        self._data_version = options.data_version()
         flows, rows = _load_flows_and_rows(options, project)
         self.wiring = Wiring(options, project, cancellation)
         self.run_id = self.wiring.run_id
@@ -143,6 +144,9 @@ class PreparedRun:
                 service.conclude(run, warn)
             if run.result.interrupted:
                 run.add_verdict("interrupted", ERROR, {"assertions": [], "error": "the run was interrupted"})
+            if self._options.failures_left and run.result.status == PASSED:
+                left = f"a run {' and one '.join(self._options.failures_left)} also had failures; run --failed again"
+                run.add_verdict("failures left", ERROR, {"assertions": [], "error": left})
             self._settle_contract(run, warn)
             if self._cassette:
                 self._cassette.save(run, warn)
@@ -162,6 +166,7 @@ class PreparedRun:
         about = {
             "paths": list(options.paths),
             "data": options.data,
+            "dataVersion": self._data_version,
             "rows": self._row_count,
             "tags": list(options.tags),
             "until": options.until,

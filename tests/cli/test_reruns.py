@@ -123,3 +123,22 @@ def test_an_unknown_step_is_refused_before_anything_is_sent(klaus, serve):
     write_flow(klaus, server.url, STEPS)
     result = klaus.run("run", "flow.yaml", "--until", "raed")
     assert (result.code, server.requests, 'did you mean "read"' in result.stderr) == (1, [], True)
+
+
+def test_rows_that_changed_places_all_run_again(klaus, server):
+    flow(klaus, server, "item", "{{id}}")
+    klaus.write("rows.csv", "id\nx\ny\n")
+    server.broken.add("/y")
+    klaus.run("run", "api", "--data", "rows.csv")
+    klaus.write("rows.csv", "id\ny\nx\n")
+    assert rerun(klaus, server) == (4, ["/y", "/x"])
+    assert rerun(klaus, server) == (4, ["/y"])
+
+
+def test_a_rerun_is_not_green_while_another_data_file_has_failures(klaus, server):
+    flow(klaus, server, "item", "{{id}}")
+    server.broken.update({"/x", "/y"})
+    for name in "xy":
+        klaus.run("run", "api", "--data", klaus.write(f"{name}.csv", f"id\n{name}\n"))
+    server.broken.clear()
+    assert [rerun(klaus, server) for _ in range(2)] == [(3, ["/y"]), (0, ["/x"])]

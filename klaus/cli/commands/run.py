@@ -62,7 +62,7 @@ def run_once(arguments: Arguments, console: Console, inputs: set[str]) -> int:
 def _has_failures_to_rerun(options: RunOptions, console: Console) -> bool:
     from klaus.app.rerun import narrow_to_failed
 
-    if narrow_to_failed(options, console.warn):
+    if narrow_to_failed(options):
         return True
     console.warn("this run checked nothing: there are no failures to run again")
     return False
