@@ -13,7 +13,7 @@ from support.windows import NOT_ON_WINDOWS
 
 def pytest_runtest_setup(item):
     for name, reason in NOT_ON_WINDOWS.items():
-        if ON_WINDOWS and item.name.startswith(name):
+        if ON_WINDOWS and name in item.nodeid:
             pytest.skip(reason)
 
 

@@ -1,11 +1,10 @@
-"""The end-to-end tests that `make windows` leaves out, by the start of their names, and why."""
+"""The end-to-end tests that `make windows` leaves out, by a part of their ids, and why."""
 
 _SIGNALS = "Windows has no SIGTERM"
 _LOCALE = "under LANG=C it is Wine that cannot spell the name"
 _NAMES = "Windows refuses a file name with a control character"
 _RESET = "Wine 8 reports a reset connection as a closed one"
 _SLASHES = "it expects a path with slashes in a message"
-_PROCESSES = "it finds, signals or limits processes as on Linux"
 
 NOT_ON_WINDOWS = {
     "test_a_signal_stops_the_run_cleans_up_and_reports[15": _SIGNALS,
@@ -15,11 +14,6 @@ NOT_ON_WINDOWS = {
     "test_a_misbehaving_server_costs_one_step_and_is_asked_once[a reset in": _RESET,
     "test_a_miss_names_the_nearest_request_and_a_damaged_line_its_number": _SLASHES,
     "test_bad_references_exit_2_before_any_request[env: tls": _SLASHES,
-    "test_small_input_that_grows_ends_with_a_message[lists]": _PROCESSES,
-    "test_order_needs_masking_and_history_hold": _PROCESSES,
-    "test_a_small_run_starts_no_process": _PROCESSES,
-    "test_a_signal_stops_the_workers_and_they_clean_up": _PROCESSES,
-    "test_a_worker_that_dies_fails_the_run_and_the_others_clean_up": _PROCESSES,
-    "test_workers_clean_up_and_end_when_klaus_is_killed": _PROCESSES,
-    "test_where_only_some_threads_can_start": _PROCESSES,
+    "test_small_input_that_grows_ends_with_a_message[lists]": "it needs a limit on memory",
+    "test_pool.py": "it finds and signals processes as on Linux; test_windows.py has a run on several processes",
 }
