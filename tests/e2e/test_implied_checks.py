@@ -18,6 +18,7 @@ STATUS_VERDICTS = {
     (401, "assert: {body: [{path: '$[?@.blocked]', length: {lt: 1}}]}"): "failed",
     (401, "assert: {body: [{path: '$[?@.blocked]', via: length, equals: 0}]}"): "failed",
     (401, "assert: {url: {not: {contains: login}}}"): "failed",
+    (401, "assert: {bodySchema: {not: {required: [password]}}}"): "failed",
     (429, "loop: {until: {body: [{path: $, length: {lt: 50}}]}}"): "failed",
     (429, "set: {n: 0}, loop: {until: {values: [{value: '{{n}}', equals: 0}]}}"): "failed",
     (400, "assert: {body: [{path: $.method, length: {lt: 50}}]}"): "passed",

@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from klaus.core.values import Json, JsonObject
     from klaus.flow.format.context import FileContext, Path
     from klaus.flow.format.kinds import Definitions, Kind
+    from klaus.flow.format.schemas import BodySchema
     from klaus.flow.format.shapes import Fields
     from klaus.lang.selection import ValueSelector
 
@@ -254,6 +255,10 @@ def _neither(operand: object) -> None:
     return None
 
 
+def _only_forbids(schema: BodySchema) -> bool:
+    return isinstance(schema.root, dict) and "not" in schema.root and "required" not in schema.root
+
+
 def _allows_none(bounds: Json) -> bool:
     return not (bounds.get("equals") or bounds.get("min")) if isinstance(bounds, dict) else bounds == 0
 
@@ -276,9 +281,9 @@ CHECK_KINDS = {kind.name: kind for kind in (
               "Cookies that were set.", "[{name: sid, httpOnly: true}]"),
     CheckKind("body", ListOf(_BODY), "body.selected", "body", is_met_by_nothing,
               "Values in a JSON, XML or HTML body.", "[{path: $.id, exists: true}]"),
-    CheckKind("bodySchema", InlineSchema(), "body.schema", "body", _never,
+    CheckKind("bodySchema", InlineSchema(), "body.schema", "body", _only_forbids,
               "A JSON Schema for the body.", "{type: object, required: [id]}"),
-    CheckKind("bodySchemaFile", SchemaFile(), "body.schema", "body", _never,
+    CheckKind("bodySchemaFile", SchemaFile(), "body.schema", "body", _only_forbids,
               "A JSON Schema in a JSON or YAML file.", "schemas/order.json"),
     CheckKind("bodyText", _TEXT, "body.text", "body", is_met_by_nothing,
               "The body as text.", "{contains: Welcome}"),

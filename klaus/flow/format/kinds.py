@@ -127,7 +127,7 @@ class Substring(Text):
 
 def not_empty(rendered: str, source: str) -> str:
     if not rendered:
-        raise StepError(f'"{source}" rendered as empty text, which anything would match')
+        raise StepError(f'"{source}" rendered as empty text, where a value is needed')
     return rendered
 
 
