@@ -11,12 +11,12 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     from klaus.app.wiring import Wiring
-    from klaus.core.tape import Tape
     from klaus.core.wire import Transport
     from klaus.engine.plan import Plan, Target
     from klaus.engine.run import Run
     from klaus.flow.environment import Environment
     from klaus.secrets.masking import Secrets
+    from klaus.store.cassette.protocol import Tape
 
 
 class CassetteUse:

@@ -71,7 +71,7 @@ class FlowRun:
     def _open_world(self, scope: Scope) -> World:
         if not self._settings.open_tape:
             return World(self._settings.transports[self._target.environment])
-        from klaus.engine.replay_notes import TapedWorld
+        from klaus.app.taped_world import TapedWorld
 
         return TapedWorld(
             self._settings.open_tape(self._target, self.result.iteration, self.secrets), scope, self._target.flow

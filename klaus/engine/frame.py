@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
     from klaus.core.outcomes import Outcome
     from klaus.core.results import FlowResult, Listener
-    from klaus.core.tape import Tape
     from klaus.core.values import JsonObject
     from klaus.core.wire import Request, Response
     from klaus.engine.checks.snapshots.check import SnapshotStore
@@ -29,6 +28,7 @@ if TYPE_CHECKING:
     from klaus.flow.model import Flow, Step
     from klaus.net.cookies.jar import CookieJar
     from klaus.net.live import LiveTransport
+    from klaus.store.cassette.protocol import Tape
 
     class Tally(Protocol):
         """Counts that a worker process keeps, and hands to the main one."""

@@ -14,9 +14,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Container, Iterator, Mapping
 
-    from klaus.core.tape import StepNotes
     from klaus.core.wire import Request
     from klaus.secrets.masking import Secrets
+    from klaus.store.cassette.protocol import StepNotes
 
     Caller = dict[str, list[str]]
 

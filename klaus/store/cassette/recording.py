@@ -20,12 +20,12 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Container
 
-    from klaus.core.tape import Descriptions
     from klaus.core.values import Json, JsonObject
     from klaus.core.wire import Message, Request, Response, Stream, Transport
     from klaus.flow.model import Flow
     from klaus.flow.project import Project
     from klaus.secrets.masking import Secrets
+    from klaus.store.cassette.protocol import Descriptions
     from klaus.store.cassette.units import UnitId
 
 MAX_BODY_BYTES = 32 * 2**20

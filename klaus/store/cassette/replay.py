@@ -22,12 +22,12 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Container, Iterator, Sequence
 
-    from klaus.core.tape import Descriptions
     from klaus.core.values import Json, JsonObject
     from klaus.core.wire import Request, Transport
     from klaus.flow.model import Flow
     from klaus.flow.project import Project
     from klaus.store.cassette.nearest import Nearest
+    from klaus.store.cassette.protocol import Descriptions
     from klaus.store.cassette.tape import Question
 
     # The method, the masked URL and the body's digest, None where the line does not say; or a step's digest alone.

@@ -5,10 +5,10 @@ from __future__ import annotations
 from _thread import allocate_lock
 from contextlib import contextmanager
 
-from klaus.core.tape import StepNotes
 from klaus.core.values import to_json
 from klaus.store.cassette.callers import Callers
 from klaus.store.cassette.fingerprints import body_digest, body_text, digest, first_body_digest
+from klaus.store.cassette.protocol import StepNotes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -12,7 +12,6 @@ from functools import cached_property
 from itertools import islice, product
 
 from klaus.core.outcomes import Outcome
-from klaus.core.tape import StepNotes
 from klaus.core.values import MISSING, encode, scalars_in, to_json, to_plain_json, to_text
 from klaus.core.wire import file_sha256
 from klaus.engine.world import World
@@ -20,18 +19,19 @@ from klaus.lang.matchers import as_written
 from klaus.lang.template import Dynamic, templates_in, unrendered
 from klaus.secrets.masking import MASK
 from klaus.secrets.policy import SHORTEST_TO_FOLLOW, is_credential_name
+from klaus.store.cassette.protocol import StepNotes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
     from contextlib import AbstractContextManager
 
-    from klaus.core.tape import Tape
     from klaus.core.values import Json, JsonObject
     from klaus.engine.scope import Scope
     from klaus.flow.format.shapes import Fields
     from klaus.flow.model import Check, Flow, Step
     from klaus.lang.template import Variables
+    from klaus.store.cassette.protocol import Tape
 
 _MOST_DESCRIPTIONS = 64
 
