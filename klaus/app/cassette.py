@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from klaus.app.taped_world import TapedWorld
 from klaus.core.errors import LoadError
 from klaus.core.results import ERROR
 from klaus.flow.dependants import secrets_of_dependants
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from klaus.core.wire import Transport
     from klaus.engine.plan import Plan, Target
     from klaus.engine.run import Run
+    from klaus.engine.scope import Scope
     from klaus.flow.environment import Environment
     from klaus.secrets.masking import Secrets
     from klaus.store.cassette.protocol import Tape
@@ -34,12 +36,16 @@ class CassetteUse:
             from klaus.store.cassette.recording import Recording
 
             self._recording = Recording(options.record, wiring.project, options.data, row_count)
-        wiring.settings.open_tape = self._tape_for
-        # What a cassette hides must not depend on which flows were selected.
+        wiring.settings.open_tape = self._world_for
+        wiring.settings.single_process = True
+        # Other runs ask only about a capture that looks like a key. A cassette is committed, so it asks about all.
         references = secrets_of_dependants({target.flow for target in plan.targets}, wiring.project)
         for target in plan.targets:
             if target.flow in references:
                 target.add_references(references[target.flow])
+
+    def _world_for(self, target: Target, row: int | None, scope: Scope) -> TapedWorld:
+        return TapedWorld(self._tape_for(target, row, scope.secrets), scope, target.flow)
 
     def _tape_for(self, target: Target, row: int | None, secrets: Secrets) -> Tape:
         flow, environment = target.flow, target.environment

@@ -76,6 +76,12 @@ class TapedWorld(World):
     def inherited(self, captures: JsonObject) -> JsonObject:
         return self._tape.inherited(captures)
 
+    def enter(self, step: str) -> None:
+        self._tape.enter(step)
+
+    def recalled(self, name: str, value: Json) -> Json:
+        return self._tape.recalled(name, value)
+
     def note_used(self, captured: Json) -> None:
         self._tape.note_used(captured)
 

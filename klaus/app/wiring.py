@@ -38,6 +38,9 @@ class Wiring:
         self.project = project
         self.transports: dict[Environment, LiveTransport] = {}
         self.settings = _settings(options, Settings(self.transports, cancellation))
+        self.settings.sent_by_dependants = self._sent_by_dependants
+        self._planned: set[Flow] = set()
+        self._sent: dict[Flow, set[str]] = {}
         self._environments: dict[str | None, Environment] = {}
         self._header_references = self._compile_headers() if options.headers else None
 
@@ -77,7 +80,18 @@ class Wiring:
         self._learn_secrets({name for target in plan.targets for name in target.references.os_variables})
         for target in plan.targets:
             self._connect(target.environment)
+            self._planned.add(target.flow)
         return plan
+
+    def _sent_by_dependants(self, flow: Flow) -> set[str]:
+        """This reads the project's other flows, so it waits until a capture asks, and then answers for every flow."""
+        if flow not in self._sent:
+            from klaus.flow.dependants import secrets_of_dependants
+
+            flows = {flow, *self._planned}
+            found = secrets_of_dependants(flows, self.project)
+            self._sent.update({each: set(found[each].secrets) if each in found else set() for each in flows})
+        return self._sent[flow]
 
     def environment(self, name: str | None = None) -> Environment:
         """The one that the options choose, or else the one called `name`, with its transport open."""

@@ -50,6 +50,7 @@ class FlowRun:
         flow, environment = target.flow, target.environment
         secrets = self.secrets = Secrets(flow.name)
         secrets.inherit(settings.secrets)
+        secrets.sent_by_dependants = lambda: settings.sent_by_dependants(flow)
         scope = Scope(settings.os_variables, {**settings.variables, **row}, environment.variables, secrets)
         scope.row_names = row
         world = scope.world = self._open_world(scope)
@@ -69,13 +70,9 @@ class FlowRun:
         self._skip_reason: str | None = None
 
     def _open_world(self, scope: Scope) -> World:
-        if not self._settings.open_tape:
-            return World(self._settings.transports[self._target.environment])
-        from klaus.app.taped_world import TapedWorld
-
-        return TapedWorld(
-            self._settings.open_tape(self._target, self.result.iteration, self.secrets), scope, self._target.flow
-        )
+        if self._settings.open_tape:
+            return self._settings.open_tape(self._target, self.result.iteration, scope)
+        return World(self._settings.transports[self._target.environment])
 
     def run(self, needed: Sequence[Legacy]) -> None:
         started = time.perf_counter()

@@ -28,7 +28,6 @@ if TYPE_CHECKING:
     from klaus.flow.model import Flow, Step
     from klaus.net.cookies.jar import CookieJar
     from klaus.net.live import LiveTransport
-    from klaus.store.cassette.protocol import Tape
 
     class Tally(Protocol):
         """Counts that a worker process keeps, and hands to the main one."""
@@ -69,8 +68,10 @@ class Settings:
         # The secrets that are known before the first request.
         self.secrets = Secrets()
         self.input_files: Container[str] = ()
-        # When it is set, it stands in for the transports.
-        self.open_tape: Callable[[Target, int | None, Secrets], Tape] | None = None
+        # For a run that does not meet the real world. It takes the number of the row too.
+        self.open_tape: Callable[[Target, int | None, Scope], World] | None = None
+        # The captures of a flow that some flow of the project, selected or not, sends as credentials.
+        self.sent_by_dependants: Callable[[Flow], Container[str]] = lambda flow: ()
         # Takes the response and the value of `baseUrl`, which tells the API from other hosts.
         self.check_contract: Callable[[Response, str | None], list[Outcome]] | None = None
         self.snapshots: SnapshotStore | None = None

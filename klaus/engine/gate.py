@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from klaus.core.results import StepResult
-from klaus.core.values import MISSING, Verbatim, encode, is_number, to_json, to_text
+from klaus.core.values import MISSING, Verbatim, encode, is_number, quoted, scalars_in, to_json, to_text
 from klaus.engine.description import LargeBody, describe_hop
-from klaus.secrets.masking import MASK, without_secret_parts
+from klaus.lang.selection import LANGUAGES
+from klaus.secrets.masking import MASK, SHORTEST_SECRET, without_secret_parts
 from klaus.secrets.policy import COOKIE_PREFIX, holds_credential, is_credential_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Iterable, Sequence
 
     from klaus.core.outcomes import Outcome, StoredOutcome
     from klaus.core.values import Json, JsonObject
@@ -38,7 +39,9 @@ def masked_result(
     outcomes: Sequence[Outcome],
     secrets: Secrets,
     keep_unmasked: bool,
+    captured: Iterable[Json],
 ) -> StepResult:
+    """`captured` has the values that the step took from the exchange."""
     assertions = f"[{','.join([each.stored_json() for each in outcomes])}]"
     unmasked = to_json({**detail, "assertions": Verbatim(assertions)}) if keep_unmasked else None
     if "request" in detail:
@@ -49,13 +52,18 @@ def masked_result(
         places = secrets.learn(body.text)
         detail["response"]["body"] = Verbatim(_BODY_MARK)
     exchange = secrets.mask_json(to_json(detail), own_keys=_OWN_KEYS)
+    large = secrets.mask_json(body.text, places=places) if type(body) is LargeBody else ""
     if outcomes and _may_show_a_secret(outcomes, assertions, secrets):
-        assertions = to_json([_masked_outcome(each, secrets) for each in outcomes])
-    secrets.in_place_only.clear()
+        assertions = to_json([_masked_outcome(each, secrets, (exchange, large)) for each in outcomes])
+    if secrets.in_place_only:
+        for value in scalars_in(list(captured)):
+            if _without_parts(value, secrets, (exchange, large), 1) != value:
+                secrets.add(value)
+        secrets.in_place_only.clear()
     text = f'{exchange[:-1]}{"," if detail else ""}"assertions":{assertions}}}'
     result = StepResult(name, status, started_at, duration_ms, text)
     if type(body) is LargeBody:
-        _put_body_in(result, body, secrets.mask_json(body.text, places=places))
+        _put_body_in(result, body, large)
     result.unmasked = unmasked
     return result
 
@@ -95,11 +103,19 @@ def _may_show_a_secret(outcomes: Sequence[Outcome], text: str, secrets: Secrets)
     return False
 
 
-def _masked_outcome(outcome: Outcome, secrets: Secrets) -> StoredOutcome:
-    """The fields are masked first, and the message is written from them. Kind and place are klaus's own words."""
+def _masked_outcome(outcome: Outcome, secrets: Secrets, shown: Sequence[str]) -> StoredOutcome:
+    """The fields are masked first, and the message is written from them. Kind and place are klaus's own words.
+
+    `shown` has the masked texts of the exchange.
+    """
 
     def mask(value: Json, names: Sequence[str]) -> Json:
-        return value if value is MISSING else secrets.mask_value(_starred(value, names, secrets))
+        if value is MISSING:
+            return value
+        # What the flow expects is its author's text, which a very short secret would be part of by chance.
+        shortest = SHORTEST_SECRET if value is outcome.expected else 1
+        masked = secrets.mask_value(_starred(value, names, secrets))
+        return _without_parts(masked, secrets, shown, shortest) if secrets.in_place_only else masked
 
     stored = outcome.masked(mask).stored()
     # A path, or the sentence of a check that has no fields, can hold a secret too.
@@ -113,6 +129,23 @@ def _masked_outcome(outcome: Outcome, secrets: Secrets) -> StoredOutcome:
     return stored
 
 
+def _without_parts(value: Json, secrets: Secrets, shown: Sequence[str], shortest: int) -> Json:
+    """XPath and filters make texts that the exchange does not show, such as that of a password's parent element."""
+    if isinstance(value, list):
+        return [_without_parts(item, secrets, shown, shortest) for item in value]
+    if not isinstance(value, str):
+        return value
+    parts = [
+        secret
+        for secret, name in secrets.in_place_only.items()
+        if secret in value and len(secret) >= shortest and not name.startswith(COOKIE_PREFIX)
+    ]
+    if parts and not any(quoted(value)[1:-1] in text for text in shown):
+        for part in sorted(parts, key=len, reverse=True):
+            value = value.replace(part, MASK)
+    return value
+
+
 def _starred(value: Json, names: Sequence[str], secrets: Secrets) -> Json:
     """An outcome takes a value out of its place, and a short secret is known by nothing else."""
     if isinstance(value, list):
@@ -120,7 +153,7 @@ def _starred(value: Json, names: Sequence[str], secrets: Secrets) -> Json:
     if isinstance(value, dict):
         if not any(map(is_credential_name, names)):
             return value
-        kept = ("path", "xpath", "via")
+        kept = (*LANGUAGES, "via")
         return {key: item if key in kept else _starred(item, names, secrets) for key, item in value.items()}
     if not ((isinstance(value, str) and value) or is_number(value)):
         return value

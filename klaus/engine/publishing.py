@@ -13,11 +13,11 @@ from klaus.flow.model import locate
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Iterable, Sequence
 
     from klaus.core.outcomes import Outcome
     from klaus.core.results import FlowResult
-    from klaus.core.values import JsonObject
+    from klaus.core.values import Json, JsonObject
     from klaus.engine.exchange import Exchange
     from klaus.engine.frame import Settings
     from klaus.secrets.masking import Secrets
@@ -88,7 +88,10 @@ class Publisher:
 
             if hints := list(hints_for(turn, exchange.response)):
                 detail["hints"] = hints
-        result = self._masked(turn.name, status, turn.started, _duration_ms(exchange), detail, exchange.outcomes)
+        captured = map(turn.scope.captures.get, turn.step.captures)
+        result = self._masked(
+            turn.name, status, turn.started, _duration_ms(exchange), detail, exchange.outcomes, captured
+        )
         if status != PASSED:
             result.location = locate(turn.step.document, turn.step.path)
         if exchange.items is not None:
@@ -118,9 +121,12 @@ class Publisher:
         duration_ms: float,
         detail: JsonObject,
         outcomes: Sequence[Outcome],
+        captured: Iterable[Json] = (),
     ) -> StepResult:
         started_at, keep_unmasked = iso_time(started), self._settings.keep_unmasked
-        return gate.masked_result(name, status, started_at, duration_ms, detail, outcomes, self._secrets, keep_unmasked)
+        return gate.masked_result(
+            name, status, started_at, duration_ms, detail, outcomes, self._secrets, keep_unmasked, captured
+        )
 
     def _tell(self, result: StepResult) -> None:
         self._flow.steps.append(result)

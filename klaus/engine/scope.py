@@ -124,6 +124,7 @@ class Scope:
             value = self._local.get(name, self.captures[name])
             if self.world and name not in self._secret_names:
                 self.world.note_used(value)
+                return value if value is MISSING else self.world.recalled(name, value)
             return value
         if name in self._local:
             return self._local[name]
@@ -133,7 +134,9 @@ class Scope:
             value = self._environment[name]
             return value if isinstance(value, str) else self._expand(name, value)
         value = self._from_vars(name)
-        return self._generate(name) if value is MISSING and name in BUILT_INS else value
+        if value is MISSING:
+            return self._generate(name) if name in BUILT_INS else value
+        return self.world.recalled(name, value) if self.world else value
 
     def _generate(self, name: str) -> Json:
         fresh = BUILT_INS[name]()

@@ -88,11 +88,14 @@ class StepRunner:
     def _run_step(self, step: Step, frame: Frame) -> Ending:
         if step.skip:
             return self._skip(step, frame, "skipped by the flow" if step.skip is True else step.skip)
+        world = frame.session.world
         try:
             if step.condition:
+                world.enter("")
                 holds, values = step.condition.evaluate(frame.statuses, frame.scope)
-                if not frame.session.world.decided(step.condition.source, holds, values):
+                if not world.decided(step.condition.source, holds, values):
                     return self._skip(step, frame, f"skipped because condition not met: {step.condition.source}")
+            world.enter(frame.written_prefix + step.name)
             items = render(step.for_each["in"], frame.scope) if step.for_each else None
         except StepError as error:
             return self._fail_early(step, frame, frame.scope, "", error)

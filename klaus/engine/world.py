@@ -28,6 +28,13 @@ class World:
         """The value of a built-in such as newUuid."""
         return fresh
 
+    def enter(self, step: str) -> None:
+        """This step runs, named with those that include it. The name is empty while an `if` is decided."""
+
+    def recalled(self, name: str, value: Json) -> Json:
+        """A capture or one of the flow's `vars`, as the step is to see it."""
+        return value
+
     def note_used(self, captured: Json) -> None:
         """The flow goes on with this captured value, which stands in no credential's place."""
 

@@ -11,6 +11,7 @@ from klaus.core.files import is_inside
 from klaus.core.values import is_number, to_text
 from klaus.flow.loading import Loader
 from klaus.lang.matchers import MATCHERS
+from klaus.lang.selection import LANGUAGES
 from klaus.secrets.masking import SHORTEST_SECRET
 from klaus.secrets.policy import SHORTEST_TO_FOLLOW, is_credential_name, secret_parts
 from klaus.secrets.source import credential_key, places_in_template, starred
@@ -29,7 +30,7 @@ _LINES_BEFORE = 3
 _LONGEST_LINE = 400
 # The keys of an assertion entry that hold the value to compare with.
 _OPERANDS = frozenset(name for name, each in MATCHERS.items() if each.operand in ("value", "values", "text", "entry"))
-_SELECTORS = ("path", "xpath", "name", "value")
+_SELECTORS = (*LANGUAGES, "name", "value")
 
 
 class MaskedSource:

@@ -107,7 +107,7 @@ def _rest_of_name() -> re.Pattern[str]:
         r"(?P<encoded>%(?:25)?3[Dd])",
         r'(?P<part>\\*"(?:\\*r|\r)?(?:\\+n|\n)(?:\\*r|\r)?(?:\\+n|\n))',
         r"""(?P<label>]?\\*["'](?=[ />,}\n]))""",
-        r"(?P<line>: +)",
+        r"(?P<line>: +| += +)",
         r"(?P<element>(?: [^<>]{0,300})?>)",
     )
     return re.compile(rf"[\w-]{{0,32}}{already_masked}(?:{'|'.join(syntaxes)})", re.ASCII)

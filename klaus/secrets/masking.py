@@ -59,6 +59,8 @@ class Secrets:
         # While a tape runs: the flow and step under way, and the one in which each secret was received.
         self.step: tuple[str, str] | None = None
         self.origins: dict[str, tuple[str, str]] = {}
+        # Gives the captures that other flows send as credentials. Its first call is slow.
+        self.sent_by_dependants: Callable[[], Container[str]] = tuple
         # When it is set, it gets each secret of every flow that inherits it, for text that belongs to no one flow.
         self.collected: MutableSequence[str] | None = None
 
@@ -154,12 +156,15 @@ class Secrets:
             self.add(_without_scheme(derived), given=True)
 
     def is_secret_capture(self, value: Json, names: Sequence[str], request: Request, *, is_part: bool = False) -> bool:
-        """What a login hands out is secret whether or not a flow of this run goes on to send it.
+        """A credential is secret whether or not a flow of this run goes on to send it.
 
-        `names` are those of the variable and of its source. With `is_part`, the value was cut out of a longer one.
+        `names` are the variable's and then its source's. With `is_part`, the value was cut out of a longer one.
         """
-        if not isinstance(value, str) or len(value) < SHORTEST_TO_FOLLOW:
+        if not isinstance(value, str):
             return False
+        if len(value) < SHORTEST_TO_FOLLOW:
+            # It is masked in its place only, and the capture takes it out of there.
+            return not is_part and any(policy.holds_credential(name, value) for name in names)
         # The response's own secrets are not known yet, so the names must tell.
         if is_part and (any(map(is_credential_name, names)) or self._search.is_part_of_recent(value)):
             return True
@@ -167,7 +172,10 @@ class Secrets:
             return False
         body = request.body.decode(errors="replace") if isinstance(request.body, bytes) else ""
         path = request.url.partition("?")[0].partition("://")[2].partition("/")[2]
-        return policy.is_login_path(path) or (policy.looks_random(value) and bool(find_places(body)))
+        if policy.is_from_login(path, value) or (policy.looks_random(value) and find_places(body)):
+            return True
+        # What is secret by its name needs no look at other flows.
+        return not is_credential_name(names[0]) and names[0] in self.sent_by_dependants()
 
     def follow(self, value: str, *, name: str = "", given: bool = False) -> None:
         """Takes note of a value that stood in a credential's place."""

@@ -49,6 +49,9 @@ _DESCRIBING_WORDS = _set_of(
 )
 # What servers and forms put in a credential's place in its stead. They are part of too many other texts to follow.
 _LABELS = _set_of("password passphrase credentials authorization required redacted filtered disabled undefined")
+# A server's complaint about a field stands under the field's name.
+_COMPLAINTS = _set_of("required invalid missing expired incorrect must blank empty")
+_TICKETS = _set_of("boarding season day ski bus rail first second")
 _TOKEN_ROLES = _set_of("access refresh key")
 _LOGIN_WORDS = _set_of("login logon signin sign auth oauth authenticate token tokens session sessions")
 # Twilio calls the id of every record its sid.
@@ -60,12 +63,12 @@ COOKIE_PREFIX = "cookie "
 SHAPES = (
     r"eyJ[\w-]{8,}\.[\w-]{2,}\.[\w-]*(?:\.[\w-]+){0,2}",
     r"(?:[sr]k_live|[sr]k_test|gh[pousr]|github_pat)_\w{16,}",
-    r"(?:sk|xox[abps]|glpat|PMAK)-(?=[\w-]{0,99}\d)[\w-]{20,}",
+    r"(?:sk(?=[\w-]{0,99}\w{16})|xox[abps]|glpat|PMAK)-(?=[\w-]{0,99}\d)[\w-]{20,}",
     r"AKIA[A-Z0-9]{16}(?!\w)|AIza[\w-]{35}",
     r"hooks\.slack\.com/services/([\w/]{20,})|webhooks/(\d+/[\w-]{30,})|bot(\d{6,12}:[\w-]{30,})",
     r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]*-----(?:[\w\s+/=:,.]|\\+[nrtu/]|-(?!-))+(?:-----END [A-Z ]+-----)?",
     r"Bearer ((?=[\w.~+/-]{0,99}\d)[\w.~+/-]{8,}=*)",
-    r"Basic ((?=[\w+/]{0,99}[\d=])[\w+/]{8,}=*)",
+    r"Basic ((?=[\w+/]{0,99}[\d=])(?=[\w+/]{1,99}[A-Z])[\w+/]{8,}=*)",
 )
 # How they start. That much of one tells nothing of its value.
 SHAPE_MARKS = (
@@ -92,6 +95,8 @@ def is_credential_name(name: str) -> bool:
     bare = "".join(words[1:] if is_custom_header else words)
     if not bare:
         return False
+    if words[-1] == "pass":
+        return _word_before("pass", words) not in _TICKETS
     if bare in WHOLE_NAMES or bare.endswith(ENDINGS) or words[-1] in LAST_WORDS:
         return True
     if bare.endswith("token"):
@@ -129,7 +134,9 @@ def holds_credential(name: str, value: str) -> bool:
 
 
 def _is_plain_data(lower_name: str, value: str) -> bool:
-    """Two names have a second meaning: a token may be a currency, and authentication may be "required"."""
+    """Some names have a second meaning: a token may be a currency, PWD a folder, and authentication "required"."""
+    if lower_name == "pwd":
+        return bool(re.fullmatch(r"(?:/[\w.-]+){2,}", value)) and not looks_random(value)
     if lower_name.endswith("token"):
         return bool(re.fullmatch(r"[A-Z]{3,5}|0x[0-9a-fA-F]{40}", value))
     return lower_name == "authentication" and bool(re.fullmatch(r"[a-z]{2,10}", value))
@@ -179,6 +186,8 @@ def is_worth_following(name: str, value: str) -> bool:
     """Whether a value that stood in a credential's place is also masked wherever else it recurs."""
     if len(value) < SHORTEST_TO_FOLLOW or value.lower() in _LABELS:
         return False
+    if " " in value and not _COMPLAINTS.isdisjoint(value.lower().rstrip(".").split()):
+        return False
     if not name.startswith(COOKIE_PREFIX):
         return True
     # Cookies also hold settings, such as plan=enterprise, whose words recur as ordinary data.
@@ -191,18 +200,16 @@ def is_session_cookie(name: str) -> bool:
 
 
 def may_be_issued(names: Sequence[str], value: str) -> bool:
-    """Whether a value that a flow captures from a login, by these names, may be what the login hands out."""
-    if len(value) < _SHORTEST_RANDOM:
-        return False
+    """Whether a value that a flow captures by these names may be a credential that the server handed out."""
     for name in names:
         if not _DESCRIBING_WORDS.isdisjoint(_words(name)[-1:]):
             return False
     return bool(re.fullmatch(r"(?!\d{4}-\d\d-\d\d|\w+://|/)[^\s@]+", value))
 
 
-def is_login_path(path: str) -> bool:
+def is_from_login(path: str, value: str) -> bool:
     last_segments = " ".join(path.rstrip("/").split("/")[-2:]).replace(".", " ")
-    return not _LOGIN_WORDS.isdisjoint(_words(last_segments))
+    return len(value) >= _SHORTEST_RANDOM and not _LOGIN_WORDS.isdisjoint(_words(last_segments))
 
 
 def secret_parts(name: str, value: str) -> list[Part]:

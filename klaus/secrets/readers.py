@@ -115,7 +115,7 @@ def _element(text: str, name: str, name_end: int, start: int) -> list[Place]:
 
 
 def _line(text: str, name: str, name_end: int, start: int) -> list[Place]:
-    """Without quotes, as in echoed headers or YAML. Prose has colons too, so there the value must hold a digit."""
+    """Without quotes, as in echoed headers, YAML or INI. Prose has colons too, so there the value must hold a digit."""
     starts_line = re.search(r"(?:^|\n|\\n)[ >-]*$", _before(text, name, name_end))
     if starts_line and name.lower().endswith(("authorization", "cookie")):
         value = re.compile(r'[^\r\n"\\]+').match(text, start)

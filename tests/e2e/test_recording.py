@@ -37,6 +37,29 @@ def test_steps_that_were_not_reached_keep_their_lines(klaus, serve):
     assert paths_in(klaus) == ["a"]
 
 
+def test_steps_that_were_not_reached_replay_although_the_ids_have_changed(klaus, serve):
+    ids = itertools.count(1)
+    url = serve(lambda request: (200, {}, {"id": next(ids)}) if request.path == "/new" else echo(request)).url
+    flow = """
+        - {name: new, request: {method: POST, url: $URL/new, body: {tag: "{{tag}}"}}, capture: {id: $.id}}
+        - {name: link, set: {link: "/items/{{id}}"}}
+        - name: read
+          if: vars.all == y
+          request: {method: GET, url: "$URL{{link}}/{{tag}}"}
+          assert: {bodyText: {contains: "/items/{{id}}/{{tag}}"}}
+        - {name: first only, if: captures.id == 1, request: {method: GET, url: "$URL/first/{{id}}"}}
+    """
+    write_flow(klaus, url, flow, head='vars: {tag: "t-{{newUuid}}", all: y}')
+    record, replay = (["run", "flow.yaml", "--text", mode, "tape"] for mode in ("--record", "--replay"))
+    for partly in ([], ["--until", "new"], ["--until", "link"], ["--var", "all=n"]):
+        assert klaus.run(*record, *partly).code == 0
+        result = klaus.run(*replay)
+        assert (result.code, "condition not met" in result.stdout) == (0, bool(partly))
+    # An earlier recording must not cover up a capture that is now wrong.
+    write_flow(klaus, url, flow.replace("$.id", "$"), head='vars: {tag: "t-{{newUuid}}", all: y}')
+    assert klaus.run(*replay).code == 3
+
+
 @pytest.mark.parametrize(("option", "first", "second"), [("--env", "eu", "us"), ("--data", "x.csv", "y.csv")])
 def test_each_environment_and_data_file_has_its_own_recording(klaus, serve, option, first, second):
     check = '{body: [{path: $.headers.x-p, equals: "{{p}}"}]}'

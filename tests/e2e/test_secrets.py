@@ -261,3 +261,77 @@ def test_what_filters_and_set_make_of_a_secret(klaus, serve):
         "*** *** kim-readable readable"
     ] * 2
     assert "canary" not in everything_written(klaus, *results).lower()
+
+
+@pytest.mark.parametrize("command", [["run"], ["run", "--jobs", "2"], ["load", "--iterations", "1"]])
+def test_a_capture_is_secret_if_a_flow_that_is_not_selected_sends_it(klaus, serve, command):
+    url = serve(always({"a": "canary-handle", "b": "plain-cursor"})).url
+    grant = """
+        - {name: s, request: {method: GET, url: $URL/grant}, capture: {handle: $.a, cursor: $.b}}
+        - {name: t, request: {method: GET, url: "$URL/{{handle}}/{{cursor}}"}, assert: {status: 404}}
+    """
+    write_flow(klaus, url, grant, "grant.yaml")
+    use = '- {name: s, request: {method: GET, url: $URL, auth: {bearer: "{{handle}}"}}}'
+    write_flow(klaus, url, use, head="needs: [grant.yaml]")
+    written = everything_written(klaus, klaus.run(*command, "grant.yaml"))
+    assert ("canary" in written, "plain-cursor" in written) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("body", "check"),
+    [
+        ("<u><name>kim</name><password>q7x</password></u>", "{xpath: /u, equals: x}"),
+        ("<u><name>kim</name><password>q7x</password></u>", "{xpath: 'normalize-space(/u)', contains: kim}"),
+        ("<u><name>kim</name><password>q7x</password></u>", "{xpath: //*, includes: x}"),
+        ({"name": "kim", "password": "q7x"}, """{path: $.*, via: "join(',')", equals: x}"""),
+        ({"name": "kim" * 1000, "password": "q7x"}, """{path: $.*, via: "join(',')", equals: x}"""),
+    ],
+)
+def test_a_text_that_a_check_puts_together_does_not_show_a_short_password(klaus, serve, body, check):
+    step = f"- {{name: s, request: {{method: GET, url: $URL}}, assert: {{body: [{check}]}}}}"
+    headers = {"Content-Type": "text/xml"} if isinstance(body, str) else {}
+    write_flow(klaus, serve(always(body, 200, headers)).url, step)
+    klaus.run("run", "flow.yaml")
+    outcomes = json.dumps(klaus.history()[0]["assertions"])
+    assert ("q7x" in outcomes, "kim" in outcomes) == (False, True)
+
+
+def test_a_capture_that_takes_in_a_short_password_is_secret(klaus, serve):
+    url = serve(always("<u><name>kim</name><password>q7x</password></u>", 200, {"Content-Type": "text/xml"})).url
+    steps = """
+        - {name: a, request: {method: GET, url: $URL}, capture: {all: {xpath: /u}, who: {xpath: //name}}}
+        - {name: b, request: {method: GET, url: "$URL/{{who}}/{{all}}"}}
+    """
+    write_flow(klaus, url, steps)
+    assert [klaus.run("run", "flow.yaml", mode, "tape").code for mode in ("--record", "--replay")] == [0, 0]
+    assert klaus.history()[1]["request"]["url"] == f"{url}/kim/***"
+    assert "q7x" not in klaus.read("tape/cassette.jsonl")
+
+
+def test_a_short_password_does_not_star_out_the_values_beside_it(klaus, serve):
+    check = "{path: $.role, equals: a-user}"
+    step = f"- {{name: s, request: {{method: GET, url: $URL}}, assert: {{body: [{check}]}}}}"
+    write_flow(klaus, serve(always({"password": "a", "role": "admin"})).url, step)
+    assert 'expected "a-user" but got "admin"' in klaus.run("run", "flow.yaml", "--text").stdout
+
+
+@pytest.mark.parametrize(("source", "used"), [("$.user.password", "x"), ("$.user", "x.name")])
+def test_a_short_password_that_was_captured_reaches_no_cassette(klaus, serve, source, used):
+    url = serve(always({"user": {"name": "kim", "password": "q7x9z"}, "old": [{"password": "w3k"}]})).url
+    first = f"- {{name: a, request: {{method: GET, url: $URL}}, capture: {{x: {source}, old: $.old}}}}\n"
+    second = f'- {{name: b, request: {{method: GET, url: "$URL/?q={{{{{used}}}}}&n={{{{old | length}}}}"}}}}'
+    write_flow(klaus, url, first + second)
+    write_flow(klaus, url, "- {name: a, request: {method: GET, url: $URL}}", "other.yaml")
+    result = klaus.run("run", "flow.yaml", "other.yaml", "--record", "tape")
+    written = everything_written(klaus, result) + klaus.read("tape/cassette.jsonl")
+    assert (result.code, "q7x9z" in written, "w3k" in written) == (0, False, False)
+    assert klaus.run("run", "flow.yaml", "other.yaml", "--replay", "tape").code == 0
+
+
+def test_words_that_stand_near_credentials_stay_readable(klaus, serve):
+    plain = {"about": "Basic training2024", "sku": "sk-2024-summer-collection-blue", "name": "is required"}
+    plain.update(PWD="/home/kim", ski_pass="weekly")
+    url = serve(always({"plain": plain, "errors": {"password": "is required"}})).url
+    write_flow(klaus, url, "- {name: s, request: {method: GET, url: $URL}}")
+    klaus.run("run", "flow.yaml")
+    assert klaus.history()[0]["response"]["body"]["plain"] == plain

@@ -40,6 +40,7 @@ SECRET = {
     "GraphQL argument": 'mutation { login(password: "§") { ok } }',
     "multipart field": '--b\r\nContent-Disposition: form-data; name="password"\r\n\r\n§\r\n--b--',
     "header line": "GET / HTTP/1.1\r\nAuthentication: §\r\n",
+    "INI line": "[default]\naws_secret_access_key = §\n",
     "custom key header": '{"X-Admin-Key": "§"}',
     "bearer in prose": "the server refused Bearer § today",
     "JWT": '{"refresh": "eyJhbGciOiJIUzI1NiJ9.eyJ0eXAiOiJyIn0.§"}',

@@ -18,9 +18,9 @@ _REQUIRED = {"method": str, "url": str, "status": int, "headers": dict, "bodyTex
 _OPTIONAL: dict[str, type | tuple[type, ...]] = {
     **dict.fromkeys(("flow", "env", "data", "step", "bodyHash", "stepHash"), str),
     **dict.fromkeys(("bodyBase64", "charset", "error", "streamError"), str),
-    **dict.fromkeys(("setCookies", "messages", "sent", "close", "restore"), list),
+    **dict.fromkeys(("setCookies", "messages", "sent", "close", "restore", "unreached"), list),
     **dict.fromkeys(("iteration", "repeat"), int),
-    **dict.fromkeys(("caller", "generated", "inherited", "captured", "verdicts"), dict),
+    **dict.fromkeys(("caller", "generated", "inherited", "captured", "uses", "verdicts"), dict),
     "elapsedMs": (int, float, Exact),
 }
 
@@ -82,6 +82,8 @@ def _fault(entry: Json) -> str | None:
             return "a source of its caller is not text"
     if not all(isinstance(values, list) for values in entry.get("generated", {}).values()):
         return "generated is of the wrong type"
+    if not all(isinstance(values, dict) for values in entry.get("uses", {}).values()):
+        return "uses is of the wrong type"
     return None if all(isinstance(value, str) for value in entry["headers"].values()) else "a header is not text"
 
 

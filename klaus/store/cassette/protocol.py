@@ -1,4 +1,4 @@
-"""What the engine and a cassette know of each other."""
+"""What a running flow and a cassette know of each other."""
 
 from __future__ import annotations
 
@@ -18,6 +18,12 @@ if TYPE_CHECKING:
         """A transport that records or replays one run of a flow, along with what else must repeat."""
 
         is_replay: bool
+
+        def enter(self, step: str) -> None:
+            """The flow has reached this step."""
+
+        def recalled(self, name: str, value: Json) -> Json:
+            """A capture or one of the flow's `vars`, as the step is to see it."""
 
         def begin_step(self, notes: StepNotes) -> None: ...
 

@@ -8,12 +8,12 @@ from time import perf_counter
 from klaus.core.errors import StepError, UsageError
 from klaus.core.values import base64_text, is_json, scalars_in, to_json, to_text, without_empty
 from klaus.core.wire import bare_type, is_json_type
-from klaus.secrets.masking import MASK
+from klaus.secrets.masking import MASK, Secrets
 from klaus.store.cassette.file import VERSION, cassette_file
 from klaus.store.cassette.fingerprints import answer_digest, digest, message_digest
 from klaus.store.cassette.redaction import Redactor, StandIns
 from klaus.store.cassette.saving import UnitRecording, save
-from klaus.store.cassette.tape import Reel
+from klaus.store.cassette.tape import Reel, holds_generated
 from klaus.store.cassette.units import DOCUMENTS, UnitIds
 
 TYPE_CHECKING = False
@@ -24,11 +24,11 @@ if TYPE_CHECKING:
     from klaus.core.wire import Message, Request, Response, Stream, Transport
     from klaus.flow.model import Flow
     from klaus.flow.project import Project
-    from klaus.secrets.masking import Secrets
     from klaus.store.cassette.protocol import Descriptions
     from klaus.store.cassette.units import UnitId
 
 MAX_BODY_BYTES = 32 * 2**20
+_LONGEST_USED = 1000
 
 
 class Recording:
@@ -89,6 +89,9 @@ class Recorder(Reel):
         self._parts: dict[str, list[Json]] = {}
         self._inherited: JsonObject = {}
         self._used: JsonObject = {}
+        self._in_use: set[str] = set()
+        # For each step that ran, the variables that it looked up, each with the first value that it had.
+        self._uses: dict[str, JsonObject] = {}
 
     def send(self, request: Request) -> Response:
         with self._lock:
@@ -126,8 +129,20 @@ class Recorder(Reel):
         return captures
 
     def note_used(self, captured: Json) -> None:
-        self._recording.stand_ins.in_use.update(map(to_text, scalars_in(captured)))
+        # A password inside a captured record is not data, however short it is.
+        data = Secrets().mask_value(captured) if isinstance(captured, (dict, list)) else captured
+        self._in_use.update(map(to_text, scalars_in(data)))
         self._used.update({name: value for name, value in self._inherited.items() if value is captured})
+
+    def enter(self, step: str) -> None:
+        super().enter(step)
+        if step:
+            self._uses.setdefault(step, {})
+
+    def recalled(self, name: str, value: Json) -> Json:
+        if self._entered:
+            self._uses[self._entered].setdefault(name, value)
+        return value
 
     def verdict(self, describe_check: Descriptions, ok: bool) -> bool:
         self._entry.setdefault("verdicts", {})[next(describe_check())] = ok
@@ -138,7 +153,7 @@ class Recorder(Reel):
             return
         for entry in self._entries:
             self._secrets.learn(to_json(entry.get("messages")))
-        redactor = Redactor(self._secrets, self._recording.stand_ins, to_json(list(self._unit)))
+        redactor = Redactor(self._secrets, self._recording.stand_ins, to_json(list(self._unit)), self._in_use)
         for entry in self._entries:
             self._redact(entry, redactor)
         for name, parts in self._parts.items():
@@ -151,7 +166,16 @@ class Recorder(Reel):
             "inherited": {name: value for name, value in self._used.items() if redactor.leaves_alone(value)},
             "captured": {name: digest(to_json(each)) for name, each in captures.items() if redactor.leaves_alone(each)},
         }
-        self._recording.units[self._unit] = UnitRecording(self._entries, fields, self._steps, passed)
+
+        def may_differ_next_time(name: str, value: Json) -> bool:
+            is_fresh = name in captures or holds_generated(value, self._generated)
+            return is_fresh and len(to_json(value)) <= _LONGEST_USED and redactor.leaves_alone(value)
+
+        uses = {
+            step: {name: value for name, value in values.items() if may_differ_next_time(name, value)}
+            for step, values in self._uses.items()
+        }
+        self._recording.units[self._unit] = UnitRecording(self._entries, fields, uses, self._steps, passed)
 
     def _redact(self, entry: JsonObject, redactor: Redactor) -> None:
         verdicts = entry.pop("verdicts", {})

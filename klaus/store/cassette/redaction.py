@@ -17,7 +17,7 @@ from klaus.secrets.spellings import spell
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
+    from collections.abc import Callable, Container, Iterator
 
     from klaus.core.values import Json, JsonObject
     from klaus.secrets.masking import Secrets
@@ -34,8 +34,6 @@ class StandIns:
         self._made: dict[tuple[str, bool], str] = {}
         self._used: set[str] = set()
         self._counts: dict[str, int] = {}
-        # Captured values that a flow went on to use.
-        self.in_use: set[str] = set()
         # JWTs whose claims a flow read.
         self.decoded: set[str] = set()
 
@@ -78,7 +76,9 @@ def _same_shape(secret: str, seed: str) -> str:
 class Redactor:
     """For the entries of one run of a flow."""
 
-    def __init__(self, secrets: Secrets, stand_ins: StandIns, unit: str) -> None:
+    def __init__(self, secrets: Secrets, stand_ins: StandIns, unit: str, in_use: Container[str]) -> None:
+        """`in_use` has the captured values that the flow went on to use as data."""
+        self._in_use = in_use
         self._secrets = secrets
         self._stand_ins = stand_ins
         self._unit = unit
@@ -128,7 +128,7 @@ class Redactor:
         if name := self._secrets.names.get(secret):
             self._holes.append((name, form))
             return f'"{_HOLE}"' if form == IN_NUMBER else _HOLE
-        if secret in self._stand_ins.in_use and secret not in self._secrets.names:
+        if secret in self._in_use and secret not in self._secrets.names:
             # Too short to be followed as a secret, and the flow uses it as data: a plan in a cookie, say.
             return secret
         self._covered.add(secret)

@@ -15,7 +15,7 @@ from klaus.store.cassette.callers import describe_caller, is_same_caller
 from klaus.store.cassette.file import cassette_file, cookies_of, read_entries
 from klaus.store.cassette.fingerprints import answer_digest, digest, in_order
 from klaus.store.cassette.responses import response_of
-from klaus.store.cassette.tape import Reel
+from klaus.store.cassette.tape import Reel, holds_generated
 from klaus.store.cassette.units import DOCUMENTS, UnitId, UnitIds
 
 TYPE_CHECKING = False
@@ -222,6 +222,18 @@ class Replayer(Reel):
             name: recorded[name] if name in recorded and self._is_as_recorded(name, value) else value
             for name, value in captures.items()
         }
+
+    def recalled(self, name: str, value: Json) -> Json:
+        """The lines of a step that the last recording did not reach are about the ids of an earlier one."""
+        first = self._own.first
+        if self._entered not in first.get("unreached", ()):
+            return value
+        earlier = first.get("uses", {}).get(self._entered, {})
+        if name in earlier and (
+            self._is_as_recorded(name, value) or holds_generated(value, first.get("generated", {}))
+        ):
+            return earlier[name]
+        return value
 
     def _is_as_recorded(self, name: str, value: Json) -> bool:
         """A capture that was edited since gives another value, which must not be covered up."""

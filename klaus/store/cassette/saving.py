@@ -23,16 +23,20 @@ if TYPE_CHECKING:
 # A lock this old was left by a process that was killed.
 _ABANDONED_SECONDS = 60
 # These stand on a unit's first line.
-_OF_THE_UNIT = ("generated", "inherited", "captured")
+_OF_THE_UNIT = ("generated", "inherited", "captured", "uses", "unreached")
 
 
 class UnitRecording:
     """One run of a flow. `steps` has the names of all the flow's steps, whether or not they ran."""
 
-    def __init__(self, entries: list[JsonObject], fields: JsonObject, steps: Container[str], passed: bool) -> None:
+    def __init__(
+        self, entries: list[JsonObject], fields: JsonObject, uses: JsonObject, steps: Container[str], passed: bool
+    ) -> None:
         self.entries = entries
         # Those for the first line.
         self.fields = fields
+        # For each step that was reached, the captured and generated values that it used.
+        self.uses = uses
         self.steps = steps
         self.passed = passed
 
@@ -120,7 +124,7 @@ def _combined(recorded: UnitRecording, old: list[JsonObject]) -> list[JsonObject
     # A flow that passed all the same expects its request to fail.
     new = [entry for entry in recorded.entries if entry["status"] or recorded.passed or entry["step"] not in answered]
     kept = list(_unreached(old, new, recorded))
-    fields = dict(recorded.fields)
+    fields = {**recorded.fields, "uses": without_empty(recorded.uses)}
     if kept:
         generated = fields.get("generated", {})
         before = old[0].get("generated", {})
@@ -128,6 +132,16 @@ def _combined(recorded: UnitRecording, old: list[JsonObject]) -> list[JsonObject
         fields["generated"] = {**generated, **later}
         for key in ("inherited", "captured"):
             fields[key] = {**old[0].get(key, {}), **fields.get(key, {})}
+        # A step that got no answer counts as unreached. A line names its step without those that include it.
+        sent = {entry["step"] for entry in new}
+        unanswered = tuple(f"/{entry['step']}" for entry in recorded.entries if entry["step"] not in sent)
+        earlier = {
+            step: values
+            for step, values in old[0].get("uses", {}).items()
+            if step not in recorded.uses or f"/{step}".endswith(unanswered)
+        }
+        fields["uses"].update(earlier)
+        fields["unreached"] = list(earlier)
     first, *rest = new + [{key: value for key, value in entry.items() if key not in _OF_THE_UNIT} for entry in kept]
     return [{**first, **without_empty(fields)}, *rest]
 

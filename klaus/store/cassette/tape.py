@@ -5,16 +5,16 @@ from __future__ import annotations
 from _thread import allocate_lock
 from contextlib import contextmanager
 
-from klaus.core.values import to_json
+from klaus.core.values import to_json, to_text
 from klaus.store.cassette.callers import Callers
 from klaus.store.cassette.fingerprints import body_digest, body_text, digest, first_body_digest
 from klaus.store.cassette.protocol import StepNotes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterator, Mapping
 
-    from klaus.core.values import JsonObject
+    from klaus.core.values import Json, JsonObject
     from klaus.core.wire import Request
     from klaus.secrets.masking import Secrets
     from klaus.store.cassette.callers import Caller
@@ -44,6 +44,12 @@ class Question:
             yield digest(f"{description} {self._number} {upload}")
 
 
+def holds_generated(value: Json, generated: Mapping[str, list[Json]]) -> bool:
+    """Whether a variable was made from a built-in such as newUuid. The names of other entries have a space."""
+    made = (to_text(each) for name, values in generated.items() if " " not in name for each in values)
+    return any(each in to_text(value) for each in made)
+
+
 class Reel:
     """The part that the two tapes share. It follows the steps of one run of a flow."""
 
@@ -57,8 +63,13 @@ class Reel:
         self._lock = allocate_lock()
         self._step = StepNotes()
         self._sent = 0
+        # The step under way, with the steps that include it. Unlike `_step`, it may be one that sends nothing.
+        self._entered = ""
         # The line of the step's latest request, which its checks judge.
         self._entry: JsonObject = {}
+
+    def enter(self, step: str) -> None:
+        self._entered = step
 
     def begin_step(self, notes: StepNotes) -> None:
         self._step, self._sent, self._entry = notes, 0, {}
@@ -66,11 +77,11 @@ class Reel:
 
     @contextmanager
     def nested(self) -> Iterator[None]:
-        outer = self._step, self._sent, self._entry, self._secrets.step
+        outer = self._step, self._sent, self._entered, self._entry, self._secrets.step
         try:
             yield
         finally:
-            self._step, self._sent, self._entry, self._secrets.step = outer
+            self._step, self._sent, self._entered, self._entry, self._secrets.step = outer
 
     def _learn_from(self, entry: JsonObject) -> None:
         """The gate may see an answer late or never, and both runs must agree on which step received a secret."""
