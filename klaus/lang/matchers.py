@@ -141,7 +141,18 @@ def _any_of(actual: Json, entries: list[Entry]) -> Verdict:
 def _not(actual: Json, entry: Entry) -> Verdict:
     is_counted = type(actual) is Matches and "length" in entry
     found = None if is_absent(actual) and not is_counted else _nested(actual, entry)
-    return None if found is None else not found
+    return None if found is None or _may_hide(actual, entry) else not found
+
+
+def _differs(actual: Json, expected: Json) -> Verdict:
+    return None if _may_hide(actual, expected) else not meets(actual, expected)
+
+
+def _may_hide(actual: Json, operand: object) -> bool:
+    """Bytes in an undeclared charset are read as U+FFFD, and could be the very letters that must not be there."""
+    if not (isinstance(actual, str) and "\ufffd" in actual):
+        return False
+    return not to_text(as_written(operand)).isascii()
 
 
 def _ordered(compare: Callable[[Any, Any], bool]) -> Callable[[Json, Json], Verdict]:
@@ -252,7 +263,7 @@ MATCHERS: dict[str, Matcher] = {matcher.name: matcher for matcher in (
     Matcher("regex", TEXT, "regex", lambda text, regex: bool(regex.test(text)), ("matches {}", "to match {}"),
             "Matches this JavaScript regular expression somewhere.", "'^[a-z]+$'",
             spell=lambda source: f"/{cut(to_text(source))}/"),
-    Matcher("notEquals", VALUE, "value", lambda actual, expected: not meets(actual, expected),
+    Matcher("notEquals", VALUE, "value", _differs,
             ("differs from {}", "anything but {}"), "Exists and is not equal.", "0", is_absence=lambda _: True),
     Matcher("oneOf", VALUE, "values", lambda actual, choices: any(meets(actual, choice) for choice in choices),
             ("is one of {}", "one of {}"), "Equals one of these.", "[open, closed]"),

@@ -117,3 +117,12 @@ def test_no_check_passes_on_a_body_that_was_not_decoded(klaus, serve, headers):
     statuses = klaus.run("run", "flow.yaml", "--update-snapshots").statuses
     assert len(statuses) == len(checks)
     assert "passed" not in statuses
+
+
+def test_letters_in_an_undeclared_charset_are_not_taken_for_absent(klaus, serve):
+    checks = {"not: {contains: café}": "failed", "notEquals: café": "failed", "not: {contains: tea}": "passed"}
+    request = "request: {method: GET, url: $URL}, continueOnError: true"
+    steps = [f"- {{name: s{n}, {request}, assert: {{bodyText: {{{check}}}}}}}" for n, check in enumerate(checks)]
+    server = serve(always("café".encode("latin-1"), headers={"Content-Type": "text/plain"}))
+    write_flow(klaus, server.url, "\n".join(steps))
+    assert dict(zip(checks, klaus.run("run", "flow.yaml").statuses)) == checks

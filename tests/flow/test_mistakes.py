@@ -34,6 +34,7 @@ def flow(step, top=""):
         (flow(f"request: {{{GET}, body: '{{{{$guid}}}}'}}"), "{{newUuid}}"),
         (flow(f"request: {{{GET}, body: '{{{{$processEnv A}}}}'}}"), "{{env.NAME}}"),
         (flow(f"request: {{{GET}}}, assert: {{bodySchema: {{email: {{type: string}}}}}}"), "no known keyword"),
+        (flow(f"request: {{{GET}}}, assert: {{bodySchema: {{items: {{format: datetime}}}}}}"), 'mean "date-time"'),
         (flow(f"request: {{{GET}}}, assert: {{bodySchema: {{requierd: [a]}}}}"), 'mean "required"'),
         (flow(f"request: {{{GET}}}, assert: {{bodySchemaFile: example.json}}"), "no known keyword"),
         (flow("request: {method: GET, url: '{{url}}'}, with: {URL: x}"), "the flow has {{url}}"),

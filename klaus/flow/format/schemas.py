@@ -125,9 +125,12 @@ def _lacks_keywords(schema: Json, document: Document, path: Path) -> Problem | N
 def _misspellings(schema: Json, document: Document, path: Path, context: FileContext) -> list[Problem]:
     """A slip in a keyword would leave its check out. Other tools' words that resemble one draw a warning."""
     from klaus.lang.jsonschema.compiler import KEYWORDS
-    from klaus.lang.jsonschema.schema import misspelt_keywords
+    from klaus.lang.jsonschema.schema import misspelt_formats, misspelt_keywords
 
-    problems: list[Problem] = []
+    problems = [
+        document.problem((*path, *place, "format"), f'unknown format "{name}" checks nothing; did you mean "{known}"?')
+        for place, name, known in misspelt_formats(schema)
+    ]
     for place, word, keyword in misspelt_keywords(schema):
         is_slip = keyword in KEYWORDS and _is_one_slip(word.lower().replace("_", ""), keyword.lower())
         fate = "" if is_slip else " is ignored"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from klaus.core.errors import nearest
 from klaus.lang.jsonschema.compiler import KEYWORDS, Compiler
+from klaus.lang.jsonschema.formats import INTEGER_FORMATS, STRING_FORMATS
 from klaus.lang.jsonschema.nodes import MAX_VIOLATIONS, Schema, Violation
 from klaus.lang.jsonschema.places import Resolver, SchemaError, subschemas
 
@@ -14,7 +15,15 @@ if TYPE_CHECKING:
     from klaus.core.values import Json
     from klaus.lang.jsonschema.places import Path
 
-__all__ = ["MAX_VIOLATIONS", "Schema", "SchemaError", "Violation", "compile_schema", "misspelt_keywords"]
+__all__ = [
+    "MAX_VIOLATIONS",
+    "Schema",
+    "SchemaError",
+    "Violation",
+    "compile_schema",
+    "misspelt_formats",
+    "misspelt_keywords",
+]
 
 _ANNOTATIONS = (
     *("$id", "$anchor", "$dynamicAnchor", "$comment", "$vocabulary", "id", "title", "description", "default"),
@@ -38,3 +47,20 @@ def misspelt_keywords(schema: Json, path: Path = ()) -> list[tuple[Path, str, st
     for keys, subschema in subschemas(schema):
         found += misspelt_keywords(subschema, path + keys)
     return found
+
+
+def misspelt_formats(schema: Json, path: Path = ()) -> list[tuple[Path, str, str]]:
+    """Unknown formats with the letters of a known one: the path of their schema, the name and the known one."""
+    if not isinstance(schema, dict):
+        return []
+    name, known = schema.get("format"), [*STRING_FORMATS, *INTEGER_FORMATS]
+    found = []
+    if isinstance(name, str) and name not in known:
+        found = [(path, name, each) for each in known if _letters(each) == _letters(name)]
+    for keys, subschema in subschemas(schema):
+        found += misspelt_formats(subschema, path + keys)
+    return found
+
+
+def _letters(name: str) -> list[str]:
+    return sorted(filter(str.isalnum, name.lower()))
