@@ -36,7 +36,7 @@ class CassetteUse:
             from klaus.store.cassette.recording import Recording
 
             self._recording = Recording(options.record, wiring.project, options.data, row_count)
-        wiring.settings.open_tape = self._world_for
+        wiring.settings.open_world = self._world_for
         wiring.settings.single_process = True
         # Other runs ask only about a capture that looks like a key. A cassette is committed, so it asks about all.
         references = secrets_of_dependants({target.flow for target in plan.targets}, wiring.project)

@@ -8,11 +8,11 @@ and its variables do.
 from __future__ import annotations
 
 from binascii import crc32
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice, product
 
 from klaus.core.outcomes import Outcome
-from klaus.core.values import MISSING, encode, scalars_in, to_json, to_plain_json, to_text
+from klaus.core.values import MISSING, encode, quoted, scalars_in, to_json, to_plain_json, to_text
 from klaus.core.wire import file_sha256
 from klaus.engine.world import World
 from klaus.lang.matchers import as_written
@@ -102,22 +102,19 @@ class TapedWorld(World):
 
         def describe() -> Iterator[str]:
             options = [self._ways_to_describe(name, value, scope) for name, value, scope in taken]
-            block = as_written(unrendered(step.request or _without_steps(step.ws)))
             for values in islice(product(*options), _MOST_DESCRIPTIONS):
-                yield to_plain_json([step.name, block, list(values)])
+                yield f"{_describe_step(step)[:-1]},[{','.join(map(quoted, values))}]]"
 
-        texts = [(name, to_text(value)) for name, value, _ in taken]
-        secret = [
-            name
-            for name, value, scope in taken
-            if name.startswith("env.") or (to_text(value) in secrets.names and not self._is_data(name, value, scope))
-        ]
-        is_timed = any(check.key == "duration" for check in step.all_checks())
-        self._tape.begin_step(StepNotes(step.name, describe, texts, secret, is_timed))
+        texts, secret = [], []
+        for name, value, scope in taken:
+            texts.append((name, text := to_text(value)))
+            if name.startswith("env.") or (text in secrets.names and not self._is_data(name, value, scope)):
+                secret.append(name)
+        self._tape.begin_step(StepNotes(step.name, describe, texts, secret, _is_timed(step)))
 
     def _ways_to_describe(self, name: str, value: Json, scope: Scope) -> list[str]:
         """The first is the way of this run. A replay tries the others, as the recording had other secrets."""
-        plain = to_plain_json(value)
+        plain = quoted(value) if type(value) is str else to_plain_json(value)
         masked = MASK if to_text(value) in self._secrets.names else self._secrets.mask(plain)
         if masked != plain:
             return [plain, masked] if self._is_data(name, value, scope) else [masked, plain]
@@ -154,6 +151,8 @@ class TapedWorld(World):
         return [Outcome(recorded, outcomes[0].kind, lambda _: message)]
 
     def _describe_check(self, check: Check, operand: Json, items: int, scope: Scope) -> Iterator[str]:
+        if not isinstance(check.operand, Dynamic) and check.key != "bodyBytes":
+            return iter([_describe_constant(check, items)])
         plain = to_plain_json(as_written(operand)) if isinstance(check.operand, Dynamic) else ""
         ways = list(dict.fromkeys([self._secrets.mask(plain), plain]))
         if len(ways) > 1 and not self._tape.is_replay:
@@ -182,6 +181,23 @@ class TapedWorld(World):
         # The last step's notes refer to its scope too.
         self._tape.begin_step(StepNotes())
         self._tape.finish(captures, passed)
+
+
+@lru_cache(maxsize=1024)
+def _describe_step(step: Step) -> str:
+    """A JSON list, which the values of its variables will end."""
+    return to_plain_json([step.name, as_written(unrendered(step.request or _without_steps(step.ws)))])
+
+
+@lru_cache(maxsize=1024)
+def _describe_constant(check: Check, items: int) -> str:
+    """A check without templates or files reads the same in every row."""
+    return to_plain_json([check.key, as_written(unrendered(check.operand)), "", items, None])
+
+
+@lru_cache(maxsize=1024)
+def _is_timed(step: Step) -> bool:
+    return any(check.key == "duration" for check in step.all_checks())
 
 
 def _names_in(check: Check) -> list[str]:

@@ -70,8 +70,8 @@ class FlowRun:
         self._skip_reason: str | None = None
 
     def _open_world(self, scope: Scope) -> World:
-        if self._settings.open_tape:
-            return self._settings.open_tape(self._target, self.result.iteration, scope)
+        if self._settings.open_world:
+            return self._settings.open_world(self._target, self.result.iteration, scope)
         return World(self._settings.transports[self._target.environment])
 
     def run(self, needed: Sequence[Legacy]) -> None:

@@ -69,7 +69,7 @@ class Settings:
         self.secrets = Secrets()
         self.input_files: Container[str] = ()
         # For a run that does not meet the real world. It takes the number of the row too.
-        self.open_tape: Callable[[Target, int | None, Scope], World] | None = None
+        self.open_world: Callable[[Target, int | None, Scope], World] | None = None
         # The captures of a flow that some flow of the project, selected or not, sends as credentials.
         self.sent_by_dependants: Callable[[Flow], Container[str]] = lambda flow: ()
         # Takes the response and the value of `baseUrl`, which tells the API from other hosts.

@@ -41,7 +41,7 @@ class Run:
         started = time.perf_counter()
         self.entries = list(self.plan.entries()) if entries is None else entries
         # A cassette is read and written in order, and a snapshot file by one writer.
-        if self.settings.jobs > 1 and not (self.settings.open_tape or self.settings.single_process):
+        if self.settings.jobs > 1 and not self.settings.single_process:
             self._try_processes()
         self._run_here(len(self.entries))
         if then:

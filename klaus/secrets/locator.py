@@ -17,18 +17,18 @@ if TYPE_CHECKING:
     from klaus.secrets.readers import Place
 
 # Every name and shape of the policy holds one of these, in lower case; an empty group marks the clue to a shape.
-# Each starts with a literal, which `re` finds far faster than it tries alternatives. The letter beside it is its
-# rarest: a text without that letter needs no search.
+# Each starts with a literal, which `re` finds far faster than it tries alternatives, and costs one pass over the text.
+# A text that lacks the character beside a clue is spared that pass.
 _CLUES = (
-    ("k", r"k(?:e[yn]|i(?:e|a())|_(?:live|test)_()|-(?:(?<=sk-)|(?<=pmak-))()|s(?:\.slack|(?<=hooks)/\d)())"),
-    ("w", r"w(?:(?<=pw)(?![a-z])|[dt])"),
+    ("k", r"k(?:e(?:y|n(?<=token))|i(?:e|a())|_(?:live|test)_()|-(?:(?<=sk-)|(?<=pmak-))()|s(?:\.slack|/\d)())"),
+    ("p", r"p(?:w|at[-_]())"),
     ("u", r'uth(?<=auth)(?!or(?!iz)|orization":"(?:bearer |basic )?\*\*\*")'),
-    ("g", r"g(?:(?<=sig)(?:nature|(?![a-z]))|h[pousr]_()|i(?:thub_pat_|n (?<=-begin ))()|lpat-())"),
-    ("b", r"b(?:earer(?:(?! )| [^*]())|asic [^*]()|ot\d())"),
+    ("b", r"b(?:e(?:arer(?:(?! )| [^*]())|gin (?<=-begin )())|asic [^*]()|ot\d())"),
     ("r", r"cre[td]"),
+    ("s", r"s(?:s(?:(?<=pass)|(?<=sess))|i(?:[dg](?![a-z])|gnature))"),
+    ("j", r"j(?:wt|(?<=eyj)())"),
+    ("_", r"gh[pousr]_()"),
     ("=", r"=(?<=code=)"),
-    ("s", r"s(?:s(?:(?<=pass)|(?<=sess))|id(?![a-z]))"),
-    ("j", r"j(?<=eyj)()"),
     ("x", r"xox()"),
     ("z", r"za(?<=aiza)()"),
 )
@@ -110,7 +110,7 @@ def _rest_of_name() -> re.Pattern[str]:
         r"(?P<line>: +| += +)",
         r"(?P<element>(?: [^<>]{0,300})?>)",
     )
-    return re.compile(rf"[\w-]{{0,32}}{already_masked}(?:{'|'.join(syntaxes)})", re.ASCII)
+    return re.compile(rf"[\w-]{{0,32}}(?![\w-]){already_masked}(?:{'|'.join(syntaxes)})", re.ASCII)
 
 
 def _named_at(text: str, clue: int, seen: set[int]) -> list[Place]:

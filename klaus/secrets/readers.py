@@ -23,7 +23,9 @@ _HOST_ENDS = r"""(?![^/?#\s\\"'<>,;)])"""
 # What follows the first colon is prose if it starts with a space. It is a port if it looks like one, unless an
 # unmistakable host comes after an "@".
 _NO_PORT = rf"""(?! )(?!(?:\d+|\*\*\*)(?![^/?\s\\"'<>,;)])(?![^\s"@]{{0,100}}@(?:{_SURE_HOST}){_HOST_ENDS}))"""
-_USERINFO = rf"""://(?:(?P<key>[^/?#\s"\\:@]+)@(?![\w.-]+:[^/\s"]*@)|([^/?#\s"\\:\[]{{0,300}}):{_NO_PORT})"""
+# Most URLs in a body end at a quote with no "@" before it, which is quick to see.
+_HAS_AT = r"""(?![^"@]{0,700}(?<!\\)")"""
+_USERINFO = rf"""://{_HAS_AT}(?:(?P<key>[^/?#\s"\\:@]+)@(?![\w.-]+:[^/\s"]*@)|([^/?#\s"\\:\[]{{0,300}}):{_NO_PORT})"""
 
 # Each reader takes the text, the name, where the name ends and where its value starts.
 

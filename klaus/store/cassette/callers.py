@@ -5,6 +5,8 @@ A caller maps each place, such as "bearer" or "cookie sid", to its sources, such
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from klaus.secrets import policy
 from klaus.secrets.locator import find_places
 from klaus.secrets.masking import SHORTEST_SECRET
@@ -43,12 +45,13 @@ class Callers:
         if request.is_for_token:
             return caller
         for place, value in self._credentials(request, body, step):
-            found = [sources for sources in self._sources(value, step) if sources]
-            sources = [each for group in (found if is_replay else found[:1]) for each in group]
-            written = " ".join([f"{self._flow}#{step.name}", *sorted(set(step.secret_variables))])
-            caller[place] = sorted({*caller.get(place, ()), *(sources or [written])})
+            process, received, named = self._sources(value, step)
+            sources = process + received + named if is_replay else process or received or named
+            if not sources:
+                sources = [" ".join([f"{self._flow}#{step.name}", *sorted(set(step.secret_variables))])]
+            caller[place] = sorted({*caller.get(place, ()), *sources})
         fields = request.auth[1] if request.auth else {}
-        for name in fields.keys() & _IDENTIFYING:
+        for name in fields.keys() & _IDENTIFYING if fields else ():
             value = str(fields[name])
             variables = [variable for variable, text in step.variables if text == value]
             if is_replay:
@@ -58,7 +61,7 @@ class Callers:
             # With admin:admin, there is no telling which of the two a variable gave.
             elif variables and value != fields.get("password"):
                 caller[_FIELD + name] = variables
-        return dict(sorted(caller.items()))
+        return dict(sorted(caller.items())) if len(caller) > 1 else caller
 
     def _credentials(self, request: Request, body: str, step: StepNotes) -> Iterator[tuple[str, str]]:
         """It goes by names, since the dummy values of a replay need not look like credentials."""
@@ -66,22 +69,21 @@ class Callers:
             kind, fields = request.auth
             values = [value for name, value in fields.items() if policy.is_credential_name(name)]
             yield from ((kind.lower(), str(value)) for value in values or [""])
-        secret_texts = {text for name, text in step.variables if name in step.secret_variables}
         for name, value in request.headers.items():
-            place = header_place(name, value)
-            if name.lower() == "cookie":
+            lower = name.lower()
+            if lower == "cookie":
                 for start, end, cookie in policy.secret_parts(name, value):
                     is_known = value[start:end] in self._secrets.names
                     if is_known or policy.is_session_cookie(cookie.removeprefix(policy.COOKIE_PREFIX)):
                         yield cookie, value[start:end]
-            elif request.auth and (name.lower() == "authorization" or name.lower().startswith("x-amz-")):
+            elif request.auth and (lower == "authorization" or lower.startswith("x-amz-")):
                 continue
-            elif policy.is_credential_name(name) or policy.hints_at_credential(name) or value in secret_texts:
-                yield from ((place, value[start:end]) for start, end, _ in policy.secret_parts(name, value))
+            elif policy.is_credential_name(name) or policy.hints_at_credential(name) or step.is_secret(value):
+                yield from _in_header(name, value)
         for _, _, value, name in find_places(f"{request.url}\n{body}"):
             yield _FIELD + name, value
 
-    def _sources(self, value: str, step: StepNotes) -> list[list[str]]:
+    def _sources(self, value: str, step: StepNotes) -> tuple[list[str], list[str], list[str]]:
         """The most telling first: a process variable, the step that received it, a variable of the flow."""
         may_be_inside = len(value) >= SHORTEST_SECRET
         names = [
@@ -94,7 +96,12 @@ class Callers:
             received = [f"{file} {name}" for name in names] or [file]
             if file == self._flow:
                 received = [f"{file}#{step_name}"]
-        return [self._process_variables.get(value, []), received, [f"{self._flow} {name}" for name in names]]
+        return self._process_variables.get(value, []), received, [f"{self._flow} {name}" for name in names]
+
+
+@lru_cache(maxsize=256)
+def _in_header(name: str, value: str) -> list[tuple[str, str]]:
+    return [(header_place(name, value), value[start:end]) for start, end, _ in policy.secret_parts(name, value)]
 
 
 def header_place(name: str, value: str) -> str:

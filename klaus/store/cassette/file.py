@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from binascii import a2b_base64
+from functools import lru_cache
 
 from klaus.core.errors import LoadError, Problem
 from klaus.core.values import Exact, parse_json
@@ -23,6 +24,14 @@ _OPTIONAL: dict[str, type | tuple[type, ...]] = {
     **dict.fromkeys(("caller", "generated", "inherited", "captured", "uses", "verdicts"), dict),
     "elapsedMs": (int, float, Exact),
 }
+_TEXT = {str}
+# What the members of some fields must be.
+_MEMBERS: list[tuple[str, set[type], str]] = [
+    ("headers", {str}, "a header is not text"),
+    ("caller", {list}, "a source of its caller is not text"),
+    ("generated", {list}, "generated is of the wrong type"),
+    ("uses", {dict}, "uses is of the wrong type"),
+]
 
 
 def cassette_file(folder: str) -> str:
@@ -71,20 +80,28 @@ def _fault(entry: Json) -> str | None:
         return "it is not an object"
     if entry.get("v") != VERSION:
         return f"its v is not {VERSION}"
-    for key, kind in _REQUIRED.items():
-        if not isinstance(entry.get(key), kind):
-            return f"{key} is missing or of the wrong type"
-    for key, value in entry.items():
-        if key in _OPTIONAL and not isinstance(value, _OPTIONAL[key]):
-            return f"{key} is of the wrong type"
-    for sources in entry.get("caller", {}).values():
-        if not (isinstance(sources, list) and all(isinstance(each, str) for each in sources)):
+    if fault := _fault_of_fields(tuple(entry), tuple(map(type, entry.values()))):
+        return fault
+    for key, kind, fault in _MEMBERS:
+        if key in entry and not kind.issuperset(map(type, entry[key].values())):
+            return fault
+    for sources in entry["caller"].values() if "caller" in entry else ():
+        if not _TEXT.issuperset(map(type, sources)):
             return "a source of its caller is not text"
-    if not all(isinstance(values, list) for values in entry.get("generated", {}).values()):
-        return "generated is of the wrong type"
-    if not all(isinstance(values, dict) for values in entry.get("uses", {}).values()):
-        return "uses is of the wrong type"
-    return None if all(isinstance(value, str) for value in entry["headers"].values()) else "a header is not text"
+    return None
+
+
+@lru_cache(maxsize=256)
+def _fault_of_fields(keys: tuple[str, ...], types: tuple[type, ...]) -> str | None:
+    """Most lines have the same fields as the one before."""
+    fields = dict(zip(keys, types))
+    for key, kind in _REQUIRED.items():
+        if not issubclass(fields.get(key, object), kind):
+            return f"{key} is missing or of the wrong type"
+    for key, found in fields.items():
+        if key in _OPTIONAL and not issubclass(found, _OPTIONAL[key]):
+            return f"{key} is of the wrong type"
+    return None
 
 
 def is_from_first_release(entry: JsonObject) -> bool:
@@ -100,8 +117,12 @@ def body_of(entry: JsonObject) -> bytes:
 
 
 def cookies_of(entry: JsonObject) -> list[str]:
-    joined = [value for name, value in entry["headers"].items() if name.lower() == "set-cookie"]
-    return list(entry.get("setCookies") or joined)
+    if entry.get("setCookies"):
+        return list(entry["setCookies"])
+    headers = entry["headers"]
+    if "set-cookie" not in map(str.lower, headers):
+        return []
+    return [value for name, value in headers.items() if name.lower() == "set-cookie"]
 
 
 def messages_of(entry: JsonObject) -> list[Message] | None:

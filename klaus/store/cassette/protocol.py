@@ -68,3 +68,7 @@ class StepNotes:
         self.secret_variables = secret_variables
         # The step asserts on time.
         self.is_timed = is_timed
+
+    def is_secret(self, text: str) -> bool:
+        """Whether it is the text of a secret variable."""
+        return any((name, text) in self.variables for name in self.secret_variables)

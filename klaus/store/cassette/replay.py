@@ -39,8 +39,6 @@ class _Shelf:
 
     def __init__(self, entries: Sequence[JsonObject]) -> None:
         self.lines: dict[Key, dict[str, list[JsonObject]]] = {}
-        # A unit's first line also holds what belongs to the whole unit.
-        self.first = entries[0] if entries else {}
         for entry in entries:
             caller = str(entry.get("caller"))
             self.lines.setdefault(_key_of(entry), {}).setdefault(caller, []).append(entry)
@@ -93,7 +91,8 @@ class Playback:
         lines = self._by_unit.setdefault(unit, [])
         lines.append(entry)
         self._by_flow.setdefault((unit.flow, unit.iteration), lines)
-        self.captured.update((name, str(value)) for name, value in entry.get("captured", {}).items())
+        if "captured" in entry:
+            self.captured.update((name, str(value)) for name, value in entry["captured"].items())
         for cookie in map(str, cookies_of(entry)):
             if re.search(r"(?i);\s*(?:expires|max-age)=", cookie):
                 self.expiring_cookies.add(COOKIE_PREFIX + cookie.partition("=")[0])
@@ -111,30 +110,38 @@ class Playback:
     def tape_for(self, flow: Flow, environment_file: str, iteration: int | None, secrets: Secrets) -> Replayer:
         unit = self._ids.next(flow.file, environment_file, iteration)
         own = self._by_unit.get(unit) or self._by_unit.get(unit._replace(repeat=0))
-        return Replayer(self, unit.flow, _Shelf(own or self._by_flow.get((unit.flow, unit.iteration)) or ()), secrets)
+        return Replayer(self, unit.flow, own or self._by_flow.get((unit.flow, unit.iteration)) or (), secrets)
 
     def documents(self, secrets: Secrets) -> Transport:
         """Answers for the OpenAPI document that the recording fetched."""
-        return Replayer(self, DOCUMENTS.flow, _Shelf(self._by_unit.get(DOCUMENTS, ())), secrets.copy())
+        return Replayer(self, DOCUMENTS.flow, self._by_unit.get(DOCUMENTS, ()), secrets.copy())
 
 
 class Replayer(Reel):
     is_replay = True
 
-    def __init__(self, playback: Playback, flow: str, own: _Shelf, secrets: Secrets) -> None:
+    def __init__(self, playback: Playback, flow: str, lines: Sequence[JsonObject], secrets: Secrets) -> None:
         super().__init__(flow, secrets)
         self._playback = playback
-        self._own = own
-        self._generated = {name: iter(values) for name, values in own.first.get("generated", {}).items()}
+        self._lines = lines
+        # A unit's first line also holds what belongs to the whole unit.
+        self._first = lines[0] if lines else {}
+        self._generated: dict[str, Iterator[Json]] = {}
+        # How many requests have found their lines in recorded order; None once one has not.
+        self._in_step: int | None = 0
         self._unused: dict[int, Iterator[JsonObject]] = {}
         self._used: set[int] = set()
+
+    @cached_property
+    def _own(self) -> _Shelf:
+        return _Shelf(self._lines)
 
     def send(self, request: Request) -> Response:
         if self._playback.fault:
             raise StepError(self._playback.fault)
         with self._lock:
             question = self._question(request)
-            entry = self._entry = self._find(question)
+            entry = self._entry = self._next_line(question) or self._find(question)
         if "error" in entry:
             raise StepError(entry["error"])
         try:
@@ -143,6 +150,19 @@ class Replayer(Reel):
             raise StepError(
                 f'the cassette line for "{request.label} {entry["url"]}" is damaged; --record it again'
             ) from None
+
+    def _next_line(self, question: Question) -> JsonObject | None:
+        """An unchanged flow asks what it asked then, in that order and spelling, and needs no search."""
+        if self._in_step is not None and self._in_step < len(self._lines):
+            entry = self._lines[self._in_step]
+            asked = (question.request.label, question.url, question.body_digest)
+            is_same = asked == (entry["method"], entry["url"], entry.get("bodyHash", ""))
+            if is_same and "caller" in entry and is_same_caller(entry["caller"], question.caller):
+                self._in_step += 1
+                self._used.add(id(entry))
+                return entry
+        self._in_step = None
+        return None
 
     def _find(self, question: Question) -> JsonObject:
         """Repeats get their answers in recorded order, and then the last one again."""
@@ -210,14 +230,16 @@ class Replayer(Reel):
         return response_of(entry, question, self._secrets)
 
     def generated(self, name: str, fresh: Json) -> Json:
-        return next(self._generated.get(name, iter(())), fresh)
+        if name not in self._generated:
+            self._generated[name] = iter(self._first.get("generated", {}).get(name, ()))
+        return next(self._generated[name], fresh)
 
     def captured_part(self, name: str, value: Json) -> Json:
         return self.generated(name, None) or value
 
     def inherited(self, captures: JsonObject) -> JsonObject:
         """The needed flow may have been recorded again since this one was, and have got other ids."""
-        recorded = self._own.first.get("inherited", {})
+        recorded = self._first.get("inherited", {})
         return {
             name: recorded[name] if name in recorded and self._is_as_recorded(name, value) else value
             for name, value in captures.items()
@@ -225,7 +247,7 @@ class Replayer(Reel):
 
     def recalled(self, name: str, value: Json) -> Json:
         """The lines of a step that the last recording did not reach are about the ids of an earlier one."""
-        first = self._own.first
+        first = self._first
         if self._entered not in first.get("unreached", ()):
             return value
         earlier = first.get("uses", {}).get(self._entered, {})

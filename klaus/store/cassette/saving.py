@@ -96,7 +96,8 @@ def _merged(
     with_rows = {unit[:3] for unit in units if unit.iteration}
 
     def lines(entries: list[JsonObject]) -> Iterator[bytes]:
-        return (unchanged.get(_without_date(entry)) or encode(to_json(entry)) for entry in entries)
+        for entry in entries:
+            yield (unchanged and unchanged.get(_without_date(entry))) or encode(to_json(entry))
 
     for line, entry in stored:
         unit = UnitId.of(entry) if isinstance(entry, dict) else UnitId("")
@@ -123,7 +124,7 @@ def _combined(recorded: UnitRecording, old: list[JsonObject]) -> list[JsonObject
     answered = {entry.get("step") for entry in old if entry["status"]}
     # A flow that passed all the same expects its request to fail.
     new = [entry for entry in recorded.entries if entry["status"] or recorded.passed or entry["step"] not in answered]
-    kept = list(_unreached(old, new, recorded))
+    kept = list(_unreached(old, new, recorded)) if old else []
     fields = {**recorded.fields, "uses": without_empty(recorded.uses)}
     if kept:
         generated = fields.get("generated", {})

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from _thread import allocate_lock
 from contextlib import contextmanager
+from functools import lru_cache
 
 from klaus.core.values import to_json, to_text
 from klaus.store.cassette.callers import Callers
@@ -42,6 +43,11 @@ class Question:
         upload = "" if isinstance(self.request.body, bytes) else self.first_body_digest()
         for description in () if self.request.is_for_token else self._step.describe():
             yield digest(f"{description} {self._number} {upload}")
+
+
+@lru_cache(maxsize=64)
+def _headers_json(*headers: tuple[str, str]) -> str:
+    return to_json(dict(headers))
 
 
 def holds_generated(value: Json, generated: Mapping[str, list[Json]]) -> bool:
@@ -86,7 +92,7 @@ class Reel:
     def _learn_from(self, entry: JsonObject) -> None:
         """The gate may see an answer late or never, and both runs must agree on which step received a secret."""
         with self._lock:
-            self._secrets.learn(to_json(entry["headers"]))
+            self._secrets.learn(_headers_json(*entry["headers"].items()))
             self._secrets.learn(entry["bodyText"])
 
     def _question(self, request: Request) -> Question:

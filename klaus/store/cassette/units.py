@@ -22,7 +22,8 @@ class UnitId(NamedTuple):
 
     @staticmethod
     def of(entry: JsonObject) -> UnitId:
-        return UnitId(entry.get("flow", ""), **{key: entry[key] for key in UnitId._fields[1:] if key in entry})
+        field = entry.get
+        return UnitId(field("flow", ""), field("env", ""), field("data", ""), field("iteration", 0), field("repeat", 0))
 
 
 # The unit of the requests for an OpenAPI document.
@@ -39,5 +40,5 @@ class UnitIds:
     def next(self, file: str, environment_file: str, iteration: int | None) -> UnitId:
         data = self._name_of(self._data_file) if iteration else ""
         first = UnitId(self._name_of(file), self._name_of(environment_file), data, iteration or 0)
-        self._runs[first] = self._runs.get(first, -1) + 1
-        return first._replace(repeat=self._runs[first])
+        repeat = self._runs[first] = self._runs.get(first, -1) + 1
+        return first._replace(repeat=repeat) if repeat else first
