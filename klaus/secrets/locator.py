@@ -1,4 +1,4 @@
-"""Where credentials stand in a text: JSON (also inside JSON strings), XML, HTML, forms, URLs and header lines.
+"""Where credentials stand in a text: JSON (also inside JSON strings), XML, HTML, CSV, forms, URLs and header lines.
 
 The text's syntax is not known. A few quick searches find the words that could be a credential's name or start its
 shape, and what follows each word tells how to read the value.
@@ -60,8 +60,9 @@ def find_places(text: str) -> list[Place]:
                 has_clue, at = True, offset + clue.start()
                 found = _shape_at(text, at) if clue.lastindex else _named_at(text, at, seen)
                 places += found
-                # What stands inside a value is part of that value.
-                clue = search(lower, max(clue.end(), found[0][1] - offset if len(found) == 1 else 0))
+                # What stands inside a value is part of that value. A column's value comes after other names.
+                is_next = len(found) == 1 and text.find(",", at, found[0][0]) < 0
+                clue = search(lower, max(clue.end(), found[0][1] - offset if is_next else 0))
     if form and not has_clue:
         if len(_forms_without_clues) >= _MOST_FORMS:
             _forms_without_clues.clear()
@@ -109,6 +110,7 @@ def _rest_of_name() -> re.Pattern[str]:
         r"""(?P<label>]?\\*["'](?=[ />,}\n]))""",
         r"(?P<line>: +| += +)",
         r"(?P<element>(?: [^<>]{0,300})?>)",
+        r'(?P<column>\\?"?(?:,(?! )|\\[rn]|[\r\n]))',
     )
     return re.compile(rf"[\w-]{{0,32}}(?![\w-]){already_masked}(?:{'|'.join(syntaxes)})", re.ASCII)
 

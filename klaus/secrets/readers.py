@@ -26,6 +26,10 @@ _NO_PORT = rf"""(?! )(?!(?:\d+|\*\*\*)(?![^/?\s\\"'<>,;)])(?![^\s"@]{{0,100}}@(?
 # Most URLs in a body end at a quote with no "@" before it, which is quick to see.
 _HAS_AT = r"""(?![^"@]{0,700}(?<!\\)")"""
 _USERINFO = rf"""://{_HAS_AT}(?:(?P<key>[^/?#\s"\\:@]+)@(?![\w.-]+:[^/\s"]*@)|([^/?#\s"\\:\[]{{0,300}}):{_NO_PORT})"""
+_HEADING = r'\\?"?\w[\w .-]{0,80}\\?"?'
+# A cell of CSV, quoted or not, and what ends a row.
+_CELL = (r'"(?:[^"]|"")*"|[^,"\r\n]*', r"\r?\n|\Z")
+_CELL_IN_JSON = (r'\\"(?:[^"\\]|\\[^"]|\\"\\")*\\"|(?:[^,"\\]|\\[^"rn])*', r'(?:\\r)?\\n|(?=")')
 
 # Each reader takes the text, the name, where the name ends and where its value starts.
 
@@ -82,7 +86,7 @@ def _label(text: str, name: str, name_end: int, start: int) -> list[Place]:
     """The name is itself a value, and the credential stands beside it."""
     if re.search(r'(?i)"(?:name|key)\\*"\s*:\s*\\*"$', _before(text, name, name_end)):
         return _beside_in_object(text, name, name_end)
-    return _beside_in_tag(text, name, start)
+    return _beside_in_tag(text, name, start) or _column(text, name, name_end, start)
 
 
 def _beside_in_object(text: str, name: str, inside: int) -> list[Place]:
@@ -127,6 +131,26 @@ def _line(text: str, name: str, name_end: int, start: int) -> list[Place]:
     return _parts(name, start, value[0]) if value else []
 
 
+def _column(text: str, name: str, name_end: int, start: int) -> list[Place]:
+    """The name stands in the first line of CSV, which is the whole text or a JSON string."""
+    rest = re.compile(rf'\\?"?((?:,{_HEADING})*)(?:\r?\n|((?:\\r)?\\n))').match(text, name_end)
+    if not rest:
+        return []
+    opening = text.rfind(':"', max(0, name_end - _REACH), name_end) + 2 if rest[2] else 0
+    before = re.compile(rf'\ufeff?((?:{_HEADING},)*)\\?"?').fullmatch(text, opening, name_end - len(name))
+    if not before or not (before[1] or rest[1]):
+        return []
+    cell, line_end = _CELL_IN_JSON if rest[2] else _CELL
+    left, right = before[1].count(","), rest[1].count(",")
+    row = re.compile(rf"(?:(?:{cell}),){{{left}}}({cell})(?:,(?:{cell})){{{right}}}(?:{line_end})")
+    places, position = [], rest.end()
+    while found := row.match(text, position):
+        quote = len(found[1]) - len(found[1].lstrip("\\")) + 1 if found[1].startswith(('"', '\\"')) else 0
+        places += _parts(name, found.start(1) + quote, found[1][quote : len(found[1]) - quote])
+        position = found.end()
+    return places
+
+
 READERS = {
     "member": _member,
     "assignment": _assignment,
@@ -136,6 +160,7 @@ READERS = {
     "label": _label,
     "element": _element,
     "line": _line,
+    "column": _column,
 }
 
 

@@ -142,3 +142,11 @@ def test_flows_of_release_1_0_are_named_when_their_login_is_recorded_again(klaus
     url = serve(always({"token": "tk_1", "refresh": "eyJ", "plan": "another"})).url
     result = klaus.run("run", "login.yaml", "--var", f"base={url}", "--record", "tape", env={"PW": "dummy"})
     assert (result.code, "stale" in result.stderr, "shop.yaml" in result.stderr) == (0, True, True)
+
+
+def test_a_stand_in_leaves_xml_well_formed(klaus, serve):
+    url = serve(
+        always("<u><name>kim</name><password>a&amp;b&#38;c</password></u>", 200, {"Content-Type": "text/xml"})
+    ).url
+    write_flow(klaus, url, "- {name: s, request: {method: GET, url: $URL}, capture: {who: {xpath: //name}}}")
+    assert [klaus.run("run", "flow.yaml", mode, "tape").code for mode in ("--record", "--replay")] == [0, 0]

@@ -147,3 +147,20 @@ def test_tokens_in_html_forms_are_masked():
     masked = page.replace("a1", "***").replace("b2", "***")
     assert Secrets().mask(page) == masked
     assert Secrets().mask_json(to_json([page])) == to_json([masked])
+
+
+@pytest.mark.parametrize(
+    ("text", "masked"),
+    [
+        ("user,password\nkim,pw1\nbo,\nal,p\\w\n", "user,password\nkim,***\nbo,\nal,***\n"),
+        ("token,id,api_key\r\nt1,7,k1", "token,id,api_key\r\n***,7,***"),
+        ('"user","password","note"\n"kim, j","p,""w","a\nb"\n', '"user","password","note"\n"kim, j","***","a\nb"\n'),
+        ('"user","password"\r\n"kim","pw"', '"user","password"\r\n"kim","***"'),
+        ("Give your name, password\nand so, on", None),
+        ("password\nreset", None),
+        ("a\nname,password\nx,y", None),
+    ],
+)
+def test_a_column_of_csv(text, masked):
+    assert Secrets().mask(text) == (masked or text)
+    assert Secrets().mask_value({"body": text, "n": "a,b"}) == {"body": masked or text, "n": "a,b"}

@@ -70,7 +70,8 @@ def _same_shape(secret: str, seed: str) -> str:
         return alphabet[next(noise) % len(alphabet)]
 
     # Escapes stay as they are, so that the text around them keeps its meaning.
-    return re.sub(r"-----END [A-Z ]+|\\u[0-9a-fA-F]{4}|\\.|%[0-9a-fA-F]{2}|(?<=\d)[eE][+-]|[^\W_]", replace, secret)
+    escapes = r"\\u[0-9a-fA-F]{4}|\\.|%[0-9a-fA-F]{2}|&(?:amp|lt|gt|quot|apos|#\d+|#x[0-9a-fA-F]+);"
+    return re.sub(rf"-----END [A-Z ]+|{escapes}|(?<=\d)[eE][+-]|[^\W_]", replace, secret)
 
 
 class Redactor:
