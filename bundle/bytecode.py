@@ -26,7 +26,7 @@ _IMPORTER = "bundle/importer.py"
 # Inflating takes time, so these modules, and those that they import as they load, are stored as they are.
 _PLAIN_RUN = (
     *("klaus.__main__", "klaus.cli.main", "klaus.cli.commands.run"),
-    *("klaus.core.files", "klaus.yaml.cache", "klaus.yaml.builder", "klaus.net.live", "klaus.report.run_json"),
+    *("klaus.core.files", "klaus.yaml.cache", "klaus.yaml.builder", "klaus.net.live", "klaus.report.run_json.writer"),
     *("klaus.report.text", "klaus.yaml.workers", "yaml.scanner", "yaml.error", "yaml.tokens"),
     *("klaus.engine.checks.head", "klaus.engine.checks.body"),
 )

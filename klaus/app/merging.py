@@ -10,7 +10,7 @@ from klaus.app.contract import coverage_shortfall
 from klaus.core.clock import new_uuid
 from klaus.core.errors import LoadError, Problem, UsageError
 from klaus.core.results import ERROR, FAILED, WHOLE_RUN, RunResult
-from klaus.report.saved_run import read_run
+from klaus.report.run_json.reader import read_run
 
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence

@@ -25,5 +25,5 @@ REPORT_FORMATS = {
     "tap": ReportFormat("tap", "klaus-report.tap"),
     "html": ReportFormat("html.page", "klaus-report.html"),
     "github": ReportFormat("github", "klaus-report.md"),
-    "json": ReportFormat("run_json", "klaus-report.json"),
+    "json": ReportFormat("run_json.writer", "klaus-report.json"),
 }

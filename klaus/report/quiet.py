@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 from klaus.core.outcomes import cut
 from klaus.core.results import PASSED, SKIPPED
 from klaus.core.values import to_json, without_empty
-from klaus.report import run_json
 from klaus.report.causes import causes_of
 from klaus.report.escape import plural, visible
+from klaus.report.run_json import writer as run_json
 from klaus.report.shorten import coverage_gaps, shortened
 from klaus.report.text import flow_heading, paint, step_lines, summary
 

@@ -3,8 +3,18 @@
 from __future__ import annotations
 
 from klaus.cli.options import Command, Option, comma_list, whole_number
-from klaus.cli.run_options import BASELINE, HISTORY, JOBS, NETWORK, OUTPUT, REPORTS, SERVICE, VARIABLES, shared_options
-from klaus.cli.running import Interruption, Reporting, show_warnings
+from klaus.cli.running.ending import Interruption, Reporting, show_warnings
+from klaus.cli.running.options import (
+    BASELINE,
+    HISTORY,
+    JOBS,
+    NETWORK,
+    OUTPUT,
+    REPORTS,
+    SERVICE,
+    VARIABLES,
+    shared_options,
+)
 from klaus.flow.project import Project
 
 TYPE_CHECKING = False
@@ -91,8 +101,9 @@ def _fuzz_options(arguments: Arguments) -> FuzzOptions:
 
 
 def _execute(fuzzing: FuzzRun, as_json: bool, console: Console) -> RunResult:
-    from klaus.report import fuzz, run_json
+    from klaus.report import fuzz
     from klaus.report.progress import Progress
+    from klaus.report.run_json import writer as run_json
 
     status = Progress(console.stderr.write)
     if console.stderr.is_terminal:

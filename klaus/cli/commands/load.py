@@ -9,9 +9,9 @@ from klaus.app.load.running import LoadTest
 from klaus.app.load.schedule import MAX_USERS, Schedule
 from klaus.app.load.thresholds import Threshold, refuse_unknown_steps
 from klaus.app.running import PreparedRun
-from klaus.cli import run_options
 from klaus.cli.options import Command, Option, whole_number
-from klaus.cli.running import Interruption, Reporting, show_warnings
+from klaus.cli.running import options as run_options
+from klaus.cli.running.ending import Interruption, Reporting, show_warnings
 from klaus.core.errors import UsageError
 from klaus.core.results import PASSED
 from klaus.flow.project import Project
@@ -108,7 +108,7 @@ def _execute(prepared: PreparedRun, schedule: Schedule, arguments: Arguments, co
 
 def _print_result(result: RunResult, arguments: Arguments, console: Console) -> None:
     if console.wants_json(arguments.json, arguments.text):
-        from klaus.report.run_json import render
+        from klaus.report.run_json.writer import render
 
         console.print_pieces(render(result))
         for warning in result.load["warnings"] if result.load else ():

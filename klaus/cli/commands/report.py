@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 from klaus.app.merging import merge, read_runs, result_files
 from klaus.app.running import InputFiles
 from klaus.cli.options import Command
-from klaus.cli.run_options import MIN_COVERAGE, OUTPUT, QUIET, REPORTS, min_coverage, refuse_together
-from klaus.cli.run_output import RunOutput
-from klaus.cli.running import Reporting
+from klaus.cli.running.ending import Reporting
+from klaus.cli.running.options import MIN_COVERAGE, OUTPUT, QUIET, REPORTS, min_coverage, refuse_together
+from klaus.cli.running.output import RunOutput
 from klaus.flow.project import Project
 
 if TYPE_CHECKING:

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from klaus.app.one_off import SINGLE, OneOff, file_body, form_fields, literal_body, typed_body
 from klaus.app.running import PreparedRun
 from klaus.cli.options import BODY_WITHOUT_OPTION, Command, Option, name_and_value, whole_number
-from klaus.cli.run_options import DETAIL, HISTORY, NETWORK, SERVICE, VARIABLES, refuse_together, shared_options
-from klaus.cli.running import Interruption, exit_code, show_warnings
+from klaus.cli.running.ending import Interruption, exit_code, show_warnings
+from klaus.cli.running.options import DETAIL, HISTORY, NETWORK, SERVICE, VARIABLES, refuse_together, shared_options
 from klaus.core.errors import UsageError
 from klaus.core.results import ERROR, FAILED, PASSED, SKIPPED, Listener
 from klaus.core.values import to_json, without_empty

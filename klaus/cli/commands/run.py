@@ -6,9 +6,9 @@ import time
 
 from klaus.app.running import InputFiles, PreparedRun
 from klaus.cli.options import Command
-from klaus.cli.run_options import OPTIONS, run_options
-from klaus.cli.run_output import RunOutput
-from klaus.cli.running import Interruption, Reporting, show_warnings
+from klaus.cli.running.ending import Interruption, Reporting, show_warnings
+from klaus.cli.running.options import OPTIONS, run_options
+from klaus.cli.running.output import RunOutput
 from klaus.core.clock import iso_time, new_uuid
 from klaus.core.results import RunResult
 from klaus.flow.project import Project
@@ -26,7 +26,7 @@ COMMAND = Command(
 
 def main(arguments: Arguments, console: Console) -> int:
     if arguments.watch:
-        from klaus.cli.watch import watch
+        from klaus.cli.running.watch import watch
 
         return watch(arguments.operands, lambda inputs: run_once(arguments, console, inputs), console)
     return run_once(arguments, console, set())

@@ -9,7 +9,7 @@ from klaus.flow.config import CONFIG
 from klaus.flow.environment import SETTINGS
 from klaus.flow.format.flow import FLOW
 from klaus.flow.format.kinds import ScalarVariable
-from klaus.report.run_json_schema import run_report_schema
+from klaus.report.run_json.schema import run_report_schema
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

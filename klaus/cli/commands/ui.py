@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from klaus.cli.commands import run
 from klaus.cli.options import Command, Option, parse_arguments, whole_number
-from klaus.cli.run_options import run_options
+from klaus.cli.running.options import run_options
 from klaus.core.errors import LoadError
 from klaus.flow.config import load_config
 from klaus.flow.project import Project

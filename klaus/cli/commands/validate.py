@@ -8,7 +8,7 @@ from klaus.app.options import RunOptions
 from klaus.app.validating import validate
 from klaus.cli.main import EXIT_DEFINITION
 from klaus.cli.options import Command, Option, name_and_value
-from klaus.cli.run_options import OUTPUT, refuse_together
+from klaus.cli.running.options import OUTPUT, refuse_together
 from klaus.flow.config import load_config
 from klaus.flow.project import Project
 from klaus.report.validation import as_json, as_text

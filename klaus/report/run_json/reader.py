@@ -8,7 +8,7 @@ from klaus.core.errors import LoadError, Problem
 from klaus.core.results import FlowResult, RunResult, StepResult
 from klaus.core.values import parse_json, to_json
 from klaus.lang.jsonschema.schema import compile_schema
-from klaus.report.run_json_schema import run_report_schema
+from klaus.report.run_json.schema import run_report_schema
 from klaus.yaml.source import read_text
 
 if TYPE_CHECKING:

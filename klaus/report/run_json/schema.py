@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from klaus.core.outcomes import CUT_MARK
 from klaus.core.results import ERROR, FAILED, PASSED, STATUSES
-from klaus.report.run_json import VERSION
+from klaus.report.run_json.writer import VERSION
 from klaus.report.shorten import LIMIT
 
 TYPE_CHECKING = False

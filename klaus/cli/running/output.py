@@ -67,7 +67,7 @@ class RunOutput:
             else:
                 console.stdout.write(quiet_text(result, colour=console.colour, unmasked=self._unmasked))
         elif self._is_json:
-            from klaus.report.run_json import render
+            from klaus.report.run_json.writer import render
 
             console.print_pieces(render(result, unmasked=self._unmasked))
         elif result.load:

@@ -1,11 +1,11 @@
-"""What the commands that run flows share: signals, report files and the exit code."""
+"""How a command that runs flows ends: signals, report files and the exit code."""
 
 from __future__ import annotations
 
 import signal
 from contextlib import suppress
 
-from klaus.cli.run_options import report_choices
+from klaus.cli.running.options import report_choices
 from klaus.core.errors import LoadError, UsageError
 from klaus.core.results import ERROR, FAILED, PASSED
 from klaus.engine.frame import Cancellation

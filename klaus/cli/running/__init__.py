@@ -1,0 +1,1 @@
+"""What the commands that send requests share: their options, their output, and how they end."""
