@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from klaus.core.results import StepResult
-from klaus.core.values import MISSING, Verbatim, encode, is_number, quoted, scalars_in, to_json, to_text
+from klaus.core.values import MISSING, Verbatim, encode, is_number, scalars_in, to_json, to_text
 from klaus.engine.description import LargeBody, describe_hop
 from klaus.lang.selection import LANGUAGES
 from klaus.secrets.masking import MASK, SHORTEST_SECRET, without_secret_parts
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from klaus.core.outcomes import Outcome, StoredOutcome
     from klaus.core.values import Json, JsonObject
     from klaus.core.wire import Response
+    from klaus.secrets.fragments import Fragments
     from klaus.secrets.masking import Secrets
 
 # The keys that klaus itself puts in a result. They stay readable even if a secret is spelt like one.
@@ -53,13 +54,18 @@ def masked_result(
         detail["response"]["body"] = Verbatim(_BODY_MARK)
     exchange = secrets.mask_json(to_json(detail), own_keys=_OWN_KEYS)
     large = secrets.mask_json(body.text, places=places) if type(body) is LargeBody else ""
-    if outcomes and _may_show_a_secret(outcomes, assertions, secrets):
-        assertions = to_json([_masked_outcome(each, secrets, (exchange, large)) for each in outcomes])
+    fragments = None
     if secrets.in_place_only:
+        from klaus.secrets.fragments import Fragments
+
+        fragments = Fragments(secrets.in_place_only, (exchange, large))
+    if outcomes and _may_show_a_secret(outcomes, assertions, secrets):
+        assertions = to_json([_masked_outcome(each, secrets, fragments) for each in outcomes])
+    if fragments:
         for value in scalars_in(list(captured)):
-            if _without_parts(value, secrets, (exchange, large), 1) != value:
+            if fragments.masked(value) != value:
                 secrets.add(value)
-        secrets.in_place_only.clear()
+    secrets.in_place_only.clear()
     text = f'{exchange[:-1]}{"," if detail else ""}"assertions":{assertions}}}'
     result = StepResult(name, status, started_at, duration_ms, text)
     if type(body) is LargeBody:
@@ -103,11 +109,8 @@ def _may_show_a_secret(outcomes: Sequence[Outcome], text: str, secrets: Secrets)
     return False
 
 
-def _masked_outcome(outcome: Outcome, secrets: Secrets, shown: Sequence[str]) -> StoredOutcome:
-    """The fields are masked first, and the message is written from them. Kind and place are klaus's own words.
-
-    `shown` has the masked texts of the exchange.
-    """
+def _masked_outcome(outcome: Outcome, secrets: Secrets, fragments: Fragments | None) -> StoredOutcome:
+    """The fields are masked first, and the message is written from them. Kind and place are klaus's own words."""
 
     def mask(value: Json, names: Sequence[str]) -> Json:
         if value is MISSING:
@@ -115,7 +118,7 @@ def _masked_outcome(outcome: Outcome, secrets: Secrets, shown: Sequence[str]) ->
         # What the flow expects is its author's text, which a very short secret would be part of by chance.
         shortest = SHORTEST_SECRET if value is outcome.expected else 1
         masked = secrets.mask_value(_starred(value, names, secrets))
-        return _without_parts(masked, secrets, shown, shortest) if secrets.in_place_only else masked
+        return fragments.masked(masked, shortest) if fragments else masked
 
     stored = outcome.masked(mask).stored()
     # A path, or the sentence of a check that has no fields, can hold a secret too.
@@ -127,23 +130,6 @@ def _masked_outcome(outcome: Outcome, secrets: Secrets, shown: Sequence[str]) ->
     for difference in stored.get("differences", ()):
         difference["path"] = secrets.mask(difference["path"])
     return stored
-
-
-def _without_parts(value: Json, secrets: Secrets, shown: Sequence[str], shortest: int) -> Json:
-    """XPath and filters make texts that the exchange does not show, such as that of a password's parent element."""
-    if isinstance(value, list):
-        return [_without_parts(item, secrets, shown, shortest) for item in value]
-    if not isinstance(value, str):
-        return value
-    parts = [
-        secret
-        for secret, name in secrets.in_place_only.items()
-        if secret in value and len(secret) >= shortest and not name.startswith(COOKIE_PREFIX)
-    ]
-    if parts and not any(quoted(value)[1:-1] in text for text in shown):
-        for part in sorted(parts, key=len, reverse=True):
-            value = value.replace(part, MASK)
-    return value
 
 
 def _starred(value: Json, names: Sequence[str], secrets: Secrets) -> Json:

@@ -284,6 +284,7 @@ def test_a_capture_is_secret_if_a_flow_that_is_not_selected_sends_it(klaus, serv
         ("<u><name>kim</name><password>q7x</password></u>", "{xpath: 'normalize-space(/u)', contains: kim}"),
         ("<u><name>kim</name><password>q7x</password></u>", "{xpath: //*, includes: x}"),
         ({"name": "kim", "password": "q7x"}, """{path: $.*, via: "join(',')", equals: x}"""),
+        (f"<u>kim{''.join(f'<password>q7x{n}</password>' for n in range(300))}</u>", "{xpath: /u, equals: x}"),
         ({"name": "kim" * 1000, "password": "q7x"}, """{path: $.*, via: "join(',')", equals: x}"""),
     ],
 )
