@@ -42,10 +42,11 @@ else
 endif
 
 # Needs wine and micromamba. Wine's services start first, as they would keep the pipes of the first test open.
+# Wine 8 claims to be Windows 7, but its pipes work like those of later versions. Python believes the claim, and hangs.
 windows: export WINEPREFIX = $(WINDOWS)/prefix
 windows: $(TOOLS) $(WINDOWS)/conda/python.exe
 	@mkdir -p "$(WINEPREFIX)" && cp tests/support/wine-python "$(WINDOWS)/python"
-	@(wineserver --persistent; wine wineboot) >/dev/null 2>&1 </dev/null
+	@(wineserver --persistent; wine wineboot; wine winecfg -v win10) >/dev/null 2>&1 </dev/null
 	trap 'wineserver --kill 2>/dev/null' EXIT; KLAUS_TEST_PYTHON="$(WINDOWS)/python" KLAUS_TEST_WINDOWS=1 \
 		$(BIN)/python -m pytest -q -rfE $(or $(ARGS),-n auto tests/e2e)
 
