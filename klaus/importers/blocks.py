@@ -27,6 +27,8 @@ def plain_block(request: ImportedRequest, flow: ImportedFlow) -> JsonObject:
         raise UntranslatableError("it has no URL")
     if not lower_token(request.method):
         raise UntranslatableError("its method is not a plain word")
+    if request.method != request.method.upper():
+        flow.note(f"its method {request.method} is sent in capitals")
     _lift_authorization(request)
     body = body_fields(request, flow)
     block = {

@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 from urllib.parse import parse_qsl
 
-from klaus.core.values import MISSING, parse_json, to_json
+from klaus.core.values import MISSING, parse_json, to_json, without_empty
 from klaus.core.wire import FORM, MULTIPART, is_json_type
 from klaus.importers.model import PLACEHOLDER, ImportedFlow, UntranslatableError, variables_in, with_filter
 from klaus.importers.requests import ImportedRequest, url_encoded
@@ -130,14 +130,17 @@ def _plain_pairs(pairs: list[tuple[str, Json]]) -> list[tuple[str, Json]]:
     return pairs
 
 
-def graphql_body(request: ImportedRequest, query: str, arguments: str, known_text: Callable[[str], str]) -> None:
+def graphql_body(
+    request: ImportedRequest, query: str, arguments: str, known_text: Callable[[str], str], operation: str = ""
+) -> None:
     """`arguments` is the JSON text of the query's variables. A value with JSON escapes in it must be pasted as text."""
     value = _json_in(arguments) if arguments.strip() else {}
     pastes_escapes = any(re.search(r'["\\]', known_text(each)) for each in PLACEHOLDER.findall(arguments))
     # With GET, a flow's `graphql` goes in the URL, where these tools send a body.
     if isinstance(value, dict) and not pastes_escapes and request.method != "GET":
-        request.graphql = {"query": query, **({"variables": value} if value else {})}
+        request.graphql = {"query": query, **without_empty({"operationName": operation, "variables": value})}
     else:
-        more = f', "variables": {arguments.strip()}' if arguments.strip() else ""
+        more = f', "operationName": {to_json(operation)}' if operation else ""
+        more += f', "variables": {arguments.strip()}' if arguments.strip() else ""
         request.text = f'{{"query": {to_json(query)}{more} }}'
         request.default_header("Content-Type", "application/json")

@@ -14,7 +14,7 @@ from klaus.importers.blocks import request_block
 from klaus.importers.browser import name_for, share_origins, without_browser_headers
 from klaus.importers.fields import object_of, objects, text_of
 from klaus.importers.model import ImportedFlow, ImportedStep, Names, UntranslatableError, placeholder
-from klaus.importers.requests import ImportedRequest, upload
+from klaus.importers.requests import ImportedRequest, refuse_dot_segments, upload
 from klaus.importers.scripts.assertions import json_path
 from klaus.importers.secrets import ExtractedSecrets
 from klaus.importers.variables import klaus_name
@@ -79,6 +79,7 @@ class _Session:
         status, url = text_of(response.get("status")), text_of(source.get("url"))
         if not url.lower().startswith(("http://", "https://")) or status == "101":
             raise UntranslatableError("it is not a plain HTTP request")
+        refuse_dot_segments(url)
         request = ImportedRequest(text_of(source.get("method")) or "GET", self._template(url), self._headers(source))
         self._add_body(request, object_of(source.get("postData")))
         step.request = request_block(without_browser_headers(request, self._flow), self._flow, self._secrets)
@@ -121,6 +122,9 @@ class _Session:
             self._flow.note("its body is not text: decode postData.text from the HAR into that file")
             return
         request.text = self._template(text)
+        has_other_charset = re.search(r'charset=(?!"?utf-?8)', text_of(body.get("mimeType")), re.IGNORECASE)
+        if "\ufffd" in text or "\0" in text or (has_other_charset and not text.isascii()):
+            self._flow.note("its body is sent as UTF-8, which may not be the bytes that were sent")
         if request.header("content-encoding") not in (None, "identity"):
             request.drop_header("content-encoding")
             self._flow.note("its body was compressed, and is sent as the text that was recorded")

@@ -60,6 +60,12 @@ def with_scheme(url: str) -> str:
     return url if not url or _SCHEME.match(url) or url.startswith("{{") else f"http://{url}"
 
 
+def refuse_dot_segments(url: str) -> None:
+    """For a tool that sends them as they are."""
+    if re.search(r"/(?:\.|%2e){1,2}(?:/|\Z)", url.partition("?")[0], re.IGNORECASE):
+        raise UntranslatableError('its tool sends the "." or ".." in its path, where a flow would ask for another path')
+
+
 def file_name(path: str) -> str:
     return re.split(r"[/\\]", path)[-1]
 

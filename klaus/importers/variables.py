@@ -107,7 +107,7 @@ class Variables:
         if any(before.endswith("{{") or "{{" in before.rpartition("}}")[2] for before in pieces[:-1:2]):
             self.flow.note("a variable inside the name of another is sent as text", text[:200])
         pieces[::2] = map(literal, pieces[::2])
-        pieces[1::2] = [self.reference(name.strip()) for name in pieces[1::2]]
+        pieces[1::2] = [self.reference(name) for name in pieces[1::2]]
         # A JSON object can open just before a variable, and "{" + "{{" would read as another placeholder.
         for index in range(1, len(pieces), 2):
             if pieces[index - 1].endswith("{") and pieces[index].startswith("{"):
@@ -123,6 +123,9 @@ class Variables:
             return self._defined(name)
         if name.startswith("$"):
             return self._dynamic(name)
+        if name != name.strip() and name not in self.provided:
+            # To Postman the spaces are part of the name, and it sends an unknown variable as it is written.
+            return literal("{{" + name + "}}")
         return self.undefined(name)
 
     def known_text(self, template: str) -> str:

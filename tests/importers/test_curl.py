@@ -115,6 +115,11 @@ def test_the_value_of_an_unknown_option_never_becomes_a_request(options, urls):
         ("-F 'a=@x,y' h", "several files"),
         ("'h/[1-3]'", "expands"),
         ("-H nonsense h", "without a colon"),
+        ("-X patch h", "in capitals"),
+        ("-H 'X-A: é' h", "Latin-1"),
+        ("h/a/%2e%2e/b", "another path"),
+        ("--path-as-is h/a/../b", "another path"),
+        ("-L -X GET -d a=1 h", "after any redirect"),
     ],
 )
 def test_what_curl_would_send_differently_is_noted(options, reason):

@@ -204,6 +204,10 @@ POSTMAN = [
     auth("basic", username="kim", password="{{password}}"),
     {**auth("digest", username="kim", password="{{password}}"), "path": ["digest"]},
     auth("apikey", key="k", value="{{password}}", **{"in": "query"}),
+    {**auth("apikey", key="k", value="{{password}}", **{"in": "query"}), "query": rows(k="old", a="1")},
+    raw("Hello {{ n }}", "text"),
+    fields("formdata", {"key": "f", "type": "file", "src": "b.json", "fileName": "other.json"}),
+    {"method": "POST", "body": {"mode": "graphql", "graphql": {"query": "query A { a }", "operationName": "A"}}},
     auth("oauth2", accessToken="{{password}}", headerPrefix="Token"),
     auth("oauth2", accessToken="{{empty}}"),
     auth("oauth2", accessToken="{{password}}", addTokenTo="queryParams"),
@@ -276,6 +280,16 @@ HTTP_FILE = [
     "POST URL\nContent-Type: multipart/form-data; boundary=B\n\n"
     '--B\nContent-Disposition: form-data; name="t"\n\none\ntwo\n'
     '--B\nContent-Disposition: form-data; name="f"; filename="x.txt"\nContent-Type: text/plain\n\n< ./a.txt\n--B--',
+    "POST URL\nContent-Type: multipart/form-data; boundary=B\n\n"
+    '--B\nContent-Disposition: form-data; name="t"\n\n a\n\n--B--',
+    "POST URL\nContent-Type: text/plain\n\n  one\ntwo  ",
+    "POST URL\nContent-Type: text/plain\n\n\\{\\{user\\}\\} {{ user }}",
+    'POST URL\nContent-Type: application/json\n\n{\n/*\n"b": 2,\n*/\n"a": 1}',
+    'POST URL\nContent-Type: application/json\n\nquery\n{ a }\n\n{"b": 1}',
+    "GET URL/a\nDELETE URL/b",
+    'POST URL/a\nContent-Type: application/json\n\n{"a": 1}\n\nDELETE URL/b',
+    "GET URL\n\n/*\nDELETE URL/off\n*/",
+    "@host = URL\nGET /a",
     "GET URL/moved302",
     "DELETE URL/moved303",
     "# @no-redirect\nGET URL/moved302",

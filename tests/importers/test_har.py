@@ -2,6 +2,7 @@ import base64
 import gzip
 import json
 
+import pytest
 from support.importing import Imported
 
 
@@ -56,6 +57,20 @@ def test_entries_are_sent_in_the_order_in_which_they_started():
 def posted(content, headers=None):
     data = {"mimeType": "application/json", "encoding": "base64", "text": base64.b64encode(content).decode()}
     return Imported(archive(entry("http://h/", headers=headers, method="POST", postData=data)))
+
+
+@pytest.mark.parametrize(
+    ("fields", "reason"),
+    [
+        ({"url": "http://h/a/../b"}, "another path"),
+        ({"method": "patch"}, "in capitals"),
+        ({"postData": {"mimeType": "image/png", "text": "\ufffdPNG"}}, "as UTF-8"),
+        ({"postData": {"mimeType": "text/plain; charset=iso-8859-1", "text": "é"}}, "as UTF-8"),
+    ],
+)
+def test_what_would_be_sent_differently_is_noted(fields, reason):
+    result = Imported(archive(entry(**{"url": "http://h/", "method": "POST", **fields})))
+    assert [reason in note.reason for note in result.notes] == [True]
 
 
 def test_an_encoded_body_is_decoded_or_noted():

@@ -77,6 +77,23 @@ def test_urls_in_the_dialect_of_rest_client(text, url):
     assert Imported(text).request["url"] == url
 
 
+def test_a_request_without_a_separator_keeps_the_comments_above_it():
+    result = Imported("GET http://h/a\n\n?? status == 200\n\n# @name second\n# @no-redirect\nDELETE http://h/b")
+    assert [(step["name"], step["request"].get("followRedirects")) for step in result.steps] == [
+        ("GET /a", None),
+        ("second", False),
+    ]
+
+
+def test_the_requests_in_a_batch_stay_in_its_body():
+    result = Imported("POST http://h/\nContent-Type: multipart/mixed; boundary=B\n\n--B\n\nDELETE /a HTTP/1.1\n--B--")
+    assert result.request["body"] == "--B\r\n\r\nDELETE /a HTTP/1.1\r\n--B--"
+
+
+def test_a_block_comment_hides_the_requests_in_it():
+    assert Imported("GET http://h/a\n\n/*\n###\nDELETE http://h/b\n*/").request["method"] == "GET"
+
+
 def test_aws_takes_its_region_and_service_from_the_host():
     text = "GET https://id.execute-api.eu-west-1.amazonaws.com/a\nAuthorization: AWS {{id}} {{$processEnv KEY}}"
     expected = {"accessKey": "{{id}}", "secretKey": "{{env.KEY}}", "region": "eu-west-1", "service": "execute-api"}
@@ -91,6 +108,10 @@ def test_aws_takes_its_region_and_service_from_the_host():
         ("Authorization: Basic {{$processEnv PAIR}}", "| base64"),
         ("Authorization: oauth2 client_credentials", "works out"),
         ("Authorization: AWS key secret", "no region"),
+        ("{{name}}: 1", "variable or an illegal character in its name"),
+        ("X-A: {{n + 1}}", "is code"),
+        ("Content-Type: text/markdown\n\n# Title\ntext", "look like comments"),
+        ("Content-Type: multipart/form-data; boundary=B\n\n--B\nContent-Disposition: name=a\nX-A: 1\n\nb", "headers"),
     ],
 )
 def test_what_an_editor_would_send_differently_is_noted(rest, reason):

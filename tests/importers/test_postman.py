@@ -216,6 +216,17 @@ def test_a_path_that_a_flow_would_shorten_is_left_out(url):
     assert (result.steps, "another path" in result.notes[0].reason) == ([], True)
 
 
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"behaviour": {"maxRedirects": 0}},
+        {"auth": {"type": "oauth2", "oauth2": rows(accessToken="{{token}}", tokenType="mac")}},
+    ],
+)
+def test_a_setting_that_keeps_postman_from_sending_something_is_noted(fields):
+    assert len(Imported(collection(item("a", "http://h/", **fields))).notes) == 1
+
+
 def test_a_request_may_take_as_long_as_in_postman():
     assert Imported(collection(item("a", "h"))).flow["defaults"]["timeoutMs"] == 3_600_000
 

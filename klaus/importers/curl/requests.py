@@ -15,6 +15,7 @@ from klaus.importers.requests import (
     aws_auth,
     basic_auth,
     file_name,
+    refuse_dot_segments,
     upload,
     url_encoded,
     with_scheme,
@@ -38,6 +39,8 @@ def translate_request(url: str, file: str | None, options: Options, flow: Import
         raise UntranslatableError("--next and --config are not translated")
     if "globoff" not in given and re.search(r"\[\w+-\w+(?::\d+)?\]|\{[^{}]*\}", PLACEHOLDER.sub("", url)):
         flow.note("curl expands [ranges] and {lists} in a URL, where the flow sends them as they are")
+    # curl resolves plain dots itself, as a flow does.
+    refuse_dot_segments(url if "path-as-is" in given else re.sub(r"/\.\.?(?=[/?]|\Z)", "", url))
     request = ImportedRequest("GET", with_scheme(url))
     for name, value in options:
         _apply(request, name, value, flow)
@@ -49,7 +52,10 @@ def translate_request(url: str, file: str | None, options: Options, flow: Import
     if "head" in given:
         request.method = "HEAD"
     request.method = given.get("request") or request.method
-    if "followRedirects" in request.options and given.get("request", "GET") not in ("GET", "HEAD"):
+    if not all(value.isascii() for _, value in request.headers):
+        flow.note("curl sends the letters of a header that are not ASCII as UTF-8, where a flow can only send Latin-1")
+    is_plain = request.method in ("GET", "HEAD") and not request.text
+    if "followRedirects" in request.options and "request" in given and not is_plain:
         reason = "curl keeps the method of --request after any redirect, where the flow follows as a browser does"
         flow.note(reason, place="redirects")
     return request

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from klaus.core.values import encode
-from klaus.core.wire import FORM, MULTIPART
+from klaus.core.wire import FORM, MULTIPART, is_json_type
 from klaus.importers.bodies import graphql_body
 from klaus.importers.http_file.syntax import Block
 from klaus.importers.http_file.variables import FileVariables
@@ -23,6 +23,7 @@ _PAIR = re.compile(r"(basic|digest) +((?:\{\{[^{}]*\}\}|[^ :{])+)(?::| +)(.*)", 
 _AWS = re.compile(r"aws +(\S+) +(\S+)((?: +(?:token|region|service): *\S+)*)", re.IGNORECASE)
 # httpYac gets the credentials for these by itself.
 _FETCHED_BY_THE_TOOL = re.compile(r"(?:oauth2|openid|cognito|ntlm|negotiate)(?: |$)", re.IGNORECASE)
+_GRAPHQL = re.compile(r"\s*(?:query|mutation)\b[^{=]*\{")
 _OPTIONS = {"no-redirect": "followRedirects", "no-cookie-jar": "cookies"}
 _DESCRIPTIVE_TAGS = ("name", "title", "description", "no-log")
 _MAX_NESTING = 20
@@ -40,6 +41,9 @@ def translate_request(block: Block, variables: FileVariables) -> ImportedRequest
     if request.url.startswith("/") and (host := request.header("host")):
         request.url = ("https://" if host.endswith((":443", ":8443")) else "") + host + request.url
         request.drop_header("host")
+    elif request.url.startswith("/"):
+        # httpYac puts the variable `host` before a path.
+        request.url = variables.reference("host") + request.url
     request.url = variables.absolute(request.url)
     request.default_header("Accept", "*/*")
     request.default_header("Accept-Encoding", "gzip, deflate")
@@ -105,11 +109,15 @@ def _as_header(template: str, variables: Variables) -> str:
 
 def _add_body(request: ImportedRequest, block: Block, variables: Variables) -> None:
     boundary = re.search(r'boundary="?([^";]+)', request.header("content-type") or "")
-    if block.method == "GRAPHQL" or (request.header("x-request-type") or "").lower() == "graphql":
+    if _is_graphql(request, block):
         request.drop_header("x-request-type")
         query, arguments = re.split(r'\n\s*\n(?=\{\s*["}])|\Z', block.body, maxsplit=1)
         graphql_body(request, _text(query, variables), _text(arguments, variables), variables.known_text)
-    elif file := _file(block.body, variables):
+        return
+    if block.body_comments and request.media_type != FORM and not is_json_type(request.media_type):
+        reason = "lines of its body that look like comments are left out, as in REST Client; httpYac may send them"
+        variables.flow.note(reason, place=f"line {block.body_comments[0].number}")
+    if file := _file(block.body, variables):
         request.file = file
         request.unwanted_headers.append("Content-Type")
     elif boundary and request.media_type == MULTIPART:
@@ -125,6 +133,13 @@ def _add_body(request: ImportedRequest, block: Block, variables: Variables) -> N
             request.text += "\n"
 
 
+def _is_graphql(request: ImportedRequest, block: Block) -> bool:
+    """JetBrains has a method for it and REST Client a header, and httpYac goes by the body."""
+    if block.method == "GRAPHQL" or (request.header("x-request-type") or "").lower() == "graphql":
+        return True
+    return request.media_type in ("", "application/json") and bool(_GRAPHQL.match(block.body))
+
+
 def _text(text: str, variables: Variables) -> str:
     if _FILE_LINE.search(text):
         raise UntranslatableError("its body joins a file with other text")
@@ -132,7 +147,7 @@ def _text(text: str, variables: Variables) -> str:
 
 
 def _file(text: str, variables: Variables) -> str | None:
-    line = _FILE_LINE.fullmatch(text)
+    line = _FILE_LINE.fullmatch(text.strip())
     if not line:
         return None
     if line[1]:
@@ -150,13 +165,15 @@ def _form(body: str, variables: Variables) -> str:
 
 
 def _part(text: str, variables: Variables) -> tuple[str, Json]:
-    head, _, content = text.strip().partition("\n\n")
+    head, _, content = text.lstrip().removesuffix("\n").partition("\n\n")
     name, filename, media_type = (
         re.search(pattern, head, re.IGNORECASE)
         for pattern in (r'\bname="?([^";\n]+)', r'filename="?([^";\n]+)', r"content-type: *(.+)")
     )
     if not name:
         raise UntranslatableError("a part of its body has no name")
+    if re.search(r"^(?!content-(?:type|disposition):)[\w-]+:", head, re.IGNORECASE | re.MULTILINE):
+        variables.flow.note(f'the part "{name[1]}" is sent without headers other than its name and type')
     given = {"filename": filename, "contentType": media_type}
     details = {key: variables.template(match[1]) for key, match in given.items() if match}
     if file := _file(content, variables):

@@ -11,10 +11,12 @@ REQUEST_LINE = re.compile(
     rf"(?:(?P<method>[A-Z]{{3,12}}|(?i:{_METHODS}))[ \t]+(?=[\w\[-]*[:./]|\{{\{{|localhost)|(?=https?://|\{{\{{[^{{}}]+\}}\}}))"
     r"(?P<url>\S.*)"
 )
+_NEXT_REQUEST = re.compile(rf"(?:{_METHODS}) +(?:https?://|\{{\{{|/)")
+_HOLDS_REQUESTS = re.compile(r"multipart/|(?:application|message)/http\b", re.IGNORECASE)
 _VERSION = re.compile(r"\sHTTP/[0-9.]+(?: \(Prior Knowledge\))?$")
 _VARIABLE = re.compile(r"@([^\s=:]+)\s*:?=\s*(.*)")
 _TAG = re.compile(r"(?:#+|//+)\s*@([\w-]+)[\s=]*(.*)")
-_HEADER = re.compile(r"([\w!#$%&'*+.^`|~-]+)\s*:\s*(.*)")
+_HEADER = re.compile(r"((?:[\w!#$%&'*+.^`|~-]|\{\{[^{}]+\}\})+)\s*:\s*(.*)")
 _AFTER_THE_BODY = re.compile(r">\s*\{%|>>!? |<> |> \S+\.js$|\?\? |\{\{(?:[@+]\w*)?$|HTTP/[0-9.]+ [0-9]{3}")
 
 
@@ -25,7 +27,7 @@ class Line(NamedTuple):
 
 @dataclass
 class Block:
-    """What stands between two `###` lines. Without a `url` it only has variables and comments."""
+    """A request with what stands around it. Without a `url` it only has variables and comments."""
 
     title: str
     line: int
@@ -38,6 +40,8 @@ class Block:
     url: str = ""
     headers: list[tuple[str, str]] = field(default_factory=list)
     body: str = ""
+    body_comments: list[Line] = field(default_factory=list)
+    """Left out of `body`."""
     before: list[Line] = field(default_factory=list)
     """JetBrains scripts, as are those `after`."""
     after: list[Line] = field(default_factory=list)
@@ -48,14 +52,30 @@ class Block:
 
 def parse_http_file(text: str) -> list[Block]:
     sections: list[tuple[Block, list[Line]]] = [(Block("", 1), [])]
-    for number, line in enumerate(text.split("\n"), 1):
+    for number, line in enumerate(_without_block_comments(text.split("\n")), 1):
         if line.lstrip().startswith("###"):
             sections.append((Block(line.strip("# \t"), number), []))
         else:
             sections[-1][1].append(Line(number, line))
+    blocks = []
     for block, lines in sections:
-        _Reader(block, lines).read()
-    return [block for block, _ in sections]
+        lines.reverse()
+        blocks.append(_Reader(block, lines).read())
+        while lines:
+            blocks.append(_Reader(Block("", lines[-1].number), lines).read())
+    return blocks
+
+
+def _without_block_comments(lines: list[str]) -> list[str]:
+    """httpYac's, which may hold whole requests. Their lines become empty comments, to keep the numbering."""
+    start = None
+    for index, line in enumerate(lines):
+        if start is None and line.strip() == "/*":
+            start = index
+        elif start is not None and line.strip() == "*/":
+            lines[start : index + 1] = ["//"] * (index + 1 - start)
+            start = None
+    return lines
 
 
 def _is_comment(text: str) -> bool:
@@ -63,17 +83,26 @@ def _is_comment(text: str) -> bool:
 
 
 class _Reader:
+    """Takes lines from the end of the list. httpYac needs no `###` before a request, so some may be left."""
+
     def __init__(self, block: Block, lines: list[Line]) -> None:
         self._block = block
-        self._lines = lines[::-1]
+        self._lines = lines
 
-    def read(self) -> None:
+    def read(self) -> Block:
         while self._lines and not self._block.url:
             self._read_preamble(self._lines.pop())
         self._read_headers()
         self._read_body()
-        while self._lines:
-            self._read_other(self._lines.pop())
+        comments: list[Line] = []
+        while self._lines and not _NEXT_REQUEST.match(self._lines[-1].text):
+            line = self._lines.pop()
+            if _is_comment(line.text):
+                comments.append(line)
+            self._read_other(line)
+        if self._lines:
+            self._lines += reversed(comments)
+        return self._block
 
     def _read_preamble(self, line: Line) -> None:
         text = line.text.strip()
@@ -109,12 +138,18 @@ class _Reader:
 
     def _read_body(self) -> None:
         lines: list[Line] = []
+        types = (value for name, value in self._block.headers if name.lower() == "content-type")
+        is_batch = any(map(_HOLDS_REQUESTS.match, types))
         while self._lines and not _AFTER_THE_BODY.match(self._lines[-1].text.strip()):
+            if not is_batch and _NEXT_REQUEST.match(self._lines[-1].text):
+                break
             lines.append(self._lines.pop())
         # Comments and variables at the end are about the next request.
         while lines and (not (last := lines[-1].text.strip()) or _is_comment(last) or _VARIABLE.fullmatch(last)):
             self._lines.append(lines.pop())
-        self._block.body = "\n".join(line.text for line in lines if not _is_comment(line.text)).strip()
+        self._block.body_comments = [line for line in lines if _is_comment(line.text)]
+        body = "\n".join(line.text for line in lines if not _is_comment(line.text))
+        self._block.body = re.sub(r"\A\s*\n", "", body)
 
     def _read_other(self, line: Line) -> None:
         text = line.text.strip()

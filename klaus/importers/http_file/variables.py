@@ -12,6 +12,7 @@ from klaus.importers.requests import url_encoded
 from klaus.importers.secrets import ExtractedSecrets
 from klaus.importers.variables import Assignment, Surroundings, Variables, klaus_name
 from klaus.lang.jsonpath.path import compile_path
+from klaus.lang.template import literal
 
 if TYPE_CHECKING:
     from klaus.core.values import Json
@@ -34,7 +35,15 @@ class FileVariables(Variables):
             else:
                 self.definitions[name] = text
 
+    def template(self, text: str) -> str:
+        """httpYac sends `\\{\\{name\\}\\}` as `{{name}}`."""
+        pieces = re.split(r"\\\{\\\{([^{}]*)\\\}\\\}", text)
+        pieces[::2] = map(super().template, pieces[::2])
+        pieces[1::2] = [literal("{{" + name + "}}") for name in pieces[1::2]]
+        return "".join(pieces)
+
     def reference(self, name: str) -> str:
+        name = name.strip()
         if name.startswith("%"):
             return url_encoded(self.reference(name[1:]), space="%20")
         if name in self.definitions and name in self.provided and name not in self.assignments:
@@ -46,7 +55,7 @@ class FileVariables(Variables):
         request, _, rest = name.partition(".")
         if request in self.named_steps and rest:
             return self._from_response(self.named_steps[request], request, rest)
-        if re.search(r"\.(?:response|request)\.|[()]", name):
+        if re.search(r"\.(?:response|request)\.|[()+*?]", name):
             self.flow.note(
                 f"{placeholder(name)} is code, or reads a request that comes later; a variable stands for it"
             )

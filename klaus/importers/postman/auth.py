@@ -58,7 +58,9 @@ def _add_bearer(request: ImportedRequest, token: str, variables: Variables) -> N
 
 def _add_key(request: ImportedRequest, name: str, value: str, *, in_query: bool) -> None:
     if name and in_query:
-        request.url = add_query(request.url, f"{name}={url_encoded(value, space='%20')}")
+        address, _, query = request.url.partition("#")[0].partition("?")
+        others = "&".join(pair for pair in query.split("&") if pair.partition("=")[0] != name)
+        request.url = add_query(add_query(address, others), f"{name}={url_encoded(value, space='%20')}")
     elif name:
         request.drop_header(name)
         request.headers.append((name, value))
@@ -74,6 +76,8 @@ def _add_signature(request: ImportedRequest, settings: _Settings) -> None:
 
 def _add_stored_token(request: ImportedRequest, settings: _Settings) -> None:
     token, prefix = settings.template("accessToken"), settings.template("headerPrefix", "Bearer").strip()
+    if settings.text("tokenType").lower() not in ("", "bearer"):
+        settings.variables.flow.note("Postman sends no OAuth 2 token of a type other than Bearer, but the flow does")
     if settings.text("addTokenTo") == "queryParams":
         _add_key(request, "access_token", settings.variables.secrets.hide("access_token", token), in_query=True)
     elif prefix == "Bearer":

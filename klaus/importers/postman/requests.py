@@ -10,7 +10,7 @@ from klaus.importers.bodies import graphql_body
 from klaus.importers.fields import enabled, object_of, objects, text_of
 from klaus.importers.model import PLACEHOLDER, UntranslatableError, with_filter
 from klaus.importers.postman.auth import add_auth
-from klaus.importers.requests import ImportedRequest, upload
+from klaus.importers.requests import ImportedRequest, refuse_dot_segments, upload
 from klaus.importers.variables import Variables
 from klaus.lang.template import literal
 
@@ -41,8 +41,7 @@ def translate_request(source: JsonObject, auth: Json, behaviour: JsonObject, var
     url = _url_text(source.get("url")).lstrip()
     method = text_of(source.get("method")).upper() or "GET"
     request = ImportedRequest(method, _with_last_spaces(variables.absolute(variables.template(url)), variables))
-    if re.search(r"/(?:\.|%2e){1,2}(?:/|\Z)", variables.known_text(request.url).partition("?")[0], re.IGNORECASE):
-        raise UntranslatableError('Postman sends the "." or ".." in its path, where a flow would ask for another path')
+    refuse_dot_segments(variables.known_text(request.url))
     request.unwanted_headers = [name for name, off in object_of(behaviour.get("disabledSystemHeaders")).items() if off]
     request.headers = [(name, variables.template(value)) for name, value in _headers(source.get("header")) if name]
     request.sends_empty_token = variables.known_text(request.header("authorization") or "").strip() == "Bearer"
@@ -134,8 +133,9 @@ def _add_body(request: ImportedRequest, body: JsonObject, variables: Variables) 
             (text_of(row.get("key")), part) for row in enabled(content) for part in _parts(row, variables)
         ]
     elif mode == "graphql" and isinstance(content, dict):
-        query, arguments = (variables.template(text_of(content.get(part))) for part in ("query", "variables"))
-        graphql_body(request, query, arguments, variables.known_text)
+        parts = ("query", "variables", "operationName")
+        query, arguments, operation = (variables.template(text_of(content.get(part))) for part in parts)
+        graphql_body(request, query, arguments, variables.known_text, operation)
     elif mode == "file":
         request.file = upload(variables.flow, text_of(object_of(content).get("src")))
     else:
@@ -162,6 +162,8 @@ def _parts(row: JsonObject, variables: Variables) -> list[Json]:
     if row.get("type") != "file":
         value = variables.template(text_of(row.get("value")))
         return [{"value": value, **typed} if typed else value]
+    if row.get("fileName"):
+        typed["filename"] = literal(text_of(row["fileName"]))
     paths = row["src"] if isinstance(row.get("src"), list) else [row.get("src")]
     return [{"file": upload(variables.flow, text_of(path)), **typed} for path in paths or [""]]
 
@@ -174,5 +176,5 @@ def _add_settings(request: ImportedRequest, behaviour: JsonObject, variables: Va
     for name, value in behaviour.items():
         if name == "strictSSL" and not value:
             variables.flow.note("certificates are verified unless you pass --insecure", place="the setting strictSSL")
-        elif value and name not in (*_TRANSLATED_SETTINGS, "strictSSL"):
+        elif (value or name == "maxRedirects") and name not in (*_TRANSLATED_SETTINGS, "strictSSL"):
             variables.flow.note("it is not translated", place=f"the setting {name}")
