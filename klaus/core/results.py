@@ -10,7 +10,7 @@ from klaus.core.wire import is_websocket
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
+    from collections.abc import Callable, Iterable, Sequence
     from typing import TypedDict
 
     from klaus.core.outcomes import StoredOutcome
@@ -181,6 +181,8 @@ class RunResult:
         self.is_replay = False
         self.label: str | None = None
         self.environments: list[str] = []
+        # For a flow's file, the attributes of its NetworkSettings, masked.
+        self.network_of: Callable[[str], JsonObject] = lambda file: {}
         self.shard = (1, 1)
         # Of a shard: a checksum of the flows and rows that it was cut from, and the coverage demanded of them all.
         self.suite = ""
