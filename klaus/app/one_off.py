@@ -15,6 +15,7 @@ from klaus.engine.frame import Cancellation
 from klaus.flow.environment import environment_names
 from klaus.flow.format.request import DEFAULT_TIMEOUT_MS
 from klaus.flow.loading import Loader
+from klaus.lang.template import LITERAL_BRACES
 from klaus.net.http.multipart import guess_type
 from klaus.yaml.document import parse_document
 
@@ -47,7 +48,7 @@ class OneOff:
             return f"http://{url}"
         if "://" not in url and not url.startswith(("/", "{{")):
             raise UsageError("the URL must start with http:// or https://, or with / to follow baseUrl")
-        # An address that was typed in full gets no environment unasked, whose credentials could then go astray.
+        # A full address gets no environment by default, or that environment's credentials could go to another host.
         if not url.startswith(("/", "{{")):
             return url
         known = environment_names(project)
@@ -113,7 +114,7 @@ def typed_body(text: str) -> tuple[JsonObject, str | None]:
 
 
 def file_body(file: str) -> tuple[JsonObject, str | None]:
-    """The same for a file, which is sent byte for byte."""
+    """The request's fields and the media type for a file, which is sent byte for byte."""
     with open(file, "rb") as stream:
         fields, media_type = literal_body(stream.read(_LONGEST_TEXT_BYTES + 1), _LONGEST_TEXT_BYTES)
     return fields or {"bodyFile": file}, media_type or guess_type(file)
@@ -127,7 +128,7 @@ def literal_body(data: bytes, most_bytes: int) -> tuple[JsonObject, str | None]:
         return {}, None
     if len(data) > most_bytes:
         return {}, None
-    return {"body": text.replace("{{", "{{ '{{' }}")}, typed_body(text)[1]
+    return {"body": text.replace("{{", LITERAL_BRACES)}, typed_body(text)[1]
 
 
 def form_fields(pairs: Sequence[tuple[str, str]]) -> JsonObject:

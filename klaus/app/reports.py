@@ -12,6 +12,7 @@ from klaus.core.errors import LoadError, UsageError, did_you_mean
 from klaus.core.files import is_inside, write_atomically
 from klaus.core.results import ERROR, RunResult
 from klaus.core.values import encode
+from klaus.flow.project import YAML_SUFFIXES
 from klaus.report.formats import REPORT_FORMATS
 from klaus.store.home import history_folder
 
@@ -122,4 +123,4 @@ def _is_own_input(file: str) -> bool:
         or ".git" in os.path.realpath(file).split(os.sep)
     ):
         return True
-    return file.endswith((".yaml", ".yml")) and os.path.isfile(file)
+    return file.endswith(YAML_SUFFIXES) and os.path.isfile(file)

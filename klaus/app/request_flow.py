@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, quote
 from klaus.app.scaffold import Scaffold
 from klaus.core.errors import UsageError
 from klaus.core.values import parse_json, to_text
-from klaus.core.wire import FORM
+from klaus.core.wire import FORM, bare_type
 from klaus.importers.secrets import ExtractedSecrets
 from klaus.yaml.writer import dump_yaml
 
@@ -55,7 +55,7 @@ def _structured(request: JsonObject) -> JsonObject:
     if not isinstance(body, str) or not isinstance(headers, dict):
         return request
     name = next((name for name in headers if name.lower() == "content-type"), "")
-    media_type = str(headers.get(name)).partition(";")[0].strip().lower()
+    media_type = bare_type(str(headers.get(name)))
     fields: JsonObject = {}
     with suppress(ValueError):
         if media_type == FORM:

@@ -1,4 +1,4 @@
-"""What the project's other flows make of a flow's captures, so that masking does not depend on which flows run."""
+"""Finds the captures that other flows send as credentials, so that masking does not depend on which flows run."""
 
 from __future__ import annotations
 
@@ -39,7 +39,10 @@ def secrets_of_dependants(flows: Iterable[Flow], project: Project) -> dict[Flow,
 
 
 def _flows_naming(files: set[str], project: Project) -> list[Flow]:
-    """Directly or through others. Only a file that spells one of the names is parsed, and a broken one is left out."""
+    """The flows that need or include one of the files, directly or through others.
+
+    Only a file whose text has one of the names is parsed, and a broken one is left out.
+    """
     loader, flows, texts = Loader(project), [], {}
     with suppress(LoadError):
         for file in yaml_files(os.path.relpath(project.root)):

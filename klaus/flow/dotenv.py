@@ -34,15 +34,25 @@ def read_dotenv(file: str, process: Mapping[str, str]) -> dict[str, str]:
 
 def with_variable(text: str, file: str, name: str, value: str) -> str:
     """The text of a `.env` file in which one variable is set, and all else is as it was."""
-    ending = "\r\n" if "\r\n" in text else "\n"
+    ending = line_ending(text)
     text = normalise(text)
     spans = [(start, start + len(typed)) for each, typed, start in _entries(text, file) if each == name]
     if spans:
         start, end = spans[-1]
         text = text[:start] + _typed(value) + text[end:]
     else:
-        text += ("\n" if text and not text.endswith("\n") else "") + f"{name}={_typed(value)}\n"
+        text = with_lines(text, f"{name}={_typed(value)}\n")
     return text.replace("\n", ending)
+
+
+def line_ending(text: str) -> str:
+    return "\r\n" if "\r\n" in text else "\n"
+
+
+def with_lines(text: str, lines: str) -> str:
+    """Adds lines at the end of a file's text, with the line ends that it uses."""
+    opening = "\n" if text and not text.endswith("\n") else ""
+    return text + (opening + lines).replace("\n", line_ending(text))
 
 
 def _entries(text: str, file: str) -> Iterator[tuple[str, str, int]]:

@@ -11,7 +11,7 @@ from klaus.flow.format.kinds import Constant, File, Flag, ScalarVariable, Text
 from klaus.flow.format.shapes import Either, Field, ListOf, MapOf, Mapping, needs
 from klaus.flow.project import ENVIRONMENTS, YAML_SUFFIXES
 from klaus.flow.selection import reached_flows
-from klaus.lang.template import Dynamic, compile_template, dynamic_dict, templates_in
+from klaus.lang.template import Dynamic, compile_template, dynamic_dict
 from klaus.yaml.document import read_document
 
 TYPE_CHECKING = False
@@ -140,23 +140,12 @@ class Environment:
         # Apart from the settings, which are filled in before the run: these may name captures.
         self.defaults: Fields = {}
         self.references = References()
-        # By key of `$tls`. A replay, or a flag, may make the file unnecessary.
+        # The files of `$tls` that are missing, by key. That is no error yet: a replay or a flag may do without them.
         self.absent: dict[str, Problem] = {}
 
     @property
     def protected(self) -> bool:
         return bool(self.settings.get("$protected"))
-
-    @property
-    def from_process(self) -> set[str]:
-        """The variables whose value holds an {{env.X}}."""
-        return {
-            name
-            for name, value in self.variables.items()
-            for template in templates_in(value)
-            for placeholder in template.placeholders
-            if any(each.name.startswith("env.") for each in placeholder.references())
-        }
 
 
 def find_environment(name: str, project: Project) -> str:
@@ -175,7 +164,7 @@ def find_environment(name: str, project: Project) -> str:
 
 
 def environment_names(project: Project) -> list[str]:
-    """Those that can be found from the working folder."""
+    """The environments that can be found from the working folder."""
     folders = [os.path.join(folder, ENVIRONMENTS) for folder in project.search_folders]
     files = [file for folder in folders if os.path.isdir(folder) for file in os.listdir(folder)]
     return sorted({file.rpartition(".")[0] for file in files if file.endswith(YAML_SUFFIXES) and file[0] != "."})
@@ -210,7 +199,7 @@ def load_environment(file: str, project: Project, name: str = "") -> Environment
 
 
 def _usable_variables(entries: EnvironmentFile, context: FileContext) -> JsonObject:
-    """Reports the others. A setting without its `$` is among them, since it would guard nothing."""
+    """Reports and leaves out a variable with no value, and a setting that lacks its `$` and so would do nothing."""
     variables = {}
     for name, value in entries.variables.items():
         is_guard = name.lower() == "protected" and "$protected" not in entries.settings

@@ -27,7 +27,7 @@ def select_flows(flows: Sequence[Flow], tags: Sequence[str], exclude_tags: Seque
 
 
 def reached_flows(flow: Flow) -> dict[Flow, Path]:
-    """Those that it needs, includes or uses, at any depth, each with the place in `flow` that leads there."""
+    """The flows that it needs, includes or uses, at any depth, each with the place in `flow` that leads there."""
     reached: dict[Flow, Path] = {}
     for first, path in _links(flow):
         pending = [first]

@@ -46,13 +46,13 @@ def names_in(templates: Iterable[Template]) -> set[str]:
 
 
 def used_names(flow: Flow) -> set[str]:
-    """With those of the flows that it includes or uses."""
+    """The names in its templates, and in those of the flows that it includes or uses."""
     parts = {part for step in flow.own_steps() if (part := step.included or step.used)}
     return names_in(template for template, _ in flow.templates).union(*map(used_names, parts))
 
 
 def needed_flows(flow: Flow) -> list[Flow]:
-    """With those that they need."""
+    """The flows that it needs, directly or through others."""
     flows = list(flow.needs)
     for needed in flows:
         flows += [further for further in needed.needs if further not in flows]
@@ -65,7 +65,7 @@ def needed_captures(flow: Flow) -> dict[str, Flow]:
 
 
 def defined_names(flow: Flow) -> set[str]:
-    """Those that hold for all of its steps. Whether a capture comes before its use is left to the run."""
+    """The names that all of its steps can use. Whether a capture comes before its use is left to the run."""
     return {*flow.vars, *flow.capture_names(), *needed_captures(flow)}
 
 
@@ -119,7 +119,7 @@ def _requests(flow: Flow, layers: list[Fields], names: set[str]) -> Iterator[tup
 
 
 def _open_uses(flow: Flow, from_outside: set[str]) -> list[Use]:
-    """The uses that the flow itself does not provide for: of its own, the first of each variable."""
+    """The first use of each variable that the flow does not define, and the same for the flows inside it."""
     steps = flow.own_steps()
     local = {step.path: names for step in steps if (names := _local_names(step))}
     defined = defined_names(flow)

@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 from klaus.core.values import to_json, to_wire_text
+from klaus.report.shorten import first_few
 from klaus.report.verdict import failed_steps
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 # Failures of one kind that differ in more ways than this differ in their data, and so count as one cause.
 MOST_VARIANTS = 3
 _COMPARED_CHARACTERS = 1000
+_MOST_NUMBERS = 60
 _ORIGIN_AND_PATH = re.compile(r"((?:\w+://)?[^/?]*)([^?]*)")
 # Ids, times and counts differ from one failure to the next whatever the cause.
 _WORD_WITH_A_DIGIT = re.compile(r"\b[A-Za-z_-]*\d[\w-]*")
@@ -70,7 +72,7 @@ def signature(detail: Detail) -> tuple[str, str]:
     if not failed:
         error = detail.get("error", "")
         return _without_particulars(error, url), _without_path(error, url)
-    # A check with no subject, such as the contract's, is told by its sentence.
+    # A check with no subject, such as the contract's, is identified by its message.
     checks = {f"{each['kind']} {each.get('subject') or _without_particulars(each['message'], url)}" for each in failed}
     values = [[each.get("expected"), each.get("actual")] for each in failed]
     return ", ".join(sorted(checks)), to_json(values)[:_COMPARED_CHARACTERS]
@@ -102,13 +104,9 @@ def _places(failures: list[Failure]) -> Iterator[tuple[str, int]]:
         for listed, same in by_rows.items():
             noun = "row" if listed.isdigit() else "rows"
             suffix = f" ({noun} {listed})" if listed else ""
-            yield f"{file}:{_first_few(same)}{suffix}", sum(len(lines[line]) for line in same)
+            yield f"{file}:{first_few(same, _MOST_NUMBERS, ',')}{suffix}", sum(len(lines[line]) for line in same)
 
 
 def _ranges(numbers: list[int]) -> str:
     runs = ([number for _, number in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]))
-    return _first_few([f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs])
-
-
-def _first_few(items: list[str], most: int = 60) -> str:
-    return ",".join(items[:most]) + (",..." if len(items) > most else "")
+    return first_few([f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs], _MOST_NUMBERS, ",")

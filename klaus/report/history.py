@@ -5,6 +5,7 @@ from __future__ import annotations
 from klaus.core.outcomes import cut
 from klaus.core.values import to_json, to_text
 from klaus.report.escape import visible
+from klaus.report.shorten import around_the_difference
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -87,14 +88,3 @@ def change_lines(found: JsonObject) -> Iterator[str]:
 def _sides(change: JsonObject) -> tuple[str, str]:
     before, after = (to_json(change[side]) if side in change else "(nothing)" for side in ("before", "after"))
     return around_the_difference(before, after, _WIDEST_SIDE)
-
-
-def around_the_difference(left: str, right: str, limit: int) -> tuple[str, str]:
-    """Cuts two texts to about `limit` characters that begin shortly before they first differ."""
-    common = next((at for at, pair in enumerate(zip(left, right)) if pair[0] != pair[1]), min(len(left), len(right)))
-    start = max(0, common - limit // 4) if max(len(left), len(right)) > limit else 0
-    first, second = (
-        ("..." if start else "") + text[start : start + limit] + ("..." if len(text) > start + limit else "")
-        for text in (left, right)
-    )
-    return first, second

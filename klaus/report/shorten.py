@@ -34,6 +34,21 @@ def omitted_line(omitted: int) -> str:
     return f"and {plural(omitted, 'more failed assertion')}"
 
 
+def first_few(items: list[str], most: int, separator: str = ", ") -> str:
+    return separator.join(items if len(items) <= most else [*items[:most], "..."])
+
+
+def around_the_difference(left: str, right: str, limit: int) -> tuple[str, str]:
+    """Cuts two texts to about `limit` characters that begin shortly before they first differ."""
+    common = next((at for at, pair in enumerate(zip(left, right)) if pair[0] != pair[1]), min(len(left), len(right)))
+    start = max(0, common - limit // 4) if max(len(left), len(right)) > limit else 0
+    first, second = (
+        ("..." if start else "") + text[start : start + limit] + ("..." if len(text) > start + limit else "")
+        for text in (left, right)
+    )
+    return first, second
+
+
 def exchange_line(detail: Detail) -> str:
     request = detail["request"]
     return cut(f"{request['method']} {request['url']}", 200) + f" -> {detail['response']['status']}"

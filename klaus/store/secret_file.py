@@ -10,7 +10,7 @@ from klaus.core.files import write_atomically
 from klaus.core.values import encode
 from klaus.flow.config import FILE as CONFIG_FILE
 from klaus.flow.config import load_config
-from klaus.flow.dotenv import read_dotenv, with_variable
+from klaus.flow.dotenv import line_ending, read_dotenv, with_lines, with_variable
 from klaus.yaml.document import parse_document
 from klaus.yaml.source import normalise, read_text
 
@@ -57,7 +57,7 @@ class SecretFile:
             write_atomically(self._config, encode(config))
 
     def _is_tracked(self, file: str) -> bool:
-        """Git may not be installed. Its index spells out each path, after a length in two bytes."""
+        """Reads git's index, since git may not be installed. The index has each path in full, after its length."""
         name = encode(self._project.name_of(file))
         try:
             with open(os.path.join(_git_folder(self._project.root), "index"), "rb") as stream:
@@ -73,7 +73,7 @@ class SecretFile:
         name, text = os.path.basename(self.file), _text_of(self._ignore)
         matching = [line for line in text.splitlines() if fnmatchcase(name, line.rstrip().lstrip("!/"))]
         if not matching or matching[-1].startswith("!"):
-            write_atomically(self._ignore, encode(_with_lines(text, f"/{name}\n")))
+            write_atomically(self._ignore, encode(with_lines(text, f"/{name}\n")))
 
     def _config_that_names_it(self) -> str:
         text, entry = _text_of(self._config), f"dotenv: {os.path.basename(self.file)}"
@@ -87,9 +87,9 @@ class SecretFile:
                 lines[line - 1] = f"{head}{{{entry}{', ' if sections['run'] else ''}{rest[1:]}"
             else:
                 lines.insert(line - 1, head + entry)
-            edited = _ending(text).join(lines)
+            edited = line_ending(text).join(lines)
         else:
-            edited = _with_lines(text, f"run:\n  {entry}\n")
+            edited = with_lines(text, f"run:\n  {entry}\n")
         wanted = {**sections, "run": {**sections.get("run", {}), "dotenv": os.path.basename(self.file)}}
         try:
             if parse_document(edited, self._config).value == wanted:
@@ -107,12 +107,3 @@ def _git_folder(root: str) -> str:
 
 def _text_of(file: str) -> str:
     return read_text(file) if os.path.exists(file) else ""
-
-
-def _ending(text: str) -> str:
-    return "\r\n" if "\r\n" in text else "\n"
-
-
-def _with_lines(text: str, lines: str) -> str:
-    opening = "\n" if text and not text.endswith("\n") else ""
-    return text + (opening + lines).replace("\n", _ending(text))

@@ -55,7 +55,7 @@ def test_defaults_stand_apart_from_settings_and_variables(folder):
     environment = load_environment("e.yaml", Project())
     assert (environment.settings, list(environment.variables)) == ({}, ["proxy", "key"])
     assert (environment.defaults["timeoutMs"], list(environment.references.secrets)) == (5, ["t"])
-    assert environment.from_process == {"key"}
+    assert environment.references.os_variables == {"K"}
 
 
 def test_either_suffix_is_read_but_not_both(folder):

@@ -1,4 +1,4 @@
-"""The service in a run: started if `--start` asks for that, waited for, and blamed if it dies."""
+"""The service in a run: it is started under `--start`, waited for, and reported if it dies."""
 
 from __future__ import annotations
 

@@ -13,6 +13,7 @@ from klaus.cli.running.options import (
     REPORTS,
     SERVICE,
     VARIABLES,
+    joined,
     shared_options,
 )
 from klaus.flow.project import Project
@@ -85,10 +86,7 @@ def _fuzz_options(arguments: Arguments) -> FuzzOptions:
     from klaus.openapi.fuzz.selection import OperationPatterns
     from klaus.openapi.fuzz.state import Limits
 
-    include, exclude, also = (
-        [pattern for patterns in given for pattern in patterns]
-        for given in (arguments.include, arguments.exclude, arguments.also)
-    )
+    include, exclude, also = map(joined, (arguments.include, arguments.exclude, arguments.also))
     return FuzzOptions(
         document=arguments.operands[0],
         choice=OperationPatterns(include, exclude, also, arguments.read_only),

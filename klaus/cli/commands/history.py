@@ -11,6 +11,7 @@ from klaus.core.results import ERROR, FAILED, WHOLE_RUN
 from klaus.core.values import to_json
 from klaus.report.escape import plural
 from klaus.report.history import Table, change_lines, curl_lines, json_array, only_fields
+from klaus.report.shorten import first_few
 from klaus.store.history import reader as history
 from klaus.store.history.files import prune
 from klaus.store.history.runs import about_run_of, network_of
@@ -183,12 +184,12 @@ def _find_run(arguments: Arguments) -> str:
     if not found:
         raise UsageError(f'run "{reference}" was not found in {history_folder()}; `klaus history` lists the latest')
     if len(found) > 1 and reference not in found:
-        raise UsageError(f'"{reference}" is the start of {len(found)} run ids: {_some(found)}')
+        raise UsageError(f'"{reference}" is the start of {len(found)} run ids: {first_few(found, _MOST_NAMED)}')
     return reference if reference in found else found[0]
 
 
 def _narrowed(run_id: str, arguments: Arguments) -> Iterator[tuple[JsonObject, str]]:
-    """Raises before giving anything, or not at all."""
+    """The entries that the options select. It raises only if there is none, so no output is left half done."""
     selection, is_empty = _selection(arguments), True
     steps: dict[str, None] = {}
     for entry, text in history.stored_run(run_id):
@@ -198,7 +199,7 @@ def _narrowed(run_id: str, arguments: Arguments) -> Iterator[tuple[JsonObject, s
             is_empty = False
             yield entry, text
     if arguments.step and not any(_is_step(name, arguments.step) for name in steps):
-        hint = did_you_mean(arguments.step, steps) or f"; it has: {_some(list(steps))}"
+        hint = did_you_mean(arguments.step, steps) or f"; it has: {first_few(list(steps), _MOST_NAMED)}"
         raise UsageError(f'run {run_id} has no step "{arguments.step}"{hint}')
     if is_empty:
         raise UsageError(f"run {run_id} has no {'failed step' if arguments.failed else 'entry'} that matches")
@@ -206,10 +207,6 @@ def _narrowed(run_id: str, arguments: Arguments) -> Iterator[tuple[JsonObject, s
 
 def _is_step(name: str, wanted: str | None) -> bool:
     return wanted in (None, name) or name.startswith((f"{wanted}[", f"{wanted}/"))
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:_MOST_NAMED]) + (", ..." if len(names) > _MOST_NAMED else "")
 
 
 def _prune(keep_days: int | None, console: Console) -> None:

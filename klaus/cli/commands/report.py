@@ -33,7 +33,7 @@ def main(arguments: Arguments, console: Console) -> int:
         files = result_files(arguments.operands)
         reporting.prepare(InputFiles(set(files)))
         runs = read_runs(files)
-        # The config's minimum is for runs that have a coverage, which those of `klaus load` have not.
+        # The config's minimum applies only to results with coverage. Those of `klaus load` have none.
         has_coverage = any(run.coverage for run in runs)
         result = merge(runs, min_coverage(arguments, reporting.config) if has_coverage else arguments.min_coverage)
     reporting.write(result)

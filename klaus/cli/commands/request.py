@@ -18,7 +18,7 @@ from klaus.core.values import to_json, without_empty
 from klaus.core.wire import EVENT_STREAM
 from klaus.flow.config import load_config
 from klaus.flow.format.request import DEFAULT_TIMEOUT_MS
-from klaus.flow.project import Project
+from klaus.flow.project import YAML_SUFFIXES, Project
 from klaus.report.answer import AnswerText
 from klaus.report.text import flow_heading, step_lines
 
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from klaus.core.results import FlowResult, StepResult
     from klaus.core.values import JsonObject
 
-# Unlike the start of a template or of an IPv6 address.
+# An opening brace or bracket that starts neither a template nor an IPv6 address.
 _START_OF_JSON = r"\{(?!\{)|\[(?![\da-f]*:)"
 
 COMMAND = Command(
@@ -100,7 +100,7 @@ def _send(request: JsonObject, arguments: Arguments, console: Console) -> int:
 def _check_saving(file: str, one_off: OneOff) -> None:
     if os.path.lexists(file):
         raise UsageError(f"--save: {file} exists already")
-    if not file.endswith((".yaml", ".yml")):
+    if not file.endswith(YAML_SUFFIXES):
         raise UsageError("--save: a flow's file ends in .yaml; to save the body, use --output")
     if one_off.is_socket:
         raise UsageError("--save takes an HTTP request; `klaus docs streams` shows a WebSocket step")

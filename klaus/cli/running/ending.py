@@ -33,7 +33,7 @@ class Interruption(Cancellation):
 
     def __enter__(self) -> None:
         numbers = [getattr(signal, name) for name in _STOPPING_SIGNALS if hasattr(signal, name)]
-        # `nohup` ignores SIGHUP, and means it.
+        # A SIGHUP that `nohup` has set to be ignored stays ignored.
         wanted = [each for each in numbers if each.name != "SIGHUP" or signal.getsignal(each) != signal.SIG_IGN]
         self._before = {number: signal.signal(number, self._handle) for number in wanted}
 
@@ -62,7 +62,7 @@ class Reporting:
         try:
             self.config = load_config(project)
         except LoadError as error:
-            # The config's own fault is the one to tell, even if the reports that it names are wrong too.
+            # The fault in the config is the error to show, even if the reports that it names are wrong too.
             with suppress(LoadError, UsageError):
                 self._choose(arguments, error.config if isinstance(error, ConfigError) else Config(None, {}), project)
             self.__exit__(LoadError, error, None)
@@ -95,7 +95,7 @@ class Reporting:
             self._failures = self._reports.write(result)
 
     def conclude(self, result: RunResult, signal_number: int = 0) -> int:
-        """After `write` and the command's own output: has the last word on stderr, and gives the exit code."""
+        """Call it last. It says on stderr which reports were written or failed, and gives the exit code."""
         console = self._console
         if self._reports:
             console.stderr.write(self._reports.annotations(result))

@@ -134,8 +134,8 @@ def shared_options(given: Arguments, config: Config, environ: Mapping[str, str])
     options.headers = dict(arguments.header)
     options.allow_protected = arguments.allow_protected
     options.data = arguments.data
-    options.tags = _joined(arguments.tags)
-    options.exclude_tags = _joined(arguments.exclude_tags)
+    options.tags = joined(arguments.tags)
+    options.exclude_tags = joined(arguments.exclude_tags)
     options.jobs = arguments.jobs or defaults.get("jobs", 1)
     options.start = arguments.start
     options.wait_for = arguments.wait_for
@@ -185,7 +185,7 @@ def min_coverage(arguments: Arguments, config: Config) -> float | None:
 def report_choices(arguments: Arguments, config: Config, project: Project) -> tuple[list[str], list[str]]:
     """The formats, and the files for them."""
     configured = [name.strip() for names in _as_list(config.run.get("report")) for name in names.split(",")]
-    formats = _joined(arguments.report) or configured
+    formats = joined(arguments.report) or configured
     if arguments.report_file and not formats:
         raise UsageError("--report-file needs --report")
     if arguments.report_file or not formats:
@@ -220,11 +220,12 @@ def _network_flags(arguments: Arguments) -> NetworkFlags:
         "no_proxy": arguments.noproxy,
         "unix_socket": arguments.unix_socket,
         "resolve": arguments.resolve,
-        "allow_hosts": _joined(arguments.allow_host),
+        "allow_hosts": joined(arguments.allow_host),
     }
 
 
-def _joined(lists: list[list[str]]) -> list[str]:
+def joined(lists: list[list[str]]) -> list[str]:
+    """The items of a `comma_list` option that may be repeated."""
     return [item for items in lists for item in items]
 
 

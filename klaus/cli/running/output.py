@@ -43,7 +43,7 @@ class RunOutput:
             progress.clear()
 
     def show_steps(self, result: RunResult) -> None:
-        """Of a run that is over, as `follow` would have shown them."""
+        """Shows the steps of a finished run as `follow` would have."""
         for printer in self._step_printers():
             for flow in result.flows:
                 for step in flow.steps:

@@ -1,6 +1,6 @@
 """Streams that arrive as the body of an HTTP response.
 
-A new one is a parser, a row here and one in flow/model.py.
+docs/architecture.md says how to add one.
 """
 
 from __future__ import annotations
@@ -48,7 +48,8 @@ def _is_line_type(media_type: str) -> bool:
     return is_json_type(media_type) or media_type.endswith(("ndjson", "ldjson", "jsonl", "jsonlines", "json-stream"))
 
 
-# What servers send when their author named no type. Flask and PHP send text/html, but any page would pass for lines.
+# Servers send these when their code sets no type. Flask and PHP send text/html, which only `sse` accepts: under
+# `lines`, any web page would count as a stream.
 _VAGUE_TYPES = ("", "text/plain", "application/octet-stream")
 # By the step's key, which is also the request's protocol.
 FORMATS = {

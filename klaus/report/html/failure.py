@@ -8,9 +8,8 @@ from klaus.core.outcomes import LONGEST_SHOWN, cut
 from klaus.core.values import to_json
 from klaus.report.curl import repeat_with_curl
 from klaus.report.escape import plural, xml_text
-from klaus.report.history import around_the_difference
 from klaus.report.html.parts import table
-from klaus.report.shorten import failed_assertions
+from klaus.report.shorten import around_the_difference, failed_assertions
 
 if TYPE_CHECKING:
     from collections.abc import Iterator

@@ -70,6 +70,6 @@ def _step(saved: JsonObject, is_idle: bool) -> StepResult:
     step.http_status = saved.get("response", {}).get("status")
     step.attempts = saved.get("attempts")
     step.location = saved.get("location")
-    # The JSON tells this of the whole run only.
+    # The JSON says only whether the whole run checked nothing, so each step takes that value.
     step.is_idle = is_idle
     return step

@@ -87,7 +87,7 @@ def latest_records() -> Iterator[RunRecord]:
 
 
 def record_of(entry: JsonObject) -> RunRecord | None:
-    """Of the run that a step belongs to."""
+    """The record of the run that a step belongs to."""
     earlier_days = [date for date in dates(".runs") if date <= entry["startedAt"][:10]]
     for date in reversed(earlier_days[-_LONGEST_RUN_DAYS:]):
         if path := record_paths(date).get(entry.get("runId", "")):
@@ -102,7 +102,7 @@ def about_run_of(entry: JsonObject) -> JsonObject:
 
 
 def environment_of(about: JsonObject, file: str) -> str | None:
-    """The name of the one that a flow of the run had; None if the record does not say."""
+    """The name of the environment that a flow ran in; None if the record does not say."""
     names: dict[str, str] = {each: name for each, _, name in about.get("flows", ())}
     # The flows that fuzzing writes are not listed, but its run has only one environment.
     return next(iter(names.values())) if len(names) == 1 else names.get(file)
@@ -115,7 +115,7 @@ def network_of(about: JsonObject, entry: JsonObject) -> JsonObject | None:
 
 
 def absolute_path(about: JsonObject, path: str) -> str:
-    """Of a path that a run's record or steps hold."""
+    """Resolves a path from a run's record or steps, which is relative to the folder that the run was in."""
     return os.path.abspath(os.path.join(base_folder(), about.get("folder", ""), path))
 
 
@@ -127,7 +127,7 @@ def is_a_test(about: JsonObject) -> bool:
 def unpassed_units() -> dict[tuple[str, str | None], set[int | None]]:
     """By absolute flow file and data file: the rows whose last run did not pass. Without data, the one row is None."""
     has_passed: dict[tuple[str, str | None], dict[int, bool]] = {}
-    # As of each data file's latest run. A row that has since been deleted can never pass.
+    # Each data file's size at its latest run. Rows beyond it are left out, since a deleted row could never pass.
     row_counts: dict[str | None, int] = {}
     for record in islice(latest_records(), MOST_RUNS_SEARCHED):
         about = record.about
