@@ -4,7 +4,7 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Container
+    from collections.abc import Container, Iterable
 
 # By the klaus key. Foreign words are in lower case, without separators. One counts only where its key may stand.
 _FOREIGN_KEYS = {
@@ -49,6 +49,7 @@ _FOREIGN_KEYS = {
     "type": "isnumber isinteger isfloat isstring isboolean iscollection islist isobject",
     "format": "isuuid isisodate",
 }
+_KEYS_THAT_NAME_A_KIND = ("type", "kind", "scheme")
 _FOREIGN_VARIABLES = {
     "{{newUuid}}": "$guid $uuid $randomUUID $random.uuid",
     "{{newTimestamp}}, which is in milliseconds": "$timestamp",
@@ -63,6 +64,13 @@ _FOREIGN_VARIABLES = {
 def klaus_key(word: str, allowed: Container[str]) -> str | None:
     plain = word.lower().replace("_", "").replace("-", "")
     return next((key for key, words in _FOREIGN_KEYS.items() if key in allowed and plain in words.split()), None)
+
+
+def kind_named_by(key: str, value: object, allowed: Iterable[str]) -> str | None:
+    """Other tools write `type: bearer` beside a kind's settings, where klaus has them under `bearer`."""
+    if key not in _KEYS_THAT_NAME_A_KIND or not isinstance(value, str):
+        return None
+    return next((name for name in allowed if name.lower() == value.lower()), None)
 
 
 def klaus_variable(name: str) -> str | None:

@@ -218,13 +218,18 @@ class Mapping(Kind):
         self, unknown: list[str], value: JsonObject, path: Path, context: FileContext
     ) -> tuple[set[str], set[str]]:
         """Gives the fields that the keys stand for, and those of them that a key should have stood inside."""
-        from klaus.flow.format.habits import klaus_key
+        from klaus.flow.format.habits import kind_named_by, klaus_key
 
         def refuse(key: str, hint: str) -> None:
             problem = context.document.problem((*path, key), f'unknown key "{key}"', hint=hint, at_key=True)
             problem.path = ".".join(map(str, path))
             context.problems.append(problem)
 
+        for key in unknown:
+            # The other unknown keys are then that kind's own, and its example shows where they go.
+            if kind := kind_named_by(key, value[key], self.fields):
+                refuse(key, f'write "{kind}" as the key; {self._example(kind)}')
+                return {kind}, {kind}
         meant = set()
         misplaced: dict[str, list[str]] = {}
         for key in unknown:
