@@ -116,6 +116,11 @@ OPTIONS = [
     *BASELINE,
     *NETWORK,
 ]
+# These choose flows or shape the output. Any other option may change what is sent, where it goes or how it is judged.
+_UI_CAN_DO_WITHOUT = {
+    *("env", "data", "tags", "exclude_tags", "jobs", "shard", "failed", "bail", "watch", "min_coverage"),
+    *("json", "text", "quiet", "verbose", "no_mask", "report", "report_file", "label"),
+}
 
 
 def shared_options(given: Arguments, config: Config, environ: Mapping[str, str]) -> RunOptions:
@@ -174,6 +179,8 @@ def run_options(arguments: Arguments, config: Config, environ: Mapping[str, str]
         if (arguments.jobs or 1) > 1:
             raise UsageError("--record cannot be combined with --jobs above 1")
         options.jobs = 1
+    given = {option.name for option in OPTIONS if getattr(arguments, option.name)}
+    options.about = {"chosenEnv": options.env, "repeatable": given <= _UI_CAN_DO_WITHOUT}
     return options
 
 
