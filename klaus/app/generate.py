@@ -13,7 +13,7 @@ from klaus.flow.environment import EnvironmentFile, environment_names, find_envi
 from klaus.flow.project import ENVIRONMENTS, Project
 from klaus.lang.jsonschema.schema import SchemaError
 from klaus.openapi.document import Api
-from klaus.openapi.generate import Draft, Generator, environment_text, shared_credentials
+from klaus.openapi.generate import Draft, Generator, environment_text, fenced_host, shared_credentials
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -67,6 +67,9 @@ def generate(source: str, folder: str, *, scenarios: bool = False) -> Generation
     path = f"{ENVIRONMENTS}/{ENVIRONMENT}.yaml"
     if outcome.generated and not environments and create_file(path, environment_text(api, defaults)):
         outcome.environment = path
+        if host := fenced_host(api):
+            remedy = "give a test server as baseUrl, or add the host to $allowHosts"
+            outcome.warnings.append((path, f"{host} may be production, so nothing is sent to it yet; {remedy}"))
     return outcome
 
 

@@ -37,6 +37,8 @@ def network_settings(environment: Environment, overrides: NetworkFlags, settings
     if "allow_hosts" in flags:
         # The command line's word holds against a file, which could otherwise send the requests somewhere else.
         network.from_file = [name for name in _DETOURS if values.get(name) and name not in flags]
+    else:
+        network.allow_hosts_file = environment.file
     if network.proxy:
         settings.secrets.learn(network.proxy)
     return network

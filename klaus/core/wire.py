@@ -77,6 +77,8 @@ class NetworkSettings:
         self.resolve: Sequence[str] = ()
         # HOST, HOST:PORT or *.DOMAIN. None allows every host.
         self.allow_hosts: Sequence[str] | None = None
+        # The environment file that gives `allow_hosts`; empty if the command line does.
+        self.allow_hosts_file = ""
         # The attributes above that a file set, rather than whoever runs klaus.
         self.from_file: Collection[str] = ()
 

@@ -14,6 +14,7 @@ from klaus.core.wire import is_json_type
 from klaus.lang.built_ins import BUILT_INS
 from klaus.lang.jsonschema.places import SchemaError
 from klaus.lang.template import literal
+from klaus.net.url import is_loopback
 from klaus.openapi.navigation import text
 from klaus.openapi.operations import PARAMETER
 from klaus.openapi.request_blocks import SET_BY_THE_REQUEST, is_stream, own_prefix, request_block, url_template
@@ -34,7 +35,6 @@ if TYPE_CHECKING:
 
 _RESERVED_VARIABLES = ("baseUrl", *BUILT_INS)
 _PASSWORD = re.compile(r"^(\w+://[^/:@]*:)[^/]+(?=@)")
-_THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 _DEFAULT_ORIGIN = "http://localhost:3000"
 
 
@@ -71,7 +71,13 @@ def base_urls(api: Api) -> list[str]:
 
 def _remoteness(api: Api, url: str) -> tuple[bool, bool]:
     is_home = f"{url}/".startswith(f"{api.sources.origin}/")
-    return not is_home, urlsplit(url).hostname not in _THIS_MACHINE
+    return not is_home, not is_loopback(urlsplit(url).hostname or "")
+
+
+def fenced_host(api: Api) -> str:
+    """The host of the baseUrl, if it may be production: it neither gave the document nor is this machine."""
+    url = base_urls(api)[0]
+    return (urlsplit(url).hostname or url) if all(_remoteness(api, url)) else ""
 
 
 def shared_credentials(api: Api) -> JsonObject:
@@ -85,12 +91,11 @@ def shared_credentials(api: Api) -> JsonObject:
 
 
 def environment_text(api: Api, defaults: JsonObject) -> str:
-    urls = base_urls(api)
-    lines = [dump_yaml({"baseUrl": url}) for url in urls]
+    lines = [dump_yaml({"baseUrl": url}) for url in base_urls(api)]
     text = "# ".join(line for line in lines if line.count("\n") == 1)
-    if all(_remoteness(api, urls[0])):
+    if fenced_host(api):
         text += "# That server may be production, and the flows change data. Add its host here if it is safe to test.\n"
-        text += dump_yaml({"$allowHosts": list(_THIS_MACHINE[:2])})
+        text += dump_yaml({"$allowHosts": ["localhost", "127.0.0.1"]})
     return text + (dump_yaml({"$defaults": defaults}) if defaults else "")
 
 

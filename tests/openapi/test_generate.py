@@ -20,7 +20,8 @@ def with_body(schema):
 def sent(klaus, serve, name):
     """What the flows of a document put on the wire, by method and path."""
     report = klaus.run("generate", DOCUMENTS / name).json
-    assert report["errors"] == report["warnings"] == []
+    assert report["errors"] == []
+    assert {each["path"] for each in report["warnings"]} <= {"environments/local.yaml"}
     server = serve(lambda request: (200, {}, None))
     klaus.run("run", "api", "--var", f"baseUrl={server.url}", env={name: name.lower() for name in report["variables"]})
     return {f"{request.method} {request.path}": request for request in server.requests}
@@ -57,6 +58,16 @@ def test_swagger_requests(klaus, serve):
     assert b'name="dpi"\r\n\r\n300\r\n' in requests["PUT /notes/1/scan"].body
     assert klaus.read("environments/local.yaml").startswith("baseUrl: https://old.example.test/api\n")
     assert yaml.safe_load(klaus.read("environments/local.yaml"))["$allowHosts"] == ["localhost", "127.0.0.1"]
+
+
+def test_a_server_that_may_be_production_is_fenced_off(klaus):
+    paths = {"/pets": {"get": {"responses": {"200": {"description": ""}}}}}
+    klaus.write(
+        "api.json", json.dumps({"openapi": "3.0.0", "servers": [{"url": "http://shop.invalid"}], "paths": paths})
+    )
+    [warning] = klaus.run("generate", "api.json").json["warnings"]
+    assert "shop.invalid may be production" in warning["message"]
+    assert "add shop.invalid to $allowHosts in environments/local.yaml" in klaus.run("run", "api").stdout
 
 
 def test_lists_in_forms_follow_their_style(klaus, serve):

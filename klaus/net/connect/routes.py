@@ -77,11 +77,14 @@ class Router:
                 self._check("the $resolve address", address, route.port)
 
     def _check(self, role: str, host: str, port: int) -> None:
-        if not self._is_allowed(host, port):
-            raise ExchangeError(
-                f"{role} {host_and_port(host, port)} is not allowed"
-                f" (allowed: {', '.join(self._settings.allow_hosts or ['none'])}); see $allowHosts and --allow-host"
-            )
+        if self._is_allowed(host, port):
+            return
+        allowed, file = self._settings.allow_hosts or [], self._settings.allow_hosts_file
+        remedy = f"add {host} to $allowHosts in {file}" if file else f"add --allow-host {host}"
+        raise ExchangeError(
+            f"{role} {host_and_port(host, port)} is not allowed (allowed: {', '.join(allowed) or 'none'}); "
+            f"if it is safe to call, {remedy}"
+        )
 
     def _pinned(self, host: str, port: int) -> list[str] | None:
         return self._addresses.get((host, port)) or self._addresses.get(("*", port))
