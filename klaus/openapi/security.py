@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from klaus.openapi.navigation import text
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterable
 
     from klaus.core.values import JsonObject
     from klaus.lang.jsonschema.places import Place
@@ -49,6 +49,12 @@ def needs_credentials(operation: Operation) -> bool:
 def usual_credentials(operation: Operation) -> Credentials:
     """For the first way in which an operation can be called; none, where it can be called without."""
     return credentials_for(operation, operation.security[0]) if needs_credentials(operation) else Credentials()
+
+
+def key_headers(operations: Iterable[Operation]) -> set[str]:
+    """The headers that carry their credentials by the document's word, in lower case."""
+    ways = (credentials_for(operation, way) for operation in operations for way in operation.security)
+    return {name.lower() for credentials in ways for name in credentials.fields["header"]}
 
 
 def credentials_for(

@@ -56,10 +56,13 @@ def _lines(fuzz: JsonObject) -> Iterator[str]:
     ]
     yield from _section("Left on the server", left)
     if fuzz["findings"]:
-        yield "Findings, each with a flow that `klaus run` fails until the bug is fixed:"
+        yield "Findings, each with a flow that fails until the bug is fixed:"
     for finding in fuzz["findings"]:
         also = f" (also {_some(finding['alsoIn'])})" if finding["alsoIn"] else ""
         yield from (f"  {finding['title']}{also}", f"    {finding['file']}")
+    if fuzz["findings"]:
+        yield f"To run them: {fuzz['rerun']['command']}"
+        yield from (f"  with the second user's credential in {name}" for name in fuzz["rerun"]["variables"])
     if fuzz["accepted"]:
         yield f"The baseline accepts {fuzz['accepted']} more."
     if fuzz["stopped"]:

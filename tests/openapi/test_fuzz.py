@@ -1,8 +1,12 @@
 """`klaus fuzz` against the tracker with planted bugs."""
 
 import json
+import re
 import signal
+import subprocess
+import sys
 import time
+from types import SimpleNamespace
 
 import pytest
 from support.api import Running
@@ -10,6 +14,20 @@ from support.planted_api import BUGS, TOKENS, TrackerServer
 
 ALICE, BOB = TOKENS
 TOKEN = {"API_TRACKER_TOKEN": ALICE}
+# It answers the fatal request first, so the call that meets the silence is the next one.
+DYING_SERVER = """
+import http.server, os
+class Handler(http.server.BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.wfile.write(b"HTTP/1.0 200 OK\\r\\n\\r\\n")
+        if b"huge" in body:
+            self.server.socket.close()
+            os._exit(1)
+server = http.server.HTTPServer(("127.0.0.1", 0), Handler)
+print(f"http://127.0.0.1:{server.server_port}", flush=True)
+server.serve_forever()
+"""
 
 
 @pytest.fixture
@@ -162,6 +180,92 @@ def test_guards_send_nothing(klaus, tracker):
     assert fuzz(klaus, tracker, *named, "--allow-host", "api.test,127.0.0.1").code == 0
 
 
+def test_another_machine_is_refused_before_any_connection(klaus, serve):
+    server = serve(lambda request: (200, {}, {}))
+    named = ("--resolve", f"api.test:{server.port}:127.0.0.1")
+    url = f"http://api.test:{server.port}"
+    for options in ([f"{url}/openapi.json"], [f"{server.url}/api.json", "--var", f"baseUrl={url}", "--wait-for", url]):
+        refused = klaus.run("fuzz", *options, *named)
+        assert (refused.code, "--allow-host api.test" in refused.stderr) == (1, True)
+    # The proxy would take "this machine" to mean itself.
+    proxy = ("--proxy", f"http://proxy.invalid:{server.port}")
+    assert "reached through proxy.invalid" in klaus.run("fuzz", f"{server.url}/api.json", *proxy).stderr
+    assert server.requests == []
+
+
+def json_of(**properties):
+    return {
+        "description": "",
+        "content": {"application/json": {"schema": {"type": "object", "properties": properties}}},
+    }
+
+
+def write_document(klaus, server, paths):
+    klaus.write("api.json", json.dumps({"openapi": "3.0.0", "servers": [{"url": server.url}], "paths": paths}))
+
+
+def test_a_record_made_below_its_parent_is_followed_at_its_own_path(klaus, serve):
+    """Nothing in a reading is unique, and it is read in the state that an action leaves it in."""
+    readings, ids = {}, iter(range(1, 10**6))
+
+    def answer(request):
+        kind, *rest = request.path.split("/")[1:]
+        if kind == "meters" and request.method == "POST":
+            made = {"id": next(ids)}
+            readings.update({str(made["id"]): made} if rest else {})
+            return 201, {}, made
+        if kind == "readings" and rest[0] not in readings:
+            return 404, {}, {}
+        if rest[1:] == ["seal"]:
+            readings[rest[0]]["sealed"] = "yes"
+        find = readings.pop if request.method == "DELETE" else readings.get
+        return 200, {}, find(rest[0]) if kind == "readings" and not rest[1:] else {}
+
+    done = {"responses": {"default": {"description": ""}}}
+    makes = {"post": {"responses": {"201": json_of(id={"type": "integer"}), "default": {"description": ""}}}}
+    reads = {"responses": {"200": json_of(sealed={"type": "boolean"}), "default": {"description": ""}}}
+    paths = {
+        "/meters": makes,
+        "/meters/{id}": {"delete": done},
+        "/meters/{id}/readings": makes,
+        "/readings/{id}": {"get": reads, "delete": done},
+        "/readings/{id}/seal": {"post": done},
+    }
+    write_document(klaus, serve(answer), paths)
+    summary = klaus.run("fuzz", "api.json").json["fuzz"]
+    assert [each["title"] for each in summary["findings"]] == [
+        "GET /readings/{id} breaks the contract: sealed must be boolean, not string"
+    ]
+    assert (summary["unreached"], readings) == ([], {})
+
+
+def test_three_choices_are_tried_together(klaus, serve):
+    wrong = {"a": "y", "b": "z", "c": "x"}
+    server = serve(lambda request: (500 if wrong.items() <= request.query.items() else 200, {}, {}))
+    parameters = [{"name": name, "in": "query", "schema": {"enum": list("wxyz")}} for name in "abcd"]
+    operation = {"parameters": parameters, "responses": {"default": {"description": ""}}}
+    write_document(klaus, server, {"/report": {"get": operation}})
+    titles = [each["title"] for each in klaus.run("fuzz", "api.json").json["fuzz"]["findings"]]
+    assert "GET /report answers 500 for certain values of query a and query b and query c" in titles
+
+
+def test_a_call_that_kills_the_server_is_one_finding(klaus):
+    with subprocess.Popen([sys.executable, "-c", DYING_SERVER], stdout=subprocess.PIPE, text=True) as process:
+        try:
+            operation = {"requestBody": json_of(size={"enum": ["small", "huge"]}), "responses": {"200": {}}}
+            write_document(
+                klaus, SimpleNamespace(url=process.stdout.readline().strip()), {"/jobs": {"post": operation}}
+            )
+            result = klaus.run("fuzz", "api.json")
+        finally:
+            process.kill()
+    [finding] = result.json["fuzz"]["findings"]
+    assert (result.code, finding["kind"]) == (4, "no-answer")
+    assert "takes the server down" in finding["title"]
+    assert "size: huge" in klaus.read(finding["file"])
+    assert "has not answered since" in result.json["flows"][0]["steps"][0]["error"]
+
+
 def test_it_cleans_up_after_an_interruption(klaus, tracker):
     process = klaus.start("fuzz", tracker.spec, env=TOKEN)
     while len(tracker.requests) < 300 and process.poll() is None:
@@ -182,7 +286,14 @@ def test_it_stops_when_its_credentials_do(klaus, tracker, monkeypatch):
 
 def test_what_has_no_id_is_left_out_and_made_up_hosts_are_invalid(klaus, serve):
     server = serve(lambda request: (200, {}, {}))
-    fields = {"url": {"type": "string", "example": "https://hooks.example.org/a"}, "email": {"type": "string"}}
+    examples = {
+        "url": "https://hooks.example.org/a",
+        "host": "db.corp.example",
+        "relay": "a.test.com:25",
+        "cc": "a@b.org",
+    }
+    fields = {name: {"type": "string", "example": text} for name, text in examples.items()}
+    fields |= {"email": {"type": "string"}, "target": {"type": "string", "pattern": "^https://[a-z0-9./]+$"}}
     body = {"content": {"application/json": {"schema": {"type": "object", "properties": fields}}}}
     done = {"responses": {"default": {"description": ""}}}
     paths = {
@@ -196,7 +307,8 @@ def test_what_has_no_id_is_left_out_and_made_up_hosts_are_invalid(klaus, serve):
     assert {request.path for request in server.requests} == {"/notify"}
     sent = b" ".join(request.body for request in server.requests)
     assert b".invalid" in sent
-    assert not any(domain in sent for domain in (b".org", b".com"))
+    assert not any(domain in sent for domain in (b".org", b".com", b".example"))
+    assert all(host.endswith(b".invalid") for host in re.findall(rb"https://(?:\w+@)?([\w.]+)", sent))
     klaus.run("fuzz", "api.json", "--include", "DELETE /all")
     assert server.requests[-1].method == "DELETE"
 

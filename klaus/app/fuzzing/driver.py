@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from klaus.app.scaffold import Scaffold
 from klaus.core.errors import StepError, UsageError
 from klaus.core.files import create_file
-from klaus.core.results import PASSED, SKIPPED
-from klaus.core.values import without_empty
+from klaus.core.results import ERROR, PASSED, SKIPPED, StepResult
+from klaus.core.values import to_json, without_empty
 from klaus.flow.loading import Loader
 from klaus.openapi.fuzz.access import credential_headers, instead_of_the_users
 from klaus.openapi.security import Credentials, credentials_for
@@ -21,8 +21,9 @@ from klaus.yaml.writer import dump_yaml
 
 if TYPE_CHECKING:
     from klaus.app.fuzzing.options import FuzzOptions
+    from klaus.app.fuzzing.rerun import Rerun
     from klaus.app.fuzzing.users import User
-    from klaus.core.results import FlowResult, RunResult, StepResult
+    from klaus.core.results import FlowResult, RunResult
     from klaus.core.values import JsonObject
     from klaus.core.wire import Response
     from klaus.openapi.operations import Operation
@@ -31,16 +32,12 @@ _HEADING = "# Found by `klaus fuzz`. This flow fails while the bug is there, and
 
 
 class EngineDriver:
-    """`base_url` is given if it comes from the document, so that the flows must hold it."""
-
-    def __init__(
-        self, user: User, other: User | None, options: FuzzOptions, result: RunResult, base_url: str | None
-    ) -> None:
+    def __init__(self, user: User, other: User | None, options: FuzzOptions, result: RunResult, rerun: Rerun) -> None:
         self._user = user
         self._other = other
         self._options = options
         self._result = result
-        self._base_url = base_url
+        self._rerun = rerun
         self._scaffold = Scaffold()
         # Where each flow that is on trial would go, by its name.
         self._paths: dict[str, str] = {}
@@ -127,19 +124,24 @@ class EngineDriver:
             "env": self._user.wiring.options.env,
             "tags": flow["tags"],
             "needs": [os.path.relpath(file, folder).replace(os.sep, "/") for file in self._options.logins],
-            "vars": {**without_empty({"baseUrl": self._base_url}), **flow.get("vars", {})},
-            "defaults": {"timeoutMs": self._options.limits.timeout_ms},
+            "vars": {**self._rerun.variables, **flow.get("vars", {})},
+            "defaults": without_empty({"headers": self._rerun.headers, "timeoutMs": self._options.limits.timeout_ms}),
         }
         body = dump_yaml(without_empty({**head, "steps": flow["steps"], "finally": flow.get("finally")}))
         notes = [
             f"# Set {name} to the second user's credential to run it.\n" for name in self.stand_ins if name in body
         ]
+        if self._rerun.needs_options:
+            notes.append(f"# Run it with: {self._rerun.command(path)}\n")
         text = "".join((_HEADING, *notes, body))
         loaded = Loader(self._user.wiring.project).load_document(parse_document(text, path))
         return _EngineTrial(self, text, *self._user.run(loaded))
 
-    def publish(self, text: str, flow: FlowResult, steps: list[StepResult]) -> str:
+    def publish(self, text: str, flow: FlowResult, steps: list[StepResult], crash: str) -> str:
         """A file of that name from an earlier run is for the same finding, and may have been edited, so it stays."""
+        if crash:
+            detail = to_json({"assertions": [], "error": f"{self.mask(crash)}; the server has not answered since"})
+            steps = [StepResult("last-call", ERROR, steps[0].started_at, 0, detail)]
         self._paths.pop(flow.name, None)
         create_file(flow.file, text)
         self.add_to_run(flow, steps)
@@ -159,5 +161,5 @@ class _EngineTrial:
         self._publish = partial(driver.publish, text, flow, steps)
         self.steps = [(step.status == PASSED, step.http_status) for step in steps if step.status != SKIPPED]
 
-    def publish(self) -> str:
-        return self._publish()
+    def publish(self, crash: str) -> str:
+        return self._publish(crash)

@@ -20,3 +20,5 @@ class FuzzOptions(NamedTuple):
     folder: str
     logins: Sequence[str]
     other_env: str | None
+    # The options, as they were typed, that `klaus run` needs too and that no flow can hold.
+    repeated_flags: Sequence[str] = ()

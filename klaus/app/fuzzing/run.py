@@ -8,24 +8,20 @@ from copy import copy
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from klaus.app.contract import document_address
 from klaus.app.fuzzing.driver import EngineDriver
+from klaus.app.fuzzing.rerun import Rerun
+from klaus.app.fuzzing.target import FuzzTarget
 from klaus.app.fuzzing.users import User, starting_flow
-from klaus.app.network import environment_scope
 from klaus.app.running import PreparedRun
 from klaus.app.wiring import Wiring
-from klaus.core.errors import StepError, UsageError
 from klaus.core.results import ERROR
-from klaus.core.values import MISSING
-from klaus.net.url import is_loopback, usable_url
 from klaus.openapi.baseline import Baseline
 from klaus.openapi.document import Api
 from klaus.openapi.fuzz.campaign import Campaign
 from klaus.openapi.fuzz.findings import Findings
 from klaus.openapi.fuzz.selection import OperationSelection
 from klaus.openapi.fuzz.state import State
-from klaus.openapi.generate import base_urls
-from klaus.openapi.security import usual_credentials
+from klaus.openapi.security import key_headers, usual_credentials
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
@@ -33,6 +29,7 @@ if TYPE_CHECKING:
     from klaus.app.fuzzing.options import FuzzOptions
     from klaus.app.options import RunOptions
     from klaus.core.results import Listener, RunResult
+    from klaus.core.values import JsonObject
     from klaus.engine.frame import Cancellation
     from klaus.engine.run import Run
     from klaus.flow.project import Project
@@ -50,6 +47,7 @@ class FuzzRun:
         options.marks = {**options.marks, "source": "fuzz"}
         self.prepared = PreparedRun(options, project, cancellation)
         self._wiring = self.prepared.wiring
+        self._target = FuzzTarget(fuzz.document, self._wiring, self.prepared.plan.targets[0].environment)
         self._other = self._second_user() if fuzz.other_env else None
         # Says how far the search has come, for a terminal.
         self.on_progress: Callable[[str], None] = lambda text: None
@@ -79,12 +77,15 @@ class FuzzRun:
                     f'environment "{each.environment.name}" is protected; pass --allow-protected to use it',
                 )
                 return
-        address = document_address(self._fuzz.document, environment_scope(user.environment, user.settings))
-        api = Api(address, self._wiring.transports[user.environment])
+        api = Api(self._target.document, self._wiring.transports[user.environment])
         api.require_a_usable_operation()
         selection = OperationSelection(api, self._fuzz.choice)
-        base_url, is_from_document = self._base_url(api, user)
-        driver = EngineDriver(user, self._other, self._fuzz, run.result, base_url if is_from_document else None)
+        base_url = self._target.base_url(api)
+        for each in users:
+            each.learn_keys(key_headers(selection.usable))
+        from_document = {"baseUrl": base_url} if self._target.given_url is None else {}
+        rerun = Rerun(user, self._fuzz, {**from_document, **self._wiring.options.variables})
+        driver = EngineDriver(user, self._other, self._fuzz, run.result, rerun)
         with ExitStack() as stack:
             if self._other:
                 stack.callback(self._other.wiring.close)
@@ -97,7 +98,9 @@ class FuzzRun:
                     _fail(run, "needs", f'nothing was fuzzed, as the needed flow "{failed.name}" failed')
                     return
             state = State(api, selection, driver, self._fuzz.limits, self._wiring.options.variables)
-            self._search(run, state, base_url, warn)
+            summary = self._search(run, state, base_url, warn)
+            how_to_rerun = {"command": rerun.command(self._fuzz.folder), "variables": driver.stand_ins}
+            run.result.fuzz = {"document": user.mask(self._fuzz.document), **summary, "rerun": how_to_rerun}
         run.result.interrupted = bool(self._cancellation.requests)
         run.result.duration_ms = (time.perf_counter() - started) * 1000
 
@@ -116,37 +119,18 @@ class FuzzRun:
 
         actions.append(abort)
 
-    def _base_url(self, api: Api, user: User) -> tuple[str, bool]:
-        """Also says whether the document gave it."""
-        try:
-            given = user.variable("baseUrl")
-            text = _documents_own_url(api) if given is MISSING else str(given).rstrip("/")
-            host = usable_url(text).origin.host
-        except StepError as error:
-            raise UsageError(user.settings.secrets.mask(f"baseUrl cannot be used: {error}")) from None
-        network = self._wiring.network_of(user.environment)
-        is_rerouted = any(
-            entry.startswith(f"{host}:") and not is_loopback(entry.split(":", 2)[-1].strip("[]"))
-            for entry in network.resolve
-        )
-        # The transport refuses every host that the flag does not name.
-        if (is_rerouted or not is_loopback(host)) and not self._wiring.options.network.get("allow_hosts"):
-            raise UsageError(
-                f"{host} is not this machine, and fuzzing creates and deletes thousands of records; "
-                f"give a local baseUrl, or pass --allow-host {host} if it is a test server of yours"
-            )
-        return text, given is MISSING
-
-    def _search(self, run: Run, state: State, base_url: str, warn: Callable[[str], None]) -> None:
+    def _search(self, run: Run, state: State, base_url: str, warn: Callable[[str], None]) -> JsonObject:
         findings = Findings(self._baseline)
         campaign = Campaign(state, findings, self._fuzz.seed, self._wiring.options.jobs)
         state.on_request = lambda: self.on_progress(
             f"{campaign.stage}: {state.requests} requests, {len(findings.confirmed)} found"
         )
         campaign.run()
-        run.result.fuzz = {"document": state.driver.mask(self._fuzz.document), **campaign.summary()}
-        if self._cancellation.requests:
-            return
+        if not self._cancellation.requests:
+            self._conclude(run, campaign, state, base_url, warn)
+        return campaign.summary()
+
+    def _conclude(self, run: Run, campaign: Campaign, state: State, base_url: str, warn: Callable[[str], None]) -> None:
         if state.stopped and not state.is_spent:
             _fail(run, "stopped", state.driver.mask(state.stopped))
         elif not campaign.could_exercise():
@@ -158,16 +142,6 @@ class FuzzRun:
 
 def _fail(run: Run, name: str, message: str) -> None:
     run.add_verdict(name, ERROR, {"assertions": [], "error": message})
-
-
-def _documents_own_url(api: Api) -> str:
-    """A document that was fetched describes the server that gave it, whichever others it names."""
-    url = base_urls(api)[0]
-    if api.sources.origin:
-        return api.sources.origin + urlsplit(url).path
-    if not any("://" in server for server in api.servers):
-        raise UsageError("the document names no server; give one with --var baseUrl=URL or an environment")
-    return url
 
 
 def _why_unexercised(state: State, base_url: str) -> str:

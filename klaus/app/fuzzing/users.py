@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from copy import copy
 from threading import local
 from typing import TYPE_CHECKING
@@ -10,20 +11,21 @@ from typing import TYPE_CHECKING
 from klaus.app.network import environment_scope
 from klaus.core.errors import StepError
 from klaus.core.results import ERROR, FAILED, FlowResult, Listener
-from klaus.core.values import to_json
+from klaus.core.values import to_json, to_text
 from klaus.engine.flow_run import FlowRun
 from klaus.engine.frame import Cancellation
 from klaus.engine.plan import Target
 from klaus.flow.loading import Loader
+from klaus.lang.template import render
 from klaus.openapi.fuzz.state import StopError
 from klaus.yaml.document import parse_document
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Container, Sequence
 
     from klaus.app.wiring import Wiring
     from klaus.core.results import StepResult
-    from klaus.core.values import Json, JsonObject
+    from klaus.core.values import JsonObject
     from klaus.core.wire import Response
     from klaus.engine.flow_run import Legacy
     from klaus.engine.plan import Plan
@@ -68,8 +70,13 @@ class User:
         self._threads = local()
         self.is_aborted = False
 
-    def variable(self, name: str) -> Json:
-        return environment_scope(self.environment, self.settings).lookup(name)
+    def learn_keys(self, headers: Container[str]) -> None:
+        """A document may call its key's header anything, so the name alone would not have it masked."""
+        for name, value in (*self.settings.headers.items(), *self.environment.defaults.get("headers", {}).items()):
+            if name.lower() in headers:
+                with suppress(StepError):  # It comes from a login, whose captures are watched anyway.
+                    text = render(value, environment_scope(self.environment, self.settings))
+                    self.settings.secrets.add(to_text(text or "").rpartition(" ")[2], name=name)
 
     def log_in(self) -> FlowResult | None:
         """Gives the result of a needed flow that failed."""
@@ -80,6 +87,7 @@ class User:
                 if flow_run.result.status in (FAILED, ERROR):
                     return flow_run.result
         self.legacies = [self._logins[needed].legacy() for needed in self._start.needs]
+        self.forget_runs()
         return None
 
     def log_out(self) -> None:

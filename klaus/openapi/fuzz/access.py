@@ -13,7 +13,7 @@ from klaus.openapi.resources.identifiers import list_trail
 from klaus.openapi.resources.map import shape_of
 from klaus.openapi.resources.names import has_word
 from klaus.openapi.resources.stock import UnavailableError
-from klaus.openapi.security import Credentials, credentials_for, needs_credentials
+from klaus.openapi.security import Credentials, credentials_for, key_headers, needs_credentials
 from klaus.secrets.policy import is_credential_name
 
 if TYPE_CHECKING:
@@ -31,9 +31,7 @@ _OWNERS = ("owner", "user", "author", "tenant", "account", "creator", "by")
 
 def credential_headers(operation: Operation, headers: dict[str, str]) -> dict[str, str]:
     """Those among a request's headers that say who sends it."""
-    declared = {
-        name.lower() for each in operation.security for name in credentials_for(operation, each).fields["header"]
-    }
+    declared = key_headers([operation])
     return {
         name: value
         for name, value in headers.items()

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from klaus.core.outcomes import cut
 from klaus.openapi.fuzz.access import check_credentials, check_other_user
 from klaus.openapi.fuzz.faults import OTHER_USER
+from klaus.openapi.fuzz.judging import IN_A_SEQUENCE
 from klaus.openapi.fuzz.life_cycle import check_life_cycle
 from klaus.openapi.fuzz.probing import Prober
 from klaus.openapi.fuzz.session import FuzzSession
@@ -188,7 +189,7 @@ class Campaign:
         for position, operation in enumerate(operations) if record else ():
             prober = self._prober(operation)
             if call := prober.call_with(session, prober.random_changes(wild=False) if position > 1 else [], record):
-                call.purpose = "it follows other calls"
+                call.purpose = IN_A_SEQUENCE
                 call.varied = call.varied if len(call.varied) > 1 else []
                 session.stock.send(call)
         if record:

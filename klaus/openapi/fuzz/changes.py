@@ -68,6 +68,10 @@ class InputPart(NamedTuple):
     def name(self) -> str:
         return next((key for key in self.trail[:0:-1] if isinstance(key, str)), "")
 
+    @property
+    def is_choice(self) -> bool:
+        return bool(self.constraints.each("enum")) or type(self.value) is bool
+
 
 def part_name(trail: Trail) -> str:
     if len(trail) == 1:
@@ -125,7 +129,8 @@ class Changes:
     def _of(self, part: InputPart) -> Iterator[tuple[Json, str, str]]:
         in_path, is_typed = part.trail[0] == "path", part.trail[0] == "body" and self._is_json
         if not in_path:
-            yield part.value, "is given", ORDINARY
+            is_short = type(part.value) in (int, bool) or part.is_choice
+            yield part.value, f"is {to_json(part.value)}" if is_short else "is given", ORDINARY
             if type(part.trail[-1]) is not int:
                 has_default = part.constraints.each("default") or (
                     len(part.trail) == 1 and not self._has_required(part)

@@ -11,7 +11,7 @@ from klaus.core.values import MISSING, without_empty
 from klaus.openapi.baseline import CONTRACT
 from klaus.openapi.fuzz.changes import part_name
 from klaus.openapi.fuzz.faults import LOST_WRITE, NO_ANSWER, SERVER_ERROR
-from klaus.openapi.fuzz.judging import COMBINATION
+from klaus.openapi.fuzz.judging import COMBINATION, IN_A_SEQUENCE
 from klaus.openapi.resources.calls import leaves, part_at, with_part
 from klaus.openapi.resources.flows import FlowComposer, PlannedStep
 
@@ -95,7 +95,7 @@ class Findings:
             return known
         finding = Finding(fault.flaw, reproduction.title)
         if not (self._baseline and self._baseline.is_updating):
-            finding.file = trial.publish()
+            finding.file = trial.publish(fault.call.error if fault.is_final else "")
             self.confirmed.append(finding)
         return finding
 
@@ -133,7 +133,7 @@ class _Reproduction:
     def smallest(self) -> Trial | None:
         fault = self._fault
         if fault.is_final:
-            return self._try([])[0]
+            return self._try(list(fault.suspects))[0]
         # The calls' inputs are cut down in place, and put back for the records that still use them.
         with ExitStack() as self._restoring:
             if self._shows([]) or self._shows_after_suspects() or self._shows_when_repeated():
@@ -176,6 +176,15 @@ class _Reproduction:
                     call.inputs = before
         if len(fault.call.varied) > 1 and fault.title.endswith(COMBINATION):
             self._name_what_is_left()
+        if self._earlier and fault.flaw.kind == SERVER_ERROR:
+            self._name_what_came_first()
+
+    def _name_what_came_first(self) -> None:
+        call, operations = self._fault.call, dict.fromkeys(each.operation for each in self._earlier)
+        self._fault.also_caused_by((call.operation, call.status, *operations))
+        if call.purpose in ("", IN_A_SEQUENCE) and not call.varied and len(operations) <= 2:
+            self.title = f"{call.operation} answers {call.status} after {' and '.join(map(str, operations))}"
+            self._shows(self._earlier)
 
     def _name_what_is_left(self) -> None:
         fault, call = self._fault, self._fault.call
@@ -210,7 +219,9 @@ class _Reproduction:
         )
         extras = [trail for trail in extras if trail not in self._fault.essential]
         if len(call.varied) > 1:
-            yield from (partial(back_to_base, [trail]) for trail in call.varied)
+            # An optional object goes as a whole, as it may be refused once a member that it requires is gone.
+            wholes = [trail for trail in extras if trail not in call.varied]
+            yield from (partial(back_to_base, [trail]) for trail in (*wholes, *call.varied))
         elif not call.varied and extras and not is_checked:
             yield partial(back_to_base, extras)
             if call is self._fault.call or self._earlier or len(self._calls) <= 4:

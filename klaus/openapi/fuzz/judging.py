@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from klaus.openapi.schemas import Dialect
 
 COMBINATION = " for a combination of inputs"
+IN_A_SEQUENCE = "it follows other calls"
 _NO_CRASH = {"status": ["2xx", "3xx", "4xx"]}
 # What stands in front of an API answers with these, in its own words.
 _FROM_THE_FRONT = (408, 413, 414, 429, 431)
@@ -80,11 +81,17 @@ def _by_input(fault: Fault, what: str, message: str) -> Fault:
     call = fault.call
     if call.credentials:
         return fault.also_caused_by((what, call.purpose))
-    if len(call.varied) != 1:
-        return fault if call.varied else fault.also_caused_by((call.operation, what))
+    if not call.varied:
+        is_bare = not call.purpose and call.inputs.get("body") == {}
+        return fault.also_caused_by((call.operation, what), *[(call.operation, what, "the whole body")] * is_bare)
+    if len(call.varied) > 1:
+        return fault
     trail = call.varied[0]
     value = call.purpose.removeprefix(part_name(trail))
     name = "path" if trail[0] == "path" else trail
+    if trail in (("body",), ("text",)):
+        # A body that is missing, malformed or of the wrong shape trips the same few lines.
+        fault.also_caused_by((call.operation, what, "the whole body"))
     return fault.also_caused_by(
         (call.operation, what, trail), (call.operation, what, value), (what, name, value, message)
     )

@@ -42,6 +42,8 @@ _VISIBILITY = (
 
 
 def check_life_cycle(session: FuzzSession, resource: Resource) -> None:
+    # Without the shared record, the list shows these alone, as it will in a finding's flow.
+    session.stock.discard(resource)
     records = [record for rich in (False, True, False) if (record := session.stock.make(resource, rich=rich))]
     for record in records[:2]:
         check_created(session, record, is_ordinary=True)
@@ -50,7 +52,6 @@ def check_life_cycle(session: FuzzSession, resource: Resource) -> None:
         _check_overwritten(session, records[-1])
         _check_listed(session, records)
         _check_deleted(session, records[0])
-    if records:
         _delete_what_it_uses(session, _with_references(session, records[-1]))
 
 

@@ -1,8 +1,8 @@
-"""Sends an operation its changed inputs: one change at a time, then in pairs, then at random."""
+"""Sends an operation its changed inputs: one change at a time, then in twos and threes, then at random."""
 
 from __future__ import annotations
 
-from itertools import combinations, islice
+from itertools import combinations, islice, product
 from typing import TYPE_CHECKING
 
 from klaus.core.values import MISSING
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 _ROUND = 16
 MAX_SINGLE_CHANGES = 800
 MAX_PAIRED = 60
+MAX_TRIPLED = 60
 MAX_RANDOM = 30
 _MOST_HANGS = 2
 _MOST_OBSERVERS = 4
@@ -45,6 +46,9 @@ class Prober:
         self.operation = operation
         self._random = random
         self._changes = Changes(operation, state.map, state.inputs)
+        is_update = not operation.is_safe and operation not in state.map.makes
+        # The resource whose shared record its probes alter.
+        self._changed = (state.map.subject(operation) or state.map.collected_at(operation)) if is_update else None
         # The changes that were valid and accepted alone, by the part that they change.
         self._accepted: dict[Trail, list[Change]] = {}
         self._hanging: set[Trail] = set()
@@ -57,29 +61,42 @@ class Prober:
 
     def _all_probes(self) -> Iterator[Sequence[Change]]:
         yield from ([change] for change in self._changes.all()[:MAX_SINGLE_CHANGES])
-        yield from islice(self._pairs(), MAX_PAIRED)
+        yield from islice(self._combinations(self._plain_values(), 2), MAX_PAIRED)
+        yield from islice(self._combinations(self._choices(), 3), MAX_TRIPLED)
         for _ in range(min(MAX_RANDOM, 6 * len(self._accepted))):
             yield self.random_changes(wild=True)
 
-    def _pairs(self) -> Iterator[Sequence[Change]]:
-        """Each request aims at one pair of plain values that no accepted request has had, and takes others along."""
+    def _plain_values(self) -> dict[Trail, list[Change]]:
+        """For the innermost parts only, as a change to a whole would undo those to its parts."""
         plain = {
             trail: own
             for trail, changes in self._accepted.items()
             if (own := [each for each in changes if each.nature != AWKWARD][:8])
         }
-        trails = [trail for trail in plain if not any(other[: len(trail)] == trail != other for other in plain)][:24]
-        wanted = {
-            (id(a), id(b)): (a, b) for one, other in combinations(trails, 2) for a in plain[one] for b in plain[other]
+        trails = [trail for trail in plain if not any(other[: len(trail)] == trail != other for other in plain)]
+        return {trail: plain[trail] for trail in trails[:24]}
+
+    def _choices(self) -> dict[Trail, list[Change]]:
+        """Enum members and booleans, which are what a server's code branches on."""
+        choices = {
+            trail: [each for each in changes if each.nature == ORDINARY]
+            for trail, changes in self._plain_values().items()
+            if trail in self._changes.parts and self._changes.parts[trail].is_choice
         }
+        return dict(islice(((trail, own) for trail, own in choices.items() if own), 8))
+
+    def _combinations(self, values: dict[Trail, list[Change]], size: int) -> Iterator[Sequence[Change]]:
+        """Each request aims at `size` values that no accepted request has had together, and takes others along."""
+        wanted = {tuple(map(id, aim)): aim for parts in combinations(values.values(), size) for aim in product(*parts)}
         while wanted:
             aim = wanted.pop(self._random.choice(list(wanted)))
-            picked = {trail: self._random.choice(plain[trail]) for trail in trails} | {each.trail: each for each in aim}
+            picked = {trail: self._random.choice(own) for trail, own in values.items()}
+            picked.update({each.trail: each for each in aim})
             yield list(picked.values())
             if self._was_accepted:
-                for a, b in combinations(picked.values(), 2):
-                    wanted.pop((id(a), id(b)), None)
-            elif len(picked) > 2:
+                for covered in combinations(picked.values(), size):
+                    wanted.pop(tuple(map(id, covered)), None)
+            elif len(picked) > size:
                 yield aim
 
     def random_changes(self, *, wild: bool) -> list[Change]:
@@ -95,6 +112,9 @@ class Prober:
         """The very same request twice."""
         first = None if self.operation.is_safe else session.attempt(self.operation)
         if first and first.is_accepted:
+            # An action such as /pay puts its record into a state that nothing else does.
+            if (changed := first.records.get(self._changed) if self._changed else None) and not changed.is_gone:
+                session.read(changed)
             second = first.again()
             second.purpose = "the same request is sent twice"
             self._uses_up = not session.stock.send(second).is_accepted and self.operation not in self._state.map.makes
@@ -170,7 +190,8 @@ class Prober:
             # The record may hold what its schema forbids, which would spoil every later answer.
             if call.made:
                 session.stock.remove(call.made)
-            self.put_away(session)
+            elif self._changed:
+                session.stock.discard(self._changed)
         elif len(changes) == 1:
             if len(session.faults) == faults_before and changes[0].trail[0] != "path":
                 self._accepted.setdefault(changes[0].trail, []).append(changes[0])
@@ -232,7 +253,5 @@ class Prober:
 
     def put_away(self, session: FuzzSession) -> None:
         """The record that the operation has changed is not used again."""
-        resources = self._state.map
-        changed = resources.subject(self.operation) or resources.collected_at(self.operation)
-        if changed in session.stock.current and not self.operation.is_safe and self.operation not in resources.makes:
-            session.stock.forget(session.stock.current[changed])
+        if self._changed in session.stock.current:
+            session.stock.forget(session.stock.current[self._changed])

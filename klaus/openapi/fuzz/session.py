@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import time
 from collections import deque
+from contextlib import suppress
 from random import Random
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
@@ -77,6 +78,7 @@ class FuzzSession:
     def send(self, call: Call) -> None:
         if not self.is_cleaning_up:
             self.state.stop_if_due()
+        self.state.latest_calls[self] = [call, *self.state.latest_calls.get(self, [])[:1]]
         started = time.monotonic()
         response = self._exchange(call)
         self._last[call.operation] = call
@@ -88,10 +90,14 @@ class FuzzSession:
         if call.is_accepted and not call.operation.is_safe and not call.breaks:
             self._journal.append(call)
 
+    def step_of(self, call: Call) -> JsonObject:
+        state = self.state
+        return step_for(call, call.concrete(call.inputs), state.credentials_of(call.operation), state.map.sampler)
+
     def _exchange(self, call: Call) -> Response | None:
         """A server that asks for patience gets it."""
         state = self.state
-        step = step_for(call, call.concrete(call.inputs), state.credentials_of(call.operation), state.map.sampler)
+        step = self.step_of(call)
         try:
             for _ in range(_MOST_WAITS):
                 state.requests += 1
@@ -121,21 +127,34 @@ class FuzzSession:
             fault.is_hang = is_hang
             self.report(fault)
             return
-        fault = judging.no_answer(call, "takes the server down")
-        fault.is_final = True
         if not state.is_server_down:
-            self.report(fault)
-        state.is_server_down = True
+            state.is_server_down = True
+            self.faults.append(self._crash(call))
         raise StopError(f"the server stopped answering after {call.operation}")
 
+    def _crash(self, call: Call) -> Fault:
+        """Nothing can be tried again, so its flow repeats every call that may have done it."""
+        fault = judging.no_answer(call, "takes the server down")
+        fault.is_final = True
+        suspects = []
+        for latest, *before in self.state.latest_calls.values():
+            # A server may die just after it has answered.
+            suspects += [latest, *(before if "cannot connect" in latest.error else ())]
+        fault.suspects = [each for each in suspects if each is not call]
+        if fault.suspects:
+            fault.title += ", or a call just before it does"
+        return fault
+
     def _is_up(self) -> bool:
-        """It gets a moment, in which a supervisor may restart it."""
-        canary = self.state.canary
-        for pause in (0, 0.5, 2) if canary and not self.state.is_server_down else ():
-            time.sleep(pause)
-            if canary and self._exchange(canary.again()):
+        """It gets a moment, in which a supervisor may restart it. Any answer will do."""
+        state = self.state
+        step = self.step_of(state.canary) if state.canary else {"request": {"method": "OPTIONS", "url": "{{baseUrl}}/"}}
+        for pause in () if state.is_server_down else (0, 0.5, 2):
+            with suppress(StepError), state.unlocked():
+                time.sleep(pause)
+                state.driver.send(step)
                 return True
-        return canary is None
+        return False
 
     def _judge(self, call: Call, response: Response) -> None:
         operation, experience = call.operation, self.state.experience[call.operation]

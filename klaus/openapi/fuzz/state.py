@@ -37,8 +37,11 @@ class Trial(Protocol):
     # For each step that ran, clean-up included: whether it passed, and its HTTP status if an answer came.
     steps: list[tuple[bool, int | None]]
 
-    def publish(self) -> str:
-        """Writes the flow's file and makes the run a part of the results. Gives the file's path."""
+    def publish(self, crash: str) -> str:
+        """Writes the flow's file and makes the run a part of the results. Gives the file's path.
+
+        `crash` is the error of a call that took the server down. It stands in for the run, which found no server.
+        """
 
 
 class Driver(Protocol):
@@ -103,6 +106,8 @@ class State:
         # A read that has worked, with which to ask whether the server and the credentials still do.
         self.canary: Call | None = None
         self.is_server_down = False
+        # For each worker, the call that it sent last and the one before.
+        self.latest_calls: dict[object, list[Call]] = {}
         self.has_other_user = False
         self.on_request: Callable[[], None] = lambda: None
         # The keys of the breaches met so far, and of those that only repeated an invalid request.

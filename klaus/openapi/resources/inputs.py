@@ -34,10 +34,11 @@ _BY_FORMAT: dict[str, Json] = {
     **dict.fromkeys(("hostname", "idn-hostname"), Unique("host", ".invalid")),
     "password": Unique("Pw-", "-xQ!"),
 }
+_HOST_WORDS = ("host", "domain", "fqdn")
 # By the last word of a field's name.
 _BY_WORD: dict[str, Json] = {
     **dict.fromkeys(("url", "uri", "website", "homepage", "link", "callback", "webhook", "endpoint", "addr"), _URL),
-    **dict.fromkeys(("host", "domain"), _BY_FORMAT["hostname"]),
+    **dict.fromkeys(_HOST_WORDS, _BY_FORMAT["hostname"]),
     **dict.fromkeys(("password", "passphrase"), _BY_FORMAT["password"]),
     **dict.fromkeys(("color", "colour"), "#3366cc"),
     **dict.fromkeys(("phone", "mobile"), Unique("+1202555", width=4)),
@@ -61,7 +62,14 @@ _VERSIONS = ("version", "revision", "rev", "etag", "sha", "lockversion")
 _LATER = ("end", "to", "until", "before", "due", "expire", "expiry", "max", "out", "checkout")
 # What a Need stands for while inputs are checked against their schemas.
 _UNKNOWN = "\0unknown"
-_HOST = re.compile(r"(?<=://)([^/@\s]*@)?[^/?#\s]+")
+# The host of a URL or of an e-mail address, a text that is a host with a usual ending, and one kept for examples.
+_HOST = re.compile(
+    r"(?<=://)([^/@\s]*@)?[^/?#\s]+"
+    r"|(?<=\w@)([\w-]+\.)+[A-Za-z]{2,}\b"
+    r"|^([\w-]+\.)+(com|org|net|io|dev|cloud|edu|gov|internal|local)(?=:\d+$|/|$)"
+    r"|\bexample\.(com|org|net)\b"
+)
+_IP_ADDRESS = re.compile(r"^\d{1,3}(\.\d{1,3}){3}(?=(:\d+)?$)")
 
 
 class InputMaker:
@@ -270,7 +278,8 @@ class InputMaker:
             yield _UNUSED_NUMBER
         elif kind in ("string", ""):
             texts = [each for each in offered if type(each) is str]
-            if texts and not has_word(name, *_IDENTIFYING):
+            is_host = has_word(name, *_HOST_WORDS) or "hostname" in constraints.each("format")
+            if not is_host and not has_word(name, *_IDENTIFYING):
                 yield from texts
             yield from self._texts(constraints, places, name, texts)
         yield from offered
@@ -295,6 +304,10 @@ class InputMaker:
             return
         if last[0] in _BY_WORD:
             yield _BY_WORD[last[0]]
+        if plain(name).endswith(("hostname", "domainname")):
+            yield _BY_FORMAT["hostname"]
+        if any("http" in pattern for pattern in constraints.each("pattern")):
+            yield _URL
         for text in offered or ():
             yield from _with_digits(text)
         most = int(min(constraints.each("maxLength"), default=1000))
@@ -332,18 +345,22 @@ def kind_of(constraints: Constraints) -> str:
 
 
 def harmless(value: Json) -> Json:
-    """With each URL moved under .invalid, so that a server which follows it reaches nobody."""
+    """With each host moved under .invalid, so that a server which follows it reaches nobody."""
     if type(value) is dict:
         return {key: harmless(item) for key, item in value.items()}
     if type(value) is list:
         return list(map(harmless, value))
     if type(value) is not str:
         return value
-    return re.sub(r"\bexample\.(?:com|org|net)\b", "example.invalid", _HOST.sub("example.invalid", value))
+    return _IP_ADDRESS.sub("192.0.2.1", _HOST.sub("example.invalid", value))
 
 
 def _with_digits(text: str) -> Iterator[Unique]:
     """Ways to make a text unique and keep its look."""
+    if ".invalid" in text:
+        before, ending, after = text.partition(".invalid")
+        yield Unique(before, ending + after)
+        return
     if runs := list(re.finditer(r"\d{3,}", text)):
         run = max(runs, key=lambda each: len(each[0]))
         width = min(len(run[0]), UNIQUE_DIGITS)

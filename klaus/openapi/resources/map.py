@@ -212,7 +212,7 @@ class ResourceMap:
 
     def _resource(self, shape: Shape, keys: list[str], parent: Resource | None) -> Resource:
         if shape not in self._resources:
-            resource = self._resources[shape] = Resource(shape, keys, _noun_of(shape), parent)
+            resource = self._resources[shape] = Resource(shape, keys, noun_of(shape), parent)
             resource.operations = self._at.get(shape, {})
             if parent is None or len(resource.collection) > len(parent.shape):
                 self._collections.setdefault(resource.collection, resource)
@@ -281,7 +281,7 @@ class ResourceMap:
     def _place_creator(self, operation: Operation) -> None:
         """For a POST with no record's path below it, such as POST /user/repos, whose records are at /repos/{name}."""
         shape, model = shape_of(operation), self._models[operation]
-        noun = _noun_of(shape)
+        noun = noun_of(shape)
         in_path = [slot.resource for slot in self.slots[operation]]
         says_created = "201" in operation.statuses
 
@@ -304,7 +304,7 @@ class ResourceMap:
 
     def _find_other_sources(self, resource: Resource) -> None:
         # POST /user/repos is the plain way to make a repository, and POST /repos/migrate is not.
-        resource.creators.sort(key=lambda each: _noun_of(shape_of(each)) != resource.noun)
+        resource.creators.sort(key=lambda each: noun_of(shape_of(each)) != resource.noun)
         # The client chooses the key, as in PUT /files/{name}.
         creator = resource.operations.get("POST") or resource.operations.get("PUT")
         if creator and (not resource.creators or (creator.method == "POST" and "201" in creator.statuses)):
@@ -331,7 +331,7 @@ class ResourceMap:
         )
 
 
-def _noun_of(shape: Shape) -> str:
+def noun_of(shape: Shape) -> str:
     nouns = (plain(segment) for segment in reversed(shape) if "{}" not in segment)
     return next((noun for noun in nouns if noun and noun not in _CREATING), "record")
 

@@ -6,7 +6,7 @@ import re
 from itertools import islice, product
 from typing import TYPE_CHECKING, Protocol
 
-from klaus.core.values import MISSING, to_json
+from klaus.core.values import MISSING, to_json, to_text
 from klaus.openapi.resources.calls import (
     UNIQUE_DIGITS,
     ApiRecord,
@@ -20,6 +20,8 @@ from klaus.openapi.resources.calls import (
 )
 from klaus.openapi.resources.identifiers import is_sure, list_trail, record_trail, selectors_for
 from klaus.openapi.resources.inputs import kind_of
+from klaus.openapi.resources.map import noun_of, shape_of
+from klaus.openapi.resources.names import KEY_WORDS, has_word
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -27,7 +29,7 @@ if TYPE_CHECKING:
 
     from klaus.core.values import JsonObject
     from klaus.openapi.operations import Operation
-    from klaus.openapi.resources.calls import ValueSource
+    from klaus.openapi.resources.calls import Trail, ValueSource
     from klaus.openapi.resources.inputs import InputMaker
     from klaus.openapi.resources.map import Resource, ResourceMap
 
@@ -263,7 +265,11 @@ class Stock:
             return True
         means_existing = call.status == 200 and "201" in call.operation.statuses
         is_creator = resource.is_collected_by(call.operation) or call.operation in self._proven_creators
-        return is_creator and not means_existing
+        if is_creator or _is_made_below_a_parent(record):
+            return not means_existing
+        if call.status == 201:
+            self.left_behind.append((record, "klaus cannot be sure that it made them"))
+        return False
 
     def _learn_keys(self, record: ApiRecord, options: dict[str, list[ValueSource]]) -> None:
         """Where the names leave a doubt, the server settles which field of the answer is the key."""
@@ -322,6 +328,15 @@ class Stock:
         """Stops sharing a record that calls have changed, and those that depend on it."""
         self.current = {resource: each for resource, each in self.current.items() if not each.depends_on(record)}
 
+    def discard(self, resource: Resource) -> None:
+        """Removes the shared record of a resource at once, with those that depend on it."""
+        if record := self.current.get(resource):
+            self.forget(record)
+            for each in self.made[::-1]:
+                if each.depends_on(record):
+                    self.remove(each)
+                    self.made.remove(each)
+
     def clear(self) -> None:
         self.current.clear()
         self.sweep()
@@ -334,7 +349,9 @@ class Stock:
                 self.made.remove(record)
 
     def remove(self, record: ApiRecord) -> None:
-        if record.is_gone or any(record is each for each, _ in self.left_behind[-50:]):
+        # One that has a path of its own may outlive the parent that it was made under.
+        is_unreachable = any(parent.is_gone and parent.resource in record.resource.lineage for parent in record.parents)
+        if record.is_deleted or is_unreachable or any(record is each for each, _ in self.left_behind[-50:]):
             return
         call = self.call_on(record, "DELETE")
         if call is None:
@@ -377,6 +394,21 @@ def _bears_the_calls_digits(record: ApiRecord) -> bool:
     key = list(record.selectors.values())[-1]
     fields = part_at(record.call.answer, key.trail[:-1] if key.source == "answer" else record.trail)
     return fields is not MISSING and record.call.digits in to_json(fields)
+
+
+def _is_made_below_a_parent(record: ApiRecord) -> bool:
+    """As by POST /users/{id}/orders, for /orders/{id}. A call that was given the key has only linked the record."""
+    call = record.call
+    named = [value for trail, value in leaves(call.inputs) if _may_name(trail, record.resource)]
+    is_named = noun_of(shape_of(call.operation)) == record.resource.noun
+    is_in_own_record = bool(record.parents) and all(parent.is_made for parent in record.parents)
+    is_linked = record.key()[-1] in map(to_text, call.concrete(named))
+    return is_named and is_in_own_record and not is_linked
+
+
+def _may_name(trail: Trail, resource: Resource) -> bool:
+    name = next(key for key in trail[::-1] if isinstance(key, str))
+    return trail[0] != "path" and (name == "body" or has_word(name, resource.noun, *KEY_WORDS))
 
 
 def _may_be_the_same(record: ApiRecord, read: Call) -> bool:
