@@ -18,6 +18,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
     from concurrent.futures import Future, ProcessPoolExecutor
+    from multiprocessing.connection import Connection
     from typing import Any
 
     from klaus.engine.frame import Settings
@@ -106,15 +107,13 @@ class Pool:
 
     def _await_readiness(self, tasks: list[Future[None]]) -> None:
         for link in self._links:
-            while not link.connection.poll(_POLL_SECONDS):
+            while not _readable([link.connection]):
                 if any(task.done() for task in tasks):
                     raise RuntimeError("a worker ended before it was ready")
             if link.receive()[0] != READY:
                 raise RuntimeError("a worker died before it was ready")
 
     def _listen(self, receive: Callable[[Any], None]) -> str | None:
-        from multiprocessing.connection import wait
-
         settings = self._settings
         working = {link.connection: (link, TokenLender(link, settings.tokens)) for link in self._links}
         fault, cancellations = None, 0
@@ -123,7 +122,7 @@ class Pool:
                 cancellations = settings.cancellation.requests
                 for link in self._links:
                     link.send(CANCEL, cancellations)
-            ready = wait(list(working), _POLL_SECONDS)
+            ready = _readable(list(working))
             for link, lender in [each for connection, each in working.items() if connection in ready]:
                 kind, *values = link.receive()
                 if kind == RESULTS:
@@ -154,6 +153,15 @@ class Pool:
             link.connection.close()
         if self._executor:
             self._executor.shutdown()
+
+
+def _readable(connections: list[Connection]) -> list[object]:
+    from multiprocessing.connection import wait
+
+    try:
+        return list(wait(connections, _POLL_SECONDS))
+    except InterruptedError:
+        return []  # On Windows, Ctrl-C ends the wait with an error even though its handler raises none.
 
 
 @contextmanager
