@@ -6,6 +6,7 @@ import os
 import time
 from collections import Counter
 from contextlib import contextmanager, suppress
+from threading import Event, Thread
 
 from klaus.core.files import write_atomically
 from klaus.core.values import encode, to_json, without_empty
@@ -20,8 +21,8 @@ if TYPE_CHECKING:
     from klaus.core.errors import Problem
     from klaus.core.values import JsonObject
 
-# A lock this old was left by a process that was killed.
-_ABANDONED_SECONDS = 60
+# A lock that nobody touches for this long was left by a process that was killed.
+_ABANDONED_SECONDS = 5
 # These stand on a unit's first line.
 _OF_THE_UNIT = ("generated", "inherited", "captured", "uses", "unreached")
 
@@ -61,20 +62,38 @@ def _stale(stored: list[JsonObject], units: Mapping[UnitId, UnitRecording]) -> l
 @contextmanager
 def _alone(lock: str) -> Iterator[None]:
     """Shards may record into one folder. Making a folder is atomic on every system, and on network drives."""
-    while True:
-        try:
-            os.mkdir(lock)
-            break
-        except FileExistsError:
-            with suppress(FileNotFoundError):
-                if abs(time.time() - os.path.getmtime(lock)) > _ABANDONED_SECONDS:
-                    os.rmdir(lock)
-            time.sleep(0.02)
+    _take(lock)
+    done = Event()
+
+    def keep_fresh() -> None:
+        while not done.wait(_ABANDONED_SECONDS / 10):
+            with suppress(OSError):
+                os.utime(lock)
+
     try:
+        with suppress(RuntimeError):  # A limit on threads is no reason to lose the recording.
+            Thread(target=keep_fresh, daemon=True).start()
         yield
     finally:
+        done.set()
         with suppress(FileNotFoundError):
             os.rmdir(lock)
+
+
+def _take(lock: str) -> None:
+    """Watches the lock's time for changes and does not read it as an age, as a drive's clock may differ from ours."""
+    touched, since = None, 0.0
+    while True:
+        with suppress(FileExistsError):
+            os.mkdir(lock)
+            return
+        with suppress(FileNotFoundError):
+            before, touched = touched, os.stat(lock).st_mtime_ns
+            if touched != before:
+                since = time.monotonic()
+            elif time.monotonic() - since > _ABANDONED_SECONDS:
+                os.rmdir(lock)
+        time.sleep(0.02)
 
 
 def _merged(
