@@ -175,7 +175,7 @@ def test_a_miss_names_the_nearest_request_and_a_damaged_line_its_number(klaus, s
     assert "another body" in steps_of(run("--replay", "users/1", "y"))[0]["error"]
     klaus.write("tape/cassette.jsonl", klaus.read("tape/cassette.jsonl") + '{"v":1,"meth')
     damaged = run("--replay", "users/1", "x")
-    assert (damaged.code, "tape/cassette.jsonl:2" in damaged.stderr) == (2, True)
+    assert (damaged.code, "tape/cassette.jsonl:2" in damaged.stderr.replace("\\", "/")) == (2, True)
 
 
 STORED_V1 = r"""{"v":1,"method":"GET","url":"http://127.0.0.1:1/old?token=abc","status":200,"headers":{"content-type":"text/plain; charset=latin-1"},"bodyText":"é"}

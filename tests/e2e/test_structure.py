@@ -204,7 +204,7 @@ def test_bad_references_exit_2_before_any_request(klaus, serve, head, step, caus
     )
     result = klaus.run("run", "flow.yaml")
     assert (result.code, server.requests) == (2, [])
-    assert cause in result.stderr
+    assert cause in result.stderr.replace("\\", "/")
 
 
 def test_a_download_can_be_uploaded_again_but_never_replaces_an_input(klaus, serve):

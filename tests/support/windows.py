@@ -4,7 +4,6 @@ _SIGNALS = "Windows has no SIGTERM"
 _LOCALE = "under LANG=C it is Wine that cannot spell the name"
 _NAMES = "Windows refuses a file name with a control character"
 _RESET = "Wine 8 reports a reset connection as a closed one"
-_SLASHES = "it expects a path with slashes in a message"
 
 NOT_ON_WINDOWS = {
     "test_a_signal_stops_the_run_cleans_up_and_reports[15": _SIGNALS,
@@ -12,8 +11,6 @@ NOT_ON_WINDOWS = {
     "test_generate_names_its_files_in_what_the_file_system_can_spell": _LOCALE,
     "test_output_holds_no_typed_credential_and_no_control_character": _NAMES,
     "test_a_misbehaving_server_costs_one_step_and_is_asked_once[a reset in": _RESET,
-    "test_a_miss_names_the_nearest_request_and_a_damaged_line_its_number": _SLASHES,
-    "test_bad_references_exit_2_before_any_request[env: tls": _SLASHES,
     "test_small_input_that_grows_ends_with_a_message[lists]": "it needs a limit on memory",
     "test_pool.py": "it finds and signals processes as on Linux; test_windows.py has a run on several processes",
 }
