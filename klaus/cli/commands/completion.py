@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 COMMAND = Command(
     "completion",
     "SHELL",
-    "Prints the script that completes klaus's commands and options in bash, zsh or fish. Load it at start-up with\n"
+    "Prints the script that completes klaus's commands and options in bash, zsh or fish. Load it at start-up with "
     "`source <(klaus completion bash)`, the same with zsh, or `klaus completion fish | source`.",
     [],
     "quickstart",
