@@ -16,10 +16,13 @@ from klaus.cli.running.options import (
     joined,
     shared_options,
 )
+from klaus.core.errors import UsageError
 from klaus.flow.project import Project
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
     from klaus.app.fuzzing.options import FuzzOptions
     from klaus.app.fuzzing.run import FuzzRun
     from klaus.cli.console import Console
@@ -44,6 +47,7 @@ COMMAND = Command(
         Option("--exclude LIST", "Never call these operations.", _PATTERNS, repeats=True),
         Option("--also LIST", "Call these although they may change what klaus has not made.", _PATTERNS, repeats=True),
         Option("--read-only", "Send only GET, HEAD, OPTIONS and TRACE."),
+        Option("--bearer TOKEN", "A bearer token, such as `{{env.TOKEN}}`."),
         Option("--needs FLOW", "Run this login first, and use its token and cookies. Repeatable.", repeats=True),
         Option("--other-env NAME", "Check that this environment's user cannot reach the first one's records."),
         Option("--seed N", f"Another number gives other random inputs. Default {_SEED}.", whole_number(0)),
@@ -70,6 +74,10 @@ def main(arguments: Arguments, console: Console) -> int:
     project, interruption = Project(), Interruption()
     with Reporting(arguments, project, console) as reporting:
         options = shared_options(arguments, reporting.config, console.environ)
+        if arguments.bearer:
+            if "authorization" in map(str.lower, options.headers):
+                raise UsageError("--bearer and an Authorization header cannot be combined")
+            options.headers["Authorization"] = f"Bearer {arguments.bearer}"
         fuzzing = FuzzRun(_fuzz_options(arguments), options, project, interruption)
         reporting.prepare(fuzzing.prepared.input_files)
         show_warnings(fuzzing.prepared.warnings, console)
@@ -95,7 +103,17 @@ def _fuzz_options(arguments: Arguments) -> FuzzOptions:
         folder=arguments.out_dir or _FOLDER,
         logins=arguments.needs,
         other_env=arguments.other_env,
+        repeated_flags=list(_repeated_flags(arguments)),
     )
+
+
+def _repeated_flags(arguments: Arguments) -> Iterator[str]:
+    for name in ("env_file", "dotenv", "allow_protected", *(option.name for option in NETWORK)):
+        given = getattr(arguments, name)
+        for value in filter(None, given if isinstance(given, list) else [given]):
+            yield "--" + name.replace("_", "-")
+            if value is not True:
+                yield ",".join(value) if isinstance(value, list) else value
 
 
 def _execute(fuzzing: FuzzRun, as_json: bool, console: Console) -> RunResult:
