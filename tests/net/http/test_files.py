@@ -110,7 +110,7 @@ print(LiveTransport(NetworkSettings()).send(request).download.size)
 print(open("/proc/self/status").read().partition("VmHWM:")[2].split()[0])
 """
     command = [sys.executable, "-c", script, serve(swallow_then_send, read_body=False).url, tmp_path / "big"]
-    saved, peak_kb = map(int, subprocess.check_output(command, cwd=Path(__file__).parents[2]).split())
+    saved, peak_kb = map(int, subprocess.check_output(command, cwd=Path(__file__).parents[3]).split())
     (tmp_path / "big").unlink()
     assert saved == size
     assert peak_kb < 100 * 1024

@@ -196,7 +196,7 @@ from klaus.core.wire import NetworkSettings, Request
 Client(LiveTransport(NetworkSettings(), {{}}), TokenCache()).send(Request("GET", "{serve(answer()).url}", {{}}), None)
 print(*set(sys.modules) - before)
 """
-    root = Path(__file__).parents[2]
+    root = Path(__file__).parents[3]
     loaded = subprocess.check_output([sys.executable, "-S", "-c", script], cwd=root, text=True).split()
     names = ("round_trips", "cookies", "connect.tls", "connect.proxy", "streams.sse", "http.download", "http.inflate")
     features = {f"klaus.net.{name}" for name in names}
