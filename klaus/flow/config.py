@@ -94,7 +94,7 @@ def load_config(project: Project) -> Config:
 
 
 def _report_keys(document: Document, project: Project) -> Fields:
-    """Both or neither, since a format without its file would go to the default one."""
+    """`report` and `reportFile`, unless either is wrong: a format without its file would go to the default file."""
     section = document.value.get("run") if isinstance(document.value, dict) else None
     if not isinstance(section, dict):
         return {}

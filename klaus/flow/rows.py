@@ -118,7 +118,7 @@ class _Table:
         return rows
 
     def _records(self, separator: str, *, strict: bool = True) -> Iterator[Record]:
-        """Passes over the empty ones."""
+        """Each record that has a filled cell."""
         self._lines.seek(0)
         reader = csv.reader(self._lines, delimiter=separator, strict=strict, skipinitialspace=self._skip_spaces)
         line = self._first_line
@@ -135,7 +135,7 @@ class _Table:
         return list(islice(self._records(separator, strict=False), _SAMPLE_RECORDS))
 
     def _detect_separator(self) -> str:
-        """The one that splits the most records into the same number of cells, and then into the most cells."""
+        """The separator that splits the most records into the same number of cells, and then into the most cells."""
         usual = "\t" if self._file.lower().endswith(".tsv") else ","
         fits = {separator: _fit(self._sample(separator)) for separator in _SEPARATORS}
         best = [separator for separator, fit in fits.items() if fit == max(fits.values())]

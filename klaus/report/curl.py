@@ -107,7 +107,7 @@ class _ShellVariables:
 
 
 def _describe_secret(before: str, option: str) -> tuple[str, str]:
-    """A name for its variable, and how the value is to be written if not as it is."""
+    """A name for the secret's shell variable, and the encoding that its value needs, if any."""
     if option in ("-u", "--proxy"):
         return "login" if option == "-u" else "proxy-login", "user:password"
     if _SCHEME_BEFORE.search(before):
@@ -151,21 +151,23 @@ def shell_word(text: str) -> str:
 
 def _words(request: JsonObject) -> Iterator[str]:
     method, url, headers = request.get("method", "GET"), request.get("url", ""), dict(request.get("headers", {}))
-    has_body = not is_websocket(request) and any(key in request for key in ("body", "bodyFile", "multipart"))
+    has_body = any(key in request for key in ("body", "bodyFile", "multipart"))
     yield "curl"
     if method == "HEAD":
         yield "--head"
-    elif not is_websocket(request) and method != ("POST" if has_body else "GET"):
+    elif method != ("POST" if has_body else "GET"):
         yield from ("-X", method)
     if any(sign in url for sign in "[]{}"):
         yield "--globoff"
-    yield from ("--url", url.replace(" ", "%20")) if url.startswith("-") else (url.replace(" ", "%20"),)
+    if url.startswith("-"):
+        yield "--url"
+    yield url.replace(" ", "%20")
     given_type = next((name for name in headers if name.lower() == "content-type"), None)
     if "multipart" in request and given_type:
         headers[given_type] = headers[given_type].partition(";")[0]
     for name, value in headers.items():
         yield from ("-H", f"{name}: {value}" if value else f"{name};")
-    if has_body and "body" in request:
+    if "body" in request:
         if not given_type:
             # An empty header keeps curl from declaring a form.
             yield from ("-H", "Content-Type:" if isinstance(request["body"], str) else "Content-Type: application/json")
