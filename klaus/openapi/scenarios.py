@@ -13,8 +13,9 @@ from klaus.openapi.resources.identifiers import record_trail
 from klaus.openapi.resources.inputs import InputMaker, is_credential
 from klaus.openapi.resources.map import ResourceMap
 from klaus.openapi.resources.names import KEY_WORDS, has_word
+from klaus.openapi.resources.ownership import UnavailableError
 from klaus.openapi.resources.risks import risk_of
-from klaus.openapi.resources.stock import Stock, UnavailableError
+from klaus.openapi.resources.stock import Stock
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
     from klaus.openapi.generate import Draft, Generator
     from klaus.openapi.operations import Operation
     from klaus.openapi.resources.calls import ApiRecord, Call
-    from klaus.openapi.resources.map import Resource
+    from klaus.openapi.resources.resource import Resource
 
 # Text that a server stores as it comes, so that a flow can change it and expect it back.
 _FREE_TEXT = ("title", "description", "note", "comment", "body", "text", "summary", "name")

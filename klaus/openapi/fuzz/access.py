@@ -10,9 +10,9 @@ from klaus.openapi.fuzz.life_cycle import listing_check
 from klaus.openapi.resources.calls import part_at
 from klaus.openapi.resources.flows import step_for
 from klaus.openapi.resources.identifiers import list_trail
-from klaus.openapi.resources.map import shape_of
 from klaus.openapi.resources.names import has_word
-from klaus.openapi.resources.stock import UnavailableError
+from klaus.openapi.resources.ownership import UnavailableError
+from klaus.openapi.resources.resource import shape_of
 from klaus.openapi.security import Credentials, credentials_for, key_headers, needs_credentials
 from klaus.secrets.policy import is_credential_name
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from klaus.openapi.fuzz.session import FuzzSession
     from klaus.openapi.operations import Operation
     from klaus.openapi.resources.calls import ApiRecord, Call
-    from klaus.openapi.resources.map import Resource
+    from klaus.openapi.resources.resource import Resource
 
 _REFUSED = {"status": ["3xx", "4xx"]}
 _WRONG = "not-a-real-credential"

@@ -10,7 +10,6 @@ from itertools import permutations
 from random import Random
 from typing import TYPE_CHECKING
 
-from klaus.core.outcomes import cut
 from klaus.openapi.fuzz.access import check_credentials, check_other_user
 from klaus.openapi.fuzz.faults import OTHER_USER
 from klaus.openapi.fuzz.judging import IN_A_SEQUENCE
@@ -18,8 +17,8 @@ from klaus.openapi.fuzz.life_cycle import check_life_cycle
 from klaus.openapi.fuzz.probing import Prober
 from klaus.openapi.fuzz.session import FuzzSession
 from klaus.openapi.fuzz.state import StopError
-from klaus.openapi.resources.calls import needs_in
-from klaus.openapi.resources.stock import UnavailableError
+from klaus.openapi.fuzz.summary import summary
+from klaus.openapi.resources.ownership import UnavailableError
 from klaus.openapi.security import needs_credentials
 
 if TYPE_CHECKING:
@@ -30,7 +29,7 @@ if TYPE_CHECKING:
     from klaus.openapi.fuzz.findings import Findings
     from klaus.openapi.fuzz.state import State
     from klaus.openapi.operations import Operation
-    from klaus.openapi.resources.map import Resource
+    from klaus.openapi.resources.resource import Resource
 
     # A piece of work. It says whether it wants another turn.
     Task = Callable[[FuzzSession], object]
@@ -209,59 +208,6 @@ class Campaign:
         return any(experience[each].is_reached for each in (guarded if is_locked_out else experience))
 
     def summary(self) -> JsonObject:
-        state, findings = self._state, self._findings
-        targets = state.selection.targets
-        unreached = [each for each in targets if not state.experience[each].is_reached]
-        left = [
-            (record, reason)
-            for session in self._sessions
-            for record, reason in session.stock.left_behind
-            if not record.is_gone_with_parent
-        ]
-        keys: dict[tuple[str, str], list[str]] = {}
-        for record, reason in left:
-            keys.setdefault((str(record.call.operation), reason), []).append(state.driver.mask("/".join(record.key())))
-        return {
-            "seed": self._seed,
-            "requests": state.requests,
-            "stopped": state.driver.mask(state.stopped) or None,
-            "operations": {
-                "total": len(targets),
-                "reached": len(targets) - len(unreached),
-                "leftOut": len(state.selection.left_out),
-            },
-            "statuses": dict(sorted(state.statuses.items())),
-            "findings": [
-                {
-                    "kind": each.flaw.kind,
-                    "title": each.title,
-                    "operation": each.flaw.operation,
-                    "alsoIn": list(each.operations)[1:],
-                    "count": each.count,
-                    "file": each.file,
-                }
-                for each in findings.confirmed
-            ],
-            "accepted": len(findings.accepted),
-            "unconfirmed": list(
-                dict.fromkeys(title for titles in findings.unconfirmed.values() for title in titles if title)
-            ),
-            "unreached": [{"operation": str(each), "reason": self._why_unreached(each)} for each in unreached],
-            "leftOut": [
-                {"operation": str(each), "reason": reason} for each, reason in state.selection.left_out.items()
-            ],
-            "leftBehind": [
-                {"what": what, "count": len(own), "reason": state.driver.mask(reason), "keys": list(filter(None, own))}
-                for (what, reason), own in keys.items()
-            ],
-        }
-
-    def _why_unreached(self, operation: Operation) -> str:
-        experience = self._state.experience[operation]
-        call = experience.refusal
-        if call is None:
-            return experience.obstacle or "the run ended before its turn"
-        said = " ".join(self._state.driver.mask(call.response.text[:5000] if call.response else call.error).split())
-        made_up = [name for name, value in call.inputs["path"].items() if not needs_in(value)]
-        hint = f" for a made-up {{{made_up[0]}}}" if made_up and call.status == 404 else ""
-        return f"answered {call.status or 'nothing'}{hint}" + (f": {cut(said, 120)}" if said else "")
+        left = [each for session in self._sessions for each in session.stock.left_behind]
+        remaining = [(record, reason) for record, reason in left if not record.is_gone_with_parent]
+        return {"seed": self._seed, **summary(self._state, self._findings, remaining)}

@@ -7,7 +7,6 @@ from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from klaus.core.values import MISSING, to_json
-from klaus.core.wire import is_json_type
 from klaus.openapi.fuzz import awkward
 from klaus.openapi.fuzz.edges import (
     AWKWARD,
@@ -22,25 +21,24 @@ from klaus.openapi.fuzz.edges import (
     patterned,
     size_bounds,
 )
-from klaus.openapi.request_blocks import holds_files
+from klaus.openapi.fuzz.parts import parts_of, takes_json
 from klaus.openapi.resources.calls import UNIQUE_DIGITS, Named, Need, Unique, part_at
-from klaus.openapi.resources.inputs import harmless, kind_of
+from klaus.openapi.resources.inputs import kind_of
 from klaus.openapi.resources.names import has_word, is_id
 from klaus.openapi.resources.risks import target_trail
+from klaus.openapi.resources.texts import harmless
 from klaus.openapi.samples.patterns import text_for
-from klaus.openapi.wire_forms import concrete_type
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
     from random import Random
 
     from klaus.core.values import Json
-    from klaus.lang.jsonschema.places import Place
+    from klaus.openapi.fuzz.parts import InputPart
     from klaus.openapi.operations import Operation
     from klaus.openapi.resources.calls import Trail
     from klaus.openapi.resources.inputs import InputMaker
     from klaus.openapi.resources.map import ResourceMap
-    from klaus.openapi.samples.constraints import Constraints
 
 _MOST_ENUM_MEMBERS = 30
 _MOST_ITEMS = 120
@@ -56,30 +54,6 @@ class Change(NamedTuple):
     nature: str
 
 
-class InputPart(NamedTuple):
-    """A parameter, a body or something inside one. `value` is what a good request has there."""
-
-    trail: Trail
-    places: list[Place]
-    value: Json
-    constraints: Constraints
-
-    @property
-    def name(self) -> str:
-        return next((key for key in self.trail[:0:-1] if isinstance(key, str)), "")
-
-    @property
-    def is_choice(self) -> bool:
-        return bool(self.constraints.each("enum")) or type(self.value) is bool
-
-
-def part_name(trail: Trail) -> str:
-    if len(trail) == 1:
-        return "the content type" if trail == ("type",) else "the body"
-    inner = "".join(f"[{key}]" if type(key) is int else f".{key}" for key in trail[1:]).removeprefix(".")
-    return f"{trail[0]} {inner}"
-
-
 class Changes:
     """Those of one operation."""
 
@@ -87,30 +61,9 @@ class Changes:
         self._operation = operation
         self._map = resources
         self._inputs = inputs
-        body = operation.body
-        self._is_json = body is not None and is_json_type(concrete_type(body.preferred_type()))
+        self._is_json = takes_json(operation)
         self._fixed = target_trail(operation, resources, inputs)
-        self.parts = {part.trail: part for part in self._all_parts()}
-
-    def _all_parts(self) -> Iterator[InputPart]:
-        operation, fullest = self._operation, self._inputs.fullest(self._operation)
-        for parameter in operation.parameters:
-            trail = (parameter.location, parameter.name)
-            yield from self._parts_in(trail, [parameter.schema] if parameter.schema else [], part_at(fullest, trail))
-        schema = operation.body.content[operation.body.preferred_type()].schema if operation.body else None
-        if schema and (self._is_json or type(fullest["body"]) is dict):
-            yield from self._parts_in(("body",), [schema], fullest["body"])
-
-    def _parts_in(self, trail: Trail, places: list[Place], value: Json) -> Iterator[InputPart]:
-        if value is MISSING or holds_files(places, self._map.sampler):
-            return
-        constraints = self._map.sampler.constraints(places)
-        yield InputPart(trail, places, value, constraints)
-        if type(value) is dict:
-            for name, item in value.items():
-                yield from self._parts_in((*trail, name), constraints.property(name), item)
-        elif type(value) is list and value:
-            yield from self._parts_in((*trail, 0), constraints.item(0), value[0])
+        self.parts = {part.trail: part for part in parts_of(operation, inputs.fullest(operation), resources.sampler)}
 
     def all(self) -> list[Change]:
         """The ordinary ones first, so that a bug is found with the plainest input that shows it."""

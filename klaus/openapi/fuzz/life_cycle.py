@@ -12,15 +12,15 @@ from klaus.openapi.fuzz.session import has_json
 from klaus.openapi.resources.calls import Need, leaves, needs_in, part_at, with_part
 from klaus.openapi.resources.flows import json_path
 from klaus.openapi.resources.identifiers import is_sure, list_trail, record_trail
-from klaus.openapi.resources.map import shape_of
 from klaus.openapi.resources.names import has_word, plain
-from klaus.openapi.resources.stock import UnavailableError
+from klaus.openapi.resources.ownership import UnavailableError
+from klaus.openapi.resources.resource import shape_of
 
 if TYPE_CHECKING:
     from klaus.core.values import JsonObject
     from klaus.openapi.fuzz.session import FuzzSession
     from klaus.openapi.resources.calls import ApiRecord, Call
-    from klaus.openapi.resources.map import Resource
+    from klaus.openapi.resources.resource import Resource
 
 _PAGE_SIZES = ("limit", "size", "pagesize", "perpage", "count", "take", "top", "maxresult")
 _PAGE_POSITIONS = ("page", "cursor", "offset", "skip", "after", "token", "marker")

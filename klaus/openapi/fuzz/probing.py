@@ -6,15 +6,16 @@ from itertools import combinations, islice, product
 from typing import TYPE_CHECKING
 
 from klaus.core.values import MISSING
-from klaus.openapi.fuzz.changes import Changes, part_name
+from klaus.openapi.fuzz.changes import Changes
 from klaus.openapi.fuzz.edges import AWKWARD, BROKEN, EDGE, ORDINARY
 from klaus.openapi.fuzz.life_cycle import check_created
+from klaus.openapi.fuzz.parts import part_name
 from klaus.openapi.fuzz.read_back import ReadBack
 from klaus.openapi.fuzz.session import has_json
 from klaus.openapi.operations import text_violations
 from klaus.openapi.resources.calls import Call, needs_in, part_at, with_part
-from klaus.openapi.resources.map import shape_of
-from klaus.openapi.resources.stock import UnavailableError
+from klaus.openapi.resources.ownership import UnavailableError
+from klaus.openapi.resources.resource import shape_of
 from klaus.openapi.wire_forms import parameter_text
 
 if TYPE_CHECKING:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from klaus.core.clock import parse_iso_time
 from klaus.core.values import MISSING, is_number, to_text
-from klaus.openapi.fuzz.changes import part_name
 from klaus.openapi.fuzz.faults import LOST_WRITE, Fault
+from klaus.openapi.fuzz.parts import part_name
 from klaus.openapi.resources.calls import Need, Unique, leaves, part_at
 from klaus.openapi.resources.flows import json_path
 from klaus.openapi.resources.identifiers import record_trail

@@ -16,7 +16,8 @@ from klaus.openapi.fuzz import judging
 from klaus.openapi.fuzz.attempts import attempts
 from klaus.openapi.fuzz.state import StopError
 from klaus.openapi.resources.flows import LAST_SEGMENT, step_for
-from klaus.openapi.resources.stock import Stock, UnavailableError
+from klaus.openapi.resources.ownership import UnavailableError
+from klaus.openapi.resources.stock import Stock
 from klaus.openapi.security import needs_credentials
 
 if TYPE_CHECKING:

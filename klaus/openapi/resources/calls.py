@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from klaus.core.values import Json, JsonObject
     from klaus.core.wire import Response
     from klaus.openapi.operations import Operation
-    from klaus.openapi.resources.map import Resource
+    from klaus.openapi.resources.resource import Resource
     from klaus.openapi.security import Credentials
 
 # The keys and indexes that lead to a part of a JSON value.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -10,48 +9,24 @@ from typing import TYPE_CHECKING
 from klaus.core.values import MISSING, parse_number, scalars_in
 from klaus.core.wire import FORM, MULTIPART, is_json_type
 from klaus.openapi.generate import own_parameters
-from klaus.openapi.resources.calls import UNIQUE_DIGITS, Named, Need, Unique, with_leaves
+from klaus.openapi.resources.calls import Named, Need, Unique, with_leaves
 from klaus.openapi.resources.names import KEY_WORDS, has_word, is_id, plain, words
+from klaus.openapi.resources.texts import harmless, names_a_host, texts_for
 from klaus.openapi.samples.constraints import Constraints
 from klaus.openapi.wire_forms import concrete_type
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Mapping
+    from collections.abc import Iterable, Iterator, Mapping
 
     from klaus.core.values import Json, JsonObject
     from klaus.lang.jsonschema.places import Place
     from klaus.openapi.operations import Operation, Parameter
-    from klaus.openapi.resources.map import ResourceMap, Slot
+    from klaus.openapi.resources.map import ResourceMap
+    from klaus.openapi.resources.resource import Slot
 
 _MAX_DEPTH = 4
 _TRIAL_DIGITS = ("102030405", "987654321", "555555555")
 _UNUSED_NUMBER = Unique("", is_number=True)
-_URL = Unique("https://host", ".invalid/path")
-_UUID = Unique("3fa85f64-5717-4562-b3fc-000")
-_BY_FORMAT: dict[str, Json] = {
-    **dict.fromkeys(("uri", "url", "iri"), _URL),
-    **dict.fromkeys(("uuid", "uuid4", "guid"), _UUID),
-    **dict.fromkeys(("hostname", "idn-hostname"), Unique("host", ".invalid")),
-    "password": Unique("Pw-", "-xQ!"),
-}
-_HOST_WORDS = ("host", "domain", "fqdn")
-# By the last word of a field's name.
-_BY_WORD: dict[str, Json] = {
-    **dict.fromkeys(("url", "uri", "website", "homepage", "link", "callback", "webhook", "endpoint", "addr"), _URL),
-    **dict.fromkeys(_HOST_WORDS, _BY_FORMAT["hostname"]),
-    **dict.fromkeys(("password", "passphrase"), _BY_FORMAT["password"]),
-    **dict.fromkeys(("color", "colour"), "#3366cc"),
-    **dict.fromkeys(("phone", "mobile"), Unique("+1202555", width=4)),
-    **dict.fromkeys(("language", "locale", "lang"), "en"),
-    **dict.fromkeys(("zip", "postcode", "zipcode"), "10115"),
-    **dict.fromkeys(("at", "timestamp"), "2030-01-15T09:30:00Z"),
-    **dict.fromkeys(("uuid", "guid"), _UUID),
-    "date": "2030-01-15",
-    "currency": "EUR",
-    "country": "DE",
-    "timezone": "UTC",
-    "version": Unique("1.0.", width=4),
-}
 _IDENTIFYING = (*KEY_WORDS, "title", "login", "handle", "label", "email", "isbn", "reference", "serial")
 # What a document that marks nothing as required most often requires all the same.
 _ESSENTIAL = ("name", "title", "body", "text", "content", "email", "data")
@@ -62,14 +37,6 @@ _VERSIONS = ("version", "revision", "rev", "etag", "sha", "lockversion")
 _LATER = ("end", "to", "until", "before", "due", "expire", "expiry", "max", "out", "checkout")
 # What a Need stands for while inputs are checked against their schemas.
 _UNKNOWN = "\0unknown"
-# The host of a URL or of an e-mail address, a text that is a host with a usual ending, and one kept for examples.
-_HOST = re.compile(
-    r"(?<=://)([^/@\s]*@)?[^/?#\s]+"
-    r"|(?<=\w@)([\w-]+\.)+[A-Za-z]{2,}\b"
-    r"|^([\w-]+\.)+(com|org|net|io|dev|cloud|edu|gov|internal|local)(?=:\d+$|/|$)"
-    r"|\bexample\.(com|org|net)\b"
-)
-_IP_ADDRESS = re.compile(r"^\d{1,3}(\.\d{1,3}){3}(?=(:\d+)?$)")
 
 
 class InputMaker:
@@ -147,9 +114,9 @@ class InputMaker:
     def unused(self, places: list[Place], name: str) -> Json:
         """A Unique that meets the schemas, or MISSING."""
         constraints = self._sampler.constraints(places)
-        candidates = (
-            self._texts(constraints, places, name) if kind_of(constraints) in ("string", "") else [_UNUSED_NUMBER]
-        )
+        candidates: Iterable[Json] = [_UNUSED_NUMBER]
+        if kind_of(constraints) in ("string", ""):
+            candidates = texts_for(constraints, name, self._mail_domain, (), self._sampler.values(places))
         return next((each for each in candidates if isinstance(each, Unique) and self.fits(places, each)), MISSING)
 
     def _parameter(self, operation: Operation, parameter: Parameter, is_full: bool) -> Json:
@@ -278,47 +245,15 @@ class InputMaker:
             yield _UNUSED_NUMBER
         elif kind in ("string", ""):
             texts = [each for each in offered if type(each) is str]
-            is_host = has_word(name, *_HOST_WORDS) or "hostname" in constraints.each("format")
-            if not is_host and not has_word(name, *_IDENTIFYING):
+            if not names_a_host(constraints, name) and not has_word(name, *_IDENTIFYING):
                 yield from texts
-            yield from self._texts(constraints, places, name, texts)
+            yield from texts_for(constraints, name, self._mail_domain, texts, self._sampler.values(places))
         yield from offered
         if kind in ("integer", "number") and not is_id(name):
             # Unlike 0 and 1, it is nobody's default, so it shows whether the server has stored it.
             yield 7 if has_word(name, *_LATER) else 3
         samples = list(islice(self._sampler.values(places), 2))
         yield from map(harmless, samples[::-1] if has_word(name, *_LATER) and kind == "string" else samples)
-
-    def _texts(
-        self, constraints: Constraints, places: list[Place], name: str, offered: list[str] | None = None
-    ) -> Iterator[Json]:
-        formats, last = constraints.each("format"), words(name)[-1:] or ("text",)
-        if "email" in formats or "idn-email" in formats or last[0] in ("email", "mail"):
-            yield Unique("user", f"@{self._mail_domain}")
-        yield from (_BY_FORMAT[each] for each in formats if each in _BY_FORMAT)
-        if has_word(name, "base", "64") or any(
-            "base64" in str(each).lower() for each in constraints.each("description")
-        ):
-            yield "ZXhhbXBsZQ=="
-        if any(each not in _BY_FORMAT and each not in ("string", "text") for each in formats):
-            return
-        if last[0] in _BY_WORD:
-            yield _BY_WORD[last[0]]
-        if plain(name).endswith(("hostname", "domainname")):
-            yield _BY_FORMAT["hostname"]
-        if any("http" in pattern for pattern in constraints.each("pattern")):
-            yield _URL
-        for text in offered or ():
-            yield from _with_digits(text)
-        most = int(min(constraints.each("maxLength"), default=1000))
-        stem = re.sub("[^a-z]", "", last[0]) or "text"
-        width = min(UNIQUE_DIGITS, max(most - 1, 1))
-        least = int(min(max(constraints.each("minLength"), default=0), 1000))
-        yield Unique(stem.ljust(least - width, "x")[: most - width], width=width)
-        for pattern in constraints.each("pattern"):
-            for sample in islice(self._sampler.values(places), 1):
-                yield from _with_digits(sample) if type(sample) is str else ()
-            yield Unique("", width=min(max(least, 10), most), pattern=pattern)
 
     def fits(self, places: list[Place], value: Json) -> bool:
         """Whether it meets the schemas, whichever digits it gets. What a Need gives is not known yet, so it passes."""
@@ -342,27 +277,3 @@ def _on_trial(digits: str, leaf: Unique | Need | Named) -> Json:
 def kind_of(constraints: Constraints) -> str:
     """The type of value that the schemas ask for first; empty if any will do."""
     return next(iter(constraints.types()), "")
-
-
-def harmless(value: Json) -> Json:
-    """With each host moved under .invalid, so that a server which follows it reaches nobody."""
-    if type(value) is dict:
-        return {key: harmless(item) for key, item in value.items()}
-    if type(value) is list:
-        return list(map(harmless, value))
-    if type(value) is not str:
-        return value
-    return _IP_ADDRESS.sub("192.0.2.1", _HOST.sub("example.invalid", value))
-
-
-def _with_digits(text: str) -> Iterator[Unique]:
-    """Ways to make a text unique and keep its look."""
-    if ".invalid" in text:
-        before, ending, after = text.partition(".invalid")
-        yield Unique(before, ending + after)
-        return
-    if runs := list(re.finditer(r"\d{3,}", text)):
-        run = max(runs, key=lambda each: len(each[0]))
-        width = min(len(run[0]), UNIQUE_DIGITS)
-        yield Unique(text[: run.end() - width], text[run.end() :], width)
-    yield from (Unique(text, width=width) for width in (UNIQUE_DIGITS, 4))

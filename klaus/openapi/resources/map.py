@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from contextlib import suppress
-from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from klaus.lang.jsonschema.places import SchemaError
 from klaus.openapi.navigation import follow_to_object, members, text
 from klaus.openapi.operations import PARAMETER
 from klaus.openapi.resources.names import ENVELOPES, KEY_WORDS, nouns_in, plain, words
-from klaus.openapi.routes import split_template
+from klaus.openapi.resources.resource import CREATING, LISTING, Resource, Slot, noun_of, segments_of, shape_of
 from klaus.openapi.samples.sampler import Sampler
 
 if TYPE_CHECKING:
@@ -20,58 +18,7 @@ if TYPE_CHECKING:
     from klaus.lang.jsonschema.places import Place
     from klaus.openapi.document import Api
     from klaus.openapi.operations import Described, Operation
-
-    # A path's segments, with `{}` for each parameter.
-    Shape = tuple[str, ...]
-
-# Last segments that name the act of creating or listing, as in /wiki/new, and not a thing.
-_CREATING = ("new", "create", "add")
-_LISTING = ("list", "all", "search")
-
-
-class Resource:
-    """A kind of record, such as the one at /pets/{petId}. `keys` are its own parameters; a parent has the others."""
-
-    def __init__(self, shape: Shape, keys: list[str], noun: str, parent: Resource | None) -> None:
-        self.shape = shape
-        self.keys = keys
-        # All that its operations call them, in plain spelling.
-        self.key_names: set[str] = set()
-        self.noun = noun
-        self.parent = parent
-        # The operations on one record, by method.
-        self.operations: dict[str, Operation] = {}
-        # Each list has the likeliest first.
-        self.creators: list[Operation] = []
-        self.listers: list[Operation] = []
-        # The name of the schema that describes a record.
-        self.model = ""
-        # From the document's links: the expression that gives a key, by the creator and the key.
-        self.links: dict[tuple[Operation, str], str] = {}
-
-    @property
-    def collection(self) -> Shape:
-        shape = self.shape
-        while shape and "{}" in shape[-1]:
-            shape = shape[:-1]
-        return shape
-
-    def is_collected_by(self, operation: Operation) -> bool:
-        """Whether the operation is at its collection's path, or at one such as /pets/new."""
-        return shape_of(operation) in (self.collection, *((*self.collection, verb) for verb in _CREATING))
-
-    @property
-    def lineage(self) -> list[Resource]:
-        """Its parents, the outermost first, and itself."""
-        return [*(self.parent.lineage if self.parent else ()), self]
-
-
-class Slot(NamedTuple):
-    """A path parameter of an operation, and the key of a resource that it stands for."""
-
-    name: str
-    resource: Resource
-    key: str
+    from klaus.openapi.resources.resource import Shape
 
 
 class ResourceMap:
@@ -193,7 +140,7 @@ class ResourceMap:
         """Parameters in a row belong to one resource, as in /repos/{owner}/{repo}, unless the first names one alone."""
         shape, slots, names = shape_of(operation), [], []
         parent = None
-        for end, segment in enumerate(_segments(operation), 1):
+        for end, segment in enumerate(segments_of(operation), 1):
             names += PARAMETER.findall(segment)
             goes_on = end < len(shape) and shape[end] == "{}" and shape[:end] not in self._at
             if names and not goes_on:
@@ -234,7 +181,7 @@ class ResourceMap:
         """The POST and the GET at its collection."""
         collection = resource.collection
         if resource.parent is None or len(collection) > len(resource.parent.shape):
-            for shape in (collection, *((*collection, verb) for verb in _CREATING + _LISTING)):
+            for shape in (collection, *((*collection, verb) for verb in CREATING + LISTING)):
                 creator, lister = map(self._at.get(shape, {}).get, ("POST", "GET"))
                 if creator and resource.is_collected_by(creator) and creator not in self.makes:
                     self.makes[creator] = resource
@@ -244,7 +191,7 @@ class ResourceMap:
         resource.model = next((self._models[each] for each in known if each and self._models[each]), "")
 
     def _follow_links(self, operation: Operation) -> None:
-        for target, link in self._links_of(operation):
+        for target, link in _links_of(operation, self.operations):
             expressions = {
                 name.removeprefix("path."): str(place.value) for name, place in members(link, "parameters").items()
             }
@@ -265,18 +212,6 @@ class ResourceMap:
                 subject.links.update({(operation, key): expression for key, expression in keys.items()})
                 if operation not in subject.creators:
                     subject.creators.append(operation)
-
-    def _links_of(self, operation: Operation) -> Iterator[tuple[Operation, Place]]:
-        key = operation.success_key()
-        for declared in members(operation.response(key).place, "links").values() if key else ():
-            link = follow_to_object(self.api.sources, declared)
-            pointer = text(link, "operationRef").replace("%7B", "{").replace("%7D", "}").partition("#")[2]
-            for target in self.operations:
-                if (
-                    target.id == text(link, "operationId") != ""
-                    or target.declared_at.label.partition("#")[2] == pointer
-                ):
-                    yield target, link
 
     def _place_creator(self, operation: Operation) -> None:
         """For a POST with no record's path below it, such as POST /user/repos, whose records are at /repos/{name}."""
@@ -331,20 +266,16 @@ class ResourceMap:
         )
 
 
-def noun_of(shape: Shape) -> str:
-    nouns = (plain(segment) for segment in reversed(shape) if "{}" not in segment)
-    return next((noun for noun in nouns if noun and noun not in _CREATING), "record")
-
-
 def _shared(one: Shape, other: Shape) -> int:
     """How many segments they start with alike."""
     return next((index for index, pair in enumerate(zip(one, other)) if pair[0] != pair[1]), min(len(one), len(other)))
 
 
-def _segments(operation: Operation) -> list[str]:
-    return [segment for segment in split_template(operation.path)[0].split("/") if segment]
-
-
-@lru_cache(maxsize=4096)
-def shape_of(operation: Operation) -> Shape:
-    return tuple(re.sub(PARAMETER, "{}", segment) for segment in _segments(operation))
+def _links_of(operation: Operation, targets: list[Operation]) -> Iterator[tuple[Operation, Place]]:
+    key = operation.success_key()
+    for declared in members(operation.response(key).place, "links").values() if key else ():
+        link = follow_to_object(operation.api.sources, declared)
+        pointer = text(link, "operationRef").replace("%7B", "{").replace("%7D", "}").partition("#")[2]
+        for target in targets:
+            if target.id == text(link, "operationId") != "" or target.declared_at.label.partition("#")[2] == pointer:
+                yield target, link

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from klaus.openapi.resources.calls import Need, leaves
-from klaus.openapi.resources.map import shape_of
 from klaus.openapi.resources.names import has_word, plain
+from klaus.openapi.resources.resource import shape_of
 
 if TYPE_CHECKING:
     from klaus.openapi.operations import Operation

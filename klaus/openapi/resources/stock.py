@@ -6,12 +6,11 @@ import re
 from itertools import islice, product
 from typing import TYPE_CHECKING, Protocol
 
-from klaus.core.values import MISSING, to_json, to_text
+from klaus.core.values import MISSING
 from klaus.openapi.resources.calls import (
     UNIQUE_DIGITS,
     ApiRecord,
     Call,
-    Named,
     Need,
     Unique,
     leaves,
@@ -20,8 +19,13 @@ from klaus.openapi.resources.calls import (
 )
 from klaus.openapi.resources.identifiers import is_sure, list_trail, record_trail, selectors_for
 from klaus.openapi.resources.inputs import kind_of
-from klaus.openapi.resources.map import noun_of, shape_of
-from klaus.openapi.resources.names import KEY_WORDS, has_word
+from klaus.openapi.resources.ownership import (
+    UnavailableError,
+    bears_the_calls_digits,
+    is_made_below_a_parent,
+    may_be_the_same,
+    refuse_others_records,
+)
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -29,16 +33,13 @@ if TYPE_CHECKING:
 
     from klaus.core.values import JsonObject
     from klaus.openapi.operations import Operation
-    from klaus.openapi.resources.calls import Trail, ValueSource
+    from klaus.openapi.resources.calls import ValueSource
     from klaus.openapi.resources.inputs import InputMaker
-    from klaus.openapi.resources.map import Resource, ResourceMap
+    from klaus.openapi.resources.map import ResourceMap
+    from klaus.openapi.resources.resource import Resource
 
 _MOST_KEYS_TRIED = 6
 _MOST_CREATORS_TRIED = 3
-
-
-class UnavailableError(Exception):
-    """A call cannot be made. The message says why."""
 
 
 class Server(Protocol):
@@ -105,25 +106,8 @@ class Stock:
                 )
         call = Call(operation, inputs, records, self.digits())
         if not operation.is_safe and not self._server.may_touch_others(operation):
-            self._refuse_others_records(call)
+            refuse_others_records(call, self._map.sampler)
         return call
-
-    def _refuse_others_records(self, call: Call) -> None:
-        is_in_own_record = False
-        if call.operation.method == "DELETE" and any(
-            isinstance(each, Named) for each in list(call.inputs["path"].values())[-1:]
-        ):
-            raise UnavailableError("it would delete a record that you named; --also asks for that")
-        for name, value in call.inputs["path"].items():
-            is_own = isinstance(value, Need) and call.records[value.resource].is_made
-            schema = call.operation.path_parameters[name].schema
-            is_choice = bool(schema and self._map.sampler.constraints([schema]).each("enum"))
-            if not (is_own or isinstance(value, (Unique, Named)) or (is_choice and is_in_own_record)):
-                raise UnavailableError(f"{{{name}}} would name a record that klaus has not made")
-            is_in_own_record |= is_own
-        for resource, record in call.records.items():
-            if resource.creators and not record.is_made:
-                raise UnavailableError(f"it would use a {resource.noun} that klaus has not made")
 
     def send(self, call: Call) -> Call:
         """Also keeps track of what the call makes or deletes."""
@@ -260,12 +244,12 @@ class Stock:
             each.resource is resource and not each.is_gone and each.key() == key for each in self.made
         ):
             return False
-        if self._map.is_on_record(call.operation) or _bears_the_calls_digits(record):
+        if self._map.is_on_record(call.operation) or bears_the_calls_digits(record):
             self._proven_creators.add(call.operation)
             return True
         means_existing = call.status == 200 and "201" in call.operation.statuses
         is_creator = resource.is_collected_by(call.operation) or call.operation in self._proven_creators
-        if is_creator or _is_made_below_a_parent(record):
+        if is_creator or is_made_below_a_parent(record):
             return not means_existing
         if call.status == 201:
             self.left_behind.append((record, "klaus cannot be sure that it made them"))
@@ -282,7 +266,7 @@ class Stock:
             record.selectors.update({name: found[index] for (name, found), index in zip(options.items(), choice)})
             read = self.call_on(record, "GET")
             if read and self.send(read).is_accepted:
-                if _may_be_the_same(record, read):
+                if may_be_the_same(record, read):
                     self._key_choices[creator] = choice
                     return
                 names_another |= choice == choices[0]
@@ -387,32 +371,3 @@ def _select(record: ApiRecord, need: Need) -> bool:
     if need.name not in record.selectors and (found := selectors_for(record, need.name, need.kind)):
         record.selectors[need.name] = found[0]
     return need.name in record.selectors
-
-
-def _bears_the_calls_digits(record: ApiRecord) -> bool:
-    """Beside its key, as a search may repeat its query and then give an old record."""
-    key = list(record.selectors.values())[-1]
-    fields = part_at(record.call.answer, key.trail[:-1] if key.source == "answer" else record.trail)
-    return fields is not MISSING and record.call.digits in to_json(fields)
-
-
-def _is_made_below_a_parent(record: ApiRecord) -> bool:
-    """As by POST /users/{id}/orders, for /orders/{id}. A call that was given the key has only linked the record."""
-    call = record.call
-    named = [value for trail, value in leaves(call.inputs) if _may_name(trail, record.resource)]
-    is_named = noun_of(shape_of(call.operation)) == record.resource.noun
-    is_in_own_record = bool(record.parents) and all(parent.is_made for parent in record.parents)
-    is_linked = record.key()[-1] in map(to_text, call.concrete(named))
-    return is_named and is_in_own_record and not is_linked
-
-
-def _may_name(trail: Trail, resource: Resource) -> bool:
-    name = next(key for key in trail[::-1] if isinstance(key, str))
-    return trail[0] != "path" and (name == "body" or has_word(name, resource.noun, *KEY_WORDS))
-
-
-def _may_be_the_same(record: ApiRecord, read: Call) -> bool:
-    """A wrong key can name another record, as when an id is taken for a number. Its unique values tell."""
-    digits = record.call.digits
-    is_marked = record.call.answer is not MISSING and digits in to_json(record.call.answer)
-    return not is_marked or read.answer is MISSING or digits in to_json(read.answer)
