@@ -39,6 +39,11 @@ class Described:
         fields = declared.items() if type(declared) is dict else ()
         self.encoding: dict[str, JsonObject] = {name: rules for name, rules in fields if type(rules) is dict}
 
+    @property
+    def places(self) -> list[Place]:
+        """Its schema, if it has one, as the sampler takes it."""
+        return [self.schema] if self.schema else []
+
     @cached_property
     def examples(self) -> dict[str, Json]:
         """By name. One that cannot be read is passed over, as the schema can stand in for it."""

@@ -106,7 +106,7 @@ def _body(operation: Operation, inputs: JsonObject, sampler: Sampler) -> tuple[s
 
 def _parts(described: Described, value: JsonObject, sampler: Sampler) -> JsonObject:
     """A multipart body is there for its files, so they go even when optional."""
-    constraints = sampler.constraints([described.schema] if described.schema else [])
+    constraints = sampler.constraints(described.places)
     parts = {}
     for name in dict.fromkeys([*value, *constraints.property_names()]):
         rules = described.encoding.get(name, {})

@@ -94,7 +94,7 @@ def body_text(media_type: str, value: Json, described: Described, sampler: Sampl
     if is_json_type(media_type):
         return to_json(value)
     if type(value) is not str and media_type.endswith("xml"):
-        return _xml("root", value, [described.schema] if described.schema else [], sampler, is_root=True)
+        return _xml("root", value, described.places, sampler, is_root=True)
     if type(value) is not str and media_type.endswith("yaml"):
         return dump_yaml(value)
     if type(value) is not str and media_type.endswith(("ndjson", "jsonl")):

@@ -193,6 +193,26 @@ def test_another_machine_is_refused_before_any_connection(klaus, serve):
     assert server.requests == []
 
 
+@pytest.mark.parametrize("option", [("--bearer", "{{env.MINE}}"), ("-H", f"Authorization: Bearer {ALICE}")])
+def test_a_flow_holds_the_runs_variables_and_headers_but_no_secret(klaus, tracker, option):
+    tracker.bug, env = "emoji-in-name", {"MINE": ALICE}
+    base_url = tracker.spec.removesuffix("/openapi.json")
+    result = fuzz(klaus, tracker, "--include", "create_project", "--var", f"baseUrl={base_url}", *option, env=env)
+    [finding] = result.json["fuzz"]["findings"]
+    assert ALICE not in klaus.read(finding["file"]) + result.stdout
+    assert result.json["fuzz"]["rerun"]["command"] == "klaus run findings"
+    tracker.bug = ""
+    assert klaus.run("run", "findings", env=env).code == 0
+
+
+def test_a_flow_names_the_options_that_it_cannot_hold(klaus, tracker):
+    tracker.bug = "emoji-in-name"
+    result = fuzz(klaus, tracker, "--include", "create_project", "--bearer", ALICE, "-k", env={})
+    [finding] = result.json["fuzz"]["findings"]
+    assert f"klaus run {finding['file']} --insecure -H 'Authorization: ...'" in klaus.read(finding["file"])
+    assert ALICE not in klaus.read(finding["file"]) + result.stdout + str(klaus.history())
+
+
 def json_of(**properties):
     return {
         "description": "",

@@ -21,4 +21,4 @@ class FuzzOptions(NamedTuple):
     logins: Sequence[str]
     other_env: str | None
     # The options, as they were typed, that `klaus run` needs too and that no flow can hold.
-    repeated_flags: Sequence[str] = ()
+    repeated_flags: Sequence[str]

@@ -11,7 +11,6 @@ from klaus.openapi.resources.calls import part_at
 from klaus.openapi.resources.flows import step_for
 from klaus.openapi.resources.identifiers import list_trail
 from klaus.openapi.resources.names import has_word
-from klaus.openapi.resources.ownership import UnavailableError
 from klaus.openapi.resources.resource import shape_of
 from klaus.openapi.security import Credentials, credentials_for, key_headers, needs_credentials
 from klaus.secrets.policy import is_credential_name
@@ -64,11 +63,8 @@ def check_credentials(session: FuzzSession, operation: Operation) -> None:
         call = _send_as(session, operation, credentials, purpose)
         # A password in baseUrl is sent whatever the request says.
         if call and call.response and _is_let_in(call) and not carried.items() & call.response.request.headers.items():
-            session.report(
-                Fault(kind, f"answers when {purpose}", call, _REFUSED).also_caused_by(
-                    cause if kind == NO_CREDENTIALS else ()
-                )
-            )
+            fault = Fault(kind, f"answers when {purpose}", call, _REFUSED)
+            session.report(fault.also_caused_by(cause if kind == NO_CREDENTIALS else ()))
             return
 
 
@@ -77,9 +73,9 @@ def _impostors(
 ) -> Iterator[tuple[str, str, Credentials]]:
     yield NO_CREDENTIALS, "it is given no credentials", instead_of_the_users(dict.fromkeys(carried))
     in_query = session.state.credentials_of(operation).fields["query"]
-    for purpose, secret in (
-        (("its credentials are wrong", _WRONG), ("its credentials are empty", "")) if carried or in_query else ()
-    ):
+    if not carried and not in_query:
+        return
+    for purpose, secret in (("its credentials are wrong", _WRONG), ("its credentials are empty", "")):
         credentials = instead_of_the_users({name: _spoilt(name, value, secret) for name, value in carried.items()})
         credentials.fields["query"] = dict.fromkeys(in_query, secret)
         yield WRONG_CREDENTIALS, purpose, credentials
@@ -99,10 +95,7 @@ def _send_as(
     session: FuzzSession, operation: Operation, credentials: Credentials, purpose: str, about: ApiRecord | None = None
 ) -> Call | None:
     good = session.state.experience[operation].accepted
-    try:
-        call = session.stock.prepare(operation, session.state.base_inputs(operation), about) if good else None
-    except UnavailableError:
-        return None
+    call = good and session.stock.prepare_if_possible(operation, session.state.base_inputs(operation), about)
     if call:
         call.credentials, call.purpose = credentials, purpose
     return call and session.stock.send(call)
@@ -125,7 +118,7 @@ def check_other_user(session: FuzzSession, resource: Resource) -> None:
         return
     state.has_other_user = True
     purpose = "another user asks"
-    lister = next((each for each in resource.listers if shape_of(each) == resource.collection), None)
+    lister = resource.own_lister
     listing = _send_as(session, lister, other, purpose, record) if lister else None
     is_list = listing is not None and listing.is_accepted and list_trail(listing.answer, resource.noun) is not None
     unlisted = listing_check(record, listing, is_there=False) if listing and is_list else None

@@ -49,17 +49,16 @@ def _by_input(fault: Fault, what: str, message: str) -> Fault:
     call = fault.call
     if call.credentials:
         return fault.also_caused_by((what, call.purpose))
+    if call.varied in ([("body",)], [("text",)]) or (not call.purpose and call.inputs.get("body") == {}):
+        # A body that is missing, empty, malformed or of the wrong shape trips the same few lines.
+        fault.also_caused_by((call.operation, what, "the whole body"))
     if not call.varied:
-        is_bare = not call.purpose and call.inputs.get("body") == {}
-        return fault.also_caused_by((call.operation, what), *[(call.operation, what, "the whole body")] * is_bare)
+        return fault.also_caused_by((call.operation, what))
     if len(call.varied) > 1:
         return fault
     trail = call.varied[0]
     value = call.purpose.removeprefix(part_name(trail))
     name = "path" if trail[0] == "path" else trail
-    if trail in (("body",), ("text",)):
-        # A body that is missing, malformed or of the wrong shape trips the same few lines.
-        fault.also_caused_by((call.operation, what, "the whole body"))
     return fault.also_caused_by(
         (call.operation, what, trail), (call.operation, what, value), (what, name, value, message)
     )

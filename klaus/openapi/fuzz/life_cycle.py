@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from klaus.core.values import MISSING, equal, is_number, plain_number, to_text
@@ -13,11 +12,9 @@ from klaus.openapi.resources.calls import Need, leaves, needs_in, part_at, with_
 from klaus.openapi.resources.flows import json_path
 from klaus.openapi.resources.identifiers import is_sure, list_trail, record_trail
 from klaus.openapi.resources.names import has_word, plain
-from klaus.openapi.resources.ownership import UnavailableError
-from klaus.openapi.resources.resource import shape_of
 
 if TYPE_CHECKING:
-    from klaus.core.values import JsonObject
+    from klaus.core.values import Json, JsonObject
     from klaus.openapi.fuzz.session import FuzzSession
     from klaus.openapi.resources.calls import ApiRecord, Call
     from klaus.openapi.resources.resource import Resource
@@ -28,17 +25,10 @@ _PAGE_POSITIONS = ("page", "cursor", "offset", "skip", "after", "token", "marker
 _SHORTEST_PAGE = 10
 # A record with such a field may be kept out of lists on purpose.
 _VISIBILITY = (
-    "status",
-    "state",
-    "draft",
-    "published",
-    "active",
-    "visible",
-    "visibility",
-    "public",
-    "private",
-    "hidden",
+    *("status", "state", "draft", "published", "active"),
+    *("visible", "visibility", "public", "private", "hidden"),
 )
+_REFUSED = {"status": "4xx"}
 
 
 def check_life_cycle(session: FuzzSession, resource: Resource) -> None:
@@ -59,12 +49,10 @@ def check_created(session: FuzzSession, record: ApiRecord, *, is_ordinary: bool)
     write = record.call
     read = session.read(record) if write.status != 202 else None
     if read and read.status in (404, 410) and is_ordinary and all(is_sure(record, key) for key in record.resource.keys):
-        session.report(
-            Fault(MISSING_RECORD, f"makes a record that {read.operation} does not find", read, {"status": "2xx"}, write)
-        )
+        what = f"makes a record that {read.operation} does not find"
+        session.report(Fault(MISSING_RECORD, what, read, {"status": "2xx"}, write))
     elif read and has_json(read):
-        for fault in ReadBack(session.state.map, write, read).faults(is_ordinary):
-            session.report(fault)
+        session.report(*ReadBack(session.state.map, write, read).faults(is_ordinary))
 
 
 def _check_overwritten(session: FuzzSession, record: ApiRecord) -> None:
@@ -80,8 +68,7 @@ def _check_overwritten(session: FuzzSession, record: ApiRecord) -> None:
         return
     before = session.read(record)
     if before and session.stock.send(write).is_accepted and (read := session.read(record)) and has_json(read):
-        for fault in ReadBack(session.state.map, write, read, before.answer).faults(True):
-            session.report(fault)
+        session.report(*ReadBack(session.state.map, write, read, before.answer).faults(True))
 
 
 def _read_all_below(session: FuzzSession, record: ApiRecord) -> None:
@@ -96,10 +83,10 @@ def _read_all_below(session: FuzzSession, record: ApiRecord) -> None:
             session.attempt(operation, record)
 
 
-def whole_list(session: FuzzSession, record: ApiRecord) -> tuple[Call, int] | None:
+def _whole_list(session: FuzzSession, record: ApiRecord) -> tuple[Call, int] | None:
     """The list that the record belongs in, and the length from which it may be only a first page."""
     resource = record.resource
-    lister = next((each for each in resource.listers if shape_of(each) == resource.collection), None)
+    lister = resource.own_lister
     if lister is None or False not in session.state.experience[lister].accepted_inputs:
         return None
     inputs, page = session.state.experience[lister].accepted_inputs[False], _SHORTEST_PAGE
@@ -109,15 +96,18 @@ def whole_list(session: FuzzSession, record: ApiRecord) -> tuple[Call, int] | No
     if any(has_word(each.name, *_PAGE_SIZES, *_PAGE_POSITIONS) for each in query):
         page = 1
     for parameter in (each for each in query if plain(each.name) in _PAGE_SIZES):
-        constraints = session.state.map.sampler.constraints([parameter.schema] if parameter.schema else [])
+        constraints = session.state.map.sampler.constraints(parameter.places)
         if sizes := list(filter(is_number, (*constraints.each("maximum"), *constraints.each("default")))):
             page = min(int(plain_number(sizes[0])), 1000)
             inputs = with_part(inputs, ("query", parameter.name), page)
-    try:
-        call = session.stock.send(session.stock.prepare(lister, inputs, record))
-    except UnavailableError:
-        return None
-    return (call, page) if has_json(call) and list_trail(call.answer, resource.noun) is not None else None
+    call = session.stock.prepare_if_possible(lister, inputs, record)
+    if call and has_json(session.stock.send(call)) and list_trail(call.answer, resource.noun) is not None:
+        return call, page
+    return None
+
+
+def _items_in(listing: Call, record: ApiRecord) -> Json:
+    return part_at(listing.answer, list_trail(listing.answer, record.resource.noun) or ())
 
 
 def listing_check(record: ApiRecord, listing: Call, *, is_there: bool) -> JsonObject | None:
@@ -138,12 +128,11 @@ def listing_check(record: ApiRecord, listing: Call, *, is_there: bool) -> JsonOb
 
 
 def _check_listed(session: FuzzSession, records: list[ApiRecord]) -> None:
-    found = whole_list(session, records[0])
+    found = _whole_list(session, records[0])
     if found is None or any(record.call.status == 202 for record in records):
         return
     listing, page = found
-    noun = records[0].resource.noun
-    if len(part_at(listing.answer, list_trail(listing.answer, noun) or ())) >= page or _has_more(listing):
+    if len(_items_in(listing, records[0])) >= page or _has_more(listing):
         return
     # Of two records that were made alike, a list has no reason to show only one.
     alike = records[::2]
@@ -152,9 +141,8 @@ def _check_listed(session: FuzzSession, records: list[ApiRecord]) -> None:
     may_be_hidden = type(fields) is dict and any(has_word(name, *_VISIBILITY) for name in fields)
     if missing and not (may_be_hidden and len(missing) == len(alike)):
         record, checks = missing[-1]
-        fault = Fault(
-            MISSING_RECORD, f"makes a record that {listing.operation} does not list", listing, checks, record.call
-        )
+        what = f"makes a record that {listing.operation} does not list"
+        fault = Fault(MISSING_RECORD, what, listing, checks, record.call)
         session.report(fault.also_caused_by((record.call.operation,)))
 
 
@@ -176,37 +164,28 @@ def _check_deleted(session: FuzzSession, record: ApiRecord) -> None:
     # A record that is deleted softly still answers, but something in it says so.
     if before and after and has_json(before) and has_json(after) and equal(before.answer, after.answer) and is_final:
         if part_at(after.answer, record_trail(after.answer, resource.noun)):
-            session.report(
-                Fault(
-                    DELETED_REMAINS,
-                    f"leaves a record that {after.operation} still gives",
-                    after,
-                    {"status": "4xx"},
-                    removal,
-                )
-            )
+            session.report(_remains(removal, after, "gives", _REFUSED))
             stock.left_behind.append((record, f"it outlives {removal.operation}"))
     elif is_final and (after is None or after.status in (404, 410)):
         _check_unlisted(session, record, removal)
     _use_after_deletion(session, record, removal if is_final and after and after.status in (404, 410) else None)
 
 
+def _remains(removal: Call, later: Call, verb: str, checks: JsonObject) -> Fault:
+    return Fault(DELETED_REMAINS, f"leaves a record that {later.operation} still {verb}", later, checks, removal)
+
+
 def _check_unlisted(session: FuzzSession, record: ApiRecord, removal: Call) -> None:
-    found = whole_list(session, record)
+    """A record that is listed with some field changed has been deleted softly."""
+    found = _whole_list(session, record)
     checks = found and listing_check(record, found[0], is_there=False)
-    if found and checks:
-        fields = part_at(record.call.answer, record.trail)
-        items = part_at(found[0].answer, list_trail(found[0].answer, record.resource.noun) or ())
-        if any(
-            all(equal(value, fields[name]) for name, value in item.items() if name in fields)
-            and item.keys() <= fields.keys()
-            for item in items
-        ):
-            session.report(
-                Fault(
-                    DELETED_REMAINS, f"leaves a record that {found[0].operation} still lists", found[0], checks, removal
-                )
-            )
+    if not found or not checks:
+        return
+    fields = part_at(record.call.answer, record.trail)
+    for item in _items_in(found[0], record):
+        if all(name in fields and equal(value, fields[name]) for name, value in item.items()):
+            session.report(_remains(removal, found[0], "lists", checks))
+            return
 
 
 def _use_after_deletion(session: FuzzSession, record: ApiRecord, removal: Call | None) -> None:
@@ -221,24 +200,15 @@ def _use_after_deletion(session: FuzzSession, record: ApiRecord, removal: Call |
             or (is_on_record and operation.is_safe)
         ):
             continue
-        try:
-            call = session.stock.prepare(operation, inputs, record)
-        except UnavailableError:
+        call = session.stock.prepare_if_possible(operation, inputs, record)
+        if call is None:
             continue
         call.purpose = f"the {record.resource.noun} has been deleted"
         session.stock.send(call)
         if call.is_accepted and is_on_record and operation.method in ("PUT", "PATCH"):
             record.is_deleted = False
             if removal and operation.method == "PATCH":
-                session.report(
-                    Fault(
-                        DELETED_REMAINS,
-                        f"leaves a record that {operation} still changes",
-                        call,
-                        {"status": "4xx"},
-                        removal,
-                    )
-                )
+                session.report(_remains(removal, call, "changes", _REFUSED))
             return
 
 
@@ -249,10 +219,8 @@ def _with_references(session: FuzzSession, record: ApiRecord) -> ApiRecord:
     for trail, leaf in leaves(fullest):
         if isinstance(leaf, Need) and leaf.resource is not record.resource:
             inputs = with_part(inputs, trail, leaf, fullest)
-    with suppress(UnavailableError):
-        if inputs != record.call.inputs:
-            return session.stock.send(session.stock.prepare(operation, inputs)).made or record
-    return record
+    call = session.stock.prepare_if_possible(operation, inputs) if inputs != record.call.inputs else None
+    return (call and session.stock.send(call).made) or record
 
 
 def _delete_what_it_uses(session: FuzzSession, record: ApiRecord) -> None:
@@ -263,4 +231,4 @@ def _delete_what_it_uses(session: FuzzSession, record: ApiRecord) -> None:
             removal.purpose = f"a {record.resource.noun} depends on the record"
             if session.stock.send(removal).is_accepted:
                 session.read(record)
-                whole_list(session, record)
+                _whole_list(session, record)

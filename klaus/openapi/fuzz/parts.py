@@ -53,7 +53,7 @@ def parts_of(operation: Operation, fullest: JsonObject, sampler: Sampler) -> Ite
     """`fullest` are inputs that have every optional part. Files are passed over."""
     for parameter in operation.parameters:
         trail = (parameter.location, parameter.name)
-        yield from _parts_in(sampler, trail, [parameter.schema] if parameter.schema else [], part_at(fullest, trail))
+        yield from _parts_in(sampler, trail, parameter.places, part_at(fullest, trail))
     schema = operation.body.content[operation.body.preferred_type()].schema if operation.body else None
     if schema and (takes_json(operation) or type(fullest["body"]) is dict):
         yield from _parts_in(sampler, ("body",), [schema], fullest["body"])

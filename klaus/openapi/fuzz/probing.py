@@ -14,7 +14,6 @@ from klaus.openapi.fuzz.read_back import ReadBack
 from klaus.openapi.fuzz.session import has_json
 from klaus.openapi.operations import text_violations
 from klaus.openapi.resources.calls import Call, needs_in, part_at, with_part
-from klaus.openapi.resources.ownership import UnavailableError
 from klaus.openapi.resources.resource import shape_of
 from klaus.openapi.wire_forms import parameter_text
 
@@ -145,9 +144,8 @@ class Prober:
         inputs, fullest = self._state.base_inputs(self.operation), self._state.inputs.fullest(self.operation)
         for change in changes:
             inputs = with_part(inputs, change.trail, change.value, fullest)
-        try:
-            call = session.stock.prepare(self.operation, inputs, about)
-        except UnavailableError:
+        call = session.stock.prepare_if_possible(self.operation, inputs, about)
+        if call is None:
             return None
         call.varied = [change.trail for change in changes]
         call.purpose = " and ".join(f"{part_name(change.trail)} {change.words}" for change in changes)
@@ -225,8 +223,7 @@ class Prober:
             check_created(session, write.made, is_ordinary=is_ordinary)
         elif write.status != 202 and (read := self._reader(write)):
             if has_json(session.stock.send(read)):
-                for fault in ReadBack(self._state.map, write, read, self._before).faults(is_ordinary):
-                    session.report(fault)
+                session.report(*ReadBack(self._state.map, write, read, self._before).faults(is_ordinary))
             elif read.status == 404:
                 self.put_away(session)
             self._before = read.answer

@@ -83,7 +83,7 @@ class ReadBack:
     def _is_promised(self, trail: Trail) -> bool:
         """Whether the read is documented to have the field."""
         described = self._map.answer_of(self._read.operation)
-        places = [described.schema] if described and described.schema else []
+        places = described.places if described else []
         for key in map(str, (*self._read_at, *trail)):
             constraints = self._map.answer_sampler.constraints(places)
             places = constraints.property(key) if key in constraints.property_names() else []

@@ -69,8 +69,8 @@ class FuzzSession:
             self.state.experience[operation].obstacle = str(error)
             return None
 
-    def report(self, fault: Fault) -> None:
-        if fault.culprit.operation in self.state.selection.targets:
+    def report(self, *faults: Fault) -> None:
+        for fault in (each for each in faults if each.culprit.operation in self.state.selection.targets):
             live = [record.call for record in self.stock.made if not record.is_gone][-_JOURNAL_LENGTH:]
             earlier = {each for each in (*self._journal, *live) if each.number < fault.call.number}
             fault.suspects = sorted(earlier, key=lambda each: each.number)
@@ -91,14 +91,14 @@ class FuzzSession:
         if call.is_accepted and not call.operation.is_safe and not call.breaks:
             self._journal.append(call)
 
-    def step_of(self, call: Call) -> JsonObject:
+    def _step_of(self, call: Call) -> JsonObject:
         state = self.state
         return step_for(call, call.concrete(call.inputs), state.credentials_of(call.operation), state.map.sampler)
 
     def _exchange(self, call: Call) -> Response | None:
         """A server that asks for patience gets it."""
         state = self.state
-        step = self.step_of(call)
+        step = self._step_of(call)
         try:
             for _ in range(_MOST_WAITS):
                 state.requests += 1
@@ -149,7 +149,9 @@ class FuzzSession:
     def _is_up(self) -> bool:
         """It gets a moment, in which a supervisor may restart it. Any answer will do."""
         state = self.state
-        step = self.step_of(state.canary) if state.canary else {"request": {"method": "OPTIONS", "url": "{{baseUrl}}/"}}
+        step = (
+            self._step_of(state.canary) if state.canary else {"request": {"method": "OPTIONS", "url": "{{baseUrl}}/"}}
+        )
         for pause in () if state.is_server_down else (0, 0.5, 2):
             with suppress(StepError), state.unlocked():
                 time.sleep(pause)
@@ -164,11 +166,8 @@ class FuzzSession:
         if response.status >= 500:
             # With these a server says that it does not offer something, or not now.
             if response.status not in (501, 503) or str(response.status) not in operation.statuses:
-                self.report(
-                    judging.server_error(
-                        call, response, always=experience.crashes_as_it_is and not experience.is_reached
-                    )
-                )
+                always = experience.crashes_as_it_is and not experience.is_reached
+                self.report(judging.server_error(call, response, always))
             return
         faults = list(judging.contract_faults(call, response))
         if call.breaks and 200 <= response.status < 300:

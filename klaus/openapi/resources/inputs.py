@@ -83,7 +83,7 @@ class InputMaker:
         return self._known[operation, is_full]
 
     def _path_value(self, operation: Operation, parameter: Parameter, slot: Slot | None) -> Json:
-        places = [parameter.schema] if parameter.schema else []
+        places = parameter.places
         constraints = self._sampler.constraints(places)
         kind = kind_of(constraints)
         if slot and not constraints.each("enum"):
@@ -104,11 +104,7 @@ class InputMaker:
         offered = self._sampler.offered(parameter)
         if operation.is_safe and offered is not MISSING:
             return offered
-        unused = (
-            MISSING
-            if operation.is_safe
-            else self.unused([parameter.schema] if parameter.schema else [], parameter.name)
-        )
+        unused = MISSING if operation.is_safe else self.unused(parameter.places, parameter.name)
         return self._sampler.of(parameter).value if unused is MISSING else unused
 
     def unused(self, places: list[Place], name: str) -> Json:
@@ -120,7 +116,7 @@ class InputMaker:
         return next((each for each in candidates if isinstance(each, Unique) and self.fits(places, each)), MISSING)
 
     def _parameter(self, operation: Operation, parameter: Parameter, is_full: bool) -> Json:
-        value = self._value(operation, [parameter.schema] if parameter.schema else [], parameter.name, is_full, 1)
+        value = self._value(operation, parameter.places, parameter.name, is_full, 1)
         offered = self._sampler.offered(parameter)
         if (
             offered is MISSING

@@ -122,7 +122,7 @@ class ResourceMap:
     def _model_of(self, operation: Operation) -> str:
         """The name of the schema that it answers with, looking through lists and envelopes."""
         answer = self.answer_of(operation)
-        places = [answer.schema] if answer and answer.schema else []
+        places = answer.places if answer else []
         self.answer_sampler.meets(places, None)
         for _ in range(3):
             constraints = self.answer_sampler.constraints(places)

@@ -10,6 +10,7 @@ from klaus.openapi.resources.names import KEY_WORDS, has_word
 from klaus.openapi.resources.resource import noun_of, shape_of
 
 if TYPE_CHECKING:
+    from klaus.openapi.operations import Operation
     from klaus.openapi.resources.calls import ApiRecord, Call, Trail
     from klaus.openapi.resources.resource import Resource
     from klaus.openapi.samples.sampler import Sampler
@@ -17,6 +18,31 @@ if TYPE_CHECKING:
 
 class UnavailableError(Exception):
     """A call cannot be made. The message says why."""
+
+
+class Ownership:
+    """Tells whether the record in a creator's answer is one that the call has made."""
+
+    def __init__(self) -> None:
+        # Those that a list showed before klaus made any.
+        self.older_keys: dict[Resource, set[tuple[str, ...]]] = {}
+        self._proven_creators: set[Operation] = set()
+
+    def was_there(self, record: ApiRecord, made: list[ApiRecord]) -> bool:
+        resource, key = record.resource, record.key()
+        own_keys = (each.key() for each in made if each.resource is resource and not each.is_gone)
+        return bool(record.selectors) and (key in self.older_keys[resource] or key in own_keys)
+
+    def is_new(self, record: ApiRecord, has_chosen_key: bool) -> bool:
+        call, resource = record.call, record.resource
+        if not record.selectors:
+            return call.status == 201 and (call.answer is not MISSING or bool(resource.operations))
+        if has_chosen_key or _bears_the_calls_digits(record):
+            self._proven_creators.add(call.operation)
+            return True
+        means_existing = call.status == 200 and "201" in call.operation.statuses
+        is_creator = resource.is_collected_by(call.operation) or call.operation in self._proven_creators
+        return (is_creator or _is_made_below_a_parent(record)) and not means_existing
 
 
 def refuse_others_records(call: Call, sampler: Sampler) -> None:
@@ -38,14 +64,14 @@ def refuse_others_records(call: Call, sampler: Sampler) -> None:
             raise UnavailableError(f"it would use a {resource.noun} that klaus has not made")
 
 
-def bears_the_calls_digits(record: ApiRecord) -> bool:
+def _bears_the_calls_digits(record: ApiRecord) -> bool:
     """Beside its key, as a search may repeat its query and then give an old record."""
     key = list(record.selectors.values())[-1]
     fields = part_at(record.call.answer, key.trail[:-1] if key.source == "answer" else record.trail)
     return fields is not MISSING and record.call.digits in to_json(fields)
 
 
-def is_made_below_a_parent(record: ApiRecord) -> bool:
+def _is_made_below_a_parent(record: ApiRecord) -> bool:
     """As by POST /users/{id}/orders, for /orders/{id}. A call that was given the key has only linked the record."""
     call = record.call
     named = [value for trail, value in leaves(call.inputs) if _may_name(trail, record.resource)]

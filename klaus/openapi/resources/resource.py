@@ -49,6 +49,11 @@ class Resource:
             shape = shape[:-1]
         return shape
 
+    @property
+    def own_lister(self) -> Operation | None:
+        """The one at its collection's path, which should show every record, unlike a search."""
+        return next((each for each in self.listers if shape_of(each) == self.collection), None)
+
     def is_collected_by(self, operation: Operation) -> bool:
         """Whether the operation is at its collection's path, or at one such as /pets/new."""
         return shape_of(operation) in (self.collection, *((*self.collection, verb) for verb in CREATING))

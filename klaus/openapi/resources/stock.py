@@ -6,7 +6,6 @@ import re
 from itertools import islice, product
 from typing import TYPE_CHECKING, Protocol
 
-from klaus.core.values import MISSING
 from klaus.openapi.resources.calls import (
     UNIQUE_DIGITS,
     ApiRecord,
@@ -19,13 +18,7 @@ from klaus.openapi.resources.calls import (
 )
 from klaus.openapi.resources.identifiers import is_sure, list_trail, record_trail, selectors_for
 from klaus.openapi.resources.inputs import kind_of
-from klaus.openapi.resources.ownership import (
-    UnavailableError,
-    bears_the_calls_digits,
-    is_made_below_a_parent,
-    may_be_the_same,
-    refuse_others_records,
-)
+from klaus.openapi.resources.ownership import Ownership, UnavailableError, may_be_the_same, refuse_others_records
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -76,9 +69,8 @@ class Stock:
         # Resources that gave no record, which are not asked again until this is cleared.
         self.lacking: set[Resource] = set()
         self._under_way: set[Resource] = set()
-        self._found_keys: dict[Resource, set[tuple[str, ...]]] = {}
+        self._ownership = Ownership()
         self._first_made: dict[Operation, ApiRecord] = {}
-        self._proven_creators: set[Operation] = set()
         # For each creator, which of the candidates for each key the server accepts. Empty if none.
         self._key_choices: dict[Operation, tuple[int, ...]] = {}
 
@@ -108,6 +100,14 @@ class Stock:
         if not operation.is_safe and not self._server.may_touch_others(operation):
             refuse_others_records(call, self._map.sampler)
         return call
+
+    def prepare_if_possible(
+        self, operation: Operation, inputs: JsonObject, about: ApiRecord | None = None
+    ) -> Call | None:
+        try:
+            return self.prepare(operation, inputs, about)
+        except UnavailableError:
+            return None
 
     def send(self, call: Call) -> Call:
         """Also keeps track of what the call makes or deletes."""
@@ -200,15 +200,15 @@ class Stock:
     def _key_needs(self, resource: Resource) -> list[Need]:
         operation = next(iter(resource.operations.values()), None)
         parameters = list(operation.path_parameters.values())[-len(resource.keys) :] if operation else []
-        kinds = [kind_of(self._map.sampler.constraints([each.schema] if each.schema else [])) for each in parameters]
+        kinds = [kind_of(self._map.sampler.constraints(each.places)) for each in parameters]
         return [Need(resource, key, kind) for key, kind in zip(resource.keys, kinds or [""] * len(resource.keys))]
 
     def _look_before_making(self, resource: Resource, call: Call) -> None:
         """Some creators answer with a record that was there before, or overwrite it. It must never pass for ours."""
-        if resource not in self._found_keys:
-            self._found_keys[resource] = set()
+        if resource not in self._ownership.older_keys:
+            older = self._ownership.older_keys[resource] = set()
             calls = self._calls_for(resource, resource.listers[:1], False)
-            self._found_keys[resource] = {record.key() for each in calls for record in self.listed(resource, each)}
+            older.update(record.key() for each in calls for record in self.listed(resource, each))
         own_key = list(call.inputs["path"].values())[-1] if self._map.is_on_record(call.operation) else None
         reader = resource.operations.get("GET")
         if isinstance(own_key, Unique) and not own_key.is_certain and reader:
@@ -223,7 +223,11 @@ class Stock:
         record.selectors = {
             name: found[min(index, len(found) - 1)] for (name, found), index in zip(options.items(), choice) if found
         }
-        if not self._is_new(record):
+        if self._server.is_live and self._ownership.was_there(record, self.made):
+            return
+        if self._server.is_live and not self._ownership.is_new(record, self._map.is_on_record(call.operation)):
+            if call.status == 201 and record.selectors:
+                self.left_behind.append((record, "klaus cannot be sure that it made them"))
             return
         call.made = record
         self.made.append(record)
@@ -232,28 +236,6 @@ class Stock:
             if not self._key_choices[call.operation]:
                 self.made[self.made.index(record)] = call.made = ApiRecord(resource, call, is_made=True)
         self._first_made.setdefault(call.operation, call.made)
-
-    def _is_new(self, record: ApiRecord) -> bool:
-        call, resource = record.call, record.resource
-        if not self._server.is_live:
-            return True
-        if not record.selectors:
-            return call.status == 201 and (call.answer is not MISSING or bool(resource.operations))
-        key = record.key()
-        if key in self._found_keys[resource] or any(
-            each.resource is resource and not each.is_gone and each.key() == key for each in self.made
-        ):
-            return False
-        if self._map.is_on_record(call.operation) or bears_the_calls_digits(record):
-            self._proven_creators.add(call.operation)
-            return True
-        means_existing = call.status == 200 and "201" in call.operation.statuses
-        is_creator = resource.is_collected_by(call.operation) or call.operation in self._proven_creators
-        if is_creator or is_made_below_a_parent(record):
-            return not means_existing
-        if call.status == 201:
-            self.left_behind.append((record, "klaus cannot be sure that it made them"))
-        return False
 
     def _learn_keys(self, record: ApiRecord, options: dict[str, list[ValueSource]]) -> None:
         """Where the names leave a doubt, the server settles which field of the answer is the key."""
@@ -282,10 +264,7 @@ class Stock:
         inputs = next(self._server.attempts(operation, rich=False), None) or self._inputs.smallest(operation)
         needs = {need.name: need for need in self._key_needs(record.resource)}
         own = {slot.name: needs[slot.key] for slot in self._map.slots[operation] if slot.resource is record.resource}
-        try:
-            return self.prepare(operation, {**inputs, "path": {**inputs["path"], **own}}, record)
-        except UnavailableError:
-            return None
+        return self.prepare_if_possible(operation, {**inputs, "path": {**inputs["path"], **own}}, record)
 
     def undoing(self, call: Call) -> Call | None:
         """The call that deletes what this one made, or what it would have made had it been accepted."""

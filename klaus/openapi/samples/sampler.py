@@ -86,7 +86,7 @@ class Sampler:
         return next(Constraints(self._dialect, places).alternatives())
 
     def _compiled(self, described: Described) -> list[Place]:
-        places = [described.schema] if described.schema else []
+        places = described.places
         self.meets(places, None)
         return places
 
