@@ -58,6 +58,8 @@ class ImportedFlow:
     notes: list[Note] = field(default_factory=list)
     undefined: list[str] = field(default_factory=list)
     """Variables that the steps read and that neither the flow nor its source defines."""
+    is_from_this_machine: bool = False
+    """The files that its requests send can then be named by their paths."""
     _noted: set[Note] = field(default_factory=set)
 
     def add_step(self, name: str, place: str) -> ImportedStep:

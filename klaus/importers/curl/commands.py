@@ -37,7 +37,7 @@ def import_curl(text: str, name: str, secrets: ExtractedSecrets) -> ImportedFlow
 
 def curl_request(text: str) -> tuple[JsonObject, list[str]]:
     """One command as a `request` block, with its body and credentials as typed, and what was not translated."""
-    flow = ImportedFlow("curl")
+    flow = ImportedFlow("curl", is_from_this_machine=True)
     try:
         commands = list(filter(_is_curl, split_commands(normalise(text))))
         options = parse_options(commands[0].words[1:]) if len(commands) == 1 else []
