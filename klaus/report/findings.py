@@ -53,9 +53,8 @@ def overview(load: JsonObject | None, fuzz: JsonObject | None) -> str:
     if load:
         total = load["total"]
         rate = f"{_figure(total['perSecond'])} a second, p95 {_milliseconds(total['p95Ms'])}"
-        return (
-            f"{plural(load['users'], 'user')}, {_figure(total['requests'])} requests, {rate}, {total['failed']} failed"
-        )
+        requests, failed = _figure(total["requests"]), _figure(total["failed"])
+        return f"{plural(load['users'], 'user')}, {requests} requests, {rate}, {failed} failed"
     if fuzz:
         reached = f"{fuzz['operations']['reached']} of {plural(fuzz['operations']['total'], 'operation')} reached"
         return f"{plural(len(fuzz['findings']), 'finding')} in {plural(fuzz['requests'], 'request')}, {reached}"

@@ -46,6 +46,52 @@ def test_rows_show_their_values_and_only_those_that_failed_are_rerun(page, shop,
     assert [each.target for each in shop.requests[3:]] == ["/item?n=7"]
 
 
+def test_a_rerun_takes_every_row_once_the_data_file_has_changed(page, shop, ui, klaus):
+    klaus.write("a.yaml", flow("rows", steps=[ITEM]))
+    klaus.write("rows.csv", "n\n6\n7\n")
+    visit(page, ui, f"run?id={ui.start(paths=['a.yaml'], data='rows.csv')}")
+    expect(page.locator("h1")).to_have_text("1 of 2 steps failed")
+    klaus.write("rows.csv", "n\n5\n6\n7\n")
+    press(page, "Rerun what failed")
+    expect(page.locator("h1")).to_have_text("1 of 3 steps failed")
+
+
+def test_what_failed_in_a_terminal_is_rerun_in_the_environment_where_it_failed(page, shop, ui, klaus):
+    klaus.write("environments/other.yaml", f"base: {shop.url}\nn: 7")
+    klaus.write("a.yaml", flow("a", steps=[ITEM]))
+    klaus.write("b.yaml", flow("b", "login"))
+    visit(page, ui, f"run?id={klaus.run('run', '.', '--env', 'other', '--jobs', 2).json['runId']}")
+    expect(page.locator(".verdict button:visible")).to_have_text(["Rerun what failed in other"])
+    press(page, "Rerun what failed in other")
+    expect(page.locator("h1")).to_have_text("1 of 1 step failed")
+    assert [each.target for each in shop.requests[2:]] == ["/item?n=7"]
+
+
+@pytest.mark.parametrize("option", ["--var=n=7", "--header=X-Role: guest", "--insecure", "--until=state"])
+def test_a_terminal_run_with_an_option_that_the_page_cannot_give_is_not_rerun(page, shop, ui, klaus, option):
+    shop.state = {"ok": False}
+    klaus.write("a.yaml", flow("a", steps=[STATE]))
+    run_id = klaus.run("run", "a.yaml", option).json["runId"]
+    visit(page, ui, f"run?id={run_id}")
+    expect(page.locator("h1")).to_have_text("1 of 1 step failed")
+    expect(page.locator(".verdict button:visible")).to_have_count(0)
+    assert "klaus run --failed" in ui.call("POST", f"runs/{run_id}/again", {"onlyFailed": True}, 400)["error"]
+
+
+def test_a_killed_run_tells_of_the_flows_it_never_reached_and_its_rerun_takes_them(page, shop, ui, klaus):
+    klaus.write("a.yaml", flow("a", "login", "gate"))
+    klaus.write("b.yaml", flow("b", "login"))
+    visit(page, ui, "live")
+    process = klaus.start("run", ".")
+    page.get_by_role("link", name="Open run").click()
+    expect(page.locator(".group .step")).to_have_count(1)
+    process.kill()
+    expect(page.locator(".verdict")).to_contain_text("1 flow with no step finished")
+    shop.gate.set()
+    press(page, "Rerun what failed")
+    expect(page.locator("h1")).to_have_text("3 steps passed")
+
+
 def test_one_click_shows_what_changed_since_the_last_pass(page, shop, ui, klaus):
     klaus.write("a.yaml", flow("a", steps=[{**STATE, "assert": {"body": [{"path": "$.n", "notEquals": 7}]}}]))
     shop.state = {"n": 6, "same": 1, "gone": "x"}
@@ -105,6 +151,19 @@ def test_each_kind_of_step_shows_what_it_did(page, shop, ui, klaus):
         row = page.locator(".step", has=page.locator(".name").get_by_text(name, exact=True))
         row.locator("> summary").click()
         expect(row.locator(".detail")).to_contain_text(text)
+    visit(page, ui, "flow?path=a.yaml")
+    expect(page.locator(".trend-row", has_text="settle").locator("span")).to_have_text(["settle", "", "0 of 1", ""])
+    klaus.run("run", "a.yaml", "--report", "html")
+    page.goto((klaus.root / "klaus-report.html").as_uri())
+    expect(page.locator(".steps small")).to_have_text(["sets want", "waits 1 ms", "waiting for the fix"])
+
+
+def test_a_check_that_no_event_met_shows_no_value_as_the_actual_one(page, shop, ui, klaus):
+    step = {"name": "s", "request": {"method": "GET", "url": "{{base}}/events"}, "sse": {"maxEvents": 3}}
+    klaus.write("a.yaml", flow("a", steps=[{**step, "assert": {"events": [{"path": "$.n", "equals": "x"}]}}]))
+    run(page, ui, "a.yaml")
+    expect(page.locator(".failure .message")).to_contain_text("no event matched")
+    expect(page.locator(".diff")).to_have_count(0)
 
 
 def test_the_watch_only_link_follows_runs_and_can_do_nothing_else(page, shop, ui, klaus):

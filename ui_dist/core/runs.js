@@ -26,6 +26,7 @@ export function caveats(run, { withEnding = true } = {}) {
   return [
     withEnding && ENDINGS[run.status],
     run.notStarted > 0 && `${plural(run.notStarted, run.data ? "row" : "flow")} not started`,
+    run.status === "killed" && run.plannedFlows > run.flowCount && `${plural(run.plannedFlows - run.flowCount, "flow")} with no step finished`,
     run.leftOutCount > 0 && `${plural(run.leftOutCount, "file")} could not be run`,
     run.until && `stopped after ${run.until}`,
     run.faults.filter((name) => name !== "interrupted").map((name) => `failed: ${name}`),

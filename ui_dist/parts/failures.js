@@ -18,9 +18,16 @@ export function failures({ error, location, hints = [], output = [], assertions 
   return [all.length > 0 && list.set(all), output.length > 0 && textView(output.join("\n")), hints.map((hint) => h("p.advice", h("b", "Hint: "), hint))];
 }
 
+/** A check of a stream that no item met has a remark in place of an actual value. */
+function hasTwoValues(assertion) {
+  const { kind = "", item } = assertion;
+  const isUnmatched = /^(event|message)\.(?!count)/.test(kind) && item === undefined;
+  return "expected" in assertion && kind !== "bodySchema" && !isUnmatched;
+}
+
 function failure(assertion, excerpt, actions) {
   const { message = "", location, subject, differences, kind = "" } = assertion;
-  const compared = differences ?? ("expected" in assertion && kind !== "bodySchema" ? [assertion] : []);
+  const compared = differences ?? (hasTwoValues(assertion) ? [assertion] : []);
   const headline = differences && subject ? `${subject} differs` : message;
   const place = excerpt && h("p.place", location, excerpt.changed && " (the file has changed since this run)");
   // `notEquals: 7` did not expect 7, so any operand but that of `equals` goes under its matcher's name.

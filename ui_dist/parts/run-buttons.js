@@ -15,26 +15,28 @@ export function runButtons(id, signal) {
     openDialog("Skip the clean-up?", h("p", "The remaining finally steps will not run, so what the flow created stays behind."), "Skip it", () => stop({ skipCleanup: true }));
   const cancel = deliberate("Cancel", () => stop({}));
   const skip = deliberate("Skip the clean-up…", askToSkip);
-  const failed = deliberate("Rerun what failed", () => runAgain(id, true));
+  const failed = deliberate("", () => runAgain(id, true));
   const again = deliberate("", () => runAgain(id, false), { className: "primary", ...MAIN_ACTION });
-  let chosenEnv = "";
+  let [chosenEnv, itsEnvironments] = ["", ""];
 
   function label() {
     const elsewhere = chosenEnv !== project.env && (project.env || project.configuredEnv || "the flows' own environment");
     fill(again, icon("play"), elsewhere ? `Run in ${elsewhere}` : "Run again");
-    failed.disabled = Boolean(elsewhere);
+    // What failed is rerun where it failed, whatever the top bar says.
+    fill(failed, elsewhere ? `Rerun what failed in ${itsEnvironments || "no environment"}` : "Rerun what failed");
   }
 
   function update({ run, canCancel, isStopping }) {
     const isRunning = run.status === "running";
-    const mayRepeat = !isRunning && run.canRunAgain && !project.isWatching;
+    const mayRepeat = !isRunning && !project.isWatching;
     const mayCancel = isRunning && canCancel && !project.isWatching;
     show(cancel, mayCancel && !isStopping, true);
     show(skip, mayCancel && isStopping, true);
-    show(again, mayRepeat, isStopping);
-    const isPartly = run.plannedFlows > 1 || Boolean(run.data);
-    failed.hidden = !(mayRepeat && isPartly && (failureCount(run.counts) || run.status === "interrupted"));
-    chosenEnv = run.chosenEnv ?? "";
+    show(again, mayRepeat && run.canRunAgain, isStopping);
+    const isSameAsAgain = run.canRunAgain && run.plannedFlows === 1 && !run.data;
+    const hasUnpassed = failureCount(run.counts) > 0 || ["interrupted", "killed"].includes(run.status);
+    show(failed, mayRepeat && run.canRerunFailed && hasUnpassed && !isSameAsAgain, isStopping);
+    [chosenEnv, itsEnvironments] = [run.chosenEnv ?? "", run.environments?.join(", ")];
     label();
   }
 

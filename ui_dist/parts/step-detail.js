@@ -52,7 +52,7 @@ export const statusBadge = (code) => h("span.code", { "data-class": String(code)
 
 function requestLine({ request, response }, curl) {
   const copy = curl && copyButton("Copy as curl", () => curl.command, curl.note && `Copied. ${curl.note}`);
-  return h("div.request-line", methodBadge(request.method), h("code", clip(request.url ?? "", 1000)), response?.status && statusBadge(response.status), copy);
+  return h("div.request-line", methodBadge(request.method), h("code", clip(request.url ?? "", 1000)), request.method !== "LISTEN" && response?.status && statusBadge(response.status), copy);
 }
 
 function exchange(entry, actions) {

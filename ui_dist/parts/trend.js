@@ -31,7 +31,7 @@ function trendRow(step, runs) {
     "div.trend-row",
     h("span.name", step.name),
     svg("svg", { viewBox, preserveAspectRatio: "none", "aria-hidden": true }, bars),
-    h("span", duration(step.medianMs)),
+    h("span", step.scaleMs > 0 && duration(step.medianMs)),
     h(step.failedRuns ? "span.bad" : "span.dim", `${step.failedRuns} of ${step.runs}`),
     h("span.retried", step.retriedRuns > 0 && `${step.retriedRuns} of ${step.runs}`),
   );
@@ -40,7 +40,7 @@ function trendRow(step, runs) {
 function bar({ runs: times, failed, retried, medianMs }, run, x, scaleMs) {
   const height = Math.max(failed ? 6 : 2, Math.min(1, medianMs / scaleMs) * HEIGHT);
   const share = (count, word) => count > 0 && (times > 1 ? `${word} ${number(count)} of ${number(times)} times` : word);
-  const facts = [share(failed, "failed") || "passed", share(retried, "retried"), duration(medianMs)].filter(Boolean);
+  const facts = [share(failed, "failed") || "passed", share(retried, "retried"), medianMs > 0 && duration(medianMs)].filter(Boolean);
   const tone = (failed && "failed") || (retried && "retried") || "passed";
   return svg(
     "a",

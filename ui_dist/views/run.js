@@ -22,8 +22,8 @@ export async function runView(main, { id = "" }, signal) {
     board.take(progress);
     if (board.element.parentNode) continue;
     fill(main, board.element);
-    const { canRunAgain, chosenEnv, environments = [] } = progress.run;
-    if (canRunAgain && !chosenEnv && environments.length === 1) showOwnEnvironment(environments[0], signal);
+    const { canRerunFailed, chosenEnv, environments = [] } = progress.run;
+    if (canRerunFailed && !chosenEnv && environments.length === 1) showOwnEnvironment(environments[0], signal);
   }
   if (!project.isWatching) loadMarks();
 }

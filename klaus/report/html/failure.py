@@ -23,8 +23,8 @@ _NEARBY = 2
 _LONGEST_SIDE = 200
 
 
-def explanation(detail: JsonObject, sources: MaskedSources) -> Iterator[str]:
-    """`detail` is a step's whole result."""
+def explanation(detail: JsonObject, sources: MaskedSources, network: JsonObject | None = None) -> Iterator[str]:
+    """`detail` is a step's whole result, and `network` the settings that it was sent with."""
     if "error" in detail:
         yield _message(cut(detail["error"], 2 * LONGEST_SHOWN))
         yield from _source(detail.get("location"), sources)
@@ -43,7 +43,7 @@ def explanation(detail: JsonObject, sources: MaskedSources) -> Iterator[str]:
         yield f"<p>And {plural(omitted, 'more failed assertion')}.</p>\n"
     yield from (f"<p>Hint: {xml_text(hint)}</p>\n" for hint in detail.get("hints", ()))
     if "request" in detail:
-        yield from _exchange(detail, {each["item"] for each in failed if "item" in each})
+        yield from _exchange(detail, {each["item"] for each in failed if "item" in each}, network)
 
 
 def _message(text: str) -> str:
@@ -79,7 +79,7 @@ def _difference_cells(difference: JsonObject) -> list[str]:
     return [f"<code>{xml_text(cut(difference['path']))}</code>", *cells]
 
 
-def _exchange(detail: JsonObject, offending: set[int]) -> Iterator[str]:
+def _exchange(detail: JsonObject, offending: set[int], network: JsonObject | None) -> Iterator[str]:
     request, response = detail["request"], detail.get("response")
     is_webhook = request["method"] == "LISTEN"
     line = xml_text(cut(f"{request['method']} {request['url']}"))
@@ -87,7 +87,7 @@ def _exchange(detail: JsonObject, offending: set[int]) -> Iterator[str]:
         line += f" → {response['status']}"
     yield f"<details>\n<summary>Request <code>{line}</code></summary>\n{_headers(request)}"
     yield _block(request.get("body", ""))
-    if curl := repeat_with_curl(detail):
+    if curl := repeat_with_curl(detail, network):
         yield _block(f"# {curl.note}\n{curl.command}" if curl.note else curl.command)
     yield "</details>\n"
     if "race" in detail:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from klaus import __version__
 from klaus.core.outcomes import cut
-from klaus.core.results import PASSED, SKIPPED, WHOLE_RUN
+from klaus.core.results import PASSED, SKIPPED, WHOLE_RUN, work_without_request
 from klaus.core.values import to_wire_text
 from klaus.flow.project import Project
 from klaus.report.escape import plural, xml_text
@@ -90,7 +90,8 @@ def _failures(run: RunResult) -> Iterator[str]:
         yield f'<section class="card" id="failure-{number}">\n<h3>{mark(step.status)} {title}</h3>\n'
         if flow.row:
             yield f"<p>Row:{_row_values(flow)}</p>\n"
-        yield from explanation(step.to_object(), sources)
+        detail = step.to_object()
+        yield from explanation(detail, sources, run.network_of(flow.file) if "request" in detail else None)
         yield "</section>\n"
     if len(failures) > MOST_EXPLAINED:
         yield f"<p>And {plural(len(failures) - MOST_EXPLAINED, 'more failure')}, listed with their flows below.</p>\n"
@@ -114,6 +115,8 @@ def _step_cells(step: StepResult, longest: float) -> list[str]:
     if step.status != PASSED:
         reason = "; ".join(failure_messages(step.detail(), with_location=False))
         name += f"<br><small>{xml_text(cut(reason, 200))}</small>"
+    elif step.is_idle:
+        name += f" <small>{xml_text(cut(work_without_request(step.detail()), 200))}</small>"
     if step.status == SKIPPED or step.is_idle:
         return [mark(step.status), name, "", "", ""]
     bar = f'<progress value="{step.duration_ms}" max="{longest}" aria-hidden="true"></progress>'

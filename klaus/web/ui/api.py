@@ -239,7 +239,9 @@ class UiApi:
         # The record may have been written in another folder, or by someone else.
         for path in filter(None, [*run.about.get("paths", ()), run.about.get("data")]):
             confine(path, self._project.cwd)
-        return {"runId": self.runs.start_again(run, self._env(call), only_failed=bool(call.body.get("onlyFailed"))).id}
+        if call.body.get("onlyFailed"):
+            return {"runId": self.runs.start_what_failed(run).id}
+        return {"runId": self.runs.start_again(run, self._env(call)).id}
 
     def _known_run(self, run_id: str) -> KnownRun:
         return self.runs.find(run_id) or self.history.find(run_id)

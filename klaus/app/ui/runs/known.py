@@ -40,6 +40,7 @@ class KnownRun:
     def summary(self) -> JsonObject:
         about = self.about
         flows = about.get("flows", ())
+        is_from_page, is_from_here = about.get("source") == "ui", about.get("folder") == working_folder()
         derived = {
             "name": flows[0][1] if len(flows) == 1 else None,
             # A rerun takes only some rows of its data file.
@@ -47,8 +48,9 @@ class KnownRun:
             "plannedFlows": len(flows),
             "environments": list(dict.fromkeys(environment for _, _, environment in flows if environment)),
             "leftOutCount": len(about.get("leftOut", ())),
+            "canRunAgain": is_from_here and is_from_page,
             # A run from a terminal may have had variables and options that its record does not hold.
-            "canRunAgain": about.get("source") == "ui" and about.get("folder") == working_folder(),
+            "canRerunFailed": is_from_here and (is_from_page or about.get("repeatable", False)),
         }
         if about.get("source") in ("load", "fuzz"):
             derived["overview"] = overview(*self._findings())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import threading
 from typing import TYPE_CHECKING
 
@@ -12,7 +13,7 @@ from klaus.app.ui.runs.background import BackgroundRun
 from klaus.core.errors import LoadError, UsageError
 from klaus.core.results import PASSED, SKIPPED
 from klaus.flow.loading import Loader, flows_or_raise
-from klaus.store.history.runs import absolute_path
+from klaus.store.history.runs import KILLED, absolute_path
 from klaus.store.history.tally import rows_in
 
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ class Launcher:
         return self._start({"paths": paths, "chosenEnv": env, "source": "ui"}, choose, watchers)
 
     def start_those_that_load(
-        self, selection: JsonObject, env: str | None, only: set[tuple[str, int | None]] | None = None
+        self, selection: JsonObject, env: str | None, failed_run: KnownRun | None = None
     ) -> BackgroundRun:
         """`selection` has `paths`, and may have a `tag` and `data`. Files that do not load are `leftOut`."""
         paths, tag = selection["paths"], selection.get("tag")
@@ -67,16 +68,26 @@ class Launcher:
             flows = [flow for _, flow in loaded if not isinstance(flow, LoadError) and (not tag or tag in flow.tags)]
             if not flows:
                 flows_or_raise(loaded)
-            options.flows, options.data, options.only = _some(flows, paths), about["data"], only
+            options.flows, options.data = flows, about["data"]
+            about["dataVersion"] = options.data_version()
+            if failed_run:
+                _narrow_to_unpassed(options, failed_run)
+            options.flows = _some(list(options.flows), paths)
             # Whatever the tag, since theirs cannot be known.
             about["leftOut"] = [listed(file, flow) for file, flow in loaded if isinstance(flow, LoadError)]
 
         return self._start(about, choose, ())
 
-    def start_again(self, run: KnownRun, env: str | None, *, only_failed: bool) -> BackgroundRun:
+    def start_again(self, run: KnownRun, env: str | None) -> BackgroundRun:
         if not run.summary().get("canRunAgain"):
             raise UsageError("only a run that was started from this page can be run again here")
-        return self.start_those_that_load(run.about, env, _unpassed(run) if only_failed else None)
+        return self.start_those_that_load(run.about, env)
+
+    def start_what_failed(self, run: KnownRun) -> BackgroundRun:
+        """In the environment that the run had, since a pass in another says nothing of its failures."""
+        if not run.summary().get("canRerunFailed"):
+            raise UsageError("this run had options that the page cannot give; use `klaus run --failed` with them")
+        return self.start_those_that_load(run.about, run.about.get("chosenEnv"), run)
 
     def start_request(
         self, flow: Flow, env: str | None, jar: CookieJar | None = None, watchers: Sequence[Listener] = ()
@@ -148,6 +159,19 @@ def _some(flows: list[Flow], paths: list[str]) -> list[Flow]:
     if not flows:
         raise UsageError(f"no flow to run was found in {', '.join(paths)}")
     return flows
+
+
+def _narrow_to_unpassed(options: RunOptions, run: KnownRun) -> None:
+    if run.outcome()["status"] == KILLED:
+        # Nothing says which of its flows came to their end.
+        files = {absolute_path(run.about, file) for file, _, _ in run.about["flows"]}
+    else:
+        units = _unpassed(run)
+        files = {file for file, _ in units}
+        # Once the data file has changed, the numbers of the rows that failed may stand for others.
+        if options.data_version() == run.about.get("dataVersion"):
+            options.only = units
+    options.flows = [flow for flow in options.flows if os.path.abspath(flow.file) in files]
 
 
 def _unpassed(run: KnownRun) -> set[tuple[str, int | None]]:
