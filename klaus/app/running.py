@@ -180,6 +180,8 @@ class PreparedRun:
     def _describe(self, result: RunResult) -> None:
         options, targets = self._options, self.plan.targets
         result.is_replay = bool(options.replay)
+        if not options.replay:
+            result.network_of = lambda file: self._settings.secrets.mask_value(vars(self.network_of(file)))
         result.label = options.marks.get("label")
         result.environments = list(dict.fromkeys(each.environment.name for each in targets if each.environment.name))
         result.note_shared_names((target.flow.name, target.flow.file) for target in targets)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 
 from klaus.core.errors import LoadError
+from klaus.core.lifetime import keep_until_exit
 from klaus.flow.environment import Environment, EnvironmentFile, environment_names, find_environment, load_environment
 from klaus.flow.loading import Loader
 from klaus.flow.variables import needed_flows, undefined, undefined_in_defaults
@@ -45,6 +46,7 @@ def validate(options: RunOptions, project: Project) -> list[Verdict]:
         elif environment:
             # The job that validates often lacks the secrets of the job that runs.
             verdict.warnings.append(use.problem("is not set here", given, "set it, or give a file with --dotenv"))
+    keep_until_exit(valid)
     return verdicts
 
 

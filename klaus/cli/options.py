@@ -6,6 +6,7 @@ import os
 from types import SimpleNamespace
 
 from klaus.core.errors import UsageError, did_you_mean
+from klaus.core.lean_import import import_with
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -165,14 +166,15 @@ def parse_arguments(command: Command, words: Sequence[str]) -> Arguments | None:
 
 
 def _parse_options(command: Command, words: list[str], by_flag: dict[str, Option]) -> dict[str, list[str] | bool]:
-    """argparse, with the gettext and locale that it loads, is 7% of a short run."""
-    import argparse
+    # Looking for translations of argparse's messages would take longer than all the rest of it.
+    untranslated = SimpleNamespace(gettext=str, ngettext=lambda one, several, count: one if count == 1 else several)
+    [argparse] = import_with(["argparse"], {"gettext": untranslated})
 
-    class _Parser(argparse.ArgumentParser):
+    class _Parser(argparse.ArgumentParser):  # type: ignore[misc, name-defined]
         def error(self, message: str) -> NoReturn:
             raise UsageError(message)
 
-    def fixed_width(prog: str) -> argparse.HelpFormatter:
+    def fixed_width(prog: str) -> object:
         """Help is ours. Left to find the terminal's width, argparse would import shutil and with it the compressors."""
         return argparse.HelpFormatter(prog, width=80)
 
@@ -184,7 +186,7 @@ def _parse_options(command: Command, words: list[str], by_flag: dict[str, Option
     if unknown:
         flag = _flag_of(unknown[0])
         raise UsageError(f"unknown option {flag}{_advice(flag, command, by_flag)}")
-    return vars(given)
+    return dict(vars(given))
 
 
 def _advice(flag: str, command: Command, by_flag: dict[str, Option]) -> str:

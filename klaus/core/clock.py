@@ -14,7 +14,12 @@ def _whole_seconds(seconds: int) -> str:
 
 def iso_time(epoch_seconds: float) -> str:
     """ISO 8601 in UTC, with milliseconds."""
-    seconds, milliseconds = divmod(int(epoch_seconds * 1000), 1000)
+    return _iso_time(int(epoch_seconds * 1000))
+
+
+@lru_cache(maxsize=32)
+def _iso_time(epoch_ms: int) -> str:
+    seconds, milliseconds = divmod(epoch_ms, 1000)
     return f"{_whole_seconds(seconds)}.{milliseconds:03}Z"
 
 

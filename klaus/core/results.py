@@ -10,8 +10,8 @@ from klaus.core.wire import is_websocket
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Mapping, Sequence
-    from typing import TypedDict
+    from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+    from typing import Any, TypedDict
 
     from klaus.core.outcomes import StoredOutcome
     from klaus.core.values import Json, JsonObject
@@ -63,11 +63,10 @@ NOTHING_CHECKED = "this run checked nothing: no step sent a request or made an a
 NO_DETAIL = '{"assertions":[]}'
 
 
-def worst(statuses: Iterable[str]) -> str:
-    seen = set(statuses)
-    if ERROR in seen:
+def worst(statuses: Container[str]) -> str:
+    if ERROR in statuses:
         return ERROR
-    return FAILED if FAILED in seen else PASSED
+    return FAILED if FAILED in statuses else PASSED
 
 
 class StepResult:
@@ -112,6 +111,19 @@ class StepResult:
         self.history_date: str | None = None
         # The detail before masking, only if the run was asked to keep it.
         self.unmasked: str | None = None
+
+    def fields(self) -> tuple[Any, ...]:
+        """A copy for another process. It is pickled several times as fast as the object."""
+        usual = (self.name, self.status, self.started_at, self.duration_ms, self._detail_json)
+        rare = (self.detail_pieces, self.location, self.timeline, self.exchanges, self.unmasked)
+        return usual, self.http_status, self.attempts, self.is_idle, rare
+
+    @staticmethod
+    def from_fields(fields: tuple[Any, ...]) -> StepResult:
+        step = StepResult(*fields[0])
+        _, step.http_status, step.attempts, step.is_idle, rare = fields
+        step.detail_pieces, step.location, step.timeline, step.exchanges, step.unmasked = rare
+        return step
 
     @property
     def detail_json(self) -> str:
@@ -160,7 +172,10 @@ class FlowResult:
 
     @property
     def status(self) -> str:
-        return worst([step.status for step in self.steps])
+        for step in self.steps:
+            if step.status != PASSED:
+                return worst([step.status for step in self.steps])
+        return PASSED
 
     @property
     def title(self) -> str:

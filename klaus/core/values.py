@@ -9,6 +9,7 @@ from __future__ import annotations
 import json
 import operator
 import os
+from functools import lru_cache
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -131,6 +132,9 @@ def to_decimal(number: Number) -> Decimal:
 
 def parse_json_number(text: str) -> Number:
     """Reads a number as JSON writes it, and keeps its spelling."""
+    # Up to 15 digits always come back from a float as they went in, and it prints them so unless they are tiny.
+    if len(text) < 16 and text[-1] != "0" and "." in text and not ("e" in text or "E" in text or ".0000" in text):
+        return float(text)
     number = parse_number(text)
     if type(number) is float and text[-1] != "0" and "e" not in text and "E" not in text:
         return number
@@ -183,22 +187,19 @@ def _refuse_constant(word: str) -> None:
 _decoder = json.JSONDecoder(parse_float=parse_json_number, parse_constant=_refuse_constant)
 
 
-def _decode(text: str) -> Json:
-    """`raw_decode` is quicker on a small text than `decode`, which is left to deal with blanks and their errors."""
-    if text[:1] not in " \t\n\r":
-        value, end = _decoder.raw_decode(text)
-        if end == len(text) or not text[end:].strip(" \t\n\r"):
-            return value
-    return _decoder.decode(text)
+_BLANKS = " \t\n\r"
 
 
 def parse_json(text: str, *, trusted: bool = False) -> Json:
     """Raises ValueError for anything but JSON within the limits. What klaus wrote is `trusted` to nest deeper."""
     try:
-        value = _decode(text)
+        # `decode` would look for the blanks around the value with two regexes, which is slow for a small text.
+        value, end = (_decoder.decode(text), len(text)) if text[:1] in _BLANKS else _decoder.raw_decode(text)
     except RecursionError:
         raise TooDeepError from None
-    if not trusted and len(text) > 2 * MAX_DEPTH and _may_be_too_deep(text) and _is_too_deep(value):
+    if end < len(text) and (rest := text[end:].lstrip(_BLANKS)):
+        raise json.JSONDecodeError("Extra data", text, len(text) - len(rest))
+    if end > 2 * MAX_DEPTH and not trusted and _may_be_too_deep(text) and _is_too_deep(value):
         raise TooDeepError
     return value
 
@@ -257,8 +258,17 @@ _encode = json.JSONEncoder(
 ).encode
 quoted: Callable[[str], str] = _encode
 """`to_json` for a string."""
+quoted_name = lru_cache(maxsize=1024)(quoted)
+"""The same for the name of a flow, a file or a step, which every row repeats."""
 # Stands for a Verbatim while the encoder works. No text from outside can hold it, as it cannot be guessed.
 _MARKER = os.urandom(16).hex()
+GAP = f"{_MARKER} gap"
+"""A value whose place `fill_gap` finds in JSON text. For one known place, that is much quicker than a Verbatim."""
+_QUOTED_GAP = f'"{GAP}"'
+
+
+def fill_gap(text: str, filling: str) -> str:
+    return text.replace(_QUOTED_GAP, filling, 1)
 
 
 def to_json(value: Json, *, indent: int | None = None) -> str:

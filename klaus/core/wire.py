@@ -197,9 +197,9 @@ class Request:
         return copy
 
     def header(self, lower_name: str) -> str | None:
-        for name, value in self.headers.items():
+        for name in self.headers:
             if name.lower() == lower_name:
-                return value
+                return self.headers[name]
         return None
 
 
@@ -237,6 +237,7 @@ class Response:
         "_json",
         "_text",
         "content",
+        "content_type",
         "download",
         "earlier",
         "elapsed_ms",
@@ -256,6 +257,7 @@ class Response:
         self.status = status
         # Names are in lower case, and repeats are joined with ", ".
         self.headers = headers
+        self.content_type = request.read_as or headers.get("content-type", "")
         # Each Set-Cookie header alone, as they cannot be split once joined.
         self.set_cookies: Sequence[str] = ()
         # Decompressed. Empty for a stream, and for a download that is too large to hold.
@@ -269,10 +271,6 @@ class Response:
         self.earlier: Sequence[Response] = ()
         self._text: str | None = None
         self._json: tuple[Json] | None = None
-
-    @property
-    def content_type(self) -> str:
-        return self.request.read_as or self.headers.get("content-type", "")
 
     @property
     def media_type(self) -> str:
@@ -297,9 +295,9 @@ class Response:
     @property
     def why_not_decoded(self) -> str | None:
         """Set when `text` is not what the server meant, and so is only fit to be shown."""
-        if reason := self.why_not_decompressed:
+        if "content-encoding" in self.headers and (reason := self.why_not_decompressed):
             return reason
-        return unknown_charset(self.charset) if self.content else None
+        return unknown_charset(_charset_in(self.content_type)) if self.content else None
 
     @property
     def charset(self) -> str:
@@ -325,7 +323,7 @@ class Response:
     def json(self) -> Json:
         """The parsed body; MISSING unless it is declared as JSON and is JSON."""
         if self._json is None:
-            self._json = (self._parse() if is_json_type(self.media_type) else MISSING,)
+            self._json = (self._parse() if is_json_type(bare_type(self.content_type)) else MISSING,)
         return self._json[0]
 
     @property

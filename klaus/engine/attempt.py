@@ -8,24 +8,20 @@ from klaus.engine.checks.running import bind, judge_of, place_failures
 from klaus.engine.exchange import Exchange
 from klaus.engine.prepare import prepare_http, prepare_socket
 from klaus.flow.defaults import with_defaults
-from klaus.flow.format.assertions import CHECK_KINDS
 from klaus.flow.model import locate
 from klaus.lang.spelled import Spelled, typed_throughout
 from klaus.lang.template import render
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-
     from klaus.core.outcomes import Outcome
     from klaus.core.values import JsonObject
-    from klaus.core.wire import Request
+    from klaus.core.wire import Request, Response
     from klaus.engine.checks.running import Bound
     from klaus.engine.frame import Turn
     from klaus.flow.blocks import RequestBlock, SocketBlock, StreamBlock
     from klaus.flow.format.shapes import Fields
     from klaus.flow.model import Check
-    from klaus.lang.template import Variables
 
 
 def attempt(turn: Turn) -> Exchange:
@@ -59,7 +55,7 @@ def _carry_out(turn: Turn, exchange: Exchange) -> None:
                 return
     checks = checks or _Checks(turn)
     if exchange.response:
-        _judge_response(turn, checks, exchange)
+        _judge_response(turn, checks, exchange, exchange.response)
     misses = None
     if step.captures and (response := exchange.response):
         misses = take_captures(step.captures, response, exchange.items if response.stream else None, scope, step.name)
@@ -74,35 +70,21 @@ def _carry_out(turn: Turn, exchange: Exchange) -> None:
         exchange.error = exchange.error or led_by_status(next(iter(misses.values())), exchange)
     elif misses and step.assignments and not exchange.must_not_retry:
         _assign(turn, exchange)
-    if checks.late and not (exchange.error or exchange.must_not_retry):
-        exchange.outcomes += _verify(bind(checks.late, scope), exchange)
+    if checks.has_late and not (exchange.error or exchange.must_not_retry):
+        exchange.outcomes += _verify(bind(step.checks, scope, late=True), exchange)
 
 
 class _Checks:
     """A step's checks with their templates filled in, but for the late ones, which wait for its own captures."""
 
-    __slots__ = ("fail_if", "late", "on_response", "until")
+    __slots__ = ("fail_if", "has_late", "on_response", "until")
 
     def __init__(self, turn: Turn) -> None:
         step, scope = turn.step, turn.scope
-        on_response = step.checks
-        self.late: Sequence[Check] = ()
-        for check in step.checks:
-            if CHECK_KINDS[check.key].is_late:
-                on_response = [each for each in step.checks if not _is_late(each)]
-                self.late = [each for each in step.checks if _is_late(each)]
-                break
-        self.on_response = bind(on_response, scope)
-        self.fail_if = _bind_early(step.retry.get("failIf", ()), scope) if step.retry else ()
-        self.until = _bind_early(step.loop.get("until", ()), scope) if step.loop else ()
-
-
-def _is_late(check: Check) -> bool:
-    return CHECK_KINDS[check.key].is_late
-
-
-def _bind_early(checks: Sequence[Check], scope: Variables) -> Bound:
-    return bind([check for check in checks if not _is_late(check)], scope)
+        self.on_response = bind(step.checks, scope)
+        self.has_late = len(self.on_response) < len(step.checks)
+        self.fail_if = bind(step.retry.get("failIf", ()), scope) if step.retry else ()
+        self.until = bind(step.loop.get("until", ()), scope) if step.loop else ()
 
 
 def _send_request(turn: Turn, written: Fields, exchange: Exchange) -> _Checks | None:
@@ -161,8 +143,8 @@ def _announce(turn: Turn, exchange: Exchange, request: Request, snapshot: JsonOb
     turn.frame.session.world.before_request(turn.step, snapshot)
 
 
-def _judge_response(turn: Turn, checks: _Checks, exchange: Exchange) -> None:
-    step, frame, response = turn.step, turn.frame, exchange.answer
+def _judge_response(turn: Turn, checks: _Checks, exchange: Exchange, response: Response) -> None:
+    step, frame = turn.step, turn.frame
     exchange.outcomes += _verify(checks.on_response, exchange)
     if response.status >= 400 or exchange.race or (step.request and "graphql" in step.request):
         from klaus.engine.checks.implied import implied_failures
@@ -197,7 +179,7 @@ def _holding(condition: list[Check], on_response: Bound, exchange: Exchange) -> 
     """The checks of the condition if all of them hold, and otherwise none."""
     if not all(outcome.ok for outcome in _verify(on_response, exchange, locating=False)):
         return ()
-    late = bind([check for check in condition if _is_late(check)], exchange.turn.scope)
+    late = bind(condition, exchange.turn.scope, late=True)
     if not all(outcome.ok for outcome in _verify(late, exchange, locating=False)):
         return ()
     return [*on_response, *late]

@@ -7,7 +7,7 @@ import re
 from klaus.core.errors import StepError
 from klaus.core.results import PASSED
 from klaus.core.values import MISSING, to_text
-from klaus.engine.query import SOURCES, query, query_items
+from klaus.engine.query import SOURCES, query, query_body, query_items
 from klaus.lang.jsonpath.path import compile_path
 from klaus.lang.selection import (
     LANGUAGES,
@@ -154,7 +154,7 @@ def _selections(entry: Entry, response: Response, items: list[Item] | None) -> l
         if key in SOURCES:
             return [query(key, str(name), entry, response)]
     if items is None:
-        return [query("body", "", entry, response)]
+        return [query_body(entry, response)]
     found = [value for _, value in query_items(items, entry)]
     if "join" in entry and found:
         return [entry["join"].join(to_text(_one(value, entry)) for value in found)]
@@ -162,6 +162,8 @@ def _selections(entry: Entry, response: Response, items: list[Item] | None) -> l
 
 
 def _find(entry: Entry, response: Response, items: list[Item] | None) -> Json:
+    if items is None and len(entry) == 1 and "path" in entry:
+        return plain(_one(query_body(entry, response), entry))
     for found in _selections(entry, response, items):
         if (value := _refined(found, entry)) is not MISSING:
             return value

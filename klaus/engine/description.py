@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from klaus.engine.exchange import Exchange, Item
     from klaus.secrets.masking import Secrets
 
-# Below this, writing a parsed body out again is cheaper than splicing its text in.
-_SHORTEST_VERBATIM = 2000
+# From this length on, a body stays a piece of its own, which is never copied.
+_SHORTEST_LARGE_BODY = 2000
 _LONGEST_JSON_TEXT = 1_000_000
 _ADDED_BY_THE_CLIENT = ("Authorization", "Cookie")
 
@@ -74,7 +74,7 @@ def _describe_response(response: Response, secrets: Secrets) -> JsonObject:
 
 def _add_body(described: JsonObject, response: Response, secrets: Secrets) -> None:
     text = response.text
-    if (body := _as_json(response)) is not MISSING:
+    if (body := _as_json(response, text)) is not MISSING:
         described["body"] = body
     elif "\ufffd" not in text and text.count("\0") * 8 <= len(text):
         described["body"] = text
@@ -84,15 +84,17 @@ def _add_body(described: JsonObject, response: Response, secrets: Secrets) -> No
         described["bodyBase64"] = base64_text(secrets.mask_bytes(response.content))
 
 
-def _as_json(response: Response) -> Json:
-    """MISSING for any other body. A large one is not parsed for this."""
-    text = response.text
+def _as_json(response: Response, text: str) -> Json:
+    """MISSING for any other body. A large one is not parsed for this, and a compact one is not written out again."""
     try:
-        if len(text) < _SHORTEST_VERBATIM or _has_optional_escapes(text):
-            return response.json
-        return LargeBody(response) if response.holds_json else MISSING
+        if len(text) >= _SHORTEST_LARGE_BODY and not _has_optional_escapes(text):
+            return LargeBody(response) if response.holds_json else MISSING
+        value = response.json
     except StepError:
         return MISSING
+    text = text.strip()
+    is_compact = not ("\n" in text or "\r" in text or "\\" in text or '": ' in text or ", " in text)
+    return Verbatim(text) if is_compact and value is not MISSING else value
 
 
 def _add_json_text(described: JsonObject, response: Response, secrets: Secrets) -> None:

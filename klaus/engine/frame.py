@@ -86,10 +86,13 @@ class Settings:
         self.keep_body_text = False
         # A load test turns this off, and then a step that passes has no detail.
         self.describe_passed = True
+        # A cassette is used in order, a snapshot file has one writer, and a service's output needs every secret.
         self.single_process = False
         # How a worker process that was not forked gets the run.
         self.rebuild: Callable[[], tuple[Plan, Settings]] | None = None
         self.tallies: list[Tally] = []
+        # It is held until the next request, so that a run's last one is never freed (see core/lifetime.py).
+        self.latest_response: Response | None = None
 
 
 class Session:
@@ -112,7 +115,9 @@ class Session:
         return self.jar
 
     def send(self, request: Request, with_cookies: bool) -> Response:
-        return self._client.send(request, self.open_jar() if with_cookies else None)
+        self.settings.latest_response = None
+        response = self.settings.latest_response = self._client.send(request, self.open_jar() if with_cookies else None)
+        return response
 
 
 class Frame:

@@ -61,25 +61,25 @@ class Publisher:
             if self._undescribed:
                 self.learn_from_undescribed()
             try:
-                result = self._result_of(exchange)
+                result = self._result_of(exchange, status)
             except MemoryError:
                 exchange.run_out_of_memory()
-                result = self._result_of(exchange)
+                result = self._result_of(exchange, exchange.status)
         self._complete(result, exchange)
         self._tell(result)
         return result.status
 
     def learn_from_undescribed(self) -> None:
         for exchange in self._undescribed:
-            self._result_of(exchange)
+            self._result_of(exchange, PASSED)
         self._undescribed.clear()
 
     def forget_undescribed(self) -> None:
         """They refer back to this, and a load test cannot wait for the collector to find that."""
         self._undescribed.clear()
 
-    def _result_of(self, exchange: Exchange) -> StepResult:
-        turn, status = exchange.turn, exchange.status
+    def _result_of(self, exchange: Exchange, status: str) -> StepResult:
+        turn = exchange.turn
         detail = describe(exchange, self._secrets)
         if turn.waited_ms:
             detail["waitMs"] = turn.waited_ms

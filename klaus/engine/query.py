@@ -24,19 +24,25 @@ _LINK_PARAMETER = r""";\s*([^\s=;]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^;]*))"""
 
 
 def query(source: str, name: str, entry: Entry, response: Response) -> Json:
-    """`name` says which header, cookie or link. Raises UnreadableError if the body is not of the selector's format."""
-    if source != "body":
-        return select(SOURCES[source](response, name), entry)
-    for key, read in BODY_FORMATS.items():
+    """From a source beside the body. `name` says which header, cookie or link."""
+    return select(SOURCES[source](response, name), entry)
+
+
+def query_body(entry: Entry, response: Response) -> Json:
+    """Raises UnreadableError if the body is not of the selector's format."""
+    for key in BODY_FORMATS:
         if key in entry:
-            return select(read(response, entry), entry)
+            return entry[key].select(BODY_FORMATS[key](response, entry))  # type: ignore[literal-required]
     return whole_text(response)
 
 
 def query_item(item: Item, entry: Entry) -> Json:
     """An item that is not of the selector's format has nothing to select."""
     try:
-        return select(item.json if "path" in entry else item.text, entry)
+        if "path" not in entry:
+            return select(item.text, entry)
+        value = item.json
+        return value if value is MISSING else entry["path"].select(value)
     except UnreadableError:
         return MISSING
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 from klaus.core.errors import did_you_mean
 from klaus.core.wire import EVENT_STREAM
 from klaus.flow.format.assertions import CHECK_KINDS
@@ -145,7 +147,7 @@ def _kinds_of(step: Step) -> tuple[str, ...]:
     for name, value in step.request.get("headers", {}).items():
         if name.lower() == "accept":
             accept = value
-    if not step.stream and EVENT_STREAM not in source_text(accept).lower():
+    if not step.stream and not (accept and EVENT_STREAM in source_text(accept).lower()):
         return (_HTTP, _SSE) if isinstance(accept, Dynamic) else (_HTTP,)
     stream = _BY_PROTOCOL.get(step.protocol, _LINES) if step.stream else _SSE
     # A stream that is refused has an ordinary body, and so may an answer to an Accept that offers a choice.
@@ -160,11 +162,16 @@ def _has_item_key(kinds: tuple[str, ...], key: str) -> bool:
     return _SSE in kinds or (key == "join" and kinds[0] in (_LINES, _WS))
 
 
+@cache
+def _parts_of(kinds: tuple[str, ...]) -> set[str]:
+    return {"nothing", *(part for kind in kinds for part in _HAS[kind])}
+
+
 def _check_fault(check: Check, step: Step, kinds: tuple[str, ...]) -> str | None:
     looks_at = CHECK_KINDS[check.key].looks_at
     if looks_at == "race" and not step.race:
         return f"assert.{check.key} only applies together with race"
-    if looks_at != "nothing" and not any(looks_at in _HAS[kind] for kind in kinds):
+    if looks_at not in _parts_of(kinds):
         return f"assert.{check.key} cannot apply to {kinds[0]}"
     if check.key == "duration" and "firstEventMaxMs" in check.operand and not _has_item_key(kinds, "join"):
         return f"firstEventMaxMs cannot apply to {kinds[0]}"

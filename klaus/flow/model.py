@@ -23,13 +23,14 @@ if TYPE_CHECKING:
 class Check:
     """One assertion: a key of `assert` and its value, or one entry of that key's list."""
 
-    __slots__ = ("document", "key", "operand", "path")
+    __slots__ = ("document", "is_late", "key", "operand", "path")
 
-    def __init__(self, key: str, operand: Any, document: Document, path: Path) -> None:
+    def __init__(self, key: str, operand: Any, document: Document, path: Path, is_late: bool) -> None:
         self.key = key
         self.operand = operand
         self.document = document
         self.path = path
+        self.is_late = is_late
 
 
 # The keys of a step that make its request a stream, with their summaries. net/streams/in_body.py has their parsers.
@@ -105,6 +106,8 @@ class Step:
 
     def capture_names(self) -> list[str]:
         """With those of a script, `collect`, `set` and `listen`."""
+        if not (self.ws or self.listen):
+            return [*self.captures, *self.collect, *self.assignments]
         in_script = [name for action in self.script for name in action.get("capture", ())]
         hook = [self.listen["as"]] if self.listen else []
         return [*self.captures, *in_script, *self.collect, *self.assignments, *hook]
@@ -131,13 +134,14 @@ class Flow:
         self.cleanup: list[Step] = fields.get("finally", [])
         # How many steps it has, with those that it includes.
         self.size = len(self.steps) + len(self.cleanup)
+        self._own_steps = list(_with_nested([*self.steps, *self.cleanup]))
 
     def capture_names(self) -> set[str]:
         return {name for step in self.all_steps() for name in step.capture_names()}
 
     def own_steps(self) -> list[Step]:
         """All that this file holds: with the `finally` steps, and those nested in a `during`."""
-        return list(_with_nested([*self.steps, *self.cleanup]))
+        return self._own_steps.copy()
 
     def all_steps(self) -> list[Step]:
         """With the steps of included flows."""
@@ -157,8 +161,8 @@ class Flow:
 def _with_nested(steps: list[Step]) -> Iterator[Step]:
     for step in steps:
         yield step
-        if nested := step.nested_steps():
-            yield from _with_nested(nested)
+        if step.during or step.ws:
+            yield from _with_nested(step.nested_steps())
 
 
 def locate(document: Document, path: Path) -> str:

@@ -22,7 +22,7 @@ MOST_DIFFERENCES = 10
 def meets(actual: Json, expected: Json, partly: bool = False) -> bool:
     """Deep equality, where a lone placeholder stands for its text or its own type. `partly` allows extra members."""
     kind = type(expected)
-    if kind is str:
+    if kind is str or (kind is type(actual) and (kind is int or kind is bool)):
         return bool(actual == expected)
     if kind is Spelled:
         return actual == expected or meets(actual, expected.typed, partly)

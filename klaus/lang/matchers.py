@@ -94,7 +94,7 @@ def matchers_in(entry: Mapping[str, object]) -> Iterator[tuple[Matcher, Any]]:
 def verdict(selected: Json, entry: Entry) -> Verdict:
     """Of all the entry's matchers together."""
     verdicts = []
-    # A stream asks this of every item, so it does without the generator of `matchers_in`.
+    # A list asks this of every item, so it does without the generator of `matchers_in`.
     for name, operand in entry.items():
         if matcher := MATCHERS.get(name):
             actual = matcher.view(selected, entry) if type(selected) is Matches else selected

@@ -9,7 +9,7 @@ from klaus.core.values import MISSING, to_json, to_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
     from typing import Any, Protocol, TypedDict
 
     from klaus.core.values import Json
@@ -60,11 +60,13 @@ class Language:
         self.summary = f"Selects from {formats}, with {name}."
         self.example = example
         self._module, _, self._function = f"klaus.lang.{compiler}".rpartition(".")
+        self._compiler: Callable[[str], ValueSelector] | None = None
 
     def compile(self, source: str) -> ValueSelector:
-        __import__(self._module)
-        selector: ValueSelector = getattr(sys.modules[self._module], self._function)(source)
-        return selector
+        if not self._compiler:
+            __import__(self._module)
+            self._compiler = getattr(sys.modules[self._module], self._function)
+        return self._compiler(source)
 
 
 # By the key that holds such a selector in a check or a capture.

@@ -123,20 +123,27 @@ class Placeholder:
 class Template(Dynamic):
     """Text with placeholders. `parts` alternates between text and placeholder, and starts and ends with text."""
 
-    __slots__ = ("parts", "placeholders", "source", "whole")
+    __slots__ = ("_places", "parts", "placeholders", "source", "whole")
 
     def __init__(self, source: str, parts: list[Any]) -> None:
         self.source = source
         self.parts = parts
         self.placeholders: list[Placeholder] = parts[1::2]
         self.whole = self.placeholders[0] if len(parts) == 3 and not parts[0] and not parts[2] else None
+        self._places = tuple(range(1, len(parts), 2))
 
     def render(self, variables: Variables) -> Json:
-        parts = self.parts
-        if len(parts) == 3:
-            value = parts[1].evaluate(variables)
-            return parts[0] + (value if type(value) is str else to_text(value)) + parts[2]
-        return "".join([part if type(part) is str else to_text(part.evaluate(variables)) for part in parts])
+        if self.whole:
+            return self._alone(self.whole.evaluate(variables), self.whole.keeps_type)
+        parts = self.parts.copy()
+        for place in self._places:
+            value = parts[place].evaluate(variables)
+            parts[place] = value if type(value) is str else to_text(value)
+        return "".join(parts)
+
+    def _alone(self, value: Json, keeps_type: bool) -> Json:
+        """What it renders to if it is one placeholder and nothing else."""
+        return value if type(value) is str else to_text(value)
 
 
 class ValueTemplate(Template):
@@ -144,10 +151,8 @@ class ValueTemplate(Template):
 
     __slots__ = ()
 
-    def render(self, variables: Variables) -> Json:
-        if self.whole and self.whole.keeps_type:
-            return self.whole.evaluate(variables)
-        return Template.render(self, variables)
+    def _alone(self, value: Json, keeps_type: bool) -> Json:
+        return value if keeps_type or type(value) is str else to_text(value)
 
 
 class LooseTemplate(Template):
@@ -155,11 +160,8 @@ class LooseTemplate(Template):
 
     __slots__ = ()
 
-    def render(self, variables: Variables) -> Json:
-        if not self.whole:
-            return Template.render(self, variables)
-        value = self.whole.evaluate(variables)
-        return value if self.whole.keeps_type else Spelled.of(value)
+    def _alone(self, value: Json, keeps_type: bool) -> Json:
+        return value if keeps_type else Spelled.of(value)
 
 
 class FiltersTemplate(Template):

@@ -27,6 +27,7 @@ SHORTEST_SECRET = 4
 _NUMBER_CHARACTERS = "0123456789.eE+-"
 # What a Cover is told about a number, which stays valid JSON in quotes.
 IN_NUMBER = "number"
+_NO_SEARCH = SecretSearch()
 
 
 def _stars(secret: str, form: str) -> str:
@@ -48,7 +49,9 @@ class Secrets:
         # A secret has a name if a replay of the flow will know it too: it was given, not received.
         self.names: dict[str, str | None] = {}
         self.by_name: dict[str, str] = {}
-        self._search = SecretSearch()
+        # Most rows learn no secret of their own, so they share the search that they inherit until they do.
+        self._search = _NO_SEARCH
+        self._shares_search = True
         self._numbered = 0
         # Those named after their variable. Each still takes a number when it is met in a credential's place.
         self._unnumbered: set[str] = set()
@@ -73,11 +76,23 @@ class Secrets:
     def inherit(self, other: Secrets) -> None:
         if other.collected is not None:
             self.collected = other.collected
-        if other.by_name or other.names:
-            self.names.update(other.names)
-            self.by_name.update(other.by_name)
-            self.origins.update(other.origins)
-            self._search.update(other._search)
+        if not (other.by_name or other.names):
+            return
+        if self.names:
+            self._own_search().update(other._search)
+        else:
+            self._shares_search = other._shares_search = True
+            self._search = other._search
+        self.names.update(other.names)
+        self.by_name.update(other.by_name)
+        self.origins.update(other.origins)
+
+    def _own_search(self) -> SecretSearch:
+        if self._shares_search:
+            own = SecretSearch()
+            own.update(self._search)
+            self._search, self._shares_search = own, False
+        return self._search
 
     def add(self, secret: str, *, name: str | None = None, given: bool = False) -> None:
         if name:
@@ -91,7 +106,7 @@ class Secrets:
         if not is_new:
             return
         self.names[secret] = name
-        self._search.add(secret, is_given=bool(name))
+        self._own_search().add(secret, is_given=bool(name))
         if self.collected is not None:
             self.collected.append(secret)
         if self.step and not name:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 import time
 from functools import partial
+from itertools import islice
 
 from klaus.app.load.measurements import SHORTEST_INTERVAL_MS, Measurements
 from klaus.app.load.results import VERSION, conclude, verdict_steps
@@ -60,7 +61,8 @@ class LoadTest:
         if protected and not run.settings.allow_protected:
             self._fail("protected", f'environment "{protected[0].name}" is protected; pass --allow-protected to use it')
             return
-        run.execute([entry for entry in run.plan.entries() if run.plan.runs_as_needed(entry)], self._apply_load)
+        needed = list(filter(run.plan.runs_as_needed, run.plan.entries())) if run.plan.needed else []
+        run.execute(needed, self._apply_load)
         if self._fault:
             self._fail("worker", self._fault)
         for verdict in verdict_steps(run.result.load) if run.result.load else ():
@@ -75,7 +77,7 @@ class LoadTest:
             return
         self._listeners = run.settings.listeners
         expected = min(schedule.most_iterations, schedule.duration * _ITERATIONS_PER_SECOND)
-        steps_each = max(len(target.flow.steps) for target, _, _ in entries_to_repeat(run.plan)[:100])
+        steps_each = max(len(target.flow.steps) for target, _, _ in islice(entries_to_repeat(run.plan), 100))
         steps = expected * steps_each
         pool = Pool(run.plan, run.settings, schedule.users, steps)
         has_workers = (

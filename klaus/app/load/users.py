@@ -7,7 +7,7 @@ import re
 import time
 from collections import defaultdict
 from functools import lru_cache
-from itertools import count
+from itertools import count, filterfalse
 from threading import Event, Lock
 
 from klaus.app.load.measurements import MOST_CAUSES, MOST_STEPS, SHORTEST_INTERVAL_MS, StepMeasurements
@@ -18,6 +18,8 @@ from klaus.report.shorten import shortened
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
     from klaus.app.load.measurements import StepKey
     from klaus.app.load.schedule import Schedule
     from klaus.core.results import StepResult
@@ -50,8 +52,8 @@ class Batch:
         self.absent_users = 0
 
 
-def entries_to_repeat(plan: Plan) -> list[Entry]:
-    return [entry for entry in plan.entries() if not plan.runs_as_needed(entry)]
+def entries_to_repeat(plan: Plan) -> Iterator[Entry]:
+    return filterfalse(plan.runs_as_needed, plan.entries()) if plan.needed else plan.entries()
 
 
 def run_users(share: Share, schedule: Schedule, starts_at: float) -> None:
@@ -69,7 +71,7 @@ class _Users(Listener):
         self._schedule = schedule
         self._origin = time.perf_counter() + starts_at - time.time()
         self._cancellation = share.units.settings.cancellation
-        self._entries = entries_to_repeat(share.plan)
+        self._entries = list(entries_to_repeat(share.plan))
         self._user_numbers = iter(share.threads)
         self._is_cancelled, self._is_over = Event(), Event()
         # By the number of an iteration: the milliseconds to add to its first request.

@@ -10,6 +10,7 @@ from klaus.cli.running.ending import Interruption, Reporting, show_warnings
 from klaus.cli.running.options import OPTIONS, run_options
 from klaus.cli.running.output import RunOutput
 from klaus.core.clock import iso_time, new_uuid
+from klaus.core.lifetime import keep_until_exit
 from klaus.core.results import RunResult
 from klaus.flow.project import Project
 
@@ -56,6 +57,7 @@ def run_once(arguments: Arguments, console: Console, inputs: set[str]) -> int:
             result = output.follow(prepared)
             reporting.write(result)
             output.show_result(result)
+    keep_until_exit(prepared, result)
     return reporting.conclude(result, interruption.signal_number)
 
 

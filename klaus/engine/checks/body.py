@@ -6,7 +6,7 @@ from klaus.core.outcomes import Outcome, Subject, failure, show
 from klaus.core.values import MISSING
 from klaus.core.wire import file_sha256
 from klaus.engine.checks.matching import compared, match, selected_from, subject_of, unjudged
-from klaus.engine.query import query, whole_text, why_not_json, why_unreadable
+from klaus.engine.query import query_body, whole_text, why_not_json, why_unreadable
 from klaus.lang.selection import UnreadableError
 
 TYPE_CHECKING = False
@@ -20,14 +20,14 @@ if TYPE_CHECKING:
 def selected(entry: Entry, exchange: Exchange) -> list[Outcome]:
     subject = selected_from("body", entry)
     try:
-        found = query("body", "", entry, exchange.answer)
+        found = query_body(entry, exchange.answer)
     except UnreadableError as error:
         return unjudged("body", subject, entry, str(error))
     return match("body", subject, found, entry)
 
 
 def text(entry: Entry, exchange: Exchange) -> list[Outcome]:
-    return match("bodyText", subject_of("body text"), query("body", "", entry, exchange.answer), entry)
+    return match("bodyText", subject_of("body text"), query_body(entry, exchange.answer), entry)
 
 
 def schema(expected: BodySchema, exchange: Exchange) -> list[Outcome]:

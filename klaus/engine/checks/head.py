@@ -32,9 +32,9 @@ def _status_as_expected(code: int) -> Outcome:
 
 
 def status(expected: Json, exchange: Exchange) -> list[Outcome]:
-    if not exchange.race and expected == exchange.answer.status:
-        return [_status_as_expected(exchange.answer.status)]
     actual = exchange.answer.status
+    if expected == actual and not exchange.race:
+        return [_status_as_expected(actual)]
     if exchange.race:
         actual = next((each for each in exchange.race_statuses if not allows(expected, each)), actual)
     return [Outcome(actual == expected or allows(expected, actual), "status", _status, STATUS, expected, actual)]
@@ -71,10 +71,14 @@ def url(entry: Entry, exchange: Exchange) -> list[Outcome]:
     return match("url", subject_of("url"), query("url", "", entry, exchange.answer), entry)
 
 
+@lru_cache(maxsize=256)
+def _header_subject(name: str) -> Subject:
+    return subject_of(f'header "{name}"', name=name)
+
+
 def header(entry: Entry, exchange: Exchange) -> list[Outcome]:
     name = entry["name"]
-    subject = subject_of(f'header "{name}"', name=name)
-    return match("header", subject, query("header", name, entry, exchange.answer), entry)
+    return match("header", _header_subject(name), query("header", name, entry, exchange.answer), entry)
 
 
 def cookie(entry: Entry, exchange: Exchange) -> list[Outcome]:

@@ -39,7 +39,8 @@ def subject_of(label: str, key: str = "", selector: ValueSelector | None = None,
 
 
 def selected_from(label: str, entry: Entry, name: str = "") -> Subject:
-    return subject_of(label, selector_key(entry), selector_of(entry), name)
+    key = selector_key(entry)
+    return subject_of(label, key, entry.get(key), name)
 
 
 def match(prefix: str, subject: Subject, selected: Json, entry: Entry) -> list[Outcome]:
@@ -51,9 +52,10 @@ def match(prefix: str, subject: Subject, selected: Json, entry: Entry) -> list[O
             return [unfiltered(prefix, subject, entry, error)]
         subject = after_filters(subject, entry)
     outcomes = []
-    is_scalar = type(selected) in _SCALARS and (type(selected) is not str or len(selected) < _LONGEST_REMEMBERED)
-    for name, operand in entry.items():
+    is_scalar = len(selected) < _LONGEST_REMEMBERED if type(selected) is str else type(selected) in _SCALARS
+    for name in entry:
         if name in MATCHERS:
+            operand = entry[name]  # type: ignore[literal-required]
             passed = (
                 is_scalar and type(operand) in _SCALARS and _pass_on_scalars(prefix, subject, name, operand, selected)
             )

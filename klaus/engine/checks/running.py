@@ -23,11 +23,14 @@ if TYPE_CHECKING:
     Bound = Sequence[tuple[Check, Any]]
 
 
-def bind(checks: Sequence[Check], variables: Variables) -> Bound:
-    return [
-        (check, check.operand.render(variables) if isinstance(check.operand, Dynamic) else check.operand)
-        for check in checks
-    ]
+def bind(checks: Sequence[Check], variables: Variables, late: bool = False) -> Bound:
+    """Either those that wait for the step's own captures, or the others."""
+    bound = []
+    for check in checks:
+        if check.is_late is late:
+            operand = check.operand
+            bound.append((check, operand.render(variables) if isinstance(operand, Dynamic) else operand))
+    return bound
 
 
 @cache

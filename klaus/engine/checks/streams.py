@@ -6,8 +6,8 @@ from klaus.core.outcomes import Outcome, Subject, failure, show
 from klaus.core.values import MISSING, to_text
 from klaus.engine.checks.matching import after_filters, bounded, compared, match, selected_from, unfiltered, unjudged
 from klaus.engine.query import query_item, query_items
-from klaus.lang.matchers import MATCHERS, as_written, names_within, verdict
-from klaus.lang.selection import UnreadableError, filtered, is_absent, only, selector_of
+from klaus.lang.matchers import MATCHERS, as_written, matchers_in, names_within, verdict
+from klaus.lang.selection import Matches, UnreadableError, filtered, is_absent, only, selector_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -54,25 +54,27 @@ def close(entry: JsonObject, exchange: Exchange) -> list[Outcome]:
     ]
 
 
-def item_test(entry: Entry) -> Callable[[Item], bool]:
-    """Whether an item meets the whole entry. One that a filter cannot apply to does not."""
+def item_test(entry: Entry, *, is_strict: bool = False) -> Callable[[Item], bool]:
+    """Whether an item meets the whole entry. One that a filter cannot apply to does not, or raises if `is_strict`."""
+    matchers = list(matchers_in(entry))
 
     def test(item: Item) -> bool:
+        if "event" in entry and not item.is_of(entry):
+            return False
         try:
-            return _meets(item, entry)
+            found = query_item(item, entry)
+            if "via" in entry:
+                found = filtered(found, entry)
+            if len(matchers) == 1 and type(found) is not Matches:
+                matcher, operand = matchers[0]
+                return bool(matcher.judge(found, operand, entry))
+            return bool(verdict(found, entry)) if matchers else not is_absent(found)
         except UnreadableError:
+            if is_strict:
+                raise
             return False
 
     return test
-
-
-def _meets(item: Item, entry: Entry) -> bool:
-    if not item.is_of(entry):
-        return False
-    found = query_item(item, entry)
-    if "via" in entry:
-        found = filtered(found, entry)
-    return bool(verdict(found, entry)) and not (is_absent(found) and MATCHERS.keys().isdisjoint(entry))
 
 
 def awaited(kind: str, entry: Entry, ok: bool, sentence: str) -> Outcome:
@@ -111,7 +113,8 @@ def _check_items(noun: str, entry: Entry, items: list[Item]) -> list[Outcome]:
 
 def _count_items(noun: str, entry: Entry, items: list[Item]) -> list[Outcome]:
     bounds = entry["count"] if isinstance(entry["count"], dict) else {"equals": entry["count"]}
-    meeting = [index for index, item in enumerate(items) if _meets(item, entry)]
+    meets = item_test(entry, is_strict=True)
+    meeting = [index for index, item in enumerate(items) if meets(item)]
     if not meeting and (unsure := _first_unjudged(entry, items)) is not None:
         outcome = awaited(f"{noun}.count", entry, False, f"{{}} cannot judge the value in {noun} {unsure}")
         outcome.item = unsure

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import time
 from functools import partial
-from operator import attrgetter
 
 from klaus.core.clock import iso_time
 from klaus.core.results import ERROR, PASSED, FlowResult, Listener, StepResult
@@ -23,8 +22,6 @@ if TYPE_CHECKING:
     # The name of a listener's method, the number of an entry, and the method's other arguments.
     Call = tuple[str, int, Any]
 
-# Tuples are pickled several times as fast as objects, and are a copy, which the step's later changes leave alone.
-_fields_of = attrgetter(*StepResult.__slots__)
 _MOST_BYTES_HELD = 1 << 20
 
 
@@ -57,7 +54,7 @@ class _Sender(Listener):
         self._calls.append(("stream_item", flow.position, (step_name, item)))
 
     def step_finished(self, flow: FlowResult, step: StepResult) -> None:
-        self._calls.append(("step_finished", flow.position, _fields_of(step)))
+        self._calls.append(("step_finished", flow.position, step.fields()))
         self._bytes_held += sum(map(len, step.detail_pieces)) if step.detail_pieces else len(step.detail_json)
         if self._bytes_held > _MOST_BYTES_HELD:
             self._flush()
@@ -98,10 +95,7 @@ class Receiver:
         for method, number, arguments in calls:
             flow = result_of(number)
             if method == "step_finished":
-                step = StepResult.__new__(StepResult)
-                for name, value in zip(StepResult.__slots__, arguments):
-                    setattr(step, name, value)
-                self._finish_step(flow, step)
+                self._finish_step(flow, StepResult.from_fields(arguments))
             elif method == "flow_finished":
                 flow.duration_ms, flow.row = arguments
                 self._finish_flow(number, flow)

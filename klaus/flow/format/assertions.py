@@ -317,10 +317,12 @@ def _checks(fields: Fields, path: Path, context: FileContext) -> list[Check]:
         context.fail((*path, "snapshot"), "a snapshot belongs in assert, not in a condition")
     checks = []
     for key, operand in fields.items():
-        if key in LISTS_OF_CHECKS:
-            checks += [Check(key, entry, context.document, (*path, key, index)) for index, entry in enumerate(operand)]
-        elif key in CHECK_KINDS:
-            checks.append(Check(key, operand, context.document, (*path, key)))
+        kind = CHECK_KINDS.get(key)
+        if kind and kind.is_list:
+            for index, entry in enumerate(operand):
+                checks.append(Check(key, entry, context.document, (*path, key, index), kind.is_late))
+        elif kind:
+            checks.append(Check(key, operand, context.document, (*path, key), kind.is_late))
     return checks
 
 

@@ -74,22 +74,22 @@ class FileContext:
             return text
         key = path[-1]
         # A list item, or the `value` of a multipart field, goes by the name above it.
-        if key == "value" or isinstance(key, int):
+        if key == "value" or type(key) is int:
             key = next((each for each in reversed(path) if isinstance(each, str) and each != "value"), key)
         try:
-            template = compile_template(text, kind)
+            template, fault, os_variables, secrets = _examined(text, kind, key)
         except ExpressionError as error:
             self.fail(path, template_fault(error, str(key)))
             return text
-        if isinstance(template, Template):
-            self.templates.append((template, path))
-            if "$" in text and (fault := foreign_variable(template)):
-                self.fail(path, fault, "`klaus docs templates` lists the built-in variables")
-            os_variables, secrets = _needs_of(template, key)
-            if os_variables:
-                self.references.os_variables.update(os_variables)
-            for secret in secrets:
-                self.references.secrets.setdefault(secret.name, secret)
+        if not template:
+            return text
+        self.templates.append((template, path))
+        if fault:
+            self.fail(path, fault, "`klaus docs templates` lists the built-in variables")
+        if os_variables:
+            self.references.os_variables.update(os_variables)
+        for secret in secrets:
+            self.references.secrets.setdefault(secret.name, secret)
         return template
 
     def locate(self, name: str) -> str:
@@ -123,15 +123,21 @@ def template_fault(error: ExpressionError, key: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _needs_of(template: Template, key: str | int) -> tuple[list[str], list[Placeholder]]:
-    """The X of each {{env.X}}, and the other variables that stand where credentials stand."""
+def _examined(
+    text: str, kind: Callable[..., Template], key: str | int
+) -> tuple[Template | None, str | None, list[str], list[Placeholder]]:
+    """The template, its fault, the X of each {{env.X}}, and the other variables that stand where credentials stand."""
+    template = compile_template(text, kind)
+    if not isinstance(template, Template):
+        return None, None, [], []
     references = References()
     if isinstance(key, str) and is_credential_name(key):
         references.add_secrets(template.placeholders)
     elif "=" in template.source or "@" in template.source or '"' in template.source:
         references.add_secrets(_in_credential_places(template))
     names = (each.name for placeholder in template.placeholders for each in placeholder.references())
-    return [name[4:] for name in names if name.startswith("env.")], list(references.secrets.values())
+    os_variables = [name[4:] for name in names if name.startswith("env.")]
+    return template, foreign_variable(template), os_variables, list(references.secrets.values())
 
 
 def _in_credential_places(template: Template) -> list[Placeholder]:

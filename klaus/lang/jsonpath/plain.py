@@ -30,9 +30,8 @@ class JsonPath:
             value = value.get(key, MISSING) if type(value) is dict and type(key) is str else member(value, key)
         return value
 
-    def select(self, value: Json) -> Json:
-        """As `find`, but empty `Matches` where a wildcard or a filter found nothing in something that is there."""
-        return self.find(value)
+    # As `find`, but empty `Matches` where a wildcard or a filter found nothing in something that is there.
+    select = find
 
     def places(self, value: Json) -> list[tuple[Sequence[str | int], Json]]:
         """Each match, after the keys that lead to it."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import select
-from time import monotonic
+from time import monotonic, perf_counter
 
 from klaus.net import limits
 from klaus.net.failures import DeadlineError, ExchangeError
@@ -88,18 +88,18 @@ class Channel:
         else:
             select.select([self.socket], [self.socket], [], seconds)
 
-    def _receive(self) -> bytes:
+    def _receive(self, awake_until: float = 0) -> bytes:
         # A read takes a whole TLS record, so nothing ever waits in the TLS layer where poll() cannot see it.
         while True:
-            if self.is_readable(self.budget.next_wait()):
+            if self.is_readable(0 if awake_until and perf_counter() < awake_until else self.budget.next_wait()):
                 try:
                     return self.socket.recv(READ_SIZE)
                 except self._would_block:
                     pass
 
-    def fill(self) -> bool:
-        """Adds to the buffer; false at the end of the input."""
-        data = self._receive()
+    def fill(self, awake_until: float = 0) -> bool:
+        """Adds to the buffer; false at the end of the input. It does not sleep before that `perf_counter`."""
+        data = self._receive(awake_until)
         self.buffer += data
         return bool(data)
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from io import BytesIO
+
 from klaus.core.wire import READABLE_CODINGS, content_coding
 from klaus.net import limits
 from klaus.net.failures import ExchangeError
@@ -16,14 +18,17 @@ if TYPE_CHECKING:
 
 
 def read_body(reply: Reply, response: Response) -> None:
-    if path := download_path(response):
+    if response.request.save_to and (path := download_path(response)):
         from klaus.net.http.download import save_download
 
         response.download, response.content = save_download(_pieces(reply, limits.DOWNLOAD_BYTES, ""), path)
     elif "content-encoding" not in reply.fields and (content := reply.take_if_whole()) is not None:
         response.content = content
     else:
-        response.content = b"".join(_pieces(reply, limits.BODY_BYTES, "; saveTo writes a larger one to a file"))
+        # Unlike a list of pieces that is then joined, this holds the body only once.
+        whole = BytesIO()
+        whole.writelines(_pieces(reply, limits.BODY_BYTES, "; saveTo writes a larger one to a file"))
+        response.content = whole.getvalue()
 
 
 def download_path(response: Response) -> str | None:

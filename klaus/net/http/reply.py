@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 
     from klaus.net.connect.channel import Channel
 
+    # Whether the connection will close, whether the body comes in chunks, and its length if that is known.
+    Framing = tuple[bool, bool, "int | None"]
+
 _BLANK_LINE = re.compile(rb"\n\r?\n")
 _HEX_DIGITS = b"0123456789abcdefABCDEF"
 _MAX_CHUNK_LINE = 4096
@@ -44,28 +47,25 @@ class Reply(HTTPResponse):
     def begin_for(self, method: str) -> None:
         """Reads the head of the connection's next response."""
         self.fp = self._channel  # type: ignore[assignment]
-        self._request_method = method
         # What is left of the current chunk, with the CRLF that ends it.
         self._chunk_left = 0
         self.first_byte_at = 0.0
-        self.complete = False
         self._await_first_byte()
-        while True:
-            self.version, self.status, self.reason, fields, self.set_cookies = _parse_head(self._read_head())
-            if self.status >= 200 or self.status == 101:
-                break
+        head = None
+        while head is None:
+            head = _parse_head(self._read_head(), method == "HEAD")
+        self.version, self.status, self.reason, fields, self.set_cookies, framing = head
         self.fields = fields.copy()
-        self._choose_framing()
+        self.will_close, self.chunked, self.length = framing
+        self.complete = self.length == 0
 
     def _await_first_byte(self) -> None:
         asked_at = perf_counter()
         # Going to sleep and waking again takes about as long as a quick server on this machine takes to answer.
         # Where that server needs this very core, staying awake makes its answer slow, and the count starts again.
-        if self._quick_answers >= _QUICK_ANSWERS_TO_STAY_AWAKE:
-            while not self._channel.is_readable(0) and perf_counter() < asked_at + _QUICK_SECONDS:
-                pass
+        awake_until = asked_at + _QUICK_SECONDS if self._quick_answers >= _QUICK_ANSWERS_TO_STAY_AWAKE else 0
         try:
-            if not self._channel.buffer and not self._channel.fill():
+            if not self._channel.buffer and not self._channel.fill(awake_until):
                 raise NoAnswerError("the server closed the connection without answering")
         except ConnectionError as error:
             raise NoAnswerError(f"the server did not answer: {cause(error)}") from None
@@ -87,35 +87,14 @@ class Reply(HTTPResponse):
         del buffer[: blank.end()]
         return head
 
-    def _choose_framing(self) -> None:
-        """RFC 9112, sections 6.1, 6.3 and 9.3."""
-        fields, status = self.fields, self.status
-        connection = fields.get("connection")
-        if self.version == 11:
-            self.will_close = connection not in (None, "keep-alive") and has_token(connection or "", "close")
-        else:
-            self.will_close = not has_token(connection or "", "keep-alive")
-        self.chunked = False
-        self.length = None
-        if status in (101, 204, 304) or self._request_method == "HEAD":
-            self.length = 0
-            # A server that announces a body here may go on to send it.
-            self.will_close |= status == 101 or (status == 204 and _announces_a_body(fields))
-        elif "transfer-encoding" in fields:
-            self.chunked = _is_chunked(fields["transfer-encoding"])
-            self.will_close |= not self.chunked or "content-length" in fields or self.version == 10
-        elif "content-length" in fields:
-            self.length = _content_length(fields["content-length"])
-        else:
-            self.will_close = True
-        self.complete = self.length == 0
-
     def take_if_whole(self) -> bytes | None:
         """The body, if it has already arrived, as small ones usually do along with the head."""
-        if self.length != len(self._channel.buffer):
+        buffer = self._channel.buffer
+        if self.length != len(buffer):
             return None
-        self.complete = True
-        return self._channel.take(self.length)
+        self.complete, body = True, bytes(buffer)
+        buffer.clear()
+        return body
 
     def read_piece(self) -> bytes:
         """Whatever has arrived of the body, waiting for at least a byte. Empty only when the body is complete."""
@@ -183,15 +162,36 @@ class Reply(HTTPResponse):
 
 
 @lru_cache(maxsize=64)
-def _parse_head(head: str) -> tuple[int, int, str, dict[str, str], Sequence[str]]:
-    """Version, status, reason, fields and each Set-Cookie. Within a second, a server often repeats a head exactly."""
+def _parse_head(head: str, is_bodiless: bool) -> tuple[int, int, str, dict[str, str], Sequence[str], Framing] | None:
+    """Version, status, reason, fields, each Set-Cookie and the framing, or None for an interim response.
+
+    Within a second, a server often repeats a head exactly.
+    """
     # RFC 9110, section 5.5: a stray CR or NUL becomes a space.
     line, *lines = head.replace("\r\n", "\n").replace("\r", " ").replace("\0", " ").split("\n")
     code = line[9:13].rstrip()
     if line[:9] not in ("HTTP/1.1 ", "HTTP/1.0 ") or len(code) != 3 or not code.isdecimal() or code < "100":
         raise _not_http()
-    is_interim = code < "200" and code != "101"
-    return 11 if line[7] == "1" else 10, int(code), line[13:].rstrip(), *_parse_fields([] if is_interim else lines)
+    version, status = 11 if line[7] == "1" else 10, int(code)
+    if status < 200 and status != 101:
+        return None
+    fields, set_cookies = _parse_fields(lines)
+    return version, status, line[13:].rstrip(), fields, set_cookies, _framing(version, status, fields, is_bodiless)
+
+
+def _framing(version: int, status: int, fields: dict[str, str], is_bodiless: bool) -> Framing:
+    """RFC 9112, sections 6.1, 6.3 and 9.3."""
+    connection = fields.get("connection", "")
+    will_close = has_token(connection, "close") if version == 11 else not has_token(connection, "keep-alive")
+    if is_bodiless or status in (101, 204, 304):
+        # A server that announces a body here may go on to send it.
+        return will_close or status == 101 or (status == 204 and _announces_a_body(fields)), False, 0
+    if "transfer-encoding" in fields:
+        chunked = _is_chunked(fields["transfer-encoding"])
+        return will_close or not chunked or "content-length" in fields or version == 10, chunked, None
+    if "content-length" in fields:
+        return will_close, False, _content_length(fields["content-length"])
+    return True, False, None
 
 
 def _parse_fields(lines: list[str]) -> tuple[dict[str, str], Sequence[str]]:

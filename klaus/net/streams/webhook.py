@@ -60,8 +60,8 @@ class _Call(Reply):
         self.method, self.target = words[:2]
         return f"HTTP/1.1 200\n{fields}".removesuffix("\n")
 
-    def _choose_framing(self) -> None:
-        super()._choose_framing()
+    def begin_for(self, method: str) -> None:
+        super().begin_for(method)
         if self.length is None and not self.chunked:
             self.length, self.complete = 0, True
 

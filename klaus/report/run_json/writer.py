@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from klaus.core.results import PASSED
-from klaus.core.values import quoted, to_json
+from klaus.core.values import quoted_name, to_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ def render(run: RunResult, *, unmasked: bool = False) -> Iterator[str]:
         # A row's values help to understand a failure. Of every passed row, they would only make the output long.
         row = f',"row":{to_json(flow.row)}' if flow.row and flow.status != PASSED else ""
         yield (
-            f'{"," if flow.position else ""}{{"name":{quoted(flow.name)},"file":{quoted(flow.file)},'
+            f'{"," if flow.position else ""}{{"name":{quoted_name(flow.name)},"file":{quoted_name(flow.file)},'
             f'"status":"{flow.status}","durationMs":{round(flow.duration_ms)}{iteration}{row},"steps":[{steps}]}}'
         )
     yield "]" + "".join(f',"{key}":{to_json(value)}' for key, value in tail(run).items()) + "}\n"
@@ -69,7 +69,7 @@ def _shard(run: RunResult) -> JsonObject | None:
 
 
 def _step(step: StepResult, run_id: str, iteration: str, unmasked: bool) -> str:
-    name = quoted(step.name)
+    name = quoted_name(step.name)
     start = f'{{"name":{name},"status":"{step.status}","durationMs":{round(step.duration_ms)}'
     if step.history_date:
         start += f',"historyRef":{{"date":"{step.history_date}","runId":"{run_id}","step":{name}{iteration}}}'

@@ -7,7 +7,7 @@ import sys
 from _thread import allocate_lock
 
 from klaus.core.results import Listener
-from klaus.core.values import encode, quoted, to_json
+from klaus.core.values import encode, quoted_name, to_json
 from klaus.store.history.locks import lock, unlock
 from klaus.store.history.record import RecordFile, beginning, ending
 from klaus.store.home import history_folder, make_home
@@ -59,7 +59,8 @@ class HistoryWriter(Listener):
                 if self._held is not None and len(line) == 1 and step.started_at[:10] == self._date:
                     self._held += line
                 else:
-                    self._write_held()
+                    if self._held:
+                        self._write_held()
                     self._append(step.started_at[:10], line)
                 step.history_date = self._date
         except (OSError, MemoryError) as error:
@@ -109,8 +110,8 @@ class HistoryWriter(Listener):
             extras = (("attempts", step.attempts), ("location", step.location), ("timeline", step.timeline))
             optional += "".join(f',"{key}":{to_json(value)}' for key, value in extras if value)
         head = (
-            f'{self._head}{quoted(flow.name)},"step":{quoted(step.name)},"startedAt":"{step.started_at}",'
-            f'"durationMs":{step.duration_ms},"status":"{step.status}","file":{quoted(flow.file)}{optional},'
+            f'{self._head}{quoted_name(flow.name)},"step":{quoted_name(step.name)},"startedAt":"{step.started_at}",'
+            f'"durationMs":{step.duration_ms},"status":"{step.status}","file":{quoted_name(flow.file)}{optional},'
         )
         if not step.detail_pieces:
             return [encode(f"{head}{step.detail_json[1:]}\n")]
