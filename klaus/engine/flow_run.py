@@ -85,21 +85,24 @@ class FlowRun:
 
     def clean_up(self) -> None:
         """The flow's own `finally`, then those of the flows that it included, the latest first."""
-        started = time.perf_counter()
         self._runner.queue_cleanup(self._frame)
         while self._runner.cleanups:
+            started = time.perf_counter()
             frame = self._runner.cleanups.pop()
             frame.is_cleanup = True
             frame.scope.renew_credentials(self._frame.scope)
             self._runner.run_steps(frame.flow.cleanup, frame, self._skip_reason)
-        self.result.duration_ms += (time.perf_counter() - started) * 1000
+            self.result.duration_ms += (time.perf_counter() - started) * 1000
         if not self._settings.cancellation.requests:
             passed = self.result.status == PASSED and not self._runner.has_stopped
             self._frame.session.world.finish(self._frame.scope.captures, passed)
         if self._settings.describe_passed:
             self._keep_row()
-        else:
+        elif self.secrets.collected is None:
             self._publisher.forget_undescribed()
+        else:
+            # The output of a service may repeat any secret, also one that only passing steps have shown.
+            self._publisher.learn_from_undescribed()
 
     def legacy(self) -> Legacy:
         """Once its steps have run."""

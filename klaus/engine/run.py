@@ -40,8 +40,7 @@ class Run:
         """Runs the plan's entries, or those given. `then` is called before the needed flows clean up."""
         started = time.perf_counter()
         self.entries = list(self.plan.entries()) if entries is None else entries
-        # A cassette is read and written in order, and a snapshot file by one writer.
-        if self.settings.jobs > 1 and not self.settings.single_process:
+        if self.settings.jobs > 1:
             self._try_processes()
         self._run_here(len(self.entries))
         if then:
@@ -68,6 +67,8 @@ class Run:
     def result_of(self, number: int) -> FlowResult:
         """That of an entry. Entries begin in order, so those before it are listed too, if they are not yet."""
         begun, flows = self._begun, self.result.flows
+        if number < len(begun):
+            return begun[number]
         with self._beginning:
             while len(begun) <= number:
                 target, iteration, _ = self.entries[len(begun)]

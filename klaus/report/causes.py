@@ -22,8 +22,8 @@ MOST_VARIANTS = 3
 _COMPARED_CHARACTERS = 1000
 _MOST_NUMBERS = 60
 _ORIGIN_AND_PATH = re.compile(r"((?:\w+://)?[^/?]*)([^?]*)")
-# Ids, times and counts differ from one failure to the next whatever the cause.
-_WORD_WITH_A_DIGIT = re.compile(r"\b[A-Za-z_-]*\d[\w-]*")
+# Ids, times and counts differ from one failure to the next whatever the cause, but a status is part of it.
+_WORD_WITH_A_DIGIT = re.compile(r"(?<!status )\b[A-Za-z_-]*\d[\w-]*")
 
 
 class Cause:

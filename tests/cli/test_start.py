@@ -172,3 +172,15 @@ def test_there_must_be_something_to_wait_for(klaus, service):
     write_flow(klaus, service.url, "- {name: ping, request: {method: GET, url: $URL}}")
     result = klaus.run("run", "flow.yaml", "--start", service.command)
     assert (result.code, "--wait-for" in result.stderr) == (1, True)
+
+
+def test_under_load_a_token_that_only_passing_steps_saw_is_masked_in_the_output(klaus, service):
+    # These are enough iterations for worker processes, which would keep the token to themselves.
+    klaus.write("rows.json", json.dumps([{"path": "ping"}] * 20 + [{"path": "crash"}]))
+    step = "- {name: a, request: {method: GET, url: '{{baseUrl}}/{{path}}'}}"
+    write_flow(klaus, "", step, head="env: ci")
+    options = ("--data", "rows.json", "--users", "2", "--iterations", "4000", "--start", service.command)
+    result = klaus.run("load", "flow.yaml", *options)
+    assert result.code == 3
+    assert "cannot reach the database" in result.stdout
+    assert "quince-jam-77" not in everything_written(klaus, result)

@@ -205,6 +205,7 @@ def test_results_of_several_machines_merge_and_are_judged_anew(klaus, load):
     assert sum(point["requests"] for point in figures["timeline"]["points"]) == figures["total"]["requests"] == 20
     assert figures["rate"] == 200
     assert klaus.run("report", "b.json", "b.json").code == 1
+    assert klaus.run("report", "a.json", "b.json", "--text").stdout.count("failed<10%") == 1
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,9 @@ from klaus.app.running import PreparedRun
 from klaus.cli.options import Command, Option, whole_number
 from klaus.cli.running import options as run_options
 from klaus.cli.running.ending import Interruption, Reporting, show_warnings
+from klaus.cli.running.output import RunOutput
 from klaus.core.errors import UsageError
-from klaus.core.results import PASSED
+from klaus.core.lifetime import keep_until_exit
 from klaus.flow.project import Project
 
 TYPE_CHECKING = False
@@ -82,6 +83,7 @@ def main(arguments: Arguments, console: Console) -> int:
             result = _execute(prepared, schedule, arguments, console)
             reporting.write(result)
             _print_result(result, arguments, console)
+    keep_until_exit(prepared)
     return reporting.conclude(result, interruption.signal_number)
 
 
@@ -107,23 +109,9 @@ def _execute(prepared: PreparedRun, schedule: Schedule, arguments: Arguments, co
 
 
 def _print_result(result: RunResult, arguments: Arguments, console: Console) -> None:
-    if console.wants_json(arguments.json, arguments.text):
-        from klaus.report.run_json.writer import render
-
-        console.print_pieces(render(result))
-        for warning in result.load["warnings"] if result.load else ():
+    output = RunOutput(arguments, console, unmasked=False)
+    output.show_steps(result)
+    output.show_result(result)
+    if result.load and console.wants_json(arguments.json, arguments.text):
+        for warning in result.load["warnings"]:
             console.warn(warning)
-        return
-    from klaus.app.load.results import is_threshold
-    from klaus.report.load import summary
-    from klaus.report.text import TextOutput
-
-    # What went wrong outside the load, as in a login, reads as it does in a run.
-    output = TextOutput(console.stdout.write, colour=console.colour, unmasked=False)
-    for flow in result.flows:
-        for step in flow.steps:
-            if step.status != PASSED and not is_threshold(flow):
-                output.step_finished(flow, step)
-        output.flow_finished(flow)
-    if result.load:
-        console.stdout.write(summary(result.load, colour=console.colour))

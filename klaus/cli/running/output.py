@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from klaus.core.results import PASSED
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from klaus.app.running import PreparedRun
     from klaus.cli.console import Console
     from klaus.cli.options import Arguments
-    from klaus.core.results import Listener, RunResult
+    from klaus.core.results import FlowResult, Listener, RunResult, StepResult
 
 
 class RunOutput:
@@ -15,7 +17,7 @@ class RunOutput:
         self._console = console
         self._unmasked = unmasked
         self._is_json = console.wants_json(arguments.json, arguments.text)
-        self._is_quiet: bool = arguments.quiet
+        self._is_quiet: bool = getattr(arguments, "quiet", False)
 
     def follow(self, prepared: PreparedRun) -> RunResult:
         """Executes the run, and shows it as it goes."""
@@ -46,7 +48,7 @@ class RunOutput:
         """Shows the steps of a finished run as `follow` would have."""
         for printer in self._step_printers():
             for flow in result.flows:
-                for step in flow.steps:
+                for step in _outside_the_load(flow) if result.load else flow.steps:
                     printer.step_finished(flow, step)
                 printer.flow_finished(flow)
 
@@ -78,3 +80,10 @@ class RunOutput:
             from klaus.report.text import summary
 
             console.stdout.write(summary(result, colour=console.colour))
+
+
+def _outside_the_load(flow: FlowResult) -> list[StepResult]:
+    """What went wrong there, as in a login, reads as it does in a run. The thresholds follow the table."""
+    from klaus.app.load.results import is_threshold
+
+    return [] if is_threshold(flow) else [step for step in flow.steps if step.status != PASSED]

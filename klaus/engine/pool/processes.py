@@ -44,7 +44,7 @@ class Pool:
         self._forks = sys.platform == "linux" and threading.active_count() == 1
         size = min(threads, usable_cores(), MOST_PROCESSES)
         can_start = self._forks or (settings.rebuild and steps >= FEWEST_STEPS_TO_SPAWN)
-        self.size = size if size > 1 and can_start else 0
+        self.size = size if size > 1 and can_start and not settings.single_process else 0
         self._links: list[Link] = []
         self._executor: ProcessPoolExecutor | None = None
 
