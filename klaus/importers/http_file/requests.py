@@ -24,6 +24,7 @@ _AWS = re.compile(r"aws +(\S+) +(\S+)((?: +(?:token|region|service): *\S+)*)", r
 # httpYac gets the credentials for these by itself.
 _FETCHED_BY_THE_TOOL = re.compile(r"(?:oauth2|openid|cognito|ntlm|negotiate)(?: |$)", re.IGNORECASE)
 _GRAPHQL = re.compile(r"\s*(?:query|mutation)\b[^{=]*\{")
+_OPERATION = re.compile(r"^[ \t]*(?:query|mutation) +(\w+)", re.MULTILINE)
 _OPTIONS = {"no-redirect": "followRedirects", "no-cookie-jar": "cookies"}
 _DESCRIPTIVE_TAGS = ("name", "title", "description", "no-log")
 _MAX_NESTING = 20
@@ -112,7 +113,9 @@ def _add_body(request: ImportedRequest, block: Block, variables: Variables) -> N
     if _is_graphql(request, block):
         request.drop_header("x-request-type")
         query, arguments = re.split(r'\n\s*\n(?=\{\s*["}])|\Z', block.body, maxsplit=1)
-        graphql_body(request, _text(query, variables), _text(arguments, variables), variables.known_text)
+        query, arguments = _text(query, variables), _text(arguments, variables)
+        operation = _OPERATION.search(query)
+        graphql_body(request, query, arguments, variables.known_text, operation[1] if operation else "")
         return
     if block.body_comments and request.media_type != FORM and not is_json_type(request.media_type):
         reason = "lines of its body that look like comments are left out, as in REST Client; httpYac may send them"
