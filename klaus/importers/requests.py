@@ -72,6 +72,8 @@ def file_name(path: str) -> str:
 
 def upload(flow: ImportedFlow, path: str) -> str:
     """A file that a request sends is on its author's disk, so a variable names it."""
+    if flow.is_from_this_machine:
+        return path
     name = file_name(path)
     variable = re.sub(r"\W+", "_", name).strip("_") + "_file" if name else "file"
     variable = f"_{variable}" if variable[0].isdigit() else variable

@@ -285,7 +285,7 @@ HTTP_FILE = [
     "POST URL\nContent-Type: text/plain\n\n  one\ntwo  ",
     "POST URL\nContent-Type: text/plain\n\n\\{\\{user\\}\\} {{ user }}",
     'POST URL\nContent-Type: application/json\n\n{\n/*\n"b": 2,\n*/\n"a": 1}',
-    'POST URL\nContent-Type: application/json\n\nquery A { a }',
+    "POST URL\nContent-Type: application/json\n\nquery A { a }",
     "GET URL/a\nDELETE URL/b",
     'POST URL/a\nContent-Type: application/json\n\n{"a": 1}\n\nDELETE URL/b',
     "GET URL\n\n/*\nDELETE URL/off\n*/",
