@@ -106,8 +106,13 @@ def _filters():
 
 
 def format_page():
+    described = []
+
     def chapter(title, root):
-        return [f"## {title}\n", *map(_section, mappings_below(root))]
+        """A mapping that an earlier chapter has is only linked to."""
+        fresh = [mapping for mapping in mappings_below(root) if mapping not in described]
+        described.extend(fresh)
+        return [f"## {title}\n", *map(_section, fresh)]
 
     chapters = [*chapter("Flows", FLOW), _filters(), *chapter("Environment files", SETTINGS)]
     return "\n".join([_FORMAT_HEAD, *chapters, *chapter("klaus.config.yaml", CONFIG)])
