@@ -132,6 +132,9 @@ class TapedWorld(World):
     def before_message(self, message: Json) -> None:
         self._secrets.learn(to_json(message), given=True)
 
+    def judges_too(self) -> bool:
+        return self._tape.has_verdicts()
+
     def judged(self, outcomes: list[Outcome], check: Check, operand: Json, items: int, scope: Scope) -> list[Outcome]:
         # A snapshot is compared with its secrets masked, and can change while the flow does not.
         if check.key == "snapshot" or not outcomes:

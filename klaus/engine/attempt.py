@@ -25,7 +25,9 @@ if TYPE_CHECKING:
 
 
 def attempt(turn: Turn) -> Exchange:
-    exchange = Exchange(turn)
+    exchange, settings = Exchange(turn), turn.frame.session.settings
+    if settings.holds_exchanges:
+        settings.held_exchange = exchange
     try:
         _carry_out(turn, exchange)
     except StepError as error:
@@ -196,11 +198,15 @@ def _assign(turn: Turn, exchange: Exchange) -> None:
 
 
 def _verify(checks: Bound, exchange: Exchange, locating: bool = True) -> list[Outcome]:
-    judged, scope, items = exchange.turn.frame.session.world.judged, exchange.turn.scope, len(exchange.items or ())
+    world = exchange.turn.frame.session.world
+    world_judges = world.judges_too()
     outcomes = []
     for check, operand in checks:
-        for outcome in judged(judge_of(check.key)(operand, exchange), check, operand, items, scope):
-            outcomes.append(outcome)
-            if locating and not outcome.ok:
+        found = judge_of(check.key)(operand, exchange)
+        if world_judges or check.is_late:
+            found = world.judged(found, check, operand, len(exchange.items or ()), exchange.turn.scope)
+        for outcome in found:
+            if not outcome.ok and locating:
                 place_failures([outcome], check)
+        outcomes += found
     return outcomes

@@ -163,7 +163,8 @@ def _selections(entry: Entry, response: Response, items: list[Item] | None) -> l
 
 def _find(entry: Entry, response: Response, items: list[Item] | None) -> Json:
     if items is None and len(entry) == 1 and "path" in entry:
-        return plain(_one(query_body(entry, response), entry))
+        found = query_body(entry, response)
+        return _one(found, entry) if type(found) is Matches else found
     for found in _selections(entry, response, items):
         if (value := _refined(found, entry)) is not MISSING:
             return value

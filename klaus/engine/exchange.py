@@ -82,7 +82,7 @@ class Exchange:
 
     def run_out_of_memory(self) -> None:
         """Lets go of the answer, so that the run can still clean up and report."""
-        self.response = self.items = self.turn.frame.session.settings.latest_response = None
+        self.response = self.items = None
         self.race, self.outcomes = (), []
         self.error = StepError("ran out of memory on this step's data; saveTo writes a large body to a file")
 

@@ -110,7 +110,7 @@ class FlowRun:
         if not skip_reason and self._runner.has_failed:
             skip_reason = f'skipped because the needed flow "{self.result.name}" failed'
         self._publisher.learn_from_undescribed()
-        return Legacy(skip_reason, self.secrets, self._frame.scope.captures, self._frame.session.jar)
+        return Legacy(skip_reason, self.secrets.copy(), self._frame.scope.captures, self._frame.session.jar)
 
     def probe(self, step: Step) -> Exchange:
         """One attempt at a further step, once the flow's own have run. Nothing is masked or published."""

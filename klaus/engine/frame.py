@@ -91,8 +91,9 @@ class Settings:
         # How a worker process that was not forked gets the run.
         self.rebuild: Callable[[], tuple[Plan, Settings]] | None = None
         self.tallies: list[Tally] = []
-        # It is held until the next request, so that a run's last one is never freed (see core/lifetime.py).
-        self.latest_response: Response | None = None
+        # For a process that ends with the run: each exchange is held until the next, so the last is never freed.
+        self.holds_exchanges = False
+        self.held_exchange: object = None
 
 
 class Session:
@@ -115,9 +116,7 @@ class Session:
         return self.jar
 
     def send(self, request: Request, with_cookies: bool) -> Response:
-        self.settings.latest_response = None
-        response = self.settings.latest_response = self._client.send(request, self.open_jar() if with_cookies else None)
-        return response
+        return self._client.send(request, self.open_jar() if with_cookies else None)
 
 
 class Frame:

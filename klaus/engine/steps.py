@@ -46,7 +46,6 @@ class StepRunner:
         self._publisher = publisher
         self._stop_after = stop_after
         self.has_stopped = False
-        self._capture_names: set[str] | None = None
 
     def run_steps(self, steps: list[Step], frame: Frame, skip_reason: str | None = None) -> Ending:
         statuses = []
@@ -251,10 +250,8 @@ class StepRunner:
         return status, not exchange.is_sound
 
     def _never_captured(self, name: str, scope: Scope) -> str | None:
-        if self._capture_names is None:
-            self._capture_names = self._flow.capture_names()
         for each in (name, name.partition(".")[0].partition("[")[0]):
-            if each in self._capture_names and not scope.has_captured(each):
+            if each in self._flow.capture_names() and not scope.has_captured(each):
                 return each
         return None
 

@@ -48,6 +48,10 @@ class World:
     def before_message(self, message: Json) -> None:
         """The step is about to send this over its WebSocket."""
 
+    def judges_too(self) -> bool:
+        """Whether `judged` has anything to do for the checks on the latest response."""
+        return False
+
     def judged(self, outcomes: list[Outcome], check: Check, operand: object, items: int, scope: Scope) -> list[Outcome]:
         """The outcomes of one check. `items` is how many events or messages the step took."""
         return outcomes

@@ -135,9 +135,13 @@ class Flow:
         # How many steps it has, with those that it includes.
         self.size = len(self.steps) + len(self.cleanup)
         self._own_steps = list(_with_nested([*self.steps, *self.cleanup]))
+        self._capture_names: frozenset[str] | None = None
 
-    def capture_names(self) -> set[str]:
-        return {name for step in self.all_steps() for name in step.capture_names()}
+    def capture_names(self) -> frozenset[str]:
+        """Only once the flows that it includes are linked."""
+        if self._capture_names is None:
+            self._capture_names = frozenset([name for step in self.all_steps() for name in step.capture_names()])
+        return self._capture_names
 
     def own_steps(self) -> list[Step]:
         """All that this file holds: with the `finally` steps, and those nested in a `during`."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import lru_cache
+from itertools import repeat
 
 from klaus.core.values import is_number, parse_json, scalars_in, to_json, to_text
 from klaus.secrets import policy
@@ -179,7 +180,7 @@ class Secrets:
             return False
         if len(value) < SHORTEST_TO_FOLLOW:
             # It is masked in its place only, and the capture takes it out of there.
-            return not is_part and any(policy.holds_credential(name, value) for name in names)
+            return not is_part and any(map(policy.holds_credential, names, repeat(value)))
         # The response's own secrets are not known yet, so the names must tell.
         if is_part and (any(map(is_credential_name, names)) or self._search.is_part_of_recent(value)):
             return True

@@ -50,6 +50,7 @@ def run_once(arguments: Arguments, console: Console, inputs: set[str]) -> int:
             from klaus.app.rerun import refuse_another_environment
 
             refuse_another_environment(prepared.plan, options)
+        prepared.wiring.settings.holds_exchanges = not arguments.watch
         inputs.update(prepared.input_files.files)
         reporting.prepare(prepared.input_files)
         show_warnings(prepared.warnings, console)

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from klaus.flow.format.kinds import Definitions
 
     Fields = dict[str, Any]
+    # For each field that a mapping has: its name, its kind, and what it adds to the path.
+    Plan = list[tuple[str, Kind, Path]]
 
 
 class ListOf(Kind):
@@ -167,7 +169,7 @@ class Mapping(Kind):
         """Apart from the constructor, so that a mapping can hold itself."""
         self.fields = {field.name: field for field in fields}
         self._defaults = {field.name: field.default for field in fields if field.default is not None}
-        self._plans: dict[tuple[str, ...], list[tuple[str, Kind]]] = {}
+        self._plans: dict[tuple[str, ...], Plan] = {}
         for field in fields:
             if isinstance(field.kind, Mapping):
                 field.kind._holders.append((self, field.name))
@@ -182,10 +184,13 @@ class Mapping(Kind):
             if len(problems) == before:
                 self._plans[tuple(value)] = plan
         loaded = self._defaults.copy()
-        for name, kind in plan:
+        for name, kind, tail in plan:
             item = value[name]
             # `load` would ask the same, and this is the hottest loop of loading.
-            loaded[name] = (kind.compile if type(item) in kind.types else kind.load)(item, (*path, name), context)
+            if type(item) in kind.types:
+                loaded[name] = kind.compile(item, path + tail, context)
+            else:
+                kind.load(item, path + tail, context)
         if len(problems) > before:
             self._add_examples(problems[before:], path)
             return None
@@ -198,7 +203,7 @@ class Mapping(Kind):
             if not problem.hint and name in self.fields:
                 problem.hint = self._example(name)
 
-    def _check_keys(self, value: JsonObject, path: Path, context: FileContext) -> list[tuple[str, Kind]]:
+    def _check_keys(self, value: JsonObject, path: Path, context: FileContext) -> Plan:
         """Gives the fields to load. A key that is misspelt or misplaced is reported once, and not as missing too."""
         prefix = self.ignored_prefix
         unknown = [key for key in value if key not in self.fields and not (prefix and key.startswith(prefix))]
@@ -212,7 +217,8 @@ class Mapping(Kind):
                 example = self._example(key or next(name for name in self.fields if name not in value))
                 context.fail((*path, key) if key else path, message, example)
                 break
-        return [(name, field.kind) for name, field in self.fields.items() if name in value and name not in incomplete]
+        given = [field for name, field in self.fields.items() if name in value and name not in incomplete]
+        return [(field.name, field.kind, (field.name,)) for field in given]
 
     def _refuse_keys(
         self, unknown: list[str], value: JsonObject, path: Path, context: FileContext

@@ -64,7 +64,7 @@ def read_entries(folder: str) -> list[JsonObject]:
 
 def _parse(line: bytes, file: str, number: int) -> JsonObject | Problem:
     try:
-        entry: JsonObject = parse_json(line.decode("utf-8-sig"), trusted=True)
+        entry: JsonObject = parse_json(line.decode().removeprefix("\ufeff"), trusted=True)
         fault = _fault(entry)
     except ValueError:
         fault = "it is not JSON"

@@ -46,10 +46,11 @@ def escaped(text: str, separators: str) -> str:
 
 def body_text(request: Request) -> str:
     """With a digest in the place of each file."""
-    parts = request.body.parts if isinstance(request.body, Upload) else [request.body or b""]
+    if not isinstance(request.body, Upload):
+        return (request.body or b"").decode("utf-8", "surrogateescape")
     return "".join(
         part.decode("utf-8", "surrogateescape") if isinstance(part, bytes) else _FILE + file_sha256(part)
-        for part in parts
+        for part in request.body.parts
     )
 
 
@@ -77,8 +78,11 @@ def _json_in_order(text: str, secrets: Secrets) -> str | None:
         value = parse_json(text.removeprefix("\ufeff"))
     except ValueError:
         return None
+    # Without escapes, the text shows every secret that the value holds.
+    if "\\" in text or secrets.mask_json(text) != text:
+        value = secrets.mask_value(value)
     # A secret number is masked as a secret string is, and 1.0 is the same as 1.
-    return to_plain_json(_sorted(secrets.mask_value(value)))
+    return to_plain_json(_sorted(value))
 
 
 def _sorted(value: Json) -> Json:

@@ -42,6 +42,9 @@ if TYPE_CHECKING:
         def note_used(self, captured: Json) -> None:
             """The flow goes on with this value."""
 
+        def has_verdicts(self) -> bool:
+            """Whether the line of the last response holds outcomes of checks, or is to get them."""
+
         def verdict(self, describe_check: Descriptions, ok: bool) -> bool:
             """The outcome of a check on the last response, which a stand-in must not change."""
 

@@ -144,6 +144,9 @@ class Recorder(Reel):
             self._uses[self._entered].setdefault(name, value)
         return value
 
+    def has_verdicts(self) -> bool:
+        return True
+
     def verdict(self, describe_check: Descriptions, ok: bool) -> bool:
         self._entry.setdefault("verdicts", {})[next(describe_check())] = ok
         return ok

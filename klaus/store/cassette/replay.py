@@ -264,6 +264,9 @@ class Replayer(Reel):
     def note_used(self, captured: Json) -> None:
         pass
 
+    def has_verdicts(self) -> bool:
+        return "verdicts" in self._entry
+
     def verdict(self, describe_check: Descriptions, ok: bool) -> bool:
         if "verdicts" not in self._entry:
             return ok
