@@ -1,5 +1,6 @@
 """`--report html` and `--report github`."""
 
+import html
 import json
 import re
 
@@ -152,3 +153,15 @@ def test_the_html_report_holds_the_error_of_a_run_that_could_not_start(klaus):
     assert klaus.run("run", "a.yaml", "--report", "html").code == 2
     report = klaus.read("klaus-report.html")
     assert "unknown key &quot;reqest&quot;" in report and "a.yaml:3" in report and "verdict passed" not in report
+
+
+def test_the_html_reports_curl_command_has_the_network_settings_but_not_the_proxys_password(klaus, serve):
+    proxy = serve(lambda request: (500, {}, ""))
+    address = f"127.0.0.1:{proxy.port}"
+    klaus.write(
+        "a.yaml",
+        f"name: a\nsteps: [{{name: s, request: {{method: GET, url: '{proxy.url}'}}, assert: {{status: 200}}}}]",
+    )
+    assert klaus.run("run", "a.yaml", "--report", "html", "-k", "--proxy", f"http://kim:plum-tree@{address}").code == 4
+    report = html.unescape(klaus.read("klaus-report.html"))
+    assert f'--proxy http://"${{PROXY_LOGIN:?}}"@{address} --insecure' in report and "plum-tree" not in report

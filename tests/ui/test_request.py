@@ -22,6 +22,12 @@ def add_pair(page, noun, name, value):
     page.get_by_label(f"{noun} value").nth(-2).fill(value)
 
 
+def paste(page, command):
+    page.get_by_label("URL").focus()
+    page.evaluate("text => navigator.clipboard.writeText(text)", command)
+    page.keyboard.press("Control+V")
+
+
 def answered(page, status=200):
     expect(page.locator("h1")).to_have_text(str(status))
 
@@ -103,14 +109,23 @@ def test_a_saved_flow_has_no_earlier_status_and_no_credential_and_sends_the_same
 def test_a_pasted_curl_command_fills_the_form(page, shop, ui):
     command = f"curl -X PUT {shop.url}/echo -u kim:plum-tree \\\n -H 'Content-Type: application/json' -d '{TYPED}'"
     visit(page, ui)
-    page.get_by_label("URL").focus()
-    page.evaluate("text => navigator.clipboard.writeText(text)", command)
-    page.keyboard.press("Control+V")
+    paste(page, command)
     expect(page.get_by_label("Method")).to_have_value("PUT")
     press(page, "Send")
     answered(page)
     [sent] = shop.requests
     assert (sent.body, sent.headers["authorization"]) == (TYPED.encode(), "Basic a2ltOnBsdW0tdHJlZQ==")
+
+
+@pytest.mark.parametrize("option", ["-F f=@data/a.txt", "--data-binary @data/a.txt"])
+def test_a_pasted_curl_command_sends_the_file_that_it_names(page, shop, ui, klaus, option):
+    klaus.write("data/a.txt", "from the file")
+    visit(page, ui)
+    paste(page, f"curl {shop.url}/echo {option}")
+    expect(page.get_by_label("Method")).to_have_value("POST")
+    press(page, "Send")
+    answered(page)
+    assert b"from the file" in shop.requests[0].body
 
 
 def test_an_upload_is_sent_and_saved_beside_its_flow(page, shop, ui, klaus):

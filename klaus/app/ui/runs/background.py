@@ -27,7 +27,8 @@ if TYPE_CHECKING:
 
 # While a stream is open the page shows this many of its latest items, each cut to this length.
 LATEST_ITEMS, LONGEST_ITEM = 100, 2000
-_PAUSE_S = 0.04
+# Each batch costs the server and the page time in proportion to the run so far, so a long run sends fewer.
+_SHORTEST_PAUSE_S, _PAUSE_PER_STEP_S, _LONGEST_PAUSE_S = 0.04, 0.0002, 0.25
 _HEARTBEAT_S = 10
 
 
@@ -144,4 +145,4 @@ class BackgroundRun(Listener, KnownRun):
                 batch = {"run": self.summary(), "running": running, "isStopping": self.cancellation.requests > 0}
             sent += len(steps)
             yield {**batch, **(self.closing() if has_ended else {}), "steps": steps, "warnings": self._warnings}
-            self.ended.wait(_PAUSE_S)
+            self.ended.wait(min(_SHORTEST_PAUSE_S + sent * _PAUSE_PER_STEP_S, _LONGEST_PAUSE_S))
