@@ -56,6 +56,25 @@ def test_a_rerun_takes_every_row_once_the_data_file_has_changed(page, shop, ui, 
     expect(page.locator("h1")).to_have_text("1 of 3 steps failed")
 
 
+def test_a_rerun_does_not_lose_the_failed_clean_up_of_a_needed_flow(page, shop, ui, klaus):
+    shop.state = {"ok": False}
+    klaus.write("login.yaml", flow("login", "login", **{"finally": [STATE]}))
+    klaus.write("a.yaml", flow("a", "order", needs=["login.yaml"]))
+    first = ui.start(paths=["a.yaml"])
+    visit(page, ui, f"run?id={first}")
+    press(page, "Rerun what failed")
+    expect(page).not_to_have_url(re.compile(first))
+    expect(page.locator(".verdict button:visible")).to_have_text(["Rerun what failed", "Run again"])
+    expect(page.locator("h1")).to_have_text("1 of 3 steps failed")
+
+
+def test_a_run_that_finds_no_flow_counts_no_step(page, ui, klaus):
+    klaus.write("a.yaml", flow("a", "login"))
+    visit(page, ui, f"run?id={ui.start(paths=['.'], tag='absent')}")
+    expect(page.locator("h1")).to_have_text("Nothing was run")
+    expect(page.locator(".problem")).to_contain_text("no flow to run was found")
+
+
 def test_what_failed_in_a_terminal_is_rerun_in_the_environment_where_it_failed(page, shop, ui, klaus):
     klaus.write("environments/other.yaml", f"base: {shop.url}\nn: 7")
     klaus.write("a.yaml", flow("a", steps=[ITEM]))
@@ -155,7 +174,9 @@ def test_each_kind_of_step_shows_what_it_did(page, shop, ui, klaus):
     expect(page.locator(".trend-row", has_text="settle").locator("span")).to_have_text(["settle", "", "0 of 1", ""])
     klaus.run("run", "a.yaml", "--report", "html")
     page.goto((klaus.root / "klaus-report.html").as_uri())
-    expect(page.locator(".steps small")).to_have_text(["sets want", "waits 1 ms", "waiting for the fix"])
+    expect(page.locator(".steps small")).to_have_text(
+        [*["sends nothing and checks nothing"] * 2, "waiting for the fix"]
+    )
 
 
 def test_a_check_that_no_event_met_shows_no_value_as_the_actual_one(page, shop, ui, klaus):

@@ -34,7 +34,7 @@ export function runButtons(id, signal) {
     show(skip, mayCancel && isStopping, true);
     show(again, mayRepeat && run.canRunAgain, isStopping);
     const isSameAsAgain = run.canRunAgain && run.plannedFlows === 1 && !run.data;
-    const hasUnpassed = failureCount(run.counts) > 0 || ["interrupted", "killed"].includes(run.status);
+    const hasUnpassed = run.plannedFlows > 0 && (failureCount(run.counts) > 0 || ["interrupted", "killed"].includes(run.status));
     show(failed, mayRepeat && run.canRerunFailed && hasUnpassed && !isSameAsAgain, isStopping);
     [chosenEnv, itsEnvironments] = [run.chosenEnv ?? "", run.environments?.join(", ")];
     label();

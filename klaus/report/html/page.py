@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from klaus import __version__
 from klaus.core.outcomes import cut
-from klaus.core.results import PASSED, SKIPPED, WHOLE_RUN, work_without_request
+from klaus.core.results import PASSED, SKIPPED, WHOLE_RUN
 from klaus.core.values import to_wire_text
 from klaus.flow.project import Project
 from klaus.report.escape import plural, xml_text
@@ -116,7 +116,7 @@ def _step_cells(step: StepResult, longest: float) -> list[str]:
         reason = "; ".join(failure_messages(step.detail(), with_location=False))
         name += f"<br><small>{xml_text(cut(reason, 200))}</small>"
     elif step.is_idle:
-        name += f" <small>{xml_text(cut(work_without_request(step.detail()), 200))}</small>"
+        name += " <small>sends nothing and checks nothing</small>"
     if step.status == SKIPPED or step.is_idle:
         return [mark(step.status), name, "", "", ""]
     bar = f'<progress value="{step.duration_ms}" max="{longest}" aria-hidden="true"></progress>'

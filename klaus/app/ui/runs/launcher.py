@@ -13,6 +13,7 @@ from klaus.app.ui.runs.background import BackgroundRun
 from klaus.core.errors import LoadError, UsageError
 from klaus.core.results import PASSED, SKIPPED
 from klaus.flow.loading import Loader, flows_or_raise
+from klaus.flow.selection import reached_flows
 from klaus.store.history.runs import KILLED, absolute_path
 from klaus.store.history.tally import rows_in
 
@@ -107,7 +108,7 @@ class Launcher:
             choose(options)
             prepared = PreparedRun(options, self._project, run.cancellation)
         except (LoadError, UsageError) as error:
-            run.about["problems"] = problem_objects(getattr(error, "problems", ()))
+            run.about["problems"] = problem_objects(getattr(error, "problems", ())) or [{"message": str(error)}]
             run.abort("(flow load)", str(error), watchers)
         else:
             about.update(_size(prepared.plan))
@@ -162,16 +163,25 @@ def _some(flows: list[Flow], paths: list[str]) -> list[Flow]:
 
 
 def _narrow_to_unpassed(options: RunOptions, run: KnownRun) -> None:
+    """The run stays whole where a part of it might leave out a failure."""
     if run.outcome()["status"] == KILLED:
         # Nothing says which of its flows came to their end.
         files = {absolute_path(run.about, file) for file, _, _ in run.about["flows"]}
-    else:
-        units = _unpassed(run)
-        files = {file for file, _ in units}
+        options.flows = _in_files(options.flows, files)
+        return
+    units = _unpassed(run)
+    # With a data file, a flow that has no row ran only because another needs it.
+    chosen = _in_files(options.flows, {file for file, row in units if row or not options.data})
+    reached = {os.path.abspath(each.file) for flow in chosen for each in (flow, *reached_flows(flow))}
+    if all(file in reached for file, _ in units):
+        options.flows = chosen
         # Once the data file has changed, the numbers of the rows that failed may stand for others.
         if options.data_version() == run.about.get("dataVersion"):
             options.only = units
-    options.flows = [flow for flow in options.flows if os.path.abspath(flow.file) in files]
+
+
+def _in_files(flows: Sequence[Flow], files: set[str]) -> list[Flow]:
+    return [flow for flow in flows if os.path.abspath(flow.file) in files]
 
 
 def _unpassed(run: KnownRun) -> set[tuple[str, int | None]]:
