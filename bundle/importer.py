@@ -80,6 +80,8 @@ class Importer:
         # importlib.abc, whose Loader is asked for here, is slow to import.
         spec = ModuleSpec(name, self, origin=origin, loader_state=found[1])  # type: ignore[arg-type]
         spec.has_location = True
+        # Otherwise importlib would work out a path in __pycache__ for every module, and none of them is there.
+        spec.cached = self.archive
         folder, _, base = origin.rpartition(separator)
         if base == "__init__.py":
             spec.submodule_search_locations = [folder]

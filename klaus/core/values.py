@@ -262,17 +262,12 @@ quoted_name = lru_cache(maxsize=1024)(quoted)
 """The same for the name of a flow, a file or a step, which every row repeats."""
 # Stands for a Verbatim while the encoder works. No text from outside can hold it, as it cannot be guessed.
 _MARKER = os.urandom(16).hex()
-GAP = f"{_MARKER} gap"
-"""A value whose place `fill_gap` finds in JSON text. For one known place, that is much quicker than a Verbatim."""
-_QUOTED_GAP = f'"{GAP}"'
-
-
-def fill_gap(text: str, filling: str) -> str:
-    return text.replace(_QUOTED_GAP, filling, 1)
 
 
 def to_json(value: Json, *, indent: int | None = None) -> str:
     """Compact JSON, unless `indent` is given. Non-ASCII text stays as it is, and so does the spelling of numbers."""
+    if type(value) is Verbatim:
+        return value.text
     if type(value) is int:
         return str(value)
     if type(value) is bool:

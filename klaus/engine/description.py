@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+from itertools import starmap
+
 from klaus.core.errors import StepError
-from klaus.core.values import MISSING, Verbatim, base64_text
+from klaus.core.values import MISSING, Verbatim, base64_text, quoted, quoted_name, to_json
 from klaus.core.wire import is_websocket
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from klaus.core.values import Json, JsonObject
-    from klaus.core.wire import Response
+    from klaus.core.wire import Request, Response
     from klaus.engine.exchange import Exchange, Item
     from klaus.secrets.masking import Secrets
 
@@ -17,6 +20,11 @@ if TYPE_CHECKING:
 _SHORTEST_LARGE_BODY = 2000
 _LONGEST_JSON_TEXT = 1_000_000
 _ADDED_BY_THE_CLIENT = ("Authorization", "Cookie")
+# The keys of a detail, of its request and of its response, for one plain exchange with a body or without.
+_PLAIN_SHAPES = (
+    ("request", "response", "method", "url", "headers", "body", "status", "headers", "body"),
+    ("request", "response", "method", "url", "headers", "status", "headers", "body"),
+)
 
 
 class LargeBody(Verbatim):
@@ -51,11 +59,38 @@ def describe(exchange: Exchange, secrets: Secrets) -> JsonObject:
             detail["response"]["body"] = [_masked_text(item, secrets) for item in exchange.items or ()]
         elif exchange.items is not None:
             detail["events"] = [_describe_event(item) for item in exchange.items]
+        elif exchange.prepared and type(request.get("body")) is dict:
+            detail["request"] = _with_body_as_sent(request, exchange.prepared)
     if exchange.assigned is not None:
         detail["set"] = exchange.assigned
     if exchange.error:
         detail["error"] = str(exchange.error)
     return detail
+
+
+def written(detail: JsonObject) -> str:
+    """What `to_json` gives. The commonest shape takes half the time this way, as its bodies are text already."""
+    request, response = detail.get("request", ()), detail.get("response", ())
+    if (*detail, *request, *response) not in _PLAIN_SHAPES:
+        return to_json(detail)
+    sent = f',"body":{to_json(request["body"])}' if "body" in request else ""
+    return (
+        f'{{"request":{{"method":{quoted_name(request["method"])},"url":{quoted(request["url"])},'
+        f'"headers":{{{",".join(starmap(_written_header, request["headers"].items()))}}}{sent}}},'
+        f'"response":{{"status":{response["status"]},'
+        f'"headers":{{{",".join(starmap(_written_header, response["headers"].items()))}}},'
+        f'"body":{to_json(response["body"])}}}}}'
+    )
+
+
+@lru_cache(maxsize=256)
+def _written_header(name: str, value: str) -> str:
+    return f"{quoted(name)}:{quoted(value)}"
+
+
+def _with_body_as_sent(request: JsonObject, prepared: Request) -> JsonObject:
+    text = prepared.body.decode() if isinstance(prepared.body, bytes) else ""
+    return {**request, "body": Verbatim(text)} if text and not _has_optional_escapes(text) else request
 
 
 def _describe_response(response: Response, secrets: Secrets) -> JsonObject:

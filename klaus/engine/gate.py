@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from klaus.core.results import StepResult
-from klaus.core.values import GAP, MISSING, Verbatim, encode, fill_gap, is_number, scalars_in, to_json, to_text
-from klaus.engine.description import LargeBody, describe_hop
+from klaus.core.values import MISSING, Verbatim, encode, is_number, scalars_in, to_json, to_text
+from klaus.engine.description import LargeBody, describe_hop, written
 from klaus.lang.selection import LANGUAGES
 from klaus.secrets.masking import MASK, SHORTEST_SECRET, without_secret_parts
 from klaus.secrets.policy import COOKIE_PREFIX, holds_credential, is_credential_name
@@ -51,12 +51,8 @@ def masked_result(
     body = detail["response"].get("body") if "response" in detail else None
     if type(body) is LargeBody:
         places = secrets.learn(body.text)
-    if isinstance(body, Verbatim):
-        detail["response"]["body"] = GAP
-        exchange = fill_gap(to_json(detail), _BODY_MARK if type(body) is LargeBody else body.text)
-    else:
-        exchange = to_json(detail)
-    exchange = secrets.mask_json(exchange, own_keys=_OWN_KEYS)
+        detail["response"]["body"] = Verbatim(_BODY_MARK)
+    exchange = secrets.mask_json(written(detail), own_keys=_OWN_KEYS)
     large = secrets.mask_json(body.text, places=places) if type(body) is LargeBody else ""
     fragments = None
     if secrets.in_place_only:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from functools import lru_cache
 
 from klaus.core.values import to_json, to_text
+from klaus.secrets.locator import find_places
 from klaus.store.cassette.callers import Callers
 from klaus.store.cassette.fingerprints import body_digest, body_text, digest, first_body_digest
 from klaus.store.cassette.protocol import StepNotes
@@ -46,8 +47,10 @@ class Question:
 
 
 @lru_cache(maxsize=64)
-def _headers_json(*headers: tuple[str, str]) -> str:
-    return to_json(dict(headers))
+def _with_credentials(*headers: tuple[str, str]) -> str:
+    """The headers as JSON, or nothing if there is no secret to learn from them."""
+    text = to_json(dict(headers))
+    return text if find_places(text) else ""
 
 
 def holds_generated(value: Json, generated: Mapping[str, list[Json]]) -> bool:
@@ -92,7 +95,8 @@ class Reel:
     def _learn_from(self, entry: JsonObject) -> None:
         """The gate may see an answer late or never, and both runs must agree on which step received a secret."""
         with self._lock:
-            self._secrets.learn(_headers_json(*entry["headers"].items()))
+            if headers := _with_credentials(*entry["headers"].items()):
+                self._secrets.learn(headers)
             self._secrets.learn(entry["bodyText"])
 
     def _question(self, request: Request) -> Question:
