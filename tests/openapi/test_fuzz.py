@@ -259,6 +259,14 @@ def test_a_record_made_below_its_parent_is_followed_at_its_own_path(klaus, serve
     assert (summary["unreached"], readings) == ([], {})
 
 
+def test_every_record_that_a_broken_delete_leaves_is_listed(klaus, tracker, monkeypatch):
+    monkeypatch.setattr(tracker, "delete_project", lambda *_: 1 / 0)
+    left = fuzz(klaus, tracker, "--include", "delete_project", "--max-requests", "30").json["fuzz"]["leftBehind"]
+    assert [each["what"] for each in left] == ["POST /projects", "a finding's flow"]
+    listed = {key.rpartition("/")[2] for each in left for key in each["keys"]}
+    assert listed == {str(key) for key in tracker.projects} - {"1"}
+
+
 def test_three_choices_are_tried_together(klaus, serve):
     wrong = {"a": "y", "b": "z", "c": "x"}
     server = serve(lambda request: (500 if wrong.items() <= request.query.items() else 200, {}, {}))

@@ -14,6 +14,7 @@ from klaus.core.results import ERROR, PASSED, SKIPPED, StepResult
 from klaus.core.values import to_json, without_empty
 from klaus.flow.loading import Loader
 from klaus.openapi.fuzz.access import credential_headers, instead_of_the_users
+from klaus.openapi.resources.flows import CLEANUP_PREFIX
 from klaus.openapi.security import Credentials, credentials_for
 from klaus.secrets.policy import is_credential_name
 from klaus.yaml.document import parse_document
@@ -160,6 +161,22 @@ class _EngineTrial:
     def __init__(self, driver: EngineDriver, text: str, flow: FlowResult, steps: list[StepResult]) -> None:
         self._publish = partial(driver.publish, text, flow, steps)
         self.steps = [(step.status == PASSED, step.http_status) for step in steps if step.status != SKIPPED]
+        self.unremoved = _unremoved(steps)
 
     def publish(self, crash: str) -> str:
         return self._publish(crash)
+
+
+def _unremoved(steps: list[StepResult]) -> dict[str, int]:
+    """A record is gone once a DELETE has succeeded at its URL, or at its parent's."""
+    answered = [(step, step.detail().get("request", {}), step.http_status) for step in steps if step.http_status]
+    gone = tuple(
+        f"{request['url']}/"
+        for _, request, status in answered
+        if request.get("method") == "DELETE" and (status < 300 or status in (404, 410))
+    )
+    return {
+        request["url"]: status
+        for step, request, status in answered
+        if step.name.startswith(CLEANUP_PREFIX) and not f"{request['url']}/".startswith(gone)
+    }

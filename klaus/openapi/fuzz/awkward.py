@@ -22,7 +22,7 @@ TEXTS = {
     "has format marks": "100%s %d %zz {0} {a} ${b}",
     "has pattern characters": "(a[*+?|^",
     "has markup": "<b>&amp;</i>",
-    "has separators": "a/b,c;d:e=f#g@h.i",
+    "has separators": "a/b,c;d:e=f#g.h@",
     "has invisible characters": "a\u200b\u202e\u0301\u2028\ufeff",
     "starts with a dash": "-a",
 }

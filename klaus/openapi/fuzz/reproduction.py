@@ -177,6 +177,7 @@ class Reproduction:
         with state.unlocked():
             trial = state.driver.try_flow(without_empty({"name": self.title, "tags": tags, **parts}))
         state.requests += len(trial.steps)
+        state.unremoved.update(trial.unremoved)
         self._session.stock.note_rerun(composer.calls)
         return trial, composer.calls.index(fault.call)
 

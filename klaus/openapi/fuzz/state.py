@@ -36,6 +36,8 @@ class Trial(Protocol):
 
     # For each step that ran, clean-up included: whether it passed, and its HTTP status if an answer came.
     steps: list[tuple[bool, int | None]]
+    # The URL of each record that its clean-up could not delete, with the status that it got.
+    unremoved: dict[str, int]
 
     def publish(self, crash: str) -> str:
         """Writes the flow's file and makes the run a part of the results. Gives the file's path.
@@ -108,6 +110,8 @@ class State:
         self.is_server_down = False
         # For each worker, the call that it sent last and the one before.
         self.latest_calls: dict[object, list[Call]] = {}
+        # The same as a Trial's, for all of them.
+        self.unremoved: dict[str, int] = {}
         self.has_other_user = False
         self.on_request: Callable[[], None] = lambda: None
         # The keys of the breaches met so far, and of those that only repeated an invalid request.

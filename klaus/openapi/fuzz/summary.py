@@ -21,6 +21,8 @@ def summary(state: State, findings: Findings, left_behind: list[tuple[ApiRecord,
     keys: dict[tuple[str, str], list[str]] = {}
     for record, reason in left_behind:
         keys.setdefault((str(record.call.operation), reason), []).append(state.driver.mask("/".join(record.key())))
+    for url, status in state.unremoved.items():
+        keys.setdefault(("a finding's flow", f"DELETE answered {status}"), []).append(url)
     return {
         "requests": state.requests,
         "stopped": state.driver.mask(state.stopped) or None,

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 # It stands for a placeholder while a request is encoded, as no encoding changes letters and digits.
 _MARK = re.compile(r"klausmark(\d+)x")
 LAST_SEGMENT = r"([^/?#]+)/?(?:[?#].*)?$"
+CLEANUP_PREFIX = "clean-up-"
 _STREAM_LIMITS = {"maxEvents": 1, "maxDurationMs": 100}
 
 
@@ -116,7 +117,7 @@ class FlowComposer:
             title = "-".join(
                 re.findall(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+", call.operation.id or str(call.operation))
             ).lower()
-            names.append(_unused(f"clean-up-{title}" if index >= cleanup_from else title or "step", names, "-"))
+            names.append(_unused(CLEANUP_PREFIX + title if index >= cleanup_from else title or "step", names, "-"))
         return names
 
     def _step(self, planned: PlannedStep) -> JsonObject:

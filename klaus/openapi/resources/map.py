@@ -218,7 +218,8 @@ class ResourceMap:
         shape, model = shape_of(operation), self._models[operation]
         noun = noun_of(shape)
         in_path = [slot.resource for slot in self.slots[operation]]
-        says_created = "201" in operation.statuses
+        is_listed = "GET" in self._at[shape]
+        says_created = "201" in operation.statuses or ("202" in operation.statuses and is_listed)
 
         def fit(resource: Resource) -> tuple[bool, bool, bool]:
             is_named = resource.noun == noun and (resource.parent is None or resource.parent in in_path)
@@ -229,7 +230,7 @@ class ResourceMap:
 
         addressable = [each for each in self.resources if each.operations and any(fit(each))]
         resource = max(addressable, key=lambda each: (fit(each), "DELETE" in each.operations), default=None)
-        if resource is None and (says_created or "GET" in self._at[shape]):
+        if resource is None and (says_created or is_listed):
             resource = self._resource((*shape, "{}"), ["id"], self.subject(operation))
             self._find_own_sources(resource)
         elif resource:
