@@ -29,6 +29,21 @@ def test_a_double_click_on_cancel_spares_the_clean_up_and_skipping_it_is_asked_f
     expect(page.locator("h1")).to_have_text("2 steps passed")
 
 
+def test_a_double_click_on_run_all_starts_one_run(page, shop, ui, klaus):
+    klaus.write("a.yaml", flow("a", "login"))
+    visit(page, ui, "flows")
+    starts = []
+    page.on("request", lambda request: request.url.endswith("runs/start") and starts.append(request))
+    button = page.locator("aside").get_by_role("button", name="Run all")
+    button.click()
+    expect_status(page, ".verdict", "passed")
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+    page.get_by_role("link", name="History").click()
+    expect(page.locator(".group .step")).to_have_count(1)
+    assert len(starts) == 1
+
+
 def test_rows_show_their_values_and_only_those_that_failed_are_rerun(page, shop, ui, klaus):
     step = {**ITEM, "request": {**ITEM["request"], "auth": {"bearer": "{{password}}"}}}
     klaus.write("a.yaml", flow("rows", steps=[step]))

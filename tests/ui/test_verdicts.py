@@ -1,6 +1,7 @@
 """The page shows green only for what it knows to have run to its end, and passed."""
 
 import json
+import shutil
 import re
 
 import pytest
@@ -183,6 +184,26 @@ def test_the_day_may_change_during_a_run_and_after_it(page, ui, klaus):
     expect(page.locator(".group > summary .about")).to_have_text(["2 passed", "1 passed"])
     expect(page.locator(".group > summary > .mark[data-status=passed]")).to_have_count(2)
     expect(page.locator(".group > summary .time").last).to_contain_text("2024")
+
+
+def test_a_recorded_run_that_went_past_midnight_stays_one_run(page, shop, ui, klaus):
+    klaus.write("a.yaml", flow("night", "login", "order"))
+    klaus.run("run", "a.yaml")
+    history = klaus.root / ".klaus/history"
+    [record], steps = history.glob("*.runs/*.jsonl"), klaus.history()
+    about, rest = record.read_text().split("\n", 1)
+    shutil.rmtree(history)
+    about = {**json.loads(about), "startedAt": "2024-03-01T23:59:59.800Z"}
+    klaus.write(f".klaus/history/2024-03-01.runs/235959.800Z-{about['runId']}.jsonl", f"{json.dumps(about)}\n{rest}")
+    for step, moment in zip(steps, ("2024-03-01T23:59:59.900Z", "2024-03-02T00:00:00.100Z")):
+        line = json.dumps({**step, "startedAt": moment}, separators=(",", ":"))
+        klaus.write(f".klaus/history/{moment[:10]}.jsonl", line + "\n")
+    visit(page, ui, "live")
+    expect(page.locator(".group > summary .about")).to_have_text(["2 passed"])
+    page.get_by_role("link", name="Open run").click()
+    expect(page.locator("h1")).to_have_text("2 steps passed")
+    page.get_by_text("GET /order").click()
+    expect(page.locator(".tree")).to_contain_text("9007199254740993")
 
 
 def test_history_follows_new_and_pruned_runs(page, shop, ui, klaus):

@@ -42,7 +42,8 @@ export function action(work) {
   let isBusy = false;
   return async (event) => {
     event?.preventDefault();
-    if (isBusy) return;
+    // The second half of a double click may come after quick work is done.
+    if (isBusy || event?.detail > 1) return;
     isBusy = true;
     try {
       await work();

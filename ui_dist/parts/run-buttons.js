@@ -45,8 +45,7 @@ export function runButtons(id, signal) {
 }
 
 function deliberate(label, work, options = {}) {
-  const handle = action(work);
-  return button(label, (event) => event.detail > 1 || handle(event), { hidden: true, ...options });
+  return button(label, action(work), { hidden: true, ...options });
 }
 
 function show(control, isShown, mayFollowAClick) {
