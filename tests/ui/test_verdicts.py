@@ -1,8 +1,8 @@
 """The page shows green only for what it knows to have run to its end, and passed."""
 
 import json
-import shutil
 import re
+import shutil
 
 import pytest
 from support.ui import STATE, Ui, expect_status, flow, history_line, press, run, visit

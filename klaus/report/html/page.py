@@ -91,7 +91,9 @@ def _failures(run: RunResult) -> Iterator[str]:
         if flow.row:
             yield f"<p>Row:{_row_values(flow)}</p>\n"
         detail = step.to_object()
-        yield from explanation(detail, sources, run.network_of(flow.file) if "request" in detail else None)
+        # The flows that fuzzing writes are not among those that were planned.
+        network = run.network_of(flow.file) if "request" in detail and not run.fuzz else None
+        yield from explanation(detail, sources, network)
         yield "</section>\n"
     if len(failures) > MOST_EXPLAINED:
         yield f"<p>And {plural(len(failures) - MOST_EXPLAINED, 'more failure')}, listed with their flows below.</p>\n"
