@@ -10,7 +10,7 @@ from klaus.core.results import PASSED
 from klaus.engine.attempt import attempt
 from klaus.engine.frame import Frame, Session, Turn
 from klaus.engine.publishing import Publisher
-from klaus.engine.scope import Scope
+from klaus.engine.scope import Scope, notable_variables
 from klaus.engine.steps import StepRunner
 from klaus.engine.world import World
 from klaus.lang.template import templates_in
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from klaus.engine.exchange import Exchange
     from klaus.engine.frame import Settings
     from klaus.engine.plan import Target
+    from klaus.flow.environment import Environment
     from klaus.flow.model import Step
     from klaus.net.cookies.jar import CookieJar
 
@@ -79,7 +80,7 @@ class FlowRun:
         for legacy in needed:
             self._inherit(legacy)
         flow = self._target.flow
-        self._frame.scope.begin(flow.vars, self._target.secret_variables)
+        self._frame.scope.begin(flow.vars, self._target.secret_variables, _notable_in(self._target.environment))
         self._runner.run_steps(flow.steps, self._frame, self._skip_reason)
         self.result.duration_ms += (time.perf_counter() - started) * 1000
 
@@ -134,6 +135,11 @@ class FlowRun:
         if row and number and (number <= _ROWS_ALWAYS_KEPT or self.result.status != PASSED):
             used = _variables_used(self._target)
             self.result.row = self.secrets.mask_value({name: value for name, value in row.items() if name in used})
+
+
+@lru_cache(maxsize=256)
+def _notable_in(environment: Environment) -> JsonObject:
+    return notable_variables(environment.variables)
 
 
 @lru_cache(maxsize=256)

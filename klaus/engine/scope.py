@@ -85,7 +85,8 @@ class Scope:
         scope._note_overrides(local, own_vars)
         return scope
 
-    def begin(self, own_vars: JsonObject, secret_variables: Sequence[Placeholder]) -> None:
+    def begin(self, own_vars: JsonObject, secret_variables: Sequence[Placeholder], notable: JsonObject) -> None:
+        """`notable` is what `notable_variables` gives for the environment, which is the same for every row."""
         for variable in secret_variables:
             self._secret_names.add(variable.name)
             for name in {variable.root, variable.name}:
@@ -93,12 +94,10 @@ class Scope:
         if own_vars:
             self._evaluate_vars(own_vars)
         self._note_secrets(secret_variables)
-        for variables in (self._given, self._environment):
+        for variables in (notable_variables(self._given), notable):
             for name, value in variables.items():
-                # Most variables are plain text under a plain name, and this runs for every row.
-                if type(value) is not str or is_credential_name(name):
-                    self._note_given(name, value)
-        for declared in (self._environment, own_vars):
+                self._note_given(name, value)
+        for declared in (notable, own_vars):
             if declared and self._given:
                 self._note_overrides(self._given, declared)
 
@@ -295,6 +294,11 @@ class Scope:
         if self.catch_up:
             self.catch_up()
         self.secrets.note_derived(source, derived)
+
+
+def notable_variables(variables: JsonObject) -> JsonObject:
+    """Those that may hold a secret. Most are plain text under a plain name."""
+    return {name: value for name, value in variables.items() if type(value) is not str or is_credential_name(name)}
 
 
 def _reads_process(declared: Json) -> bool:
