@@ -101,8 +101,9 @@ class PreparedRun:
         self._settings.check_contract = self._contract.check
 
     def network_of(self, flow_file: str) -> NetworkSettings:
-        environment = next(target.environment for target in self.plan.targets if target.flow.file == flow_file)
-        return self.wiring.network_of(environment)
+        """The flow of a fuzzer's finding is not in the plan, and has the run's one environment."""
+        own = (target.environment for target in self.plan.targets if target.flow.file == flow_file)
+        return self.wiring.network_of(next(own, self.plan.targets[0].environment))
 
     def _open_snapshots(self) -> SnapshotFiles | None:
         options = self._options
