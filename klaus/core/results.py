@@ -10,7 +10,7 @@ from klaus.core.wire import is_websocket
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+    from collections.abc import Callable, Container, Iterable, Sequence
     from typing import Any, TypedDict
 
     from klaus.core.outcomes import StoredOutcome
@@ -267,10 +267,3 @@ class Listener:
 
     def flow_finished(self, flow: FlowResult) -> None:
         pass
-
-
-def work_without_request(detail: Mapping[str, Json]) -> str:
-    """What a `set` or `waitMs` step did, in a few words. It is empty for any other."""
-    if isinstance(values := detail.get("set"), dict):
-        return f"sets {', '.join(values)}"
-    return f"waits {detail['waitMs']} ms" if "waitMs" in detail else ""

@@ -11,7 +11,7 @@ from klaus.app.ui.catalogue import changed_at
 from klaus.app.ui.refusals import ConflictError, NotFoundError, confine
 from klaus.core.files import relative_path
 from klaus.core.outcomes import cut
-from klaus.core.results import PASSED, WHOLE_RUN, work_without_request
+from klaus.core.results import PASSED, WHOLE_RUN
 from klaus.core.values import Verbatim
 from klaus.core.wire import is_websocket
 from klaus.report.curl import repeat_with_curl
@@ -53,7 +53,10 @@ def _summary(entry: JsonObject) -> JsonObject:
     failures = (each.get("message") for each in entry.get("assertions", ()) if not each.get("ok"))
     reason = entry["status"] != PASSED and (entry.get("error") or next(failures, None))
     texts = {"method": request.get("method"), "url": request.get("url"), "reason": reason}
-    texts["does"] = work_without_request(entry) or None
+    if isinstance(entry.get("set"), dict):
+        texts["does"] = f"sets {', '.join(entry['set'])}"
+    elif "waitMs" in entry:
+        texts["does"] = f"waits {entry['waitMs']} ms"
     return {
         **{name: entry[name] for name in _SUMMARY_FIELDS if name in entry},
         "status": step_status(entry["status"], entry),
