@@ -22,7 +22,8 @@ def open_latest_run(page, ui):
 def test_a_load_test_has_its_charts_figures_and_examples(page, shop, ui, klaus):
     shop.state = {"ok": False}
     klaus.write("a.yaml", flow("a", steps=[STATE]))
-    assert klaus.run("load", "a.yaml", "--users", 2, "--iterations", 40, "--report", "html").code == 4
+    assert klaus.run("load", "a.yaml", "--users", 2, "--iterations", 40, "-k", "--report", "html").code == 4
+    assert " --insecure</pre>" in klaus.read("klaus-report.html")
     open_latest_run(page, ui)
     expect(page.locator("h1")).to_have_text("The load test failed")
     expect_status(page, ".flow-link .mark", "unknown")
@@ -36,7 +37,8 @@ def test_a_load_test_has_its_charts_figures_and_examples(page, shop, ui, klaus):
 def test_fuzzing_has_its_findings_with_their_evidence(page, serve, ui, klaus):
     server = serve(lambda request: (500, {}, "out of ink"))
     klaus.write("spec.json", json.dumps(SPEC))
-    assert klaus.run("fuzz", "spec.json", "--var", f"baseUrl={server.url}", "--report", "html").code == 4
+    assert klaus.run("fuzz", "spec.json", "--var", f"baseUrl={server.url}", "-k", "--report", "html").code == 4
+    assert " --insecure</pre>" in klaus.read("klaus-report.html")
     open_latest_run(page, ui)
     expect(page.locator(".verdict")).to_contain_text("Fuzzing has findings1 finding in")
     expect(page.locator(".culprit")).to_contain_text("status")

@@ -42,7 +42,7 @@ def render(run: RunResult) -> Iterator[str]:
     )
     for section in sections(run.load, run.fuzz):
         yield from section_markup(section)
-    yield from _examples(run.load["steps"] if run.load else [])
+    yield from _examples(run)
     yield from _failures(run)
     if run.coverage:
         yield from _coverage(run.coverage)
@@ -64,7 +64,8 @@ def _facts(run: RunResult) -> list[str]:
     return [*map(xml_text, texts), milliseconds(run.duration_ms), started]
 
 
-def _examples(steps_under_load: list[JsonObject]) -> Iterator[str]:
+def _examples(run: RunResult) -> Iterator[str]:
+    steps_under_load = run.load["steps"] if run.load else []
     failures = [(step, failure) for step in steps_under_load for failure in step["failures"] if failure.get("example")]
     sources = MaskedSources(Project())
     if failures:
@@ -72,7 +73,7 @@ def _examples(steps_under_load: list[JsonObject]) -> Iterator[str]:
     for step, failure in failures[:MOST_EXPLAINED]:
         title = xml_text(f"{step['flow']} › {step['step']}")
         yield f'<section class="card">\n<h3>{title} <small>{plural(failure["count"], "time")}</small></h3>\n'
-        yield from explanation(failure["example"], sources)
+        yield from explanation(failure["example"], sources, run.network_of(step["file"]))
         yield "</section>\n"
 
 
@@ -90,10 +91,7 @@ def _failures(run: RunResult) -> Iterator[str]:
         yield f'<section class="card" id="failure-{number}">\n<h3>{mark(step.status)} {title}</h3>\n'
         if flow.row:
             yield f"<p>Row:{_row_values(flow)}</p>\n"
-        detail = step.to_object()
-        # The flows that fuzzing writes are not among those that were planned.
-        network = run.network_of(flow.file) if "request" in detail and not run.fuzz else None
-        yield from explanation(detail, sources, network)
+        yield from explanation(step.to_object(), sources, run.network_of(flow.file))
         yield "</section>\n"
     if len(failures) > MOST_EXPLAINED:
         yield f"<p>And {plural(len(failures) - MOST_EXPLAINED, 'more failure')}, listed with their flows below.</p>\n"
