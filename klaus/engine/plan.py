@@ -6,7 +6,7 @@ import os
 from itertools import islice
 
 from klaus.flow.format.context import References
-from klaus.flow.loading import spread_secrets
+from klaus.flow.secret_sources import spread_secrets
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

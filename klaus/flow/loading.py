@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from itertools import islice
 
 from klaus.core.errors import LoadError, Problem
 from klaus.core.files import relative_path
@@ -13,15 +12,14 @@ from klaus.flow.discovery import find_flows, read_flow, stray_step
 from klaus.flow.format.assertions import ASSERT, LISTS_OF_CHECKS
 from klaus.flow.format.context import FileContext
 from klaus.flow.format.flow import FLOW
-from klaus.lang.template import Deferred, Placeholder, Template, templates_in
+from klaus.flow.secret_sources import bindings_of, spread_secrets
 from klaus.yaml.document import collector_paused
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from klaus.flow.format.context import Path, References, Schemas
-    from klaus.flow.format.shapes import Fields
+    from klaus.flow.format.context import Path, Schemas
     from klaus.flow.model import Flow, Step
     from klaus.flow.project import Project
     from klaus.yaml.document import Document
@@ -111,7 +109,7 @@ class Loader:
 
             context.problems += misnamed_parameters(flow)
         if flow.references.secrets:
-            spread_secrets(flow.references, [flow.vars, *(each for step in steps for each in _bindings(step))])
+            spread_secrets(flow.references, [flow.vars, *(each for step in steps for each in bindings_of(step))])
 
     def _follow(self, file: str, path: Path, context: FileContext) -> Flow | None:
         key = os.path.abspath(file)
@@ -177,42 +175,6 @@ def _include(step: Step, included: Flow, flow: Flow, context: FileContext) -> No
         return
     step.included, step.defaults = included, flow.defaults
     flow.needs += [needed for needed in included.needs if needed not in flow.needs]
-
-
-def _bindings(step: Step) -> list[Fields]:
-    item = {step.for_each["as"]: step.for_each["in"]} if step.for_each else {}
-    return [step.parameters, step.vars, step.assignments, item]
-
-
-def spread_secrets(references: References, bindings: list[Fields]) -> None:
-    """What a secret variable is made from is secret too. Cassettes rely on the order in which these are found."""
-    bindings = [variables for variables in bindings if variables]
-    by_root: dict[str, list[tuple[int, Placeholder]]] = {}
-    indexed = count = 0
-    while bindings and count < len(references.secrets):
-        count = len(references.secrets)
-        for variables in bindings:
-            latest = list(islice(reversed(references.secrets.values()), len(references.secrets) - indexed))
-            for secret in reversed(latest):
-                by_root.setdefault(secret.root, []).append((indexed, secret))
-                indexed += 1
-            for _, secret in sorted(entry for name in variables for entry in by_root.get(name, ())):
-                references.add_secrets(_sources(variables[secret.root], secret.name[len(secret.root) :]))
-
-
-def _sources(value: object, member: str) -> list[Placeholder]:
-    """`member` is the path to the secret inside the value, such as ".token", or empty."""
-    # A list that forEach goes through.
-    if isinstance(value, Deferred):
-        value, member = value.template, member and f"[*]{member}"
-    if member and isinstance(value, Template):
-        return [Placeholder(value.whole.name + member)] if value.whole and len(member) < 200 else []
-    if member and isinstance(value, dict):
-        key = member[1:].partition(".")[0].partition("[")[0]
-        return _sources(value.get(key), member[len(key) + 1 :])
-    if member and isinstance(value, list):
-        return [each for item in value for each in _sources(item, member)]
-    return [each for template in templates_in(value) for each in template.placeholders]
 
 
 def flows_or_raise(loaded: list[tuple[str, Flow | LoadError]]) -> list[Flow]:
