@@ -164,6 +164,9 @@ class PreparedRun:
             return None
         history = HistoryWriter(self.run_id, {**options.marks, "replayed": bool(options.replay)}, warn)
         stack.callback(history.close)
+        if options.replay:
+            # A replay never waits, so its lines are not kept back for long.
+            history.hold()
         about = {
             "paths": list(options.paths),
             "data": options.data,

@@ -107,7 +107,7 @@ class TapedWorld(World):
 
         texts, secret = [], []
         for name, value, scope in taken:
-            texts.append((name, text := to_text(value)))
+            texts.append((name, text := value if type(value) is str else to_text(value)))
             if name.startswith("env.") or (text in secrets.names and not self._is_data(name, value, scope)):
                 secret.append(name)
         self._tape.begin_step(StepNotes(step.name, describe, texts, secret, _is_timed(step)))

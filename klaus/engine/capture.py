@@ -87,7 +87,7 @@ def _is_secret(name: str, value: Json, entry: Entry, response: Response, scope: 
     if not isinstance(value, str):
         return False
     selector = selector_of(entry)
-    names = list(selector.names) if selector else [str(each) for key, each in entry.items() if key in SOURCES]
+    names = selector.names if selector else [str(each) for key, each in entry.items() if key in SOURCES]
     if "via" in entry:
         names = entry["via"].names(names)
     is_part = "regex" in entry or "via" in entry

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from klaus.core.results import StepResult
 from klaus.core.values import MISSING, Verbatim, encode, is_number, scalars_in, to_json, to_text
 from klaus.engine.description import LargeBody, describe_hop, written
@@ -13,7 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
 
-    from klaus.core.outcomes import Outcome, StoredOutcome
+    from klaus.core.outcomes import Outcome, StoredOutcome, Subject
     from klaus.core.values import Json, JsonObject
     from klaus.core.wire import Response
     from klaus.secrets.fragments import Fragments
@@ -100,13 +102,15 @@ def _may_show_a_secret(outcomes: Sequence[Outcome], text: str, secrets: Secrets)
     if secrets.in_place_only or (secrets.names and secrets.occur_in(text)):
         return True
     for outcome in outcomes:
-        # A check on `values` shows what no exchange holds.
-        if not outcome.ok or outcome.kind.startswith("value."):
+        if not outcome.ok or _may_pass_on_a_secret(outcome.kind, outcome.subject):
             return True
-        for name in outcome.subject.names:
-            if is_credential_name(name):
-                return True
     return False
+
+
+@lru_cache(maxsize=1024)
+def _may_pass_on_a_secret(kind: str, subject: Subject) -> bool:
+    # A check on `values` shows what no exchange holds.
+    return kind.startswith("value.") or any(map(is_credential_name, subject.names))
 
 
 def _masked_outcome(outcome: Outcome, secrets: Secrets, fragments: Fragments | None) -> StoredOutcome:

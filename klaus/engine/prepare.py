@@ -101,7 +101,8 @@ def _add_body(block: RequestBlock, request: Request, snapshot: JsonObject) -> No
 
 
 def _add_value(body: Json, block: RequestBlock, request: Request, snapshot: JsonObject) -> None:
-    if isinstance(body, dict) and (request.header("content-type") or "").lower().startswith(FORM):
+    content_type = request.header("content-type")
+    if content_type and isinstance(body, dict) and content_type.lower().startswith(FORM):
         body = form_encode(_pairs(body))
     snapshot["body"] = body
     if isinstance(body, str):
@@ -109,7 +110,7 @@ def _add_value(body: Json, block: RequestBlock, request: Request, snapshot: Json
         return
     request.body = encode(to_json(body))
     # The snapshot keeps the headers as they were, without this one.
-    request.headers = dict(request.headers)
+    request.headers = request.headers.copy()
     _imply_header(block, request.headers, "Content-Type", "application/json")
 
 

@@ -30,6 +30,8 @@ def query(source: str, name: str, entry: Entry, response: Response) -> Json:
 
 def query_body(entry: Entry, response: Response) -> Json:
     """Raises UnreadableError if the body is not of the selector's format."""
+    if "path" in entry and (body := response.json) is not MISSING:
+        return entry["path"].select(body)
     for key in BODY_FORMATS:
         if key in entry:
             return entry[key].select(BODY_FORMATS[key](response, entry))  # type: ignore[literal-required]
@@ -53,6 +55,10 @@ def query_items(items: list[Item], entry: Entry) -> Iterator[tuple[int, Json]]:
         found = query_item(item, entry) if item.is_of(entry) else MISSING
         if found is not MISSING and (found or type(found) is not Matches):
             yield index, found
+
+
+def header_of(response: Response, name: str) -> Json:
+    return response.headers.get(name.lower(), MISSING)
 
 
 def cookies_set(response: Response) -> dict[str, JsonObject]:
@@ -80,7 +86,7 @@ def _link(response: Response, relation: str) -> Json:
 
 # Beside the body.
 SOURCES: dict[str, Callable[[Response, str], Json]] = {
-    "header": lambda response, name: response.headers.get(name.lower(), MISSING),
+    "header": header_of,
     "cookie": lambda response, name: cookies_set(response).get(name, {}).get("value", MISSING),
     "link": _link,
     "status": lambda response, _: response.status,

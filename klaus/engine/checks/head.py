@@ -7,7 +7,7 @@ from functools import lru_cache
 from klaus.core.outcomes import Outcome, Subject, failure
 from klaus.core.values import MISSING, to_text
 from klaus.engine.checks.matching import bounded, compared, match, subject_of
-from klaus.engine.query import cookies_set, query
+from klaus.engine.query import cookies_set, header_of, query
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -78,7 +78,7 @@ def _header_subject(name: str) -> Subject:
 
 def header(entry: Entry, exchange: Exchange) -> list[Outcome]:
     name = entry["name"]
-    return match("header", _header_subject(name), query("header", name, entry, exchange.answer), entry)
+    return match("header", _header_subject(name), header_of(exchange.answer, name), entry)
 
 
 def cookie(entry: Entry, exchange: Exchange) -> list[Outcome]:

@@ -39,7 +39,7 @@ def subject_of(label: str, key: str = "", selector: ValueSelector | None = None,
 
 
 def selected_from(label: str, entry: Entry, name: str = "") -> Subject:
-    key = selector_key(entry)
+    key = "path" if "path" in entry else selector_key(entry)
     return subject_of(label, key, entry.get(key), name)
 
 

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     Pieces = list[Union[bytes, memoryview]]
 
 VERSION = 1
+_MOST_LINES_HELD = 200
 _APPEND = os.O_RDWR | os.O_APPEND | os.O_CREAT | getattr(os, "O_BINARY", 0)
 
 
@@ -58,6 +59,8 @@ class HistoryWriter(Listener):
             with self._lock:
                 if self._held is not None and len(line) == 1 and step.started_at[:10] == self._date:
                     self._held += line
+                    if len(self._held) >= _MOST_LINES_HELD:
+                        self._write_held()
                 else:
                     if self._held:
                         self._write_held()
@@ -90,6 +93,7 @@ class HistoryWriter(Listener):
             self._report(error)
 
     def run_ended(self, result: RunResult) -> None:
+        self.release()
         try:
             if self._record:
                 self._record.end(*ending(self._about, result))
@@ -166,6 +170,7 @@ class HistoryWriter(Listener):
             self._date = ""
 
     def close(self) -> None:
+        self.release()
         self._close_day()
         if self._record:
             self._record.close()
