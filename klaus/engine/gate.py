@@ -101,7 +101,7 @@ def _may_show_a_secret(outcomes: Sequence[Outcome], text: str, secrets: Secrets)
     """A check that passed shows what the exchange holds, and that has been searched for credentials already."""
     if secrets.in_place_only or (secrets.names and secrets.occur_in(text)):
         return True
-    for outcome in outcomes:
+    for outcome in outcomes:  # noqa: SIM110 (a generator is slower, and this runs for every step)
         if not outcome.ok or _may_pass_on_a_secret(outcome.kind, outcome.subject):
             return True
     return False

@@ -25,6 +25,7 @@ _OPTIONAL: dict[str, type | tuple[type, ...]] = {
     "elapsedMs": (int, float, Exact),
 }
 _TEXT = {str}
+_BYTES_PARSED_TOGETHER = 1 << 16
 # What the members of some fields must be.
 _MEMBERS: list[tuple[str, set[type], str]] = [
     ("headers", {str}, "a header is not text"),
@@ -51,6 +52,8 @@ def read_lines(folder: str) -> list[tuple[bytes, JsonObject | Problem]]:
 def read_entries(folder: str) -> list[JsonObject]:
     """Raises LoadError. Passing over a damaged line would hand its request the next line's answer."""
     try:
+        if sound := _sound_entries(cassette_file(folder)):
+            return sound
         entries = [entry for _, entry in read_lines(folder)]
     except OSError as error:
         message = f"failed to read cassette file: {error.strerror}"
@@ -60,6 +63,21 @@ def read_entries(folder: str) -> list[JsonObject]:
     if problems := [entry for entry in entries if isinstance(entry, Problem)]:
         raise LoadError(*problems[:10])
     return [entry for entry in entries if isinstance(entry, dict)]
+
+
+def _sound_entries(file: str) -> list[JsonObject] | None:
+    """None unless all are sound. Lines that are parsed together share their keys, which saves time and memory."""
+    entries: list[JsonObject] = []
+    with open(file, "rb") as stream:
+        while lines := stream.readlines(_BYTES_PARSED_TOGETHER):
+            try:
+                parsed = parse_json(f"[{b','.join(lines).decode()}]", trusted=True)
+            except ValueError:
+                return None
+            if len(parsed) != len(lines) or any(map(_fault, parsed)):
+                return None
+            entries += parsed
+    return entries
 
 
 def _parse(line: bytes, file: str, number: int) -> JsonObject | Problem:
