@@ -65,3 +65,8 @@ def test_the_depth_limit_is_exact_and_ignores_brackets_in_strings():
 def test_verbatim_text_is_spliced_in_and_a_lone_surrogate_is_escaped():
     assert to_json({"a": Verbatim("[1, 2]"), "b": "é"}) == '{"a":[1, 2],"b":"é"}'
     assert encode(to_json(parse_json('"\\ud83d"'))) == b'"\\ud83d"'
+
+
+@pytest.mark.parametrize("text", ["0.00001", "-0.000012", "0.0001", "1.00005", "12.25", "0.1234567890123456789"])
+def test_a_fraction_is_written_as_it_was_read(text):
+    assert to_json(parse_json(text)) == text

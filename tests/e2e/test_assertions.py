@@ -312,3 +312,13 @@ def test_numbers_go_out_and_are_shown_as_written(klaus, serve):
     assert "body $.b: expected 2.50 but got 10.50" in result.stdout
     assert 'body: {"b":10.50,"1":1.0}' in result.stdout
     assert '"body":{"b":10.50,"1":1.0}' in next(klaus.root.glob(".klaus/history/*.jsonl")).read_text()
+
+
+def test_entries_that_differ_only_in_type_or_spelling_are_not_taken_for_one_another(klaus, serve):
+    server = serve(always(200, [("Content-Type", "application/json"), ("X-Flag", "True")], '{"a": true}'))
+    headers = "[{name: x-flag, equals: True}, {name: x-flag, equals: true}]"
+    body = "[{path: $.a, equals: true}, {path: $.a, equals: 1}, {path: $.a, equals: true}]"
+    step = f"- {{name: s, request: {{method: GET, url: $URL}}, assert: {{headers: {headers}, body: {body}}}}}"
+    write_flow(klaus, server.url, step)
+    [result] = steps_of(klaus.run("run", "flow.yaml"))
+    assert [each["ok"] for each in result["assertions"]] == [True, False, True, False, True]

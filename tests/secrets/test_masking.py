@@ -164,3 +164,14 @@ def test_tokens_in_html_forms_are_masked():
 def test_a_column_of_csv(text, masked):
     assert Secrets().mask(text) == (masked or text)
     assert Secrets().mask_value({"body": text, "n": "a,b"}) == {"body": masked or text, "n": "a,b"}
+
+
+def test_what_one_heir_learns_reaches_neither_another_nor_the_origin():
+    origin = knowing("plum-tart-1")
+    first, second = origin.copy(), origin.copy()
+    first.add("fig-roll-22")
+    origin.add("pear-pie-333")
+    text = "plum-tart-1 fig-roll-22 pear-pie-333"
+    assert first.mask(text) == "*** *** pear-pie-333"
+    assert second.mask(text) == "*** fig-roll-22 pear-pie-333"
+    assert origin.mask(text) == "*** fig-roll-22 ***"
