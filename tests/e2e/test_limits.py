@@ -54,6 +54,10 @@ CONSTANTS = {
     "OpenAPI breaches": "openapi.contract.MAX_BREACHES",
     "A value that `generate`": "openapi.samples.sampler._MAX_MEMBERS openapi.samples.patterns.MAX_LENGTH "
     "openapi.samples.sampler._MAX_DEPTH openapi.samples.sampler._MAX_SIZE",
+    "Requests that `fuzz`": "openapi.fuzz.probing.MAX_SINGLE_CHANGES openapi.fuzz.probing.MAX_PAIRED "
+    "openapi.fuzz.probing.MAX_TRIPLED openapi.fuzz.probing.MAX_RANDOM",
+    "Flows tried": "openapi.fuzz.reproduction.MAX_TRIALS",
+    "A captured value": "store.cassette.recording._LONGEST_USED",
     "An imported script": "importers.scripts.syntax.MAX_NESTING importers.scripts.statements.MAX_STATEMENTS "
     "importers.scripts.conditions.MAX_CHECKS importers.scripts.symbols.MAX_VALUES",
     "An imported variable": "importers.variables.MAX_EXPANSION importers.variables._MAX_NESTING "
