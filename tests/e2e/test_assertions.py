@@ -315,7 +315,7 @@ def test_numbers_go_out_and_are_shown_as_written(klaus, serve):
 
 
 def test_entries_that_differ_only_in_type_or_spelling_are_not_taken_for_one_another(klaus, serve):
-    server = serve(always(200, [("Content-Type", "application/json"), ("X-Flag", "True")], '{"a": true}'))
+    server = serve(lambda _: (200, [("X-Flag", "True")], {"a": True}))
     headers = "[{name: x-flag, equals: True}, {name: x-flag, equals: true}]"
     body = "[{path: $.a, equals: true}, {path: $.a, equals: 1}, {path: $.a, equals: true}]"
     step = f"- {{name: s, request: {{method: GET, url: $URL}}, assert: {{headers: {headers}, body: {body}}}}}"
