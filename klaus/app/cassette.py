@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from klaus.app.taped_world import TapedWorld
 from klaus.core.errors import LoadError
-from klaus.core.results import ERROR
+from klaus.core.results import ERROR, error_detail
 from klaus.flow.dependants import secrets_of_dependants
 
 TYPE_CHECKING = False
@@ -69,4 +69,4 @@ class CassetteUse:
         except (OSError, LoadError) as error:
             cause = getattr(error, "strerror", error)
             message = f"failed to write the cassette in {self._wiring.options.record}: {cause}"
-            run.add_verdict("record", ERROR, {"assertions": [], "error": message})
+            run.add_verdict("record", ERROR, error_detail(message))

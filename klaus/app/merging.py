@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from klaus.app.contract import coverage_shortfall
 from klaus.core.clock import new_uuid
 from klaus.core.errors import LoadError, Problem, UsageError
-from klaus.core.results import ERROR, FAILED, WHOLE_RUN, RunResult
+from klaus.core.results import ERROR, FAILED, WHOLE_RUN, RunResult, error_detail
 from klaus.report.run_json.reader import read_run
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ def merge(runs: Sequence[RunResult], min_coverage: float | None) -> RunResult:
         min_coverage = max((run.min_coverage for run in runs if run.min_coverage is not None), default=None)
     _judge_coverage(merged, runs, min_coverage)
     for fault in _missing_shards(runs):
-        merged.add_verdict("shards", ERROR, {"assertions": [], "error": fault})
+        merged.add_verdict("shards", ERROR, error_detail(fault))
     for position, flow in enumerate(merged.flows):
         flow.position = position
     return merged
@@ -82,7 +82,7 @@ def _judge_coverage(merged: RunResult, runs: Sequence[RunResult], least: float |
     if not coverages:
         if least is not None:
             fault = "coverage cannot be judged, as no run was made with --openapi"
-            merged.add_verdict("coverage", ERROR, {"assertions": [], "error": fault})
+            merged.add_verdict("coverage", ERROR, error_detail(fault))
         return
     from klaus.openapi.coverage import merged_coverage
 

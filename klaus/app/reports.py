@@ -10,7 +10,7 @@ from klaus.app.running import InputFiles
 from klaus.core.clock import iso_time, new_uuid
 from klaus.core.errors import LoadError, UsageError, did_you_mean
 from klaus.core.files import is_inside, write_atomically
-from klaus.core.results import ERROR, RunResult
+from klaus.core.results import ERROR, RunResult, error_detail
 from klaus.core.values import encode
 from klaus.flow.project import YAML_SUFFIXES
 from klaus.report.formats import REPORT_FORMATS
@@ -76,10 +76,10 @@ class Reports:
         run = RunResult(new_uuid(), iso_time(time.time()))
         for problem in problems:
             hints = [problem.hint] if problem.hint else []
-            flow = run.add_verdict("load", ERROR, {"assertions": [], "error": str(problem), "hints": hints})
+            flow = run.add_verdict("load", ERROR, error_detail(str(problem), hints=hints))
             flow.steps[0].location = f"{problem.file}:{problem.line}" if problem.line else None
         if not problems:
-            run.add_verdict("usage", ERROR, {"assertions": [], "error": str(error)})
+            run.add_verdict("usage", ERROR, error_detail(str(error)))
         for file in self._files.values():
             with suppress(OSError):
                 os.makedirs(os.path.dirname(file) or ".", exist_ok=True)

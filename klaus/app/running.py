@@ -11,7 +11,7 @@ from klaus.app.options import is_remote
 from klaus.app.wiring import Wiring
 from klaus.core.errors import LoadError, UsageError, did_you_mean
 from klaus.core.outcomes import cut
-from klaus.core.results import ERROR, FAILED, NOTHING_CHECKED, PASSED
+from klaus.core.results import ERROR, FAILED, NOTHING_CHECKED, PASSED, error_detail
 from klaus.core.values import encode, to_json
 from klaus.engine.frame import Cancellation
 from klaus.engine.run import Run
@@ -144,10 +144,10 @@ class PreparedRun:
             if service:
                 service.conclude(run, warn)
             if run.result.interrupted:
-                run.add_verdict("interrupted", ERROR, {"assertions": [], "error": "the run was interrupted"})
+                run.add_verdict("interrupted", ERROR, error_detail("the run was interrupted"))
             if self._options.failures_left and run.result.status == PASSED:
                 left = f"a run {' and one '.join(self._options.failures_left)} also had failures; run --failed again"
-                run.add_verdict("failures left", ERROR, {"assertions": [], "error": left})
+                run.add_verdict("failures left", ERROR, error_detail(left))
             self._settle_contract(run, warn)
             if self._cassette:
                 self._cassette.save(run, warn)

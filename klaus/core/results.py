@@ -69,6 +69,11 @@ def worst(statuses: Container[str]) -> str:
     return FAILED if FAILED in statuses else PASSED
 
 
+def error_detail(message: str, **more: Json) -> JsonObject:
+    """The detail of a step that has a message and made no check."""
+    return {"assertions": [], "error": message, **more}
+
+
 class StepResult:
     """`detail_json` is the text of a Detail."""
 

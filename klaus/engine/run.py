@@ -6,7 +6,7 @@ import time
 from _thread import allocate_lock
 
 from klaus.core.clock import iso_time
-from klaus.core.results import ERROR, FlowResult, RunResult
+from klaus.core.results import ERROR, FlowResult, RunResult, error_detail
 from klaus.engine.units import Tickets, Units
 
 TYPE_CHECKING = False
@@ -112,4 +112,4 @@ class Run:
             self.stop()
             if fault:
                 receiver.give_up_on(range(first, tickets.next), fault)
-                self.add_verdict("worker", ERROR, {"assertions": [], "error": fault})
+                self.add_verdict("worker", ERROR, error_detail(fault))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from klaus.core.results import ERROR, FAILED, NOTHING_CHECKED, PASSED, SKIPPED, RunResult
+from klaus.core.results import ERROR, FAILED, NOTHING_CHECKED, PASSED, SKIPPED, RunResult, error_detail
 from klaus.report.escape import xml_attribute, xml_text
 from klaus.report.shorten import failure_messages, what_came_back
 
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
     from klaus.core.results import FlowResult, StepResult
 
-_NOTHING_CHECKED = {"assertions": [], "error": NOTHING_CHECKED}
+_NOTHING_CHECKED = error_detail(NOTHING_CHECKED)
 
 
 def render(run: RunResult) -> Iterator[str]:

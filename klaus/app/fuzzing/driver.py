@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from klaus.app.scaffold import Scaffold
 from klaus.core.errors import StepError, UsageError
 from klaus.core.files import create_file
-from klaus.core.results import ERROR, PASSED, SKIPPED, StepResult
+from klaus.core.results import ERROR, PASSED, SKIPPED, StepResult, error_detail
 from klaus.core.values import to_json, without_empty
 from klaus.flow.loading import Loader
 from klaus.openapi.fuzz.access import credential_headers, instead_of_the_users
@@ -141,7 +141,7 @@ class EngineDriver:
     def publish(self, text: str, flow: FlowResult, steps: list[StepResult], crash: str) -> str:
         """A file of that name from an earlier run is for the same finding, and may have been edited, so it stays."""
         if crash:
-            detail = to_json({"assertions": [], "error": f"{self.mask(crash)}; the server has not answered since"})
+            detail = to_json(error_detail(f"{self.mask(crash)}; the server has not answered since"))
             steps = [StepResult("last-call", ERROR, steps[0].started_at, 0, detail)]
         self._paths.pop(flow.name, None)
         create_file(flow.file, text)

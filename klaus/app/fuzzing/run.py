@@ -14,7 +14,7 @@ from klaus.app.fuzzing.target import FuzzTarget
 from klaus.app.fuzzing.users import User, starting_flow
 from klaus.app.running import PreparedRun
 from klaus.app.wiring import Wiring
-from klaus.core.results import ERROR
+from klaus.core.results import ERROR, error_detail
 from klaus.openapi.baseline import Baseline
 from klaus.openapi.document import Api
 from klaus.openapi.fuzz.campaign import Campaign
@@ -141,7 +141,7 @@ class FuzzRun:
 
 
 def _fail(run: Run, name: str, message: str) -> None:
-    run.add_verdict(name, ERROR, {"assertions": [], "error": message})
+    run.add_verdict(name, ERROR, error_detail(message))
 
 
 def _why_unexercised(state: State, base_url: str) -> str:

@@ -12,7 +12,7 @@ from klaus.app.load.results import VERSION, conclude, verdict_steps
 from klaus.app.load.users import Batch, entries_to_repeat, run_users
 from klaus.core.clock import iso_time
 from klaus.core.errors import UsageError
-from klaus.core.results import ERROR, PASSED
+from klaus.core.results import ERROR, PASSED, error_detail
 from klaus.engine.pool.processes import Pool
 from klaus.engine.pool.worker import Share
 from klaus.engine.run import FEWEST_STEPS_FOR_PROCESSES
@@ -69,7 +69,7 @@ class LoadTest:
             run.add_verdict(*verdict)
 
     def _fail(self, name: str, error: str) -> None:
-        self._run.add_verdict(name, ERROR, {"assertions": [], "error": error})
+        self._run.add_verdict(name, ERROR, error_detail(error))
 
     def _apply_load(self) -> None:
         run, schedule = self._run, self._schedule

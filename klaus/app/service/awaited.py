@@ -11,7 +11,7 @@ from klaus.app.network import environment_scope
 from klaus.core.errors import StepError, UsageError
 from klaus.core.files import write_atomically
 from klaus.core.outcomes import cut
-from klaus.core.results import ERROR, PASSED, WHOLE_RUN
+from klaus.core.results import ERROR, PASSED, WHOLE_RUN, error_detail
 from klaus.core.values import MISSING, encode
 from klaus.core.wire import Request
 from klaus.lang.template import compile_template, render
@@ -111,7 +111,7 @@ class AwaitedService:
         """Ends the service, and adds a verdict if it was at fault."""
         if not self._process:
             if self._fault:
-                run.add_verdict("wait-for", ERROR, {"assertions": [], "error": self._fault})
+                run.add_verdict("wait-for", ERROR, error_detail(self._fault))
             return
         if run.result.status == ERROR:
             self._process.wait_for_death(_DYING_SECONDS)
@@ -123,9 +123,9 @@ class AwaitedService:
             # It was the service's end that stopped the run, and no signal.
             run.result.interrupted = False
             fault = f"the service ended with exit code {self._process.exit_code} before the run did"
-            run.add_verdict("start", ERROR, {"assertions": [], "error": fault, "output": _last_lines(output)})
+            run.add_verdict("start", ERROR, error_detail(fault, output=_last_lines(output)))
         elif self._fault:
-            run.add_verdict("wait-for", ERROR, {"assertions": [], "error": self._fault, "output": _last_lines(output)})
+            run.add_verdict("wait-for", ERROR, error_detail(self._fault, output=_last_lines(output)))
         is_shown_whole = run.result.flows[-1].name == WHOLE_RUN and len(output.splitlines()) <= LAST_LINES
         if self._options.history and output and not is_shown_whole:
             _keep(output, warn)

@@ -6,7 +6,7 @@ import time
 from functools import partial
 
 from klaus.core.clock import iso_time
-from klaus.core.results import ERROR, PASSED, FlowResult, Listener, StepResult
+from klaus.core.results import ERROR, PASSED, FlowResult, Listener, StepResult, error_detail
 from klaus.core.values import to_json
 from klaus.engine.threads import run_on_threads
 
@@ -106,7 +106,7 @@ class Receiver:
     def give_up_on(self, taken: range, fault: str) -> None:
         """Fails the flows that a dead worker had begun."""
         error = f"the outcome of this flow is unknown, and its clean-up may not have run: {fault}"
-        detail = to_json({"assertions": [], "error": error})
+        detail = to_json(error_detail(error))
         for number in taken:
             if number not in self._finished:
                 flow = self._run.result_of(number)
