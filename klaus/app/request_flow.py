@@ -8,8 +8,8 @@ from urllib.parse import parse_qsl, quote
 
 from klaus.app.scaffold import Scaffold
 from klaus.core.errors import UsageError
+from klaus.core.media import FORM, bare_type
 from klaus.core.values import parse_json, to_text
-from klaus.core.wire import FORM, bare_type
 from klaus.importers.secrets import ExtractedSecrets
 from klaus.yaml.writer import dump_yaml
 

@@ -12,8 +12,8 @@ from functools import cached_property, lru_cache
 from itertools import islice, product
 
 from klaus.core.outcomes import Outcome
+from klaus.core.upload import file_sha256
 from klaus.core.values import MISSING, encode, quoted, scalars_in, to_json, to_plain_json, to_text
-from klaus.core.wire import file_sha256
 from klaus.engine.world import World
 from klaus.lang.matchers import as_written
 from klaus.lang.template import Dynamic, templates_in, unrendered

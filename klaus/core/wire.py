@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import os
-from functools import lru_cache
-
 from klaus import __version__
 from klaus.core.errors import StepError
+from klaus.core.media import READABLE_CODINGS, bare_type, charset_in, content_coding, is_json_type, unknown_charset
 from klaus.core.values import MISSING, TooDeepError, is_json, parse_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Collection, Iterator, Sequence
+    from collections.abc import Callable, Collection, Sequence
     from typing import Literal, Protocol
 
+    from klaus.core.upload import Upload
     from klaus.core.values import Json, JsonObject
 
     # How a request is carried out: one answer, or one of the kinds of stream.
@@ -46,18 +45,12 @@ if TYPE_CHECKING:
             """Never raises, and hardly waits."""
 
 
-FORM = "application/x-www-form-urlencoded"
-MULTIPART = "multipart/form-data"
-EVENT_STREAM = "text/event-stream"
 USER_AGENT = f"klaus/{__version__}"
 
 # What results, history and cassettes show in the place of the method.
 _LABELS = {"ws": "WS", "listen": "LISTEN"}
 _SMALLEST_TO_SCAN = 1 << 20
-READABLE_CODINGS = ("gzip", "x-gzip", "deflate")
-# These leave the bytes alone. Some servers take Content-Encoding for the place to name their charset.
 _MARKED_CHARSETS = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}
-_NO_CODING = ("identity", "none", "utf-8", "utf8")
 
 
 class NetworkSettings:
@@ -81,44 +74,6 @@ class NetworkSettings:
         self.allow_hosts_file = ""
         # The attributes above that a file set, rather than whoever runs klaus.
         self.from_file: Collection[str] = ()
-
-
-class Upload:
-    """A request body that is read from disk as it is sent. A `str` part is the path of a file."""
-
-    __slots__ = ("parts",)
-
-    def __init__(self, parts: Sequence[bytes | str]) -> None:
-        self.parts = parts
-
-    def size(self) -> int:
-        return sum(len(part) if isinstance(part, bytes) else os.path.getsize(part) for part in self.parts)
-
-    def chunks(self) -> Iterator[bytes]:
-        for part in self.parts:
-            if isinstance(part, bytes):
-                yield part
-                continue
-            with open(part, "rb") as file:
-                while chunk := file.read(1 << 18):
-                    yield chunk
-
-
-def hex_digest(algorithm: str, content: bytes | Upload | None) -> str:
-    import hashlib
-
-    digest = hashlib.new(algorithm, usedforsecurity=False)
-    for part in content.parts if isinstance(content, Upload) else [content or b""]:
-        try:
-            for chunk in Upload([part]).chunks():
-                digest.update(chunk)
-        except OSError as error:
-            raise StepError(f"cannot read {part!s}: {error.strerror}") from None
-    return digest.hexdigest()
-
-
-def file_sha256(file: str) -> str:
-    return hex_digest("sha256", Upload([file]))
 
 
 class Request:
@@ -297,12 +252,12 @@ class Response:
         """Set when `text` is not what the server meant, and so is only fit to be shown."""
         if "content-encoding" in self.headers and (reason := self.why_not_decompressed):
             return reason
-        return unknown_charset(_charset_in(self.content_type)) if self.content else None
+        return unknown_charset(charset_in(self.content_type)) if self.content else None
 
     @property
     def charset(self) -> str:
         """A byte order mark shows UTF-16 where the Content-Type names no charset, or wrongly UTF-8."""
-        declared = _charset_in(self.content_type)
+        declared = charset_in(self.content_type)
         return _MARKED_CHARSETS.get(self.content[:2], declared) if declared == "utf-8" else declared
 
     @property
@@ -343,38 +298,3 @@ class Response:
             raise StepError(f"the response body was refused: {error}") from None
         except ValueError:
             return MISSING
-
-
-@lru_cache(maxsize=64)
-def _charset_in(content_type: str) -> str:
-    declared = content_type.lower().partition("charset=")[2].partition(";")[0]
-    return declared.strip(" \"'") or "utf-8"
-
-
-@lru_cache(maxsize=64)
-def unknown_charset(charset: str) -> str | None:
-    """Why text in this charset cannot be read, if it cannot."""
-    try:
-        b"text".decode(charset, "replace")
-    except (LookupError, ValueError):
-        return f'the body has the unknown charset "{charset}"; name the right one with request.readAs'
-    return None
-
-
-@lru_cache(maxsize=64)
-def bare_type(content_type: str) -> str:
-    """The media type in lower case, without its parameters."""
-    return content_type.partition(";")[0].strip().lower()
-
-
-@lru_cache(maxsize=64)
-def is_json_type(media_type: str) -> bool:
-    """With vendors' own types, such as application/x-amz-json-1.1, but not those of several values in a row."""
-    if "application/json" in media_type:
-        return not media_type.endswith(("jsonl", "jsonlines", "json-seq"))
-    return media_type.endswith(("+json", "/json", "/x-json")) or "-json-" in media_type
-
-
-def content_coding(header: str) -> str:
-    """What a Content-Encoding header says was done to the body; empty for nothing."""
-    return ", ".join(name for name in header.lower().replace(",", " ").split() if name not in _NO_CODING)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from klaus.core.media import EVENT_STREAM, FORM, MULTIPART
+from klaus.core.upload import Upload
 from klaus.core.values import encode, to_json, to_wire_text
-from klaus.core.wire import EVENT_STREAM, FORM, MULTIPART, Request, Upload
+from klaus.core.wire import Request
 from klaus.flow.format.request import DEFAULT_TIMEOUT_MS
 from klaus.net.url import form_encode, merge_query
 from klaus.secrets.policy import is_credential_name, is_secret_username

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
+from klaus.core.media import is_json_type
 from klaus.core.values import MISSING, parse_json
-from klaus.core.wire import is_json_type
 from klaus.lang.matchers import judges_text
 from klaus.lang.selection import Matches, UnreadableError, select
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cache
 
 from klaus.core.errors import did_you_mean
-from klaus.core.wire import EVENT_STREAM
+from klaus.core.media import EVENT_STREAM
 from klaus.flow.format.assertions import CHECK_KINDS
 from klaus.lang.built_ins import RESERVED
 from klaus.lang.template import Dynamic, source_text

@@ -8,8 +8,8 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 from urllib.parse import parse_qsl
 
+from klaus.core.media import FORM, MULTIPART, is_json_type
 from klaus.core.values import MISSING, parse_json, to_json, without_empty
-from klaus.core.wire import FORM, MULTIPART, is_json_type
 from klaus.importers.model import PLACEHOLDER, ImportedFlow, UntranslatableError, variables_in, with_filter
 from klaus.importers.requests import ImportedRequest, url_encoded
 from klaus.importers.secrets import ExtractedSecrets

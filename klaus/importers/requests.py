@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
+from klaus.core.media import bare_type
 from klaus.core.values import encode
-from klaus.core.wire import bare_type
 from klaus.importers.model import PLACEHOLDER, ImportedFlow, UntranslatableError, placeholder, with_filter
 
 if TYPE_CHECKING:

@@ -7,8 +7,9 @@ from threading import Lock
 from typing import TYPE_CHECKING
 
 from klaus.core.errors import StepError
+from klaus.core.media import EVENT_STREAM, bare_type
 from klaus.core.values import encode, to_json, to_text
-from klaus.core.wire import EVENT_STREAM, Response, bare_type
+from klaus.core.wire import Response
 from klaus.lang.jsonschema.places import SchemaError
 from klaus.net.streams.sse import event_text
 from klaus.net.url import parse_url

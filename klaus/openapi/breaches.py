@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from klaus.core.errors import StepError
+from klaus.core.media import is_json_type
 from klaus.core.outcomes import Outcome, failure
 from klaus.core.values import MISSING
-from klaus.core.wire import is_json_type
 from klaus.lang.jsonschema.places import SchemaError
 from klaus.openapi.operations import text_violations
 from klaus.openapi.requests import is_invalid

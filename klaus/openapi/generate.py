@@ -9,8 +9,8 @@ from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import quote, urlsplit
 
+from klaus.core.media import is_json_type
 from klaus.core.values import MISSING, to_json, to_text, without_empty
-from klaus.core.wire import is_json_type
 from klaus.lang.built_ins import BUILT_INS
 from klaus.lang.jsonschema.places import SchemaError
 from klaus.lang.template import literal

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from functools import cached_property
 
+from klaus.core.media import FORM, MULTIPART, bare_type, is_json_type
 from klaus.core.values import parse_json, to_text
-from klaus.core.wire import FORM, MULTIPART, bare_type, is_json_type
 from klaus.lang.jsonschema.places import SchemaError
 from klaus.openapi.navigation import elements, follow, follow_to_object, members, part, shaped, text
 

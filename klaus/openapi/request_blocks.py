@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
+from klaus.core.media import EVENT_STREAM, FORM, MULTIPART, is_json_type
 from klaus.core.values import to_text, without_empty
-from klaus.core.wire import EVENT_STREAM, FORM, MULTIPART, is_json_type
 from klaus.lang.template import literal
 from klaus.openapi.operations import PARAMETER
 from klaus.openapi.routes import split_template

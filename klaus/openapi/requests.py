@@ -5,8 +5,8 @@ from __future__ import annotations
 from contextlib import suppress
 from urllib.parse import parse_qsl, unquote
 
+from klaus.core.media import FORM, bare_type, is_json_type
 from klaus.core.values import parse_json
-from klaus.core.wire import FORM, bare_type, is_json_type
 from klaus.lang.jsonschema.places import SchemaError
 from klaus.net.url import parse_url
 from klaus.openapi.operations import PARAMETER, text_violations

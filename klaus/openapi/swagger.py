@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import cached_property
 
-from klaus.core.wire import FORM, MULTIPART, bare_type
+from klaus.core.media import FORM, MULTIPART, bare_type
 from klaus.openapi.navigation import elements, members, shaped, text
 from klaus.openapi.operations import Body, Described, Operation, Parameter, schema_in
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from html import escape
 from typing import TYPE_CHECKING
 
+from klaus.core.media import is_json_type
 from klaus.core.values import to_json, to_text
-from klaus.core.wire import is_json_type
 from klaus.yaml.writer import dump_yaml
 
 if TYPE_CHECKING:

@@ -6,8 +6,9 @@ import re
 import shlex
 from typing import TYPE_CHECKING, NamedTuple
 
+from klaus.core.media import FORM
 from klaus.core.values import to_wire_text
-from klaus.core.wire import FORM, USER_AGENT, is_websocket
+from klaus.core.wire import USER_AGENT, is_websocket
 from klaus.secrets.masking import MASK
 
 if TYPE_CHECKING:

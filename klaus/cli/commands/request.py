@@ -13,9 +13,9 @@ from klaus.cli.options import BODY_WITHOUT_OPTION, Command, Option, name_and_val
 from klaus.cli.running.ending import Interruption, exit_code, show_warnings
 from klaus.cli.running.options import DETAIL, HISTORY, NETWORK, SERVICE, VARIABLES, refuse_together, shared_options
 from klaus.core.errors import UsageError
+from klaus.core.media import EVENT_STREAM
 from klaus.core.results import ERROR, FAILED, PASSED, SKIPPED, Listener
 from klaus.core.values import to_json, without_empty
-from klaus.core.wire import EVENT_STREAM
 from klaus.flow.config import load_config
 from klaus.flow.format.request import DEFAULT_TIMEOUT_MS
 from klaus.flow.project import YAML_SUFFIXES, Project

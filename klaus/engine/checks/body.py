@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from klaus.core.outcomes import Outcome, Subject, failure, show
+from klaus.core.upload import file_sha256
 from klaus.core.values import MISSING
-from klaus.core.wire import file_sha256
 from klaus.engine.checks.matching import compared, match, selected_from, subject_of, unjudged
 from klaus.engine.query import query_body, whole_text, why_not_json, why_unreadable
 from klaus.lang.selection import UnreadableError

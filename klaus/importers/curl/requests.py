@@ -6,7 +6,7 @@ import os
 import re
 from typing import TYPE_CHECKING
 
-from klaus.core.wire import FORM
+from klaus.core.media import FORM
 from klaus.importers.curl.options import DATA, RUN_FLAGS, TRANSLATED, Options
 from klaus.importers.model import PLACEHOLDER, ImportedFlow, UntranslatableError, variables_in, with_filter
 from klaus.importers.requests import (

@@ -6,8 +6,8 @@ import re
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
+from klaus.core.media import FORM, MULTIPART, is_json_type
 from klaus.core.values import encode
-from klaus.core.wire import FORM, MULTIPART, is_json_type
 from klaus.importers.bodies import graphql_body
 from klaus.importers.http_file.syntax import Block
 from klaus.importers.http_file.variables import FileVariables

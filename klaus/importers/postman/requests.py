@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from klaus.core.wire import FORM, MULTIPART
+from klaus.core.media import FORM, MULTIPART
 from klaus.importers.bodies import graphql_body
 from klaus.importers.fields import enabled, object_of, objects, text_of
 from klaus.importers.model import PLACEHOLDER, UntranslatableError, with_filter

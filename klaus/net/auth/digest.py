@@ -8,8 +8,8 @@ import re
 from urllib.parse import quote
 
 from klaus.core.errors import StepError
+from klaus.core.upload import hex_digest
 from klaus.core.values import encode
-from klaus.core.wire import hex_digest
 from klaus.net.url import parse_url
 
 TYPE_CHECKING = False

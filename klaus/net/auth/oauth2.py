@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from klaus.core.errors import StepError
+from klaus.core.media import FORM
 from klaus.core.values import encode, is_number, parse_json
-from klaus.core.wire import FORM, Request
+from klaus.core.wire import Request
 from klaus.net.auth.basic import basic
 from klaus.net.url import form_encode
 

@@ -6,8 +6,8 @@ import hmac
 import time
 from urllib.parse import quote, unquote_to_bytes
 
+from klaus.core.upload import hex_digest
 from klaus.core.values import encode
-from klaus.core.wire import hex_digest
 from klaus.net.url import parse_url, query_pairs
 
 TYPE_CHECKING = False

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from io import BytesIO
 
-from klaus.core.wire import READABLE_CODINGS, content_coding
+from klaus.core.media import READABLE_CODINGS, content_coding
 from klaus.net import limits
 from klaus.net.failures import ExchangeError
 

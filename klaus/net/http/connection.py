@@ -15,7 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ssl import SSLContext
 
-    from klaus.core.wire import Upload
+    from klaus.core.upload import Upload
     from klaus.net.connect.channel import Budget
     from klaus.net.connect.proxy import Proxy
     from klaus.net.connect.routes import Route

@@ -6,8 +6,8 @@ import os
 from functools import cache
 
 from klaus.core.errors import StepError
+from klaus.core.upload import Upload
 from klaus.core.values import encode
-from klaus.core.wire import Upload
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

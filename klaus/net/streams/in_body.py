@@ -8,8 +8,8 @@ from __future__ import annotations
 import codecs
 
 from klaus.core.errors import StepError
+from klaus.core.media import EVENT_STREAM, is_json_type, unknown_charset
 from klaus.core.values import encode
-from klaus.core.wire import EVENT_STREAM, is_json_type, unknown_charset
 from klaus.net.failures import DeadlineError, ExchangeError, step_error
 from klaus.net.http.body import inflater_for, next_pieces
 from klaus.net.streams.lines import LineParser

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
+from klaus.core.media import is_json_type
 from klaus.core.values import MISSING
-from klaus.core.wire import is_json_type
 from klaus.openapi.request_blocks import holds_files
 from klaus.openapi.resources.calls import part_at
 from klaus.openapi.wire_forms import concrete_type

@@ -6,8 +6,8 @@ from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING
 
+from klaus.core.media import FORM, MULTIPART, is_json_type
 from klaus.core.values import MISSING, parse_number, scalars_in
-from klaus.core.wire import FORM, MULTIPART, is_json_type
 from klaus.openapi.generate import own_parameters
 from klaus.openapi.resources.calls import Named, Need, Unique, with_leaves
 from klaus.openapi.resources.names import KEY_WORDS, has_word, is_id, plain, words

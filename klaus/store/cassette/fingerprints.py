@@ -8,8 +8,9 @@ from __future__ import annotations
 import re
 from hashlib import sha256
 
+from klaus.core.media import FORM, MULTIPART, bare_type
+from klaus.core.upload import Upload, file_sha256
 from klaus.core.values import encode, parse_json, to_json, to_plain_json
-from klaus.core.wire import FORM, MULTIPART, Upload, bare_type, file_sha256
 from klaus.net.url import query_pairs
 
 TYPE_CHECKING = False

@@ -6,8 +6,8 @@ import os
 from time import perf_counter
 
 from klaus.core.errors import StepError, UsageError
+from klaus.core.media import bare_type, is_json_type
 from klaus.core.values import base64_text, is_json, scalars_in, to_json, to_text, without_empty
-from klaus.core.wire import bare_type, is_json_type
 from klaus.secrets.masking import MASK, Secrets
 from klaus.store.cassette.file import VERSION, cassette_file
 from klaus.store.cassette.fingerprints import answer_digest, digest, message_digest

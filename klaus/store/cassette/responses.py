@@ -6,7 +6,8 @@ import os
 import re
 
 from klaus.core.errors import StepError
-from klaus.core.wire import Download, Response, hex_digest
+from klaus.core.upload import hex_digest
+from klaus.core.wire import Download, Response
 from klaus.store.cassette.file import body_of, cookies_of, messages_of
 from klaus.store.cassette.fingerprints import digest, message_digest
 

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from klaus.core.errors import LoadError, Problem
+from klaus.core.media import EVENT_STREAM
 from klaus.core.values import encode, parse_json, to_json, to_plain_json, to_text
-from klaus.core.wire import EVENT_STREAM, Request, Response
+from klaus.core.wire import Request, Response
 from klaus.net.streams.sse import event_text
 from klaus.net.url import Url, parse_url
 from klaus.openapi.misses import MissError

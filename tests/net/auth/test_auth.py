@@ -14,7 +14,7 @@ from support.exchanges import failure, request
 from support.oauth_server import CLIENT, USER, OAuthServer
 from support.raw_server import answer
 
-from klaus.core.wire import Upload
+from klaus.core.upload import Upload
 from klaus.net.auth.digest import answer_challenge
 from klaus.net.auth.sigv4 import signed
 from klaus.net.client import Client, TokenCache

@@ -10,7 +10,7 @@ import pytest
 from support.exchanges import failure, request
 from support.raw_server import answer
 
-from klaus.core.wire import Upload
+from klaus.core.upload import Upload
 from klaus.net import limits
 from klaus.net.http.download import save_download
 from klaus.net.http.multipart import Part, encode_multipart
