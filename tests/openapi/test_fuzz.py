@@ -322,6 +322,7 @@ def test_what_has_no_id_is_left_out_and_made_up_hosts_are_invalid(klaus, serve):
     }
     fields = {name: {"type": "string", "example": text} for name, text in examples.items()}
     fields |= {"email": {"type": "string"}, "target": {"type": "string", "pattern": "^https://[a-z0-9./]+$"}}
+    fields["hook"] = {"type": "string", "pattern": r"^https://hooks\.example\.com/[a-z]{5}$"}
     body = {"content": {"application/json": {"schema": {"type": "object", "properties": fields}}}}
     done = {"responses": {"default": {"description": ""}}}
     paths = {

@@ -23,11 +23,10 @@ from klaus.openapi.fuzz.edges import (
 )
 from klaus.openapi.fuzz.parts import parts_of, takes_json
 from klaus.openapi.resources.calls import UNIQUE_DIGITS, Named, Need, Unique, part_at
+from klaus.openapi.resources.hosts import harmless, harmless_match
 from klaus.openapi.resources.inputs import kind_of
 from klaus.openapi.resources.names import has_word, is_id
 from klaus.openapi.resources.risks import target_trail
-from klaus.openapi.resources.texts import harmless
-from klaus.openapi.samples.patterns import text_for
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -283,5 +282,5 @@ class Changes:
                 length = random.randint(least or 1, max(least or 1, min(most or 40, 200)))
                 pattern = next(iter(constraints.each("pattern")), None)
                 letters = "".join(random.choices(random.choice([*awkward.TEXTS.values(), "abc xyz 019"]), k=length))
-                text = text_for(pattern, length, random.randrange(1, 10**6)) if pattern else letters
+                text = harmless_match(pattern, length, random.randrange(1, 10**6)) if pattern else letters
                 yield Change(part.trail, text, "is random", AWKWARD)

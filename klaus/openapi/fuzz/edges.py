@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from klaus.core.values import plain_number
 from klaus.openapi.fuzz import awkward
+from klaus.openapi.resources.hosts import harmless_match
 from klaus.openapi.resources.names import has_word
-from klaus.openapi.samples.patterns import text_for
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -89,13 +89,13 @@ def addresses(value: Unique, formats: list[str]) -> Iterator[tuple[Json, str, st
 def patterned(pattern: str, least: int, most: int | None) -> Iterator[tuple[Json, str, str]]:
     for length in dict.fromkeys((least, min(most or 40, 1000))):
         yield (
-            text_for(pattern, length, length + 7),
+            harmless_match(pattern, length, length + 7),
             f"is another match of its pattern, of about {length} characters",
             AWKWARD,
         )
-    sample = text_for(pattern, least, 5)
+    sample = harmless_match(pattern, least, 5)
     for text in ("!" * len(sample), sample + "!", "!" + sample):
         yield text, "breaks its pattern", BROKEN
     yield sample.swapcase(), "is in the other letter case", AWKWARD
     if most is not None and most < 1000:
-        yield text_for(pattern, most + 1, 3), "is too long", BROKEN
+        yield harmless_match(pattern, most + 1, 3), "is too long", BROKEN

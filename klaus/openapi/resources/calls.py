@@ -10,7 +10,7 @@ from itertools import count
 from typing import TYPE_CHECKING, Literal, NamedTuple, Union
 
 from klaus.core.values import MISSING, to_text
-from klaus.openapi.samples.patterns import text_for
+from klaus.openapi.resources.hosts import harmless_match
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
@@ -46,7 +46,7 @@ class Unique:
 
     def value(self, digits: str) -> Json:
         if self.pattern:
-            return text_for(self.pattern, self.width, int(digits))
+            return harmless_match(self.pattern, self.width, int(digits))
         if self.is_number:
             return NUMBER_OFFSET + int(digits)
         return self.before + digits[-self.width :] + self.after

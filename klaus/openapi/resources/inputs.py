@@ -10,8 +10,9 @@ from klaus.core.media import FORM, MULTIPART, is_json_type
 from klaus.core.values import MISSING, parse_number, scalars_in
 from klaus.openapi.generate import own_parameters
 from klaus.openapi.resources.calls import Named, Need, Unique, with_leaves
+from klaus.openapi.resources.hosts import harmless
 from klaus.openapi.resources.names import KEY_WORDS, has_word, is_id, plain, words
-from klaus.openapi.resources.texts import harmless, names_a_host, texts_for
+from klaus.openapi.resources.texts import names_a_host, texts_for
 from klaus.openapi.samples.constraints import Constraints
 from klaus.openapi.wire_forms import concrete_type
 

@@ -41,14 +41,6 @@ _BY_WORD: dict[str, Json] = {
     "timezone": "UTC",
     "version": Unique("1.0.", width=4),
 }
-# The host of a URL or of an e-mail address, a text that is a host with a usual ending, and one kept for examples.
-_HOST = re.compile(
-    r"(?<=://)([^/@\s]*@)?[^/?#\s]+"
-    r"|(?<=\w@)([\w-]+\.)+[A-Za-z]{2,}\b"
-    r"|^([\w-]+\.)+(com|org|net|io|dev|cloud|edu|gov|internal|local)(?=:\d+$|/|$)"
-    r"|\bexample\.(com|org|net)\b"
-)
-_IP_ADDRESS = re.compile(r"^\d{1,3}(\.\d{1,3}){3}(?=(:\d+)?$)")
 
 
 def texts_for(
@@ -84,17 +76,6 @@ def texts_for(
 
 def names_a_host(constraints: Constraints, name: str) -> bool:
     return has_word(name, *_HOST_WORDS) or "hostname" in constraints.each("format")
-
-
-def harmless(value: Json) -> Json:
-    """With each host moved under .invalid, so that a server which follows it reaches nobody."""
-    if type(value) is dict:
-        return {key: harmless(item) for key, item in value.items()}
-    if type(value) is list:
-        return list(map(harmless, value))
-    if type(value) is not str:
-        return value
-    return _IP_ADDRESS.sub("192.0.2.1", _HOST.sub("example.invalid", value))
 
 
 def _with_digits(text: str) -> Iterator[Unique]:
