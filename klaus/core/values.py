@@ -52,6 +52,13 @@ class Verbatim:
         return self.text
 
 
+def _as_floats(operation: Callable[[float, float], float]) -> tuple[Callable[..., float], Callable[..., float]]:
+    """An operator's method for the left operand, and the one for the right."""
+    return lambda own, other: operation(float(own), float(other)), lambda own, other: operation(
+        float(other), float(own)
+    )
+
+
 class Exact(Verbatim):
     """A number that an int or a float would round or spell differently. It compares with any other number."""
 
@@ -85,6 +92,21 @@ class Exact(Verbatim):
 
     def __float__(self) -> float:
         return float(self.text)
+
+    def __int__(self) -> int:
+        return int(to_decimal(self))
+
+    def __round__(self, digits: int | None = None) -> float:
+        return round(float(self), digits)
+
+    def __format__(self, layout: str) -> str:
+        return format(float(self), layout) if layout else self.text
+
+    # klaus's own figures, such as a duration of 2.0, come back from its files as these, and are calculated with.
+    __add__, __radd__ = _as_floats(operator.add)
+    __sub__, __rsub__ = _as_floats(operator.sub)
+    __mul__, __rmul__ = _as_floats(operator.mul)
+    __truediv__, __rtruediv__ = _as_floats(operator.truediv)
 
     def _compare(self, holds: Callable[[Any, Any], bool], other: Number) -> bool:
         if self.plain is None:

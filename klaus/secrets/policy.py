@@ -145,7 +145,8 @@ def _is_plain_data(lower_name: str, value: str) -> bool:
 def is_key_in_url(name: str, value: str) -> bool:
     """In a query, `key` and `code` are often an API key and an OAuth2 grant. A key with a path or suffix is a file."""
     if name == "key":
-        return looks_like_a_key(value) and "/" not in value and "." not in value
+        is_key = looks_like_a_key(value) or (value.isalnum() and looks_random(value))
+        return is_key and "/" not in value and "." not in value
     return name == "code" and looks_like_a_key(value)
 
 

@@ -70,3 +70,9 @@ def test_verbatim_text_is_spliced_in_and_a_lone_surrogate_is_escaped():
 @pytest.mark.parametrize("text", ["0.00001", "-0.000012", "0.0001", "1.00005", "12.25", "0.1234567890123456789"])
 def test_a_fraction_is_written_as_it_was_read(text):
     assert to_json(parse_json(text)) == text
+
+
+def test_a_stored_figure_can_be_calculated_with_however_it_is_spelt():
+    figure = parse_json("2.0")
+    assert (3 * figure, figure + figure, 5 - figure, figure / 4, 1 / figure) == (6, 4, 3, 0.5, 0.5)
+    assert (round(figure), int(figure), f"{figure:g} {figure}") == (2, 2, "2 2.0")

@@ -175,3 +175,8 @@ def test_what_one_heir_learns_reaches_neither_another_nor_the_origin():
     assert first.mask(text) == "*** *** pear-pie-333"
     assert second.mask(text) == "*** fig-roll-22 pear-pie-333"
     assert origin.mask(text) == "*** fig-roll-22 ***"
+
+
+def test_a_key_in_a_query_is_masked_unless_it_reads_as_a_records_name():
+    assert Secrets().mask("/?key=abcdef123456") == "/?key=***"
+    assert Secrets().mask("/?key=order-20250101") == "/?key=order-20250101"
