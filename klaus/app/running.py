@@ -218,8 +218,9 @@ class PreparedRun:
     def _tell_of_snapshots(self, warn: Callable[[str], None]) -> None:
         written = self._snapshots.written if self._snapshots else []
         if written:
-            listed = ", ".join(written[:5]) + (", ..." if len(written) > 5 else "")
-            warn(f"wrote {plural(len(written), 'snapshot')}, which you should review: {listed}")
+            from klaus.report.shorten import first_few
+
+            warn(f"wrote {plural(len(written), 'snapshot')}, which you should review: {first_few(written, 5)}")
 
 
 class InputFiles:

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import os
 import re
 from functools import partial
 from typing import TYPE_CHECKING
 
 from klaus.app.scaffold import Scaffold
 from klaus.core.errors import StepError, UsageError
-from klaus.core.files import create_file
+from klaus.core.files import create_file, relative_path
 from klaus.core.results import ERROR, PASSED, SKIPPED, StepResult, error_detail
 from klaus.core.values import to_json, without_empty
 from klaus.flow.loading import Loader
@@ -124,7 +123,7 @@ class EngineDriver:
             "name": flow["name"],
             "env": self._user.wiring.options.env,
             "tags": flow["tags"],
-            "needs": [os.path.relpath(file, folder).replace(os.sep, "/") for file in self._options.logins],
+            "needs": [relative_path(file, folder) for file in self._options.logins],
             "vars": {**self._rerun.variables, **flow.get("vars", {})},
             "defaults": without_empty({"headers": self._rerun.headers, "timeoutMs": self._options.limits.timeout_ms}),
         }

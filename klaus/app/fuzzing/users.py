@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from contextlib import suppress
 from copy import copy
 from threading import local
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from klaus.app.network import environment_scope
 from klaus.core.errors import StepError
+from klaus.core.files import relative_path
 from klaus.core.results import ERROR, FAILED, FlowResult, Listener
 from klaus.core.values import to_json, to_text
 from klaus.engine.flow_run import FlowRun
@@ -39,7 +39,7 @@ def load_flow(project: Project, flow: JsonObject) -> Flow:
 
 def starting_flow(project: Project, logins: Sequence[str]) -> Flow:
     """It sends nothing itself. Probes are further steps of it."""
-    needs = {"needs": [os.path.relpath(file).replace(os.sep, "/") for file in logins]} if logins else {}
+    needs = {"needs": [relative_path(file) for file in logins]} if logins else {}
     return load_flow(project, {"name": "fuzz", **needs, "steps": [{"name": "start", "waitMs": 0}]})
 
 

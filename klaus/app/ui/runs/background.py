@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from klaus.app.ui.runs.known import KnownRun
 from klaus.app.ui.steps import summaries
 from klaus.core.clock import iso_time, new_uuid
-from klaus.core.results import ERROR, FlowResult, Listener, StepResult
+from klaus.core.results import ERROR, FlowResult, Listener, StepResult, error_detail
 from klaus.core.values import to_json
 from klaus.engine.frame import Cancellation
 from klaus.store.history.record import beginning, ending
@@ -77,7 +77,7 @@ class BackgroundRun(Listener, KnownRun):
             self._end(*ending(self.about, result))
 
     def abort(self, name: str, message: str, watchers: Sequence[Listener]) -> None:
-        flow, detail = FlowResult(name, "", None, -1), to_json({"assertions": [], "error": message})
+        flow, detail = FlowResult(name, "", None, -1), to_json(error_detail(message))
         flow.steps.append(StepResult(name, ERROR, iso_time(time.time()), 0, detail))
         self.step_finished(flow, flow.steps[0])
         for watcher in watchers:
