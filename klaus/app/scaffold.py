@@ -69,4 +69,4 @@ class Scaffold:
             self._has_schema = True
             with suppress(OSError):
                 make_home()
-                write_atomically(self._schema_file, encode(to_json(FLOW.document_schema(), indent=2) + "\n"))
+                write_atomically(self._schema_file, encode(to_json(FLOW.document_schema()) + "\n"))

@@ -150,3 +150,14 @@ def test_a_stand_in_leaves_xml_well_formed(klaus, serve):
     ).url
     write_flow(klaus, url, "- {name: s, request: {method: GET, url: $URL}, capture: {who: {xpath: //name}}}")
     assert [klaus.run("run", "flow.yaml", mode, "tape").code for mode in ("--record", "--replay")] == [0, 0]
+
+
+def test_only_a_body_without_secrets_has_a_digest_of_its_own_bytes(klaus, serve):
+    bodies = ["{n: 1}", "{password: pw}", "{note: '{{env.NOTE}}'}"]
+    steps = [f"- {{name: s{n}, request: {{method: POST, url: $URL, body: {body}}}}}" for n, body in enumerate(bodies)]
+    write_flow(klaus, serve(lambda request: (200, {}, {})).url, "\n".join(steps))
+    assert klaus.run("run", "flow.yaml", "--record", "tape", env={"NOTE": "plum-tree-42"}).code == 0
+    assert ["sentHash" in line for line in klaus.read("tape/cassette.jsonl").splitlines()] == [True, False, False]
+    assert klaus.run("run", "flow.yaml", "--replay", "tape", env={"NOTE": "another-value"}).code == 0
+    klaus.write("flow.yaml", klaus.read("flow.yaml").replace("n: 1", "n: 2"))
+    assert klaus.run("run", "flow.yaml", "--replay", "tape", env={"NOTE": "plum-tree-42"}).code == 3

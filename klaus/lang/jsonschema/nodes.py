@@ -116,9 +116,12 @@ class Node:
         if self.nullable and kind is type(None):
             return ()
         tests: list[Test] = []
-        for rule in (rule for rule in self.rules if kind in rule.types):
-            # Taking over the tests of `$ref` and allOf saves two calls for each.
-            tests += [test for node in rule.always for test in node._tests[kind]] if rule.always else [rule.test]
+        for rule in self.rules:
+            if kind in rule.types:
+                # Taking over the tests of `$ref` and allOf saves two calls for each.
+                tests += [test for node in rule.always for test in node._tests[kind]] if rule.always else [rule.test]
+        if len(tests) <= 1:
+            return tuple(tests)
         return (reject,) if reject in tests else tuple(dict.fromkeys(tests))
 
     def rules_for(self, value: Json) -> list[SchemaRule]:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 VERSION = 1
 _REQUIRED = {"method": str, "url": str, "status": int, "headers": dict, "bodyText": str}
 _OPTIONAL: dict[str, type | tuple[type, ...]] = {
-    **dict.fromkeys(("flow", "env", "data", "step", "bodyHash", "stepHash"), str),
+    **dict.fromkeys(("flow", "env", "data", "step", "bodyHash", "sentHash", "stepHash"), str),
     **dict.fromkeys(("bodyBase64", "charset", "error", "streamError"), str),
     **dict.fromkeys(("setCookies", "messages", "sent", "close", "restore", "unreached"), list),
     **dict.fromkeys(("iteration", "repeat"), int),

@@ -98,9 +98,12 @@ class Recorder(Reel):
             question = self._question(request)
             entry = self._entry = {"v": VERSION, "method": request.label, "url": question.url}
             entry.update({"status": 0, "headers": {}, "bodyText": ""})
-            entry.update(
-                without_empty({"bodyHash": question.body_digest, "stepHash": next(question.step_digests(), "")})
-            )
+            digests = {
+                "bodyHash": question.body_digest,
+                "sentHash": question.sent_digest(),
+                "stepHash": next(question.step_digests(), ""),
+            }
+            entry.update(without_empty(digests))
             entry.update({"caller": question.caller, "step": self._step.name})
             self._entries.append(entry)
         try:

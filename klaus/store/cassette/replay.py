@@ -155,8 +155,8 @@ class Replayer(Reel):
         """An unchanged flow asks what it asked then, in that order and spelling, and needs no search."""
         if self._in_step is not None and self._in_step < len(self._lines):
             entry = self._lines[self._in_step]
-            asked = (question.request.label, question.url, question.body_digest)
-            is_same = asked == (entry["method"], entry["url"], entry.get("bodyHash", ""))
+            is_same = question.request.label == entry["method"] and question.url == entry["url"]
+            is_same = is_same and question.has_body_of(entry)
             if is_same and "caller" in entry and is_same_caller(entry["caller"], question.caller):
                 self._in_step += 1
                 self._used.add(id(entry))

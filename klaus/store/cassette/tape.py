@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from _thread import allocate_lock
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from klaus.core.values import to_json, to_text
 from klaus.secrets.locator import find_places
@@ -28,12 +28,24 @@ class Question:
     def __init__(self, request: Request, body: str, caller: Caller, step: StepNotes, number: int, secrets: Secrets):
         self.request = request
         self.caller = caller
-        self.body_digest = body and body_digest(request, body, secrets)
         self.url = secrets.mask(request.url)
         self._body = body
         self._step = step
         self._number = number
         self._secrets = secrets
+
+    @cached_property
+    def body_digest(self) -> str:
+        return self._body and body_digest(self.request, self._body, self._secrets)
+
+    def sent_digest(self) -> str:
+        """Of the body as it goes out. It is empty if that may hold a secret, which a digest would let someone guess."""
+        is_plain = self._body and isinstance(self.request.body, bytes) and "\\" not in self._body
+        return digest(self._body) if is_plain and self._secrets.mask(self._body) == self._body else ""
+
+    def has_body_of(self, entry: JsonObject) -> bool:
+        """The very same body is told without sorting its members."""
+        return entry.get("sentHash") == digest(self._body) or entry.get("bodyHash", "") == self.body_digest
 
     def first_body_digest(self) -> str:
         return first_body_digest(self.request, self._body, self._secrets)
