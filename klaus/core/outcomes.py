@@ -120,11 +120,6 @@ class Outcome:
         self.evidence, self.evidence_names = evidence, names
         return self
 
-    @property
-    def names(self) -> list[str]:
-        """All those that its values go by."""
-        return [*self.subject.names, *self.evidence_names, *(each.name for each in self.differences)]
-
     def masked(self, mask: Mask) -> Outcome:
         masked = self._about(self.subject)
         masked.expected = mask(self.expected, self.subject.names)

@@ -54,9 +54,11 @@ class Verbatim:
 
 def _as_floats(operation: Callable[[float, float], float]) -> tuple[Callable[..., float], Callable[..., float]]:
     """An operator's method for the left operand, and the one for the right."""
-    return lambda own, other: operation(float(own), float(other)), lambda own, other: operation(
-        float(other), float(own)
-    )
+
+    def on_the_left(own: Number, other: Number) -> float:
+        return operation(float(own), float(other))
+
+    return on_the_left, lambda own, other: on_the_left(other, own)
 
 
 class Exact(Verbatim):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from klaus.core.errors import StepError
 from klaus.engine.capture import is_last_page, take_captures
-from klaus.engine.checks.running import bind, judge_of, place_failures
+from klaus.engine.checks.running import bind, judge_of, place_failure
 from klaus.engine.exchange import Exchange
 from klaus.engine.prepare import prepare_http, prepare_socket
 from klaus.flow.defaults import with_defaults
@@ -207,6 +207,6 @@ def _verify(checks: Bound, exchange: Exchange, locating: bool = True) -> list[Ou
             found = world.judged(found, check, operand, len(exchange.items or ()), exchange.turn.scope)
         for outcome in found:
             if not outcome.ok and locating:
-                place_failures([outcome], check)
+                place_failure(outcome, check)
         outcomes += found
     return outcomes

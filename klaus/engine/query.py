@@ -7,7 +7,7 @@ import re
 from klaus.core.media import is_json_type
 from klaus.core.values import MISSING, parse_json
 from klaus.lang.matchers import judges_text
-from klaus.lang.selection import Matches, UnreadableError, select
+from klaus.lang.selection import UnreadableError, is_absent, select
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ def query_items(items: list[Item], entry: Entry) -> Iterator[tuple[int, Json]]:
     """The position of each item of the entry's event type in which it finds something, and what it finds."""
     for index, item in enumerate(items):
         found = query_item(item, entry) if item.is_of(entry) else MISSING
-        if found is not MISSING and (found or type(found) is not Matches):
+        if not is_absent(found):
             yield index, found
 
 

@@ -37,7 +37,7 @@ def status(expected: Json, exchange: Exchange) -> list[Outcome]:
         return [_status_as_expected(actual)]
     if exchange.race:
         actual = next((each for each in exchange.race_statuses if not allows(expected, each)), actual)
-    return [Outcome(actual == expected or allows(expected, actual), "status", _status, STATUS, expected, actual)]
+    return [Outcome(allows(expected, actual), "status", _status, STATUS, expected, actual)]
 
 
 def _status(outcome: Outcome) -> str:

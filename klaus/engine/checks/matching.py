@@ -119,7 +119,7 @@ def _judged(kind: str, subject: Subject, matcher: Matcher, operand: Any, selecte
         ok = matcher.judge(actual, operand, entry)
     except UnreadableError as error:
         return Outcome(False, kind, _because(str(error)), subject, expected, list(selected))
-    if ok and matcher.name == "equals" and type(actual) is not Matches:
+    if ok and matcher.name == "equals":
         return Outcome(True, kind, _passed(matcher), subject, expected, actual)
     shown = _shown(matcher, actual)
     if matcher.shown and (shown is not actual or type(shown) is bool):
@@ -128,7 +128,7 @@ def _judged(kind: str, subject: Subject, matcher: Matcher, operand: Any, selecte
     if not ok:
         return _explained(Outcome(False, kind, _failed(matcher), subject, expected, shown), matcher, operand, entry)
     is_large = len(shown) > _LONGEST_IN_A_PASS if isinstance(shown, str) else isinstance(shown, (dict, list))
-    if is_large and matcher.name != "equals":
+    if is_large:
         shown = MISSING
     return Outcome(True, kind, _passed(matcher), subject, expected, shown)
 

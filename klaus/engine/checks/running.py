@@ -42,8 +42,6 @@ def judge_of(key: str) -> Callable[[Any, Exchange], list[Outcome]]:
     return judge
 
 
-def place_failures(outcomes: list[Outcome], check: Check) -> None:
+def place_failure(failed: Outcome, check: Check) -> None:
     """At the line of the matcher where there is one, and otherwise of the check."""
-    for outcome in outcomes:
-        if not outcome.ok:
-            outcome.place = locate(check.document, (*check.path, outcome.kind.rpartition(".")[2]))
+    failed.place = locate(check.document, (*check.path, failed.kind.rpartition(".")[2]))
