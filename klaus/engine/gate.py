@@ -101,8 +101,9 @@ def _may_show_a_secret(outcomes: Sequence[Outcome], text: str, secrets: Secrets)
     """A check that passed shows what the exchange holds, and that has been searched for credentials already."""
     if secrets.in_place_only or (secrets.names and secrets.occur_in(text)):
         return True
-    for outcome in outcomes:  # noqa: SIM110 (a generator is slower, and this runs for every step)
-        if not outcome.ok or _may_pass_on_a_secret(outcome.kind, outcome.subject):
+    for outcome in outcomes:
+        # Evidence, such as the entry that a count of 0 looked for, need not be in the exchange.
+        if not outcome.ok or outcome.evidence_names or _may_pass_on_a_secret(outcome.kind, outcome.subject):
             return True
     return False
 

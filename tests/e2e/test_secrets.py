@@ -336,3 +336,11 @@ def test_words_that_stand_near_credentials_stay_readable(klaus, serve):
     write_flow(klaus, url, "- {name: s, request: {method: GET, url: $URL}}")
     klaus.run("run", "flow.yaml")
     assert klaus.history()[0]["response"]["body"]["plain"] == plain
+
+
+def test_a_count_that_passes_does_not_show_the_password_that_it_looks_for(klaus, serve):
+    server = serve(lambda request: (200, {"Content-Type": "text/event-stream"}, 'data: {"n":1}\n\n'))
+    check = "events: [{path: $.password, equals: zq81x, count: 0}]"
+    write_flow(klaus, server.url, f"- {{name: s, request: {{method: GET, url: $URL}}, sse: {{}}, assert: {{{check}}}}}")
+    assert klaus.run("run", "flow.yaml").statuses == ["passed"]
+    assert "zq81x" not in str(klaus.history())
