@@ -191,17 +191,18 @@ class Response:
     __slots__ = (
         "_json",
         "_text",
+        "connecting_ms",
         "content",
         "content_type",
         "download",
         "earlier",
         "elapsed_ms",
+        "first_byte_ms",
         "headers",
         "request",
         "set_cookies",
         "status",
         "stream",
-        "timings",
         "url",
     )
 
@@ -210,7 +211,7 @@ class Response:
         self.request = request
         self.url = request.url
         self.status = status
-        # Names are in lower case, and repeats are joined with ", ".
+        # Names are in lower case, and repeats are joined with ", ". Other responses may share the mapping.
         self.headers = headers
         self.content_type = request.read_as or headers.get("content-type", "")
         # Each Set-Cookie header alone, as they cannot be split once joined.
@@ -220,8 +221,9 @@ class Response:
         self.download: Download | None = None
         self.stream: Stream | None = None
         self.elapsed_ms = 0.0
-        # Milliseconds for connecting, for TLS, and from the start to the first byte.
-        self.timings = (0.0, 0.0, 0.0)
+        self.first_byte_ms = 0.0
+        # For reaching the server, and for TLS.
+        self.connecting_ms: tuple[float, float] = (0, 0)
         # The exchanges that led here, oldest first: token requests, challenges and redirects.
         self.earlier: Sequence[Response] = ()
         self._text: str | None = None

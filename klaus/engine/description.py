@@ -159,7 +159,7 @@ def describe_hop(response: Response, secrets: Secrets) -> JsonObject:
     request: JsonObject = {"method": sent.method, "url": sent.url, "headers": sent.headers}
     if isinstance(sent.body, bytes):
         request["body"] = sent.body.decode(errors="replace")
-    timings = [round(each, 1) for each in (*response.timings, response.elapsed_ms)]
+    timings = [round(each, 1) for each in (*response.connecting_ms, response.first_byte_ms, response.elapsed_ms)]
     return {"request": request, "response": _describe_response(response, secrets), "timings": timings}
 
 

@@ -14,8 +14,7 @@ from klaus.net.failures import FAILURES, DeadlineError, ExchangeError, NoAnswerE
 from klaus.net.http.body import read_body
 from klaus.net.http.connection import Connection
 from klaus.net.http.head import request_head
-from klaus.net.http.reply import has_token
-from klaus.net.url import parse_url
+from klaus.net.url import origin_and_target
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,8 +23,7 @@ if TYPE_CHECKING:
 
     from klaus.core.wire import NetworkSettings, Request
     from klaus.net.connect.routes import Route
-    from klaus.net.http.reply import Reply
-    from klaus.net.url import Origin, Url
+    from klaus.net.url import Origin
 
 # PUT and DELETE are left out: a second DELETE gets another answer, and a test would report that one.
 _REPEATABLE_METHODS = ("GET", "HEAD", "OPTIONS", "TRACE")
@@ -57,12 +55,14 @@ class LiveTransport:
                 from klaus.net.streams.webhook import open_webhook
 
                 return open_webhook(request, abort)
-            url = _url_of(request)
-            route = self._routes.get(url.origin.text) or self._add_route(url.origin)
+            origin, target = _address_of(request)
+            route = self._routes.get(origin.text) or self._add_route(origin)
             started = perf_counter()
             budget = Budget(monotonic() + (request.timeout_ms - request.spent_ms) / 1000, abort)
-            carry_out = self._open_websocket if request.protocol == "ws" else self._fetch
-            response = carry_out(request, url, route, budget, started)
+            if request.protocol == "ws":
+                response = self._open_websocket(request, route, target, budget, started)
+            else:
+                response = self._fetch(request, route, target, budget, started)
         except FAILURES as error:
             raise step_error(request, error) from None
         response.elapsed_ms = (perf_counter() - started) * 1000
@@ -80,10 +80,11 @@ class LiveTransport:
         self.abort()
         self._forget_routes()
 
-    def _fetch(self, request: Request, url: Url, route: Route, budget: Budget, started: float) -> Response:
-        connection, reply = self._exchange(request, url, route, budget)
+    def _fetch(self, request: Request, route: Route, target: str, budget: Budget, started: float) -> Response:
+        connection, must_close = self._exchange(request, route, target, budget)
+        reply = connection.reply
         try:
-            response = _response(request, connection, reply, started)
+            response = _response(request, connection, started)
             if request.protocol != "http":
                 from klaus.net.streams.in_body import open_stream
 
@@ -99,21 +100,23 @@ class LiveTransport:
             connection.close()
             raise
         # After a 5xx, some servers close the connection a moment later without having said so.
-        if reply.will_close or reply.status >= 500 or connection.sock.buffer or _asked_to_close(request):
+        if must_close or reply.head.will_close or response.status >= 500 or connection.sock.buffer:
             connection.close()
         else:
             connection.idle_since = monotonic()
             route.idle.append(connection)
         return response
 
-    def _exchange(self, request: Request, url: Url, route: Route, budget: Budget) -> tuple[Connection, Reply]:
+    def _exchange(self, request: Request, route: Route, target: str, budget: Budget) -> tuple[Connection, bool]:
+        """The connection whose reply has begun, and whether the request leaves it unfit for another."""
         method, body = request.method, request.body
         size = None
         if body is not None:
             size = len(body) if isinstance(body, bytes) else body.size()
-        head = request_head(request, url, size, route.forwarder)
+        head, asks_to_close = request_head(request, route, target, size)
         repeatable = method in _REPEATABLE_METHODS
-        budget.next_wait()
+        if request.spent_ms:
+            budget.next_wait()
         if request.on_connected:
             # An idle connection could be closed by the server while it waits for the others.
             connection = self._connect(route, budget)
@@ -123,11 +126,11 @@ class LiveTransport:
                 connection.close()
                 raise
         else:
-            connection = _take_idle(route, repeatable) or self._connect(route, budget)
+            connection = route.take_idle(repeatable) or self._connect(route, budget)
         while True:
             connection.sock.budget = budget
             try:
-                return connection, connection.exchange(method, head, body, size)
+                return connection, not connection.exchange(method, head, body, size) or asks_to_close
             except BaseException as error:
                 connection.close()
                 if not (isinstance(error, NoAnswerError) and connection.exchanges > 1):
@@ -138,24 +141,25 @@ class LiveTransport:
                     ) from None
             connection = self._connect(route, budget)
 
-    def _open_websocket(self, request: Request, url: Url, route: Route, budget: Budget, started: float) -> Response:
+    def _open_websocket(self, request: Request, route: Route, target: str, budget: Budget, started: float) -> Response:
         from klaus.net.streams.websocket.connection import WebSocketStream
         from klaus.net.streams.websocket.handshake import Handshake
 
         handshake = Handshake(request)
-        head = request_head(handshake.request, url, None, None)
+        head, _ = request_head(handshake.request, route, target, None)
         connection = self._connect(route, budget)
         try:
-            reply = connection.exchange("GET", head, None, None)
-            handshake.verify(reply)
+            connection.exchange("GET", head, None, None)
+            handshake.verify(connection.reply.head)
         except BaseException:
             connection.close()
             raise
-        response = _response(request, connection, reply, started)
+        response = _response(request, connection, started)
         response.stream = WebSocketStream(request, connection.sock, started)
         return response
 
     def _connect(self, route: Route, budget: Budget) -> Connection:
+        budget.next_wait()
         connection = Connection(route, self._context if route.origin.secure else None, budget)
         try:
             connection.connect()
@@ -189,36 +193,25 @@ class LiveTransport:
     def _forget_routes(self) -> None:
         routes, self._routes = self._routes, {}
         for route in list(routes.values()):
-            while connection := route.pop_idle():
-                connection.close()
+            route.close_idle()
 
 
-def _url_of(request: Request) -> Url:
+def _address_of(request: Request) -> tuple[Origin, str]:
     try:
-        url = parse_url(request.url)
+        address = origin_and_target(request.url)
     except ValueError as error:
         raise ExchangeError(str(error)) from None
-    if url.origin.scheme.startswith("ws") != (request.protocol == "ws"):
+    if address[0].is_websocket != (request.protocol == "ws"):
         schemes = "ws:// or wss://" if request.protocol == "ws" else "http:// or https://"
         raise ExchangeError(f"the URL must start with {schemes}")
-    return url
+    return address
 
 
-def _take_idle(route: Route, repeatable: bool) -> Connection | None:
-    while (connection := route.pop_idle()) and not connection.is_fit_for(repeatable):
-        connection.close()
-    return connection
-
-
-def _asked_to_close(request: Request) -> bool:
-    connection = request.header("connection")
-    return connection is not None and has_token(connection, "close")
-
-
-def _response(request: Request, connection: Connection, reply: Reply, started: float) -> Response:
-    response = Response(request, reply.status, reply.fields)
-    response.set_cookies = reply.set_cookies
-    first_byte_ms = (reply.first_byte_at - started) * 1000
-    is_new = connection.exchanges == 1
-    response.timings = (connection.connect_ms, connection.tls_ms, first_byte_ms) if is_new else (0, 0, first_byte_ms)
+def _response(request: Request, connection: Connection, started: float) -> Response:
+    head = connection.reply.head
+    response = Response(request, head.status, head.fields)
+    response.set_cookies = head.set_cookies
+    response.first_byte_ms = (connection.reply.first_byte_at - started) * 1000
+    if connection.exchanges == 1:
+        response.connecting_ms = (connection.connect_ms, connection.tls_ms)
     return response

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _DEFAULT_PORTS = {"http": 80, "https": 443, "ws": 80, "wss": 443}
 _PARTS = r"([A-Za-z]+)://([^/\\?#]*)([^?#]*)(\?[^#]*)?(#.*)?"
 # Most URLs have nothing to escape or resolve.
-_PLAIN = re.compile(r"([a-z]+)://([\w.:-]+)((?:/[\w-][\w.-]*)*/?)(\?[\w.=&%+-]*)?", re.ASCII)
+_PLAIN = re.compile(r"([a-z]+)://([\w.:-]+)((?=/)(?:/[\w-][\w.-]*)*/?(?:\?[\w.=&%+-]*)?)", re.ASCII)
 _CONTROLS_AND_SPACE = "".join(map(chr, range(33)))
 _NOT_IN_HOST = frozenset(_CONTROLS_AND_SPACE + "#%/:<>?@[\\]^|\x7f")
 # The punctuation that each part keeps as it is, besides "_.-~".
@@ -28,13 +28,14 @@ _KEPT_IN_FRAGMENT = _KEPT_IN_PATH + "#?\\{}"
 class Origin:
     """`host` has no brackets; `authority` is the Host header; `text` identifies the origin."""
 
-    __slots__ = ("authority", "host", "port", "scheme", "secure", "text")
+    __slots__ = ("authority", "host", "is_websocket", "port", "scheme", "secure", "text")
 
     def __init__(self, scheme: str, host: str, port: int) -> None:
         self.scheme = scheme
         self.host = host
         self.port = port
         self.secure = scheme in ("https", "wss")
+        self.is_websocket = scheme in ("ws", "wss")
         self.authority = host_and_port(host, port).removesuffix(f":{_DEFAULT_PORTS[scheme]}")
         self.text = f"{scheme}://{self.authority}"
 
@@ -62,12 +63,20 @@ class Url:
         return f"{self.origin.text}{self.path}{self.query}"
 
 
+def origin_and_target(text: str) -> tuple[Origin, str]:
+    """The target is the path and the query, as a request's first line has them. Raises as `parse_url` does."""
+    if plain := _PLAIN.fullmatch(text):
+        return _parse_authority(plain[1], plain[2])[0], plain[3]
+    url = parse_url(text)
+    return url.origin, url.path + url.query
+
+
 @lru_cache(maxsize=256)
 def parse_url(text: str) -> Url:
     """Raises ValueError, with the reason alone."""
     if plain := _PLAIN.fullmatch(text):
-        scheme, authority, path, query = plain.groups("")
-        return Url(_parse_authority(scheme, authority)[0], "", path or "/", query, "")
+        path, mark, query = plain[3].partition("?")
+        return Url(_parse_authority(plain[1], plain[2])[0], "", path, mark + query, "")
     match = re.fullmatch(_PARTS, _trimmed(text))
     if match is None:
         raise ValueError("the URL must start with http://, https://, ws:// or wss://")

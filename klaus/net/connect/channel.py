@@ -49,7 +49,7 @@ class Budget:
 class Channel:
     """It also plays the socket and its file for http.client."""
 
-    __slots__ = ("_poll", "_would_block", "budget", "buffer", "socket")
+    __slots__ = ("_poll", "_would_block", "budget", "buffer", "is_readable", "socket")
 
     def __init__(self, connected: socket.socket, budget: Budget) -> None:
         self.socket = connected
@@ -58,6 +58,8 @@ class Channel:
         self._would_block: tuple[type[OSError], ...] = (BlockingIOError,)
         # select() cannot watch descriptors above 1023, and Windows has no poll().
         self._poll = select.poll() if hasattr(select, "poll") else None
+        # Waits for so many milliseconds at most.
+        self.is_readable: Callable[[float], object] = self._poll.poll if self._poll else self._select
         if self._poll:
             self._poll.register(connected, select.POLLIN)
 
@@ -70,14 +72,12 @@ class Channel:
             try:
                 return secured.do_handshake()
             except ssl.SSLWantReadError:
-                self.is_readable(self.budget.next_wait())
+                self.is_readable(self.budget.next_wait() * 1000)
             except ssl.SSLWantWriteError:
                 self._await_either_way()
 
-    def is_readable(self, seconds: float) -> bool:
-        if self._poll:
-            return bool(self._poll.poll(seconds * 1000))
-        return bool(select.select([self.socket], [], [], seconds)[0])
+    def _select(self, milliseconds: float) -> object:
+        return select.select([self.socket], [], [], milliseconds / 1000)[0]
 
     def _await_either_way(self) -> None:
         seconds = self.budget.next_wait()
@@ -88,18 +88,19 @@ class Channel:
         else:
             select.select([self.socket], [self.socket], [], seconds)
 
-    def _receive(self, awake_until: float = 0) -> bytes:
+    def receive(self, awake_until: float = 0) -> bytes:
+        """Past the buffer; empty at the end of the input. It does not sleep before that `perf_counter`."""
         # A read takes a whole TLS record, so nothing ever waits in the TLS layer where poll() cannot see it.
         while True:
-            if self.is_readable(0 if awake_until and perf_counter() < awake_until else self.budget.next_wait()):
+            if self.is_readable(0 if awake_until and perf_counter() < awake_until else self.budget.next_wait() * 1000):
                 try:
                     return self.socket.recv(READ_SIZE)
                 except self._would_block:
                     pass
 
-    def fill(self, awake_until: float = 0) -> bool:
-        """Adds to the buffer; false at the end of the input. It does not sleep before that `perf_counter`."""
-        data = self._receive(awake_until)
+    def fill(self) -> bool:
+        """Adds to the buffer; false at the end of the input."""
+        data = self.receive()
         self.buffer += data
         return bool(data)
 
@@ -111,7 +112,7 @@ class Channel:
     def read1(self, size: int) -> bytes:
         if not self.buffer:
             if size >= READ_SIZE:
-                return self._receive()
+                return self.receive()
             self.fill()
         return self.take(size)
 

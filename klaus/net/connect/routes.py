@@ -35,11 +35,20 @@ class Route:
         self.unix_socket = unix_socket
         self.idle: list[Connection] = []
 
-    def pop_idle(self) -> Connection | None:
-        try:
-            return self.idle.pop()
-        except IndexError:
-            return None
+    def take_idle(self, repeatable: bool) -> Connection | None:
+        """One that is fit for a request. Another thread may take the last one at any moment."""
+        while True:
+            try:
+                connection = self.idle.pop()
+            except IndexError:
+                return None
+            if connection.is_fit_for(repeatable):
+                return connection
+            connection.close()
+
+    def close_idle(self) -> None:
+        while connection := self.take_idle(True):
+            connection.close()
 
 
 class Router:

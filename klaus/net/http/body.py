@@ -22,7 +22,7 @@ def read_body(reply: Reply, response: Response) -> None:
         from klaus.net.http.download import save_download
 
         response.download, response.content = save_download(_pieces(reply, limits.DOWNLOAD_BYTES, ""), path)
-    elif "content-encoding" not in reply.fields and (content := reply.take_if_whole()) is not None:
+    elif (content := reply.take_if_whole()) is not None:
         response.content = content
     else:
         # Unlike a list of pieces that is then joined, this holds the body only once.
@@ -51,7 +51,7 @@ def _pieces(reply: Reply, limit: int, advice: str) -> Iterator[bytes]:
 
 def inflater_for(reply: Reply) -> Inflater | None:
     """With any other coding, the body stays as it came, and the response says so."""
-    coding = content_coding(reply.fields.get("content-encoding", ""))
+    coding = content_coding(reply.head.fields.get("content-encoding", ""))
     if coding not in READABLE_CODINGS:
         return None
     try:

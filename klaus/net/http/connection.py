@@ -29,6 +29,8 @@ _MAX_IDLE_SECONDS_IF_REPEATABLE = 30.0
 
 
 class Connection(HTTPConnection):
+    __slots__ = ("exchanges", "idle_since", "reply", "sock")
+
     sock: Channel
 
     def __init__(self, route: Route, context: SSLContext | None, budget: Budget) -> None:
@@ -36,7 +38,6 @@ class Connection(HTTPConnection):
         self.route = route
         self._context = context
         self._budget = budget
-        self._reply: Reply | None = None
         self.exchanges = 0
         self.idle_since = 0.0
         self.connect_ms = 0.0
@@ -45,6 +46,7 @@ class Connection(HTTPConnection):
     def connect(self) -> None:
         started = perf_counter()
         self.sock = self._reach_first_hop()
+        self.reply = Reply(self.sock)
         if self.route.proxy and not self.route.forwarder:
             self._open_tunnel(self.route.proxy)
         connected = perf_counter()
@@ -69,10 +71,11 @@ class Connection(HTTPConnection):
         credentials = f"proxy-authorization: {proxy.authorization}\r\n" if proxy.authorization else ""
         self.send(f"CONNECT {target} HTTP/1.1\r\nhost: {target}\r\n{credentials}\r\n".encode())
         # Like the answer to HEAD, a tunnel's has no body whatever its headers say.
-        reply = self._read_reply("HEAD")
-        if not 200 <= reply.status < 300:
-            advice = "; check the USER:PASSWORD@ before the host in its URL" if reply.status in (401, 407) else ""
-            raise ExchangeError(f"{proxy} refused a tunnel to {target} with status {reply.status}{advice}")
+        self.reply.begin_for("HEAD")
+        status = self.reply.head.status
+        if not 200 <= status < 300:
+            advice = "; check the USER:PASSWORD@ before the host in its URL" if status in (401, 407) else ""
+            raise ExchangeError(f"{proxy} refused a tunnel to {target} with status {status}{advice}")
 
     def _secure(self, context: SSLContext) -> None:
         try:
@@ -86,10 +89,12 @@ class Connection(HTTPConnection):
         if idle > (_MAX_IDLE_SECONDS_IF_REPEATABLE if repeatable else _MAX_IDLE_SECONDS):
             return False
         is_proven = repeatable or self.exchanges > 1 or idle > _SETTLE_SECONDS
-        return not self.sock.is_readable(0 if is_proven else _SETTLE_SECONDS - idle)
+        return not self.sock.is_readable(0 if is_proven else (_SETTLE_SECONDS - idle) * 1000)
 
-    def exchange(self, method: str, head: bytes, body: bytes | Upload | None, size: int | None) -> Reply:
+    def exchange(self, method: str, head: bytes, body: bytes | Upload | None, size: int | None) -> bool:
+        """Sends a request and reads the head of its `reply`. False if the server did not take all of the request."""
         self.exchanges += 1
+        is_sent = True
         try:
             if body is None or isinstance(body, bytes):
                 self.sock.sendall(head + body if body else head, _is_refusal)
@@ -99,10 +104,17 @@ class Connection(HTTPConnection):
             if error.filename:
                 raise
             # A server may answer, with a 413 or a TLS alert, and hang up before it has read everything.
-            reply = self._read_reply(method)
-            reply.will_close = True
-            return reply
-        return self._read_reply(method)
+            is_sent = False
+        try:
+            self.reply.begin_for(method)
+        except NoAnswerError as error:
+            if self._context and self.exchanges == 1:
+                from klaus.net.connect.tls import CLIENT_CERTIFICATE
+
+                # In TLS 1.3 the handshake is over before the server judges the client, and its alert can get lost.
+                raise NoAnswerError(f"{error}; it may want a client certificate: {CLIENT_CERTIFICATE}") from None
+            raise
+        return is_sent
 
     def _upload(self, head: bytes, body: Upload, size: int) -> None:
         self.send(head)
@@ -114,20 +126,6 @@ class Connection(HTTPConnection):
             self.sock.sendall(chunk, _is_refusal)
         if size:
             raise ExchangeError("a file changed its size while it was being sent")
-
-    def _read_reply(self, method: str) -> Reply:
-        # One object serves every response in turn, as making and finalising one costs as much as parsing a head.
-        reply = self._reply = self._reply or Reply(self.sock)
-        try:
-            reply.begin_for(method)
-        except NoAnswerError as error:
-            if self._context and self.exchanges == 1:
-                from klaus.net.connect.tls import CLIENT_CERTIFICATE
-
-                # In TLS 1.3 the handshake is over before the server judges the client, and its alert can get lost.
-                raise NoAnswerError(f"{error}; it may want a client certificate: {CLIENT_CERTIFICATE}") from None
-            raise
-        return reply
 
     def close(self) -> None:
         if self.sock:

@@ -10,8 +10,7 @@ from klaus.net.failures import ExchangeError
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from klaus.core.wire import Request
-    from klaus.net.connect.proxy import Proxy
-    from klaus.net.url import Origin, Url
+    from klaus.net.connect.routes import Route
 
 _TOKEN_CHARACTERS = frozenset("!#$%&'*+-.^_`|~0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ")
 _EXPECT_A_BODY = ("POST", "PUT", "PATCH")
@@ -24,29 +23,31 @@ def lower_token(text: str) -> str | None:
     return text.lower() if text and _TOKEN_CHARACTERS.issuperset(text) else None
 
 
-def request_head(request: Request, url: Url, size: int | None, forwarder: Proxy | None) -> bytes:
-    method, headers = request.method, tuple(request.headers.items())
-    lines = _header_lines(method, url.origin, headers, size, forwarder, request.sends_user_agent)
-    origin = url.origin.text if forwarder else ""
-    return f"{method} {origin}{url.path}{url.query} HTTP/1.1\r\n{lines}\r\n".encode("latin-1")
+def has_token(header: str, token: str) -> bool:
+    return token in header.lower().replace(",", " ").split()
+
+
+def request_head(request: Request, route: Route, target: str, size: int | None) -> tuple[bytes, bool]:
+    """`target` is the path and the query. Also says whether the head asks the server to close the connection."""
+    headers = request.headers
+    before, after, asks_to_close = _around_target(
+        route, request.method, size, request.sends_user_agent, *headers, *headers.values()
+    )
+    return f"{before}{target}{after}".encode("latin-1"), asks_to_close
 
 
 @lru_cache(maxsize=256)
-def _header_lines(
-    method: str,
-    origin: Origin,
-    headers: tuple[tuple[str, str], ...],
-    size: int | None,
-    forwarder: Proxy | None,
-    adds_user_agent: bool,
-) -> str:
+def _around_target(
+    route: Route, method: str, size: int | None, adds_user_agent: bool, *names_then_values: str
+) -> tuple[str, str, bool]:
+    origin, forwarder = route.origin, route.forwarder
     if not lower_token(method):
         raise ExchangeError("the method is not a valid HTTP token")
     if size is None and method in _EXPECT_A_BODY:
         size = 0
     lines = ""
     given = {}
-    for name, value in headers:
+    for name, value in zip(names_then_values, names_then_values[len(names_then_values) // 2 :]):
         lower = lower_token(name)
         if not (lower and value.isascii() and value.isprintable()):
             _check_header(name, value)
@@ -67,7 +68,8 @@ def _header_lines(
         lines += f"content-length: {size}\r\n"
     if forwarder and forwarder.authorization and "proxy-authorization" not in given:
         lines += f"proxy-authorization: {forwarder.authorization}\r\n"
-    return lines
+    before = f"{method} {origin.text if forwarder else ''}"
+    return before, f" HTTP/1.1\r\n{lines}\r\n", has_token(given.get("connection", ""), "close")
 
 
 def _check_header(name: str, value: str) -> None:

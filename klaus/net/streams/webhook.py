@@ -52,13 +52,13 @@ class _Call(Reply):
 
     opening = b""
 
-    def _read_head(self) -> str:
-        line, _, fields = super()._read_head().partition("\n")
-        words = line.split()
+    def _read_head(self) -> bytes:
+        line, _, fields = super()._read_head().partition(b"\n")
+        words = line.decode("latin-1").split()
         if len(words) != 3 or not words[2].startswith("HTTP/1."):
             raise ExchangeError("the request is not HTTP/1.1")
         self.method, self.target = words[:2]
-        return f"HTTP/1.1 200\n{fields}".removesuffix("\n")
+        return b"HTTP/1.1 200\n" + fields
 
     def begin_for(self, method: str) -> None:
         super().begin_for(method)
@@ -132,9 +132,9 @@ class Webhook:
         call.begin_for("POST")
         rest = call.target.removeprefix(self._path)
         is_for_hook = rest != call.target and rest[:1] in ("", "/", "?")
-        if call.fields.get("expect", "").lower() == "100-continue":
+        if call.head.fields.get("expect", "").lower() == "100-continue":
             channel.sendall(b"HTTP/1.1 100 Continue\r\n\r\n")
-        received = Response(self._request, 200, call.fields)
+        received = Response(self._request, 200, call.head.fields)
         try:
             read_body(call, received)
         except FAILURES as error:
@@ -145,7 +145,7 @@ class Webhook:
             channel.sendall(_ANSWER.format("404 Not Found").encode())
             return
         at_ms = (perf_counter() - self._started) * 1000
-        head = Message(to_json(call.fields), at_ms, call.method, call.target)
+        head = Message(to_json(call.head.fields), at_ms, call.method, call.target)
         try:
             channel.sendall(_ANSWER.format("200 OK").encode())
         finally:

@@ -38,7 +38,7 @@ def test_a_private_ca_is_trusted_and_the_connection_kept(connect, secure, certif
     live, body = connect(ca=certificates.ca), bytes(range(256)) * 40_000
     first, second = (live.send(request(secure.url, "GET", body=body)) for _ in range(2))
     assert first.content == second.content == body
-    assert first.timings[1] > 0
+    assert first.connecting_ms[1] > 0
     assert secure.connections == 1
 
 

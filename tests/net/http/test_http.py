@@ -182,8 +182,8 @@ def test_a_connection_that_cannot_be_trusted_is_not_used_again(live, serve, sent
 def test_only_a_new_connection_reports_time_to_connect(live, serve):
     server = serve(answer())
     first, second = (live.send(request(server.url)) for _ in range(2))
-    assert 0 < first.timings[0] <= first.timings[2] <= first.elapsed_ms
-    assert second.timings[:2] == (0, 0)
+    assert 0 < first.connecting_ms[0] <= first.first_byte_ms <= first.elapsed_ms
+    assert second.connecting_ms == (0, 0)
 
 
 def test_a_plain_request_loads_no_feature_that_it_does_not_use(serve):

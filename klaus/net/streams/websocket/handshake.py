@@ -12,12 +12,12 @@ import os
 from klaus.core.values import base64_text
 from klaus.net.failures import ExchangeError
 from klaus.net.http.head import lower_token
-from klaus.net.http.reply import has_token
+from klaus.net.http.head import has_token
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from klaus.core.wire import Request
-    from klaus.net.http.reply import Reply
+    from klaus.net.http.reply_head import ReplyHead
 
 _KEY_SUFFIX = "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
 
@@ -41,7 +41,7 @@ class Handshake:
         self.request.headers = {name: value for name, value in request.headers.items() if name.lower() not in own}
         self.request.headers.update((name, value) for name, value in own.items() if value)
 
-    def verify(self, reply: Reply) -> None:
+    def verify(self, reply: ReplyHead) -> None:
         fields = reply.fields
         if reply.status != 101:
             raise ExchangeError(f"the handshake was refused with status {reply.status}")
