@@ -16,7 +16,7 @@ from klaus.core.upload import file_sha256
 from klaus.core.values import MISSING, encode, quoted, scalars_in, to_json, to_plain_json, to_text
 from klaus.engine.world import World
 from klaus.lang.matchers import as_written
-from klaus.lang.template import Dynamic, templates_in, unrendered
+from klaus.lang.template import templates_in, unrendered
 from klaus.secrets.masking import MASK
 from klaus.secrets.policy import SHORTEST_TO_FOLLOW, is_credential_name
 from klaus.store.cassette.protocol import StepNotes
@@ -135,7 +135,7 @@ class TapedWorld(World):
     def judges_too(self) -> bool:
         return self._tape.has_verdicts()
 
-    def judged(self, outcomes: list[Outcome], check: Check, operand: Json, items: int, scope: Scope) -> list[Outcome]:
+    def judged(self, outcomes: Sequence[Outcome], check: Check, operand: Json, items: int, scope: Scope) -> Sequence[Outcome]:
         # A snapshot is compared with its secrets masked, and can change while the flow does not.
         if check.key == "snapshot" or not outcomes:
             return outcomes
@@ -154,9 +154,9 @@ class TapedWorld(World):
         return [Outcome(recorded, outcomes[0].kind, lambda _: message)]
 
     def _describe_check(self, check: Check, operand: Json, items: int, scope: Scope) -> Iterator[str]:
-        if not isinstance(check.operand, Dynamic) and check.key != "bodyBytes":
+        if not check.is_dynamic and check.key != "bodyBytes":
             return iter([_describe_constant(check, items)])
-        plain = to_plain_json(as_written(operand)) if isinstance(check.operand, Dynamic) else ""
+        plain = to_plain_json(as_written(operand)) if check.is_dynamic else ""
         ways = list(dict.fromkeys([self._secrets.mask(plain), plain]))
         if len(ways) > 1 and not self._tape.is_replay:
             names = _names_in(check)

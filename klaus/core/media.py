@@ -42,6 +42,11 @@ def is_json_type(media_type: str) -> bool:
     return media_type.endswith(("+json", "/json", "/x-json")) or "-json-" in media_type
 
 
+@lru_cache(maxsize=64)
+def is_readable_json(content_type: str) -> bool:
+    return is_json_type(bare_type(content_type)) and not unknown_charset(charset_in(content_type))
+
+
 def content_coding(header: str) -> str:
     """What a Content-Encoding header says was done to the body; empty for nothing."""
     return ", ".join(name for name in header.lower().replace(",", " ").split() if name not in _NO_CODING)

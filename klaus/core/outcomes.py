@@ -92,8 +92,6 @@ class Outcome:
     item: int | None = None
     # The `file` of a snapshot, and the `digest` of the text that could take its place.
     proposal: dict[str, str] | None = None
-    # What `stored_json` gave for a pass, which many steps may share.
-    _json = ""
 
     def __init__(
         self,
@@ -110,6 +108,8 @@ class Outcome:
         self.subject = subject
         self.expected = expected
         self.actual = actual
+        # The gate keeps `stored_json` here if it needs no masking but for known secrets. Many steps may share a pass.
+        self.cleared_json = ""
 
     def at(self, place: str | None) -> Outcome:
         self.place = place
@@ -153,14 +153,11 @@ class Outcome:
 
     def stored_json(self) -> str:
         """`stored` as JSON text. Most outcomes are passes on two scalars, which take half the time this way."""
-        if self._json:
-            return self._json
         expected, actual = _SCALAR_WRITERS.get(type(self.expected)), _SCALAR_WRITERS.get(type(self.actual))
         if not (self.ok and expected and actual):
             return to_json(self.stored())
         values = f'"expected":{expected(self.expected)},"actual":{actual(self.actual)}'
-        self._json = f'{{"ok":true,"kind":"{self.kind}",{values},"message":{quoted(self.wording(self))}}}'
-        return self._json
+        return f'{{"ok":true,"kind":"{self.kind}",{values},"message":{quoted(self.wording(self))}}}'
 
     def _about(self, subject: Subject) -> Outcome:
         copy = Outcome(self.ok, self.kind, self.wording, subject, self.expected, self.actual).at(self.place)

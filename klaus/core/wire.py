@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from klaus import __version__
 from klaus.core.errors import StepError
-from klaus.core.media import READABLE_CODINGS, bare_type, charset_in, content_coding, is_json_type, unknown_charset
+from klaus.core.media import READABLE_CODINGS, bare_type, charset_in, content_coding, is_readable_json, unknown_charset
 from klaus.core.values import MISSING, TooDeepError, is_json, parse_json
 
 TYPE_CHECKING = False
@@ -49,6 +49,7 @@ USER_AGENT = f"klaus/{__version__}"
 
 # What results, history and cassettes show in the place of the method.
 _LABELS = {"ws": "WS", "listen": "LISTEN"}
+_NOT_PARSED = object()
 _SMALLEST_TO_SCAN = 1 << 20
 _MARKED_CHARSETS = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}
 
@@ -227,7 +228,7 @@ class Response:
         # The exchanges that led here, oldest first: token requests, challenges and redirects.
         self.earlier: Sequence[Response] = ()
         self._text: str | None = None
-        self._json: tuple[Json] | None = None
+        self._json: Json = _NOT_PARSED
 
     @property
     def media_type(self) -> str:
@@ -279,24 +280,29 @@ class Response:
     @property
     def json(self) -> Json:
         """The parsed body; MISSING unless it is declared as JSON and is JSON."""
-        if self._json is None:
-            self._json = (self._parse() if is_json_type(bare_type(self.content_type)) else MISSING,)
-        return self._json[0]
+        if self._json is _NOT_PARSED:
+            self._json = self._parse()
+        return self._json
 
     @property
     def holds_json(self) -> bool:
         """Whether `json` has a value. A large body that nothing has parsed is only scanned, which builds no tree."""
-        if self._json is not None or len(self.content) < _SMALLEST_TO_SCAN:
+        if self._json is not _NOT_PARSED or len(self.content) < _SMALLEST_TO_SCAN:
             return self.json is not MISSING
-        return is_json_type(self.media_type) and not self.why_not_decoded and is_json(self.text)
+        return self._claims_json() and is_json(self.text)
+
+    def _claims_json(self) -> bool:
+        if "content-encoding" in self.headers and self.why_not_decompressed:
+            return False
+        return is_readable_json(self.content_type)
 
     def _parse(self) -> Json:
-        if self.why_not_decoded:
+        if not self._claims_json():
             return MISSING
         try:
             return parse_json(self.text)
         except TooDeepError as error:
-            self._json = (MISSING,)
+            self._json = MISSING
             raise StepError(f"the response body was refused: {error}") from None
         except ValueError:
             return MISSING

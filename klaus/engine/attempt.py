@@ -7,7 +7,6 @@ from klaus.engine.capture import is_last_page, take_captures
 from klaus.engine.checks.running import bind, judge_of, place_failure
 from klaus.engine.exchange import Exchange
 from klaus.engine.prepare import prepare_http, prepare_socket
-from klaus.flow.defaults import with_defaults
 from klaus.flow.model import locate
 from klaus.lang.spelled import Spelled, typed_throughout
 from klaus.lang.template import render
@@ -19,9 +18,14 @@ if TYPE_CHECKING:
     from klaus.core.wire import Request, Response
     from klaus.engine.checks.running import Bound
     from klaus.engine.frame import Turn
+    from klaus.engine.scope import Scope
     from klaus.flow.blocks import RequestBlock, SocketBlock, StreamBlock
     from klaus.flow.format.shapes import Fields
-    from klaus.flow.model import Check
+    from klaus.flow.model import Check, Step
+
+    # A step's checks with their templates filled in: those of `assert`, of `failIf` and of `until`. The late ones are
+    # left out, as they wait for its own captures.
+    Checks = tuple[Bound, Bound, Bound]
 
 
 def attempt(turn: Turn) -> Exchange:
@@ -55,51 +59,50 @@ def _carry_out(turn: Turn, exchange: Exchange) -> None:
 
             if not await_webhook(turn, render(step.listen, scope), exchange):
                 return
-    checks = checks or _Checks(turn)
-    if exchange.response:
-        _judge_response(turn, checks, exchange, exchange.response)
+    checks = checks or _bind_checks(step, scope)
     misses = None
-    if step.captures and (response := exchange.response):
-        misses = take_captures(step.captures, response, exchange.items if response.stream else None, scope, step.name)
+    if response := exchange.response:
+        _judge_response(turn, checks, exchange, response)
+        if step.captures:
+            items = exchange.items if response.stream else None
+            misses = take_captures(step.captures, response, items, scope, step.name)
     if step.assignments and not misses:
         _assign(turn, exchange)
     if step.retry or step.loop:
         _judge_repeating(turn, checks, exchange)
-    # The last page of a loop has no cursor to capture, and a state that failIf names has no result.
-    if misses and not (exchange.loop_is_done or exchange.must_not_retry):
-        from klaus.engine.hints import led_by_status
-
-        exchange.error = exchange.error or led_by_status(next(iter(misses.values())), exchange)
-    elif misses and step.assignments and not exchange.must_not_retry:
-        _assign(turn, exchange)
-    if checks.has_late and not (exchange.error or exchange.must_not_retry):
+    if misses:
+        _settle_misses(turn, misses, exchange)
+    if step.has_late_checks and not (exchange.error or exchange.must_not_retry):
         exchange.outcomes += _verify(bind(step.checks, scope, late=True), exchange)
 
 
-class _Checks:
-    """A step's checks with their templates filled in, but for the late ones, which wait for its own captures."""
+def _settle_misses(turn: Turn, misses: dict[str, StepError], exchange: Exchange) -> None:
+    """The last page of a loop has no cursor to capture, and a state that failIf names has no result."""
+    if not (exchange.loop_is_done or exchange.must_not_retry):
+        from klaus.engine.hints import led_by_status
 
-    __slots__ = ("fail_if", "has_late", "on_response", "until")
-
-    def __init__(self, turn: Turn) -> None:
-        step, scope = turn.step, turn.scope
-        self.on_response = bind(step.checks, scope)
-        self.has_late = len(self.on_response) < len(step.checks)
-        self.fail_if = bind(step.retry.get("failIf", ()), scope) if step.retry else ()
-        self.until = bind(step.loop.get("until", ()), scope) if step.loop else ()
+        exchange.error = exchange.error or led_by_status(next(iter(misses.values())), exchange)
+    elif turn.step.assignments and not exchange.must_not_retry:
+        _assign(turn, exchange)
 
 
-def _send_request(turn: Turn, written: Fields, exchange: Exchange) -> _Checks | None:
+def _bind_checks(step: Step, scope: Scope) -> Checks:
+    return (
+        bind(step.checks, scope),
+        bind(step.retry.get("failIf", ()), scope) if step.retry else (),
+        bind(step.loop.get("until", ()), scope) if step.loop else (),
+    )
+
+
+def _send_request(turn: Turn, written: Fields, exchange: Exchange) -> Checks | None:
     """A mistake in a check should keep the request from being sent, unless `during` captures what the check needs."""
     step, frame, scope = turn.step, turn.frame, turn.scope
     session = frame.session
     if frame.outer_defaults:
-        written = with_defaults(written, frame.outer_defaults)
+        written = frame.outer_defaults.under(step)
     block: RequestBlock = render(written, session.world.request_variables(scope))
-    checks = None if step.during else _Checks(turn)
-    limits: StreamBlock = {}
-    if step.stream and not step.during:
-        limits = render(step.stream[1], scope)
+    checks = None if step.during else _bind_checks(step, scope)
+    limits: StreamBlock = render(step.stream[1], scope) if step.stream and not step.during else {}
     request, snapshot = prepare_http(block, step.stream[0] if step.stream else "http", scope.secrets)
     if session.settings.reads_any_stream and request.protocol == "http":
         request.protocol, limits = "any", {"maxDurationMs": request.timeout_ms, "maxEvents": float("inf")}
@@ -113,9 +116,9 @@ def _send_request(turn: Turn, written: Fields, exchange: Exchange) -> _Checks | 
         from klaus.engine.race import race
 
         exchange.race = race(session, request, uses_cookies, render(step.race, scope))
-        exchange.response = exchange.race[0]
+        exchange.response = exchange.answer = exchange.race[0]
     else:
-        exchange.response = session.send(request, uses_cookies)
+        exchange.response = exchange.answer = session.send(request, uses_cookies)
     if request.protocol != "http" or step.during:
         from klaus.engine.streams import read_events
 
@@ -123,18 +126,19 @@ def _send_request(turn: Turn, written: Fields, exchange: Exchange) -> _Checks | 
     return checks
 
 
-def _open_socket(turn: Turn, written: Fields, exchange: Exchange) -> _Checks | None:
+def _open_socket(turn: Turn, written: Fields, exchange: Exchange) -> Checks | None:
     from klaus.engine.streams import converse
 
     frame, scope = turn.frame, turn.scope
     variables = frame.session.world.request_variables(scope)
-    written = with_defaults(written, frame.outer_defaults)
+    if frame.outer_defaults:
+        written = frame.outer_defaults.under(turn.step)
     # A script is rendered turn by turn, as it captures.
     block: SocketBlock = {key: value if key == "script" else render(value, variables) for key, value in written.items()}  # type: ignore[assignment]
-    checks = None if "script" in block or turn.step.during else _Checks(turn)
+    checks = None if "script" in block or turn.step.during else _bind_checks(turn.step, scope)
     request, snapshot = prepare_socket(block, scope.secrets)
     _announce(turn, exchange, request, snapshot)
-    exchange.response = frame.session.send(request, block.get("cookies", frame.uses_cookies))
+    exchange.response = exchange.answer = frame.session.send(request, block.get("cookies", frame.uses_cookies))
     converse(exchange, block)
     return checks
 
@@ -145,13 +149,14 @@ def _announce(turn: Turn, exchange: Exchange, request: Request, snapshot: JsonOb
     turn.frame.session.world.before_request(turn.step, snapshot)
 
 
-def _judge_response(turn: Turn, checks: _Checks, exchange: Exchange, response: Response) -> None:
+def _judge_response(turn: Turn, checks: Checks, exchange: Exchange, response: Response) -> None:
     step, frame = turn.step, turn.frame
-    exchange.outcomes += _verify(checks.on_response, exchange)
+    on_response, _, until = checks
+    exchange.outcomes += _verify(on_response, exchange)
     if response.status >= 400 or exchange.race or (step.request and "graphql" in step.request):
         from klaus.engine.checks.implied import implied_failures
 
-        exchange.outcomes[:0] = implied_failures(step, checks.on_response, checks.until, exchange)
+        exchange.outcomes[:0] = implied_failures(step, on_response, until, exchange)
     if exchange.items is not None:
         from klaus.engine.streams import stream_fault
 
@@ -164,17 +169,18 @@ def _judge_response(turn: Turn, checks: _Checks, exchange: Exchange, response: R
             exchange.outcomes += [breach.at(locate(step.document, step.path)) for breach in breaches]
 
 
-def _judge_repeating(turn: Turn, checks: _Checks, exchange: Exchange) -> None:
+def _judge_repeating(turn: Turn, checks: Checks, exchange: Exchange) -> None:
     step = turn.step
-    if step.retry and "failIf" in step.retry and (fail_if := _holding(step.retry["failIf"], checks.fail_if, exchange)):
+    _, fail_if, until = checks
+    if step.retry and "failIf" in step.retry and (holding := _holding(step.retry["failIf"], fail_if, exchange)):
         from klaus.engine.checks.implied import fail_if_failure
 
         exchange.must_not_retry = True
-        exchange.outcomes.append(fail_if_failure(step, fail_if))
+        exchange.outcomes.append(fail_if_failure(step, holding))
     if step.loop and "while" in step.loop:
         exchange.loop_is_done = is_last_page(step.loop["while"], exchange)
     elif step.loop:
-        exchange.loop_is_done = bool(_holding(step.loop["until"], checks.until, exchange))
+        exchange.loop_is_done = bool(_holding(step.loop["until"], until, exchange))
 
 
 def _holding(condition: list[Check], on_response: Bound, exchange: Exchange) -> Bound:
@@ -200,7 +206,7 @@ def _assign(turn: Turn, exchange: Exchange) -> None:
 def _verify(checks: Bound, exchange: Exchange, locating: bool = True) -> list[Outcome]:
     world = exchange.turn.frame.session.world
     world_judges = world.judges_too()
-    outcomes = []
+    outcomes: list[Outcome] = []
     for check, operand in checks:
         found = judge_of(check.key)(operand, exchange)
         if world_judges or check.is_late:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 from klaus.core.errors import StepError
 from klaus.core.results import PASSED
@@ -21,7 +22,8 @@ from klaus.lang.selection import (
     selector_key,
     selector_of,
 )
-from klaus.lang.template import render
+from klaus.lang.template import Dynamic, render
+from klaus.secrets.policy import rule_out_a_credential
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,16 +34,16 @@ if TYPE_CHECKING:
     from klaus.engine.exchange import Exchange, Item
     from klaus.engine.scope import Scope
     from klaus.flow.model import Step
-    from klaus.lang.selection import Entry
+    from klaus.lang.selection import Entry, ValueSelector
 
 
 def take_captures(
-    captures: Mapping[str, object], response: Response, items: list[Item] | None, scope: Scope, step_name: str
+    captures: Mapping[str, Json], response: Response, items: list[Item] | None, scope: Scope, step_name: str
 ) -> dict[str, StepError]:
     """Keeps every capture that matches, so that clean-up can use them. Returns the error of each that does not."""
     misses = {}
     for name, source in captures.items():
-        entry: Entry = render(source, scope)
+        entry: Entry = source.render(scope) if isinstance(source, Dynamic) else source
         fault = None
         try:
             value = _find(entry, response, items)
@@ -50,8 +52,7 @@ def take_captures(
         if scope.world and ("regex" in entry or "via" in entry):
             value = scope.world.captured_part(source, value)
         if value is not MISSING:
-            is_secret = entry.get("secret", False) or _is_secret(name, value, entry, response, scope)
-            scope.capture(name, value, is_secret=is_secret)
+            scope.capture(name, value, is_secret=_is_secret(name, value, entry, response, scope))
             continue
         # Otherwise a later step would quietly use what an earlier one captured.
         scope.captures.pop(name, None)
@@ -84,6 +85,10 @@ def _is_no_cursor(value: Json) -> bool:
 
 
 def _is_secret(name: str, value: Json, entry: Entry, response: Response, scope: Scope) -> bool:
+    if len(entry) == 1 and _takes_ordinary_data(name, entry.get("path")):
+        return False
+    if entry.get("secret"):
+        return True
     if not isinstance(value, str):
         return False
     selector = selector_of(entry)
@@ -94,6 +99,11 @@ def _is_secret(name: str, value: Json, entry: Entry, response: Response, scope: 
     if is_part and scope.catch_up:
         scope.catch_up()
     return scope.secrets.is_secret_capture(value, [name, *names], response.request, is_part=is_part)
+
+
+@lru_cache(maxsize=1024)
+def _takes_ordinary_data(name: str, path: ValueSelector | None) -> bool:
+    return path is not None and rule_out_a_credential([name, *path.names])
 
 
 def collect(step: Step, exchange: Exchange, collected: dict[str, list[Json]], scope: Scope) -> None:

@@ -1,86 +1,137 @@
-"""An exchange as JSON values, ready for the gate. Only binary parts are masked here, before base64 hides them."""
+"""An exchange as JSON text, ready for the gate. Only binary parts are masked here, before base64 hides them.
+
+A step's text is written for every request, so it is put together from pieces that exist or that recur.
+"""
 
 from __future__ import annotations
 
 from functools import lru_cache
-from itertools import starmap
 
 from klaus.core.errors import StepError
-from klaus.core.values import MISSING, Verbatim, base64_text, quoted, quoted_name, to_json
+from klaus.core.values import MISSING, base64_text, quoted, to_json
 from klaus.core.wire import is_websocket
+from klaus.engine.bulk import MARK, SHORTEST_BULK, Bulk
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from klaus.core.values import Json, JsonObject
-    from klaus.core.wire import Request, Response
+    from klaus.core.wire import Response
     from klaus.engine.exchange import Exchange, Item
     from klaus.secrets.masking import Secrets
 
-# From this length on, a body stays a piece of its own, which is never copied.
-_SHORTEST_LARGE_BODY = 2000
 _LONGEST_JSON_TEXT = 1_000_000
 _ADDED_BY_THE_CLIENT = ("Authorization", "Cookie")
-# The keys of a detail, of its request and of its response, for one plain exchange with a body or without.
-_PLAIN_SHAPES = (
-    ("request", "response", "method", "url", "headers", "body", "status", "headers", "body"),
-    ("request", "response", "method", "url", "headers", "status", "headers", "body"),
-)
 
 
-class LargeBody(Verbatim):
-    """A JSON body as it came. `content` is that text in UTF-8, where the bytes that came are just that."""
+class Description:
+    """`text` has members of a history line, each followed by a comma. `bulk` belongs where that has its mark."""
 
-    __slots__ = ("content",)
+    __slots__ = ("_secrets", "bulk", "text")
 
-    def __init__(self, response: Response) -> None:
-        super().__init__(response.text)
-        is_clean = response.charset == "utf-8" and "\ufffd" not in self.text and response.content[:1] in b"[{"
-        self.content = response.content if is_clean else None
+    def __init__(self, secrets: Secrets) -> None:
+        self._secrets = secrets
+        self.text = ""
+        self.bulk: Bulk | None = None
 
+    def add(self, name: str, value: Json) -> None:
+        self.text += f'"{name}":{to_json(value)},'
 
-def describe(exchange: Exchange, secrets: Secrets) -> JsonObject:
-    """The exchange in the shape of a history line, without its outcomes."""
-    detail: JsonObject = {}
-    request, response = exchange.request, exchange.response
-    if request:
-        detail["request"] = request
-    if request and response:
-        detail["response"] = _describe_response(response, secrets)
-        if response.request is not exchange.prepared:
-            _add_client_headers(request, response)
+    def add_exchange(self, exchange: Exchange, write_headers: Callable[[dict[str, str]], str]) -> None:
+        """All but its outcomes. `write_headers` is for those of the request."""
+        request, response = exchange.request, exchange.response
+        if request:
+            if response and response.request is not exchange.prepared:
+                _add_client_headers(request, response)
+            self.text += (
+                f'"request":{{"method":{quoted(request["method"])},"url":{quoted(request["url"])},'
+                f'"headers":{write_headers(request["headers"])}{_sent(exchange, request)}}},'
+            )
+            if response:
+                self._add_answer(exchange, request, response)
+        if exchange.assigned is not None:
+            self.add("set", exchange.assigned)
+        if exchange.error:
+            self.add("error", str(exchange.error))
+
+    def add_hop(self, response: Response) -> None:
+        sent = response.request
+        request: JsonObject = {"method": sent.method, "url": sent.url, "headers": sent.headers}
+        if isinstance(sent.body, bytes):
+            request["body"] = sent.body.decode(errors="replace")
+        self.add("request", request)
+        self._add_response(response, "" if response.stream else self._body(response))
+        times = (*response.connecting_ms, response.first_byte_ms, response.elapsed_ms)
+        self.add("timings", [round(each, 1) for each in times])
+
+    def whole(self, last_members: str = "") -> str:
+        """As one JSON object, with the bulk in its place."""
+        text = self.text.replace(MARK, self.bulk.as_json()) if self.bulk else self.text
+        return f"{{{text}{last_members}}}" if last_members else f"{{{text[:-1]}}}"
+
+    def _add_answer(self, exchange: Exchange, request: JsonObject, response: Response) -> None:
+        items = exchange.items
+        body = ""
+        if not response.stream:
+            body = self._body(response)
+            if exchange.turn.frame.session.settings.keep_body_text:
+                body += _json_text(response, self._secrets)
+        elif is_websocket(request):
+            body = f',"body":{self._written([_masked_text(item, self._secrets) for item in items or ()])}'
+            items = None
+        self._add_response(response, body)
         if exchange.race:
-            detail["race"] = [
-                {"status": each.status, "durationMs": round(each.elapsed_ms, 3)} for each in exchange.race
-            ]
-        if exchange.turn.frame.session.settings.keep_body_text:
-            _add_json_text(detail["response"], response, secrets)
-        if is_websocket(request):
-            request["body"] = [message for _, message in exchange.sent]
-            detail["response"]["body"] = [_masked_text(item, secrets) for item in exchange.items or ()]
-        elif exchange.items is not None:
-            detail["events"] = [_describe_event(item) for item in exchange.items]
-        elif exchange.prepared and type(request.get("body")) is dict:
-            detail["request"] = _with_body_as_sent(request, exchange.prepared)
-    if exchange.assigned is not None:
-        detail["set"] = exchange.assigned
-    if exchange.error:
-        detail["error"] = str(exchange.error)
-    return detail
+            self.add("race", [{"status": one.status, "durationMs": round(one.elapsed_ms, 3)} for one in exchange.race])
+        if items is not None:
+            self.text += f'"events":{self._written(list(map(_event, items)))},'
+
+    def _add_response(self, response: Response, body: str) -> None:
+        headers = response.headers
+        more = _detours(response) if response.earlier or response.download else ""
+        written = written_headers(*headers, *headers.values())
+        self.text += f'"response":{{"status":{response.status},"headers":{written}{more}{body}}},'
+
+    def _body(self, response: Response) -> str:
+        """The members of the response that hold it."""
+        text = response.text
+        if written := self._as_json(response, text):
+            return f',"body":{written}'
+        if "\ufffd" not in text and text.count("\0") * 8 <= len(text):
+            return f',"body":{self._mark(Bulk.of_text(text)) if len(text) >= SHORTEST_BULK else quoted(text)}'
+        if response.download:
+            return ""
+        shown = f',"body":{quoted(text)}' if response.media_type.startswith("text/") else ""
+        return f'{shown},"bodyBase64":"{base64_text(self._secrets.mask_bytes(response.content))}"'
+
+    def _as_json(self, response: Response, text: str) -> str:
+        """Empty for any other body. A large one is not parsed for this, and a compact one is not written out again."""
+        try:
+            if len(text) >= SHORTEST_BULK and not _has_optional_escapes(text):
+                return self._mark(Bulk.of_json_body(response)) if response.holds_json else ""
+            value = response.json
+        except StepError:
+            return ""
+        if value is MISSING:
+            return ""
+        text = text.strip()
+        if "\n" in text or "\r" in text or "\\" in text or '": ' in text or ", " in text:
+            return self._written(value)
+        return text
+
+    def _written(self, value: Json) -> str:
+        text = to_json(value)
+        return self._mark(Bulk(text)) if len(text) >= SHORTEST_BULK else text
+
+    def _mark(self, bulk: Bulk) -> str:
+        self.bulk = bulk
+        return MARK
 
 
-def written(detail: JsonObject) -> str:
-    """What `to_json` gives. The commonest shape takes half the time this way, as its bodies are text already."""
-    request, response = detail.get("request", ()), detail.get("response", ())
-    if (*detail, *request, *response) not in _PLAIN_SHAPES:
-        return to_json(detail)
-    sent = f',"body":{to_json(request["body"])}' if "body" in request else ""
-    return (
-        f'{{"request":{{"method":{quoted_name(request["method"])},"url":{quoted(request["url"])},'
-        f'"headers":{{{",".join(starmap(_written_header, request["headers"].items()))}}}{sent}}},'
-        f'"response":{{"status":{response["status"]},'
-        f'"headers":{{{",".join(starmap(_written_header, response["headers"].items()))}}},'
-        f'"body":{to_json(response["body"])}}}}}'
-    )
+@lru_cache(maxsize=256)
+def written_headers(*names_then_values: str) -> str:
+    values = names_then_values[len(names_then_values) // 2 :]
+    return f"{{{','.join(map(_written_header, names_then_values, values))}}}"
 
 
 @lru_cache(maxsize=256)
@@ -88,55 +139,39 @@ def _written_header(name: str, value: str) -> str:
     return f"{quoted(name)}:{quoted(value)}"
 
 
-def _with_body_as_sent(request: JsonObject, prepared: Request) -> JsonObject:
-    text = prepared.body.decode() if isinstance(prepared.body, bytes) else ""
-    return {**request, "body": Verbatim(text)} if text and not _has_optional_escapes(text) else request
+def _sent(exchange: Exchange, request: JsonObject) -> str:
+    """The member of the request that says what its body was."""
+    if "body" not in request:
+        return "".join(f',"{key}":{to_json(request[key])}' for key in ("bodyFile", "multipart") if key in request)
+    body, prepared = request["body"], exchange.prepared
+    if prepared and type(prepared.body) is bytes and not isinstance(body, str):
+        text = prepared.body.decode()
+        if "\\" not in text or not _has_optional_escapes(text):
+            return f',"body":{text}'
+    if exchange.response and is_websocket(request):
+        body = [message for _, message in exchange.sent]
+    return f',"body":{to_json(body)}'
 
 
-def _describe_response(response: Response, secrets: Secrets) -> JsonObject:
-    described: JsonObject = {"status": response.status, "headers": response.headers}
-    if response.earlier:
-        redirects = [each for each in response.earlier if 300 <= each.status < 400]
-        if redirects:
-            described["url"] = response.url
-            described["redirects"] = [{"status": each.status, "url": each.url} for each in redirects]
+def _detours(response: Response) -> str:
+    """The members that say where the response came from, and where its body went."""
+    members: JsonObject = {}
+    if redirects := [each for each in response.earlier if 300 <= each.status < 400]:
+        members["url"] = response.url
+        members["redirects"] = [{"status": each.status, "url": each.url} for each in redirects]
     if response.download:
-        described.update(savedTo=response.download.path, size=response.download.size)
-    if not response.stream:
-        _add_body(described, response, secrets)
-    return described
+        members.update(savedTo=response.download.path, size=response.download.size)
+    return f",{to_json(members)[1:-1]}" if members else ""
 
 
-def _add_body(described: JsonObject, response: Response, secrets: Secrets) -> None:
-    text = response.text
-    if (body := _as_json(response, text)) is not MISSING:
-        described["body"] = body
-    elif "\ufffd" not in text and text.count("\0") * 8 <= len(text):
-        described["body"] = text
-    elif not response.download:
-        if response.media_type.startswith("text/"):
-            described["body"] = text
-        described["bodyBase64"] = base64_text(secrets.mask_bytes(response.content))
-
-
-def _as_json(response: Response, text: str) -> Json:
-    """MISSING for any other body. A large one is not parsed for this, and a compact one is not written out again."""
-    try:
-        if len(text) >= _SHORTEST_LARGE_BODY and not _has_optional_escapes(text):
-            return LargeBody(response) if response.holds_json else MISSING
-        value = response.json
-    except StepError:
-        return MISSING
-    text = text.strip()
-    is_compact = not ("\n" in text or "\r" in text or "\\" in text or '": ' in text or ", " in text)
-    return Verbatim(text) if is_compact and value is not MISSING else value
-
-
-def _add_json_text(described: JsonObject, response: Response, secrets: Secrets) -> None:
+def _json_text(response: Response, secrets: Secrets) -> str:
     """A JSON body as it was laid out. It is masked here, while it is still JSON and not a string."""
-    is_json = "body" in described and described["body"] is not response.text
-    if is_json and len(response.text) <= _LONGEST_JSON_TEXT and not _has_optional_escapes(response.text):
-        described["text"] = secrets.mask_json(response.text)
+    text = response.text
+    try:
+        is_wanted = len(text) <= _LONGEST_JSON_TEXT and not _has_optional_escapes(text) and response.holds_json
+    except StepError:
+        return ""
+    return f',"text":{quoted(secrets.mask_json(text))}' if is_wanted else ""
 
 
 def _has_optional_escapes(text: str) -> bool:
@@ -154,16 +189,7 @@ def _add_client_headers(request: JsonObject, response: Response) -> None:
         request["headers"] = {**own, **{spelled.get(name, name): value for name, value in added.items()}}
 
 
-def describe_hop(response: Response, secrets: Secrets) -> JsonObject:
-    sent = response.request
-    request: JsonObject = {"method": sent.method, "url": sent.url, "headers": sent.headers}
-    if isinstance(sent.body, bytes):
-        request["body"] = sent.body.decode(errors="replace")
-    timings = [round(each, 1) for each in (*response.connecting_ms, response.first_byte_ms, response.elapsed_ms)]
-    return {"request": request, "response": _describe_response(response, secrets), "timings": timings}
-
-
-def _describe_event(item: Item) -> JsonObject:
+def _event(item: Item) -> JsonObject:
     message = item.message
     described = {} if message.event is None else {"event": message.event}
     if message.id is not None:

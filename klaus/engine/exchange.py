@@ -43,33 +43,33 @@ class Item:
 
 
 class Exchange:
-    # Once the request is rendered: what the client was handed, and the snapshot of it.
-    prepared: Request | None = None
-    request: JsonObject | None = None
-    response: Response | None = None
-    # None unless the step is a stream.
-    items: list[Item] | None = None
-    # When a WebSocket's peer closed it, in milliseconds since the request was started.
-    closed_at_ms: float | None = None
-    # All the answers to a race, by status. `response` is the first of them.
-    race: Sequence[Response] = ()
-    # What `set` gave.
-    assigned: JsonObject | None = None
-    error: StepError | None = None
-    must_not_retry = False
-    loop_is_done = False
+    __slots__ = (
+        *("answer", "assigned", "closed_at_ms", "error", "items", "loop_is_done", "must_not_retry", "outcomes"),
+        *("prepared", "race", "request", "response", "sent", "turn"),
+    )
+
+    # Set along with `response`, for what only runs once there is one.
+    answer: Response
+    # Set when a WebSocket's peer closes it, in milliseconds since the request was started.
+    closed_at_ms: float
 
     def __init__(self, turn: Turn) -> None:
         self.turn = turn
+        # Once the request is rendered: what the client was handed, and the snapshot of it.
+        self.prepared: Request | None = None
+        self.request: JsonObject | None = None
+        self.response: Response | None = None
+        # None unless the step is a stream.
+        self.items: list[Item] | None = None
         # When each WebSocket message was sent, and the message.
         self.sent: list[tuple[float, Json]] = []
+        # All the answers to a race, by status. `response` is the first of them.
+        self.race: Sequence[Response] = ()
+        # What `set` gave.
+        self.assigned: JsonObject | None = None
+        self.error: StepError | None = None
+        self.must_not_retry = self.loop_is_done = False
         self.outcomes: list[Outcome] = []
-
-    @property
-    def answer(self) -> Response:
-        """For what only runs once there is a response."""
-        assert self.response
-        return self.response
 
     @property
     def race_statuses(self) -> list[int]:
@@ -82,6 +82,8 @@ class Exchange:
 
     def run_out_of_memory(self) -> None:
         """Lets go of the answer, so that the run can still clean up and report."""
+        if self.response:
+            del self.answer
         self.response = self.items = None
         self.race, self.outcomes = (), []
         self.error = StepError("ran out of memory on this step's data; saveTo writes a large body to a file")

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-import time
-from functools import lru_cache
+from functools import cached_property, partial
+from time import perf_counter
 
 from klaus.core.errors import StepError
 from klaus.core.results import PASSED
 from klaus.engine.attempt import attempt
-from klaus.engine.frame import Frame, Session, Turn
+from klaus.engine.frame import Frame, OuterDefaults, Session, Turn
 from klaus.engine.publishing import Publisher
-from klaus.engine.scope import Scope, notable_variables
+from klaus.engine.scope import Scope, SecretVariables, notable_variables
 from klaus.engine.steps import StepRunner
 from klaus.engine.world import World
 from klaus.lang.template import templates_in
+from klaus.net.client import Client
 from klaus.secrets.masking import Secrets
 
 TYPE_CHECKING = False
@@ -25,7 +26,6 @@ if TYPE_CHECKING:
     from klaus.engine.exchange import Exchange
     from klaus.engine.frame import Settings
     from klaus.engine.plan import Target
-    from klaus.flow.environment import Environment
     from klaus.flow.model import Step
     from klaus.net.cookies.jar import CookieJar
 
@@ -43,61 +43,86 @@ class Legacy:
         self.jar = jar
 
 
-class FlowRun:
-    def __init__(self, target: Target, row: JsonObject, result: FlowResult, settings: Settings) -> None:
-        self.result = result
-        self._target = target
-        self._settings = settings
+class FlowStart:
+    """What all the runs of a target start from, whatever their rows."""
+
+    def __init__(self, target: Target, settings: Settings) -> None:
         flow, environment = target.flow, target.environment
-        secrets = self.secrets = Secrets(flow.name)
-        secrets.inherit(settings.secrets)
-        secrets.sent_by_dependants = lambda: settings.sent_by_dependants(flow)
-        scope = Scope(settings.os_variables, {**settings.variables, **row}, environment.variables, secrets)
-        scope.row_names = row
-        world = scope.world = self._open_world(scope)
-        self._frame = Frame(Session(settings, world, result, row), flow, scope)
+        self.target = target
+        self.settings = settings
+        self.defaults = None
         if environment.defaults:
-            self._frame.add_defaults(f"the $defaults of {environment.file}", environment.defaults)
+            self.defaults = OuterDefaults(f"the $defaults of {environment.file}", environment.defaults, None)
         if settings.headers:
-            self._frame.add_defaults("--header", {"headers": settings.headers})
-        refusal = None
+            self.defaults = OuterDefaults("--header", {"headers": settings.headers}, self.defaults)
+        self.refusal = None
         if environment.protected and not settings.allow_protected:
-            refusal = f'environment "{environment.name}" is protected; pass --allow-protected to use it'
-        self._publisher = Publisher(result, settings, secrets)
+            self.refusal = f'environment "{environment.name}" is protected; pass --allow-protected to use it'
+        self.stop_after = settings.stop_after.get(flow)
+        self.secret_variables = SecretVariables(target.secret_variables)
+        self.notable_variables = notable_variables(environment.variables)
+        self.sent_by_dependants = partial(settings.sent_by_dependants, flow)
+        if not settings.open_world:
+            self.world = World(settings.transports[environment])
+            self.client = Client(self.world.transport, settings.tokens)
+
+    @cached_property
+    def variables_used(self) -> set[str]:
+        from klaus.flow.variables import names_in, used_names
+
+        return used_names(self.target.flow) | names_in(templates_in(self.target.environment.variables))
+
+
+class FlowRun:
+    __slots__ = ("_frame", "_publisher", "_runner", "_skip_reason", "_start", "result", "secrets")
+
+    def __init__(self, start: FlowStart, row: JsonObject, result: FlowResult) -> None:
+        self.result = result
+        self._start = start
+        target, settings = start.target, start.settings
+        flow = target.flow
+        secrets = self.secrets = Secrets(flow.name, settings.secrets)
+        secrets.sent_by_dependants = start.sent_by_dependants
+        given = {**settings.variables, **row} if settings.variables else row
+        scope = Scope(settings.os_variables, given, target.environment.variables, secrets)
+        scope.row_names = row
+        if settings.open_world:
+            world = scope.world = settings.open_world(target, result.iteration, scope)
+            client = Client(world.transport, settings.tokens)
+        else:
+            world, client = start.world, start.client
+        self._frame = Frame(Session(settings, world, client, result, row), flow, scope, start.defaults)
+        publisher = self._publisher = Publisher(result, settings, secrets)
         if not settings.describe_passed:
-            scope.catch_up = self._publisher.learn_from_undescribed
-        self._runner = StepRunner(flow, self._publisher, settings.stop_after.get(flow), refusal)
+            scope.catch_up = publisher.learn_from_undescribed
+        self._runner = StepRunner(flow, publisher, start.stop_after, start.refusal)
         # Set when a needed flow failed. Then no step runs, not even those of `finally`.
         self._skip_reason: str | None = None
 
-    def _open_world(self, scope: Scope) -> World:
-        if self._settings.open_world:
-            return self._settings.open_world(self._target, self.result.iteration, scope)
-        return World(self._settings.transports[self._target.environment])
-
     def run(self, needed: Sequence[Legacy]) -> None:
-        started = time.perf_counter()
+        started = perf_counter()
         for legacy in needed:
             self._inherit(legacy)
-        flow = self._target.flow
-        self._frame.scope.begin(flow.vars, self._target.secret_variables, _notable_in(self._target.environment))
-        self._runner.run_steps(flow.steps, self._frame, self._skip_reason)
-        self.result.duration_ms += (time.perf_counter() - started) * 1000
+        frame, start = self._frame, self._start
+        frame.scope.begin(frame.flow.vars, start.secret_variables, start.notable_variables)
+        self._runner.run_steps(frame.flow.steps, frame, self._skip_reason)
+        self.result.duration_ms += (perf_counter() - started) * 1000
 
     def clean_up(self) -> None:
         """The flow's own `finally`, then those of the flows that it included, the latest first."""
-        self._runner.queue_cleanup(self._frame)
-        while self._runner.cleanups:
-            started = time.perf_counter()
-            frame = self._runner.cleanups.pop()
+        settings, runner = self._start.settings, self._runner
+        runner.queue_cleanup(self._frame)
+        while runner.cleanups:
+            started = perf_counter()
+            frame = runner.cleanups.pop()
             frame.is_cleanup = True
             frame.scope.renew_credentials(self._frame.scope)
-            self._runner.run_steps(frame.flow.cleanup, frame, self._skip_reason)
-            self.result.duration_ms += (time.perf_counter() - started) * 1000
-        if not self._settings.cancellation.requests:
-            passed = self.result.status == PASSED and not self._runner.has_stopped
+            runner.run_steps(frame.flow.cleanup, frame, self._skip_reason)
+            self.result.duration_ms += (perf_counter() - started) * 1000
+        if settings.open_world and not settings.cancellation.requests:
+            passed = self.result.status == PASSED and not runner.has_stopped
             self._frame.session.world.finish(self._frame.scope.captures, passed)
-        if self._settings.describe_passed:
+        if settings.describe_passed:
             self._keep_row()
         elif self.secrets.collected is None:
             self._publisher.forget_undescribed()
@@ -127,23 +152,11 @@ class FlowRun:
             jar = self._frame.session.open_jar()
             if jar is not legacy.jar:
                 jar.merge(legacy.jar)
-            self._frame.uses_cookies = self._target.flow.cookies is not False
+            self._frame.uses_cookies = self._frame.flow.cookies is not False
 
     def _keep_row(self) -> None:
         """By now the flow has shown which of its own columns are secret. Nothing is known of the others."""
         row, number = self._frame.session.row, self.result.iteration
         if row and number and (number <= _ROWS_ALWAYS_KEPT or self.result.status != PASSED):
-            used = _variables_used(self._target)
+            used = self._start.variables_used
             self.result.row = self.secrets.mask_value({name: value for name, value in row.items() if name in used})
-
-
-@lru_cache(maxsize=256)
-def _notable_in(environment: Environment) -> JsonObject:
-    return notable_variables(environment.variables)
-
-
-@lru_cache(maxsize=256)
-def _variables_used(target: Target) -> set[str]:
-    from klaus.flow.variables import names_in, used_names
-
-    return used_names(target.flow) | names_in(templates_in(target.environment.variables))

@@ -7,7 +7,7 @@ import time
 from klaus.core.errors import StepError
 from klaus.core.results import PASSED
 from klaus.flow.defaults import with_defaults
-from klaus.net.client import Client, TokenCache
+from klaus.net.auth.tokens import TokenCache
 from klaus.secrets.masking import Secrets
 
 TYPE_CHECKING = False
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from klaus.flow.environment import Environment
     from klaus.flow.format.shapes import Fields
     from klaus.flow.model import Flow, Step
+    from klaus.net.client import Client
     from klaus.net.cookies.jar import CookieJar
     from klaus.net.live import LiveTransport
 
@@ -99,12 +100,14 @@ class Settings:
 class Session:
     """One run of a flow, as the servers see it."""
 
-    def __init__(self, settings: Settings, world: World, result: FlowResult, row: JsonObject) -> None:
+    __slots__ = ("_client", "dropped_a_cookie", "jar", "result", "row", "settings", "world")
+
+    def __init__(self, settings: Settings, world: World, client: Client, result: FlowResult, row: JsonObject) -> None:
         self.settings = settings
         self.world = world
         self.result = result
         self.row = row
-        self._client = Client(world.transport, settings.tokens)
+        self._client = client
         self.jar = settings.cookie_jar
         self.dropped_a_cookie = False
 
@@ -119,33 +122,48 @@ class Session:
         return self._client.send(request, self.open_jar() if with_cookies else None)
 
 
+class OuterDefaults:
+    """Those of the environment, --header and the flows that include a step."""
+
+    def __init__(self, source: str, defaults: Fields, outer: OuterDefaults | None) -> None:
+        """They beat the `outer` ones."""
+        self.fields: Fields = with_defaults(defaults, outer.fields) if outer else defaults
+        # Where each part came from, the strongest first.
+        self.sources: list[tuple[str, Fields]] = [(source, defaults), *(outer.sources if outer else ())]
+        self._blocks: dict[Step, Fields] = {}
+
+    def under(self, step: Step) -> Fields:
+        """The step's `request` or `ws`, with these."""
+        if step not in self._blocks:
+            self._blocks[step] = with_defaults(step.request or step.ws or {}, self.fields)
+        return self._blocks[step]
+
+
 class Frame:
     """One list of steps: a flow's own, its `finally`, a `during`, or those of a flow that it includes."""
 
-    def __init__(self, session: Session, flow: Flow, scope: Scope) -> None:
+    __slots__ = (
+        *("flow", "follows_contract", "is_cleanup", "outer_defaults", "prefix", "scope", "session", "statuses"),
+        *("uses_cookies", "written_prefix"),
+    )
+
+    def __init__(self, session: Session, flow: Flow, scope: Scope, outer_defaults: OuterDefaults | None) -> None:
         self.session = session
         self.flow = flow
         self.scope = scope
-        self.uses_cookies = bool(flow.cookies)
+        self.outer_defaults = outer_defaults
+        self.uses_cookies = flow.cookies is True
         self.statuses: dict[str, str] = {}
         # What comes before a step's name: in reports, and as the files have it.
         self.prefix = self.written_prefix = ""
-        # The defaults of the environment, --header and the flows that include this one, and where each came from.
-        self.outer_defaults: Fields = {}
-        self.default_sources: Sequence[tuple[str, Fields]] = ()
         self.follows_contract = True
         self.is_cleanup = False
-
-    def add_defaults(self, source: str, defaults: Fields) -> None:
-        """They beat those that were added before."""
-        if defaults:
-            self.outer_defaults = with_defaults(defaults, self.outer_defaults)
-            self.default_sources = [(source, defaults), *self.default_sources]
 
     def within(self, turn: Turn) -> Frame:
         """For the steps that this turn includes or runs `during` its stream."""
         frame = Frame.__new__(Frame)
-        frame.__dict__.update(self.__dict__)
+        for name in Frame.__slots__:
+            setattr(frame, name, getattr(self, name))
         frame.scope, frame.prefix = turn.scope, f"{turn.name}/"
         frame.written_prefix = f"{self.written_prefix}{turn.step.name}/"
         return frame
@@ -167,13 +185,13 @@ class Frame:
 class Turn:
     """One reported run of a step: the step itself, or one turn of its loop. It may take several attempts."""
 
+    __slots__ = (
+        *("attempts", "frame", "hops", "interruptions", "name", "nested_status", "run_during", "scope", "started"),
+        *("step", "waited_ms"),
+    )
+
     # Runs nested steps. It raises DuringFailedError when the turn cannot go on after them.
     run_during: Callable[[Turn, list[Step]], None]
-    # How many attempts a step with `retry` has made.
-    attempts = 0
-    waited_ms: float = 0
-    # The worst status of its nested steps.
-    nested_status = PASSED
 
     def __init__(self, step: Step, frame: Frame, scope: Scope, name: str) -> None:
         self.step = step
@@ -182,8 +200,13 @@ class Turn:
         self.name = name
         self.started = time.time()
         self.interruptions = frame.session.settings.cancellation.requests
+        # How many attempts a step with `retry` has made.
+        self.attempts = 0
+        self.waited_ms: float = 0
+        # The worst status of its nested steps.
+        self.nested_status = PASSED
         # Its token requests, challenges and redirects, described but not yet masked.
-        self.hops: list[str] = []
+        self.hops: tuple[str, ...] = ()
 
 
 class DuringFailedError(StepError):

@@ -4,22 +4,25 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from klaus.core.results import StepResult
-from klaus.core.values import MISSING, Verbatim, encode, is_number, scalars_in, to_json, to_text
-from klaus.engine.description import LargeBody, describe_hop, written
+from klaus.core.values import MISSING, encode, is_number, scalars_in, to_json, to_text
+from klaus.engine.bulk import MARK
+from klaus.engine.description import Description, written_headers
 from klaus.lang.selection import LANGUAGES
 from klaus.secrets.masking import MASK, SHORTEST_SECRET, without_secret_parts
 from klaus.secrets.policy import COOKIE_PREFIX, holds_credential, is_credential_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
+    from collections.abc import Sequence
 
     from klaus.core.outcomes import Outcome, StoredOutcome, Subject
+    from klaus.core.results import StepResult
     from klaus.core.values import Json, JsonObject
     from klaus.core.wire import Response
+    from klaus.engine.exchange import Exchange
     from klaus.secrets.fragments import Fragments
     from klaus.secrets.masking import Secrets
+    from klaus.secrets.readers import Place
 
 # The keys that klaus itself puts in a result. They stay readable even if a secret is spelt like one.
 _OWN_KEYS = frozenset(
@@ -29,83 +32,110 @@ _OWN_KEYS = frozenset(
         *("durationMs", "set", "waitMs"),
     )
 )
-# JSON text holds no raw NUL, so one can mark where a large body belongs.
-_BODY_MARK = "\0"
 
 
-def masked_result(
-    name: str,
-    status: str,
-    started_at: str,
-    duration_ms: float,
-    detail: JsonObject,
-    outcomes: Sequence[Outcome],
-    secrets: Secrets,
-    keep_unmasked: bool,
-    captured: Iterable[Json],
-) -> StepResult:
-    """`captured` has the values that the step took from the exchange."""
-    assertions = f"[{','.join([each.stored_json() for each in outcomes])}]"
-    unmasked = to_json({**detail, "assertions": Verbatim(assertions)}) if keep_unmasked else None
-    if "request" in detail:
-        # The search would find these too, but they are the commonest case and this is much the quicker way.
-        detail["request"]["headers"] = secrets.mask_credential_headers(detail["request"]["headers"])
-    body = detail["response"].get("body") if "response" in detail else None
-    if type(body) is LargeBody:
-        places = secrets.learn(body.text)
-        detail["response"]["body"] = Verbatim(_BODY_MARK)
-    exchange = secrets.mask_json(written(detail), own_keys=_OWN_KEYS)
-    large = secrets.mask_json(body.text, places=places) if type(body) is LargeBody else ""
+def add_detail(result: StepResult, exchange: Exchange, notes: JsonObject, secrets: Secrets) -> None:
+    """Gives the result its detail. `notes` are further members of that."""
+    description = Description(secrets)
+    description.add_exchange(exchange, lambda headers: _write_masked(headers, secrets))
+    for name in notes:
+        description.add(name, notes[name])
+    outcomes, bulk = exchange.outcomes, description.bulk
+    if bulk:
+        bulk.teach(secrets)
+    places = secrets.learn(description.text)
+    cleared = [outcome.cleared_json or _cleared_json(outcome) for outcome in outcomes]
+    text = f'{{{description.text}"assertions":[{",".join(cleared)}]}}'
+    if bulk or places or "" in cleared or secrets.in_place_only or secrets.occur_in(text):
+        text = _mask(description, places, exchange, cleared, secrets)
+    if bulk:
+        before, _, after = text.partition(MARK)
+        result.detail_json, result.detail_pieces = "", (encode(before), *bulk.pieces(), encode(after))
+    else:
+        result.detail_json = text
+
+
+def unmasked_detail(exchange: Exchange, notes: JsonObject, secrets: Secrets) -> str:
+    description = Description(secrets)
+    description.add_exchange(exchange, to_json)
+    for name in notes:
+        description.add(name, notes[name])
+    return description.whole(f'"assertions":{to_json([each.stored() for each in exchange.outcomes])}')
+
+
+def masked_reason(reason: str, secrets: Secrets) -> str:
+    """The detail of a step that was skipped."""
+    text = secrets.mask_json(to_json({"error": reason, "assertions": []}), own_keys=(*_OWN_KEYS, "assertions"))
+    secrets.in_place_only.clear()
+    return text
+
+
+def _write_masked(headers: dict[str, str], secrets: Secrets) -> str:
+    """The search would find a request's credentials too, but they are the commonest case and this is much quicker."""
+    text, parts = _without_credentials(*headers, *headers.values())
+    secrets.follow_parts(parts)
+    return text
+
+
+@lru_cache(maxsize=256)
+def _without_credentials(*names_then_values: str) -> tuple[str, list[tuple[str, str]]]:
+    headers = dict(zip(names_then_values, names_then_values[len(names_then_values) // 2 :]))
+    parts = []
+    for name in filter(is_credential_name, headers):
+        headers[name], taken_out = without_secret_parts(name, headers[name])
+        parts += taken_out
+    return written_headers(*headers, *headers.values()), parts
+
+
+def _mask(
+    description: Description, places: list[Place], exchange: Exchange, cleared: list[str], secrets: Secrets
+) -> str:
+    """For a step that may show a secret. `places` are those in the description's text."""
+    text, bulk = secrets.mask_json(description.text, own_keys=_OWN_KEYS, places=places), description.bulk
+    if bulk:
+        bulk.mask(secrets, _OWN_KEYS)
     fragments = None
     if secrets.in_place_only:
         from klaus.secrets.fragments import Fragments
 
-        fragments = Fragments(secrets.in_place_only, (exchange, large))
-    if outcomes and _may_show_a_secret(outcomes, assertions, secrets):
-        assertions = to_json([_masked_outcome(each, secrets, fragments) for each in outcomes])
+        fragments = Fragments(secrets.in_place_only, (text, bulk.as_json() if bulk else ""))
+    assertions = f"[{','.join(cleared)}]"
+    if fragments or "" in cleared or secrets.occur_in(assertions):
+        assertions = to_json([_masked_outcome(each, secrets, fragments) for each in exchange.outcomes])
     if fragments:
-        for value in scalars_in(list(captured)):
+        turn = exchange.turn
+        for value in scalars_in(list(map(turn.scope.captures.get, turn.step.captures))):
             if fragments.masked(value) != value:
                 secrets.add(value)
     secrets.in_place_only.clear()
-    text = f'{exchange[:-1]}{"," if detail else ""}"assertions":{assertions}}}'
-    result = StepResult(name, status, started_at, duration_ms, text)
-    if type(body) is LargeBody:
-        _put_body_in(result, body, large)
-    result.unmasked = unmasked
-    return result
-
-
-def _put_body_in(result: StepResult, body: LargeBody, masked: str) -> None:
-    """A large body is searched where it lies, and stays a piece of its own."""
-    before, _, after = result.detail_json.partition(_BODY_MARK)
-    result.detail_json = ""
-    content = body.content if body.content and masked is body.text else encode(masked)
-    # A result is one line. `replace` copies nothing where there is nothing to replace.
-    result.detail_pieces = (encode(before), content.replace(b"\n", b" ").replace(b"\r", b" "), encode(after))
+    return f'{{{text}"assertions":{assertions}}}'
 
 
 def learn_from_hops(response: Response, secrets: Secrets) -> list[str]:
     """Token requests, challenges and redirects hold secrets that the result does not show in their places."""
-    texts = [to_json(describe_hop(each, secrets)) for each in (*response.earlier, response)]
+    texts = []
+    for hop in (*response.earlier, response):
+        description = Description(secrets)
+        description.add_hop(hop)
+        texts.append(description.whole())
     for text in texts:
         secrets.learn(text)
     return texts
 
 
-def mask_hops(texts: list[str], secrets: Secrets) -> list[str]:
+def mask_hops(texts: Sequence[str], secrets: Secrets) -> list[str]:
     return [secrets.mask_json(text, own_keys=_OWN_KEYS) for text in texts]
 
 
-def _may_show_a_secret(outcomes: Sequence[Outcome], text: str, secrets: Secrets) -> bool:
-    """A check that passed shows what the exchange holds, and that has been searched for credentials already."""
-    if secrets.in_place_only or (secrets.names and secrets.occur_in(text)):
-        return True
-    for outcome in outcomes:
-        # Evidence, such as the entry that a count of 0 looked for, need not be in the exchange.
-        if not outcome.ok or outcome.evidence_names or _may_pass_on_a_secret(outcome.kind, outcome.subject):
-            return True
-    return False
+def _cleared_json(outcome: Outcome) -> str:
+    """Empty if the outcome may show a secret that is not known as one yet.
+
+    A check that passed shows what the exchange holds, and that is searched for credentials anyway. Evidence, such as
+    the entry that a count of 0 looked for, need not be in the exchange.
+    """
+    if outcome.ok and not outcome.evidence_names and not _may_pass_on_a_secret(outcome.kind, outcome.subject):
+        outcome.cleared_json = outcome.stored_json()
+    return outcome.cleared_json
 
 
 @lru_cache(maxsize=1024)

@@ -7,7 +7,6 @@ import re
 from klaus.core.errors import StepError
 from klaus.core.values import is_number
 from klaus.engine.scope import UnresolvedError
-from klaus.flow.defaults import with_defaults
 from klaus.lang.template import templates_in
 
 TYPE_CHECKING = False
@@ -64,10 +63,11 @@ def led_by_status(miss: StepError, exchange: Exchange) -> StepError:
 def traced_to_defaults(error: UnresolvedError, turn: Turn) -> StepError:
     """A step's own file does not show a variable that comes with someone else's defaults."""
     frame = turn.frame
-    block = with_defaults(turn.step.request or turn.step.ws or {}, frame.outer_defaults)
+    outer = frame.outer_defaults
+    block = outer.under(turn.step) if outer else turn.step.request or turn.step.ws
     in_use = {template.source for template in templates_in(block)}
     own = [(f"the defaults of {frame.flow.file}", frame.flow.defaults)] if turn.step.use else []
-    for source, defaults in (*own, *frame.default_sources):
+    for source, defaults in (*own, *(outer.sources if outer else ())):
         for template in templates_in(defaults):
             names = (each.name for placeholder in template.placeholders for each in placeholder.references())
             if template.source in in_use and error.name in names:

@@ -43,8 +43,28 @@ def _check_size(value: Json, what: str) -> None:
         raise _TooLargeError(f"{what} expands beyond the limit of {_LONGEST_EXPANSION} characters")
 
 
+class SecretVariables(dict[str, "list[Placeholder]"]):
+    """The variables that stand in a credential's place, under their whole name and under their root."""
+
+    def __init__(self, variables: Sequence[Placeholder]) -> None:
+        self.each = variables
+        self.whole_names = {variable.name for variable in variables}
+        for variable in variables:
+            for name in {variable.root, variable.name}:
+                self.setdefault(name, []).append(variable)
+
+
+_NO_SECRET_VARIABLES = SecretVariables(())
+
+
 class Scope:
     """Strongest first: env.X, built-ins, `with` and forEach, captures, the row and --var, the environment, `vars`."""
+
+    __slots__ = (
+        *("_captured", "_environment", "_expanding", "_flowed_back", "_given", "_is_included", "_local"),
+        *("_os_variables", "_outer", "_secret_variables", "_vars", "captures", "catch_up", "row_names", "secrets"),
+        "world",
+    )
 
     def __init__(
         self, os_variables: Mapping[str, str], given: JsonObject, environment: JsonObject, secrets: Secrets
@@ -61,20 +81,19 @@ class Scope:
         self._captured: JsonObject = {}
         self._flowed_back: JsonObject = {}
         self.secrets = secrets
-        # The variables that stand in a credential's place, under their whole name and under their root.
-        self._secret_variables: dict[str, list[Placeholder]] = {}
-        self._secret_names: set[str] = set()
+        self._secret_variables = _NO_SECRET_VARIABLES
         self.captures: JsonObject = {}
         # Under load, passing steps skip the gate. This learns their secrets, before a value is made from one.
         self.catch_up: Callable[[], None] | None = None
         self.row_names: Container[str] = ()
-        # A scope outside any run of a flow has none.
+        # Only a run that does not meet the real world has a say in what variables hold.
         self.world: World | None = None
 
     def inner(self, local: JsonObject, own_vars: JsonObject, *, is_included: bool = False) -> Scope:
         """A scope with more variables. Its `vars` yield to this one's, unless it is an included flow's."""
         scope = Scope.__new__(Scope)
-        scope.__dict__.update(self.__dict__)
+        for name in Scope.__slots__:
+            setattr(scope, name, getattr(self, name))
         scope._outer, scope._local, scope._captured = self, {**self._local, **local}, {}
         scope._flowed_back, scope._is_included = {}, is_included
         scope._evaluate_vars(own_vars)
@@ -85,21 +104,22 @@ class Scope:
         scope._note_overrides(local, own_vars)
         return scope
 
-    def begin(self, own_vars: JsonObject, secret_variables: Sequence[Placeholder], notable: JsonObject) -> None:
+    def begin(self, own_vars: JsonObject, secret_variables: SecretVariables, notable: JsonObject) -> None:
         """`notable` is what `notable_variables` gives for the environment, which is the same for every row."""
-        for variable in secret_variables:
-            self._secret_names.add(variable.name)
-            for name in {variable.root, variable.name}:
-                self._secret_variables.setdefault(name, []).append(variable)
+        self._secret_variables = secret_variables
         if own_vars:
             self._evaluate_vars(own_vars)
-        self._note_secrets(secret_variables)
-        for variables in (notable_variables(self._given), notable):
-            for name, value in variables.items():
+        if secret_variables:
+            self._note_secrets(secret_variables.each)
+        for name, value in self._given.items():
+            if type(value) is not str or is_credential_name(name):
                 self._note_given(name, value)
-        for declared in (notable, own_vars):
-            if declared and self._given:
-                self._note_overrides(self._given, declared)
+        if notable:
+            for name, value in notable.items():
+                self._note_given(name, value)
+            self._note_overrides(self._given, notable)
+        if own_vars:
+            self._note_overrides(self._given, own_vars)
 
     def _evaluate_vars(self, own_vars: JsonObject) -> None:
         """One that needs a later capture is evaluated when it is first used."""
@@ -115,13 +135,13 @@ class Scope:
                 continue
 
     def lookup(self, name: str) -> Json:
-        if name[:4] == "env.":
+        if "." in name and name.startswith("env."):
             return self._os_variables.get(name[4:], MISSING)
         if name in RESERVED:
             return self._generate(name)
         if name in self.captures:
             value = self._local.get(name, self.captures[name])
-            if self.world and name not in self._secret_names:
+            if self.world and name not in self._secret_variables.whole_names:
                 self.world.note_used(value)
                 return value if value is MISSING else self.world.recalled(name, value)
             return value
@@ -205,7 +225,8 @@ class Scope:
             self.hide(value)
         if name in self._secret_variables:
             self._note_secrets(self._secret_variables[name])
-        self.secrets.note_variable(name, typed(value))
+        if type(value) is not str or is_credential_name(name):
+            self.secrets.note_variable(name, typed(value))
 
     def gather(self, name: str, added: list[Json], whole: list[Json]) -> None:
         """Captures a list that grows turn by turn. Only what is new in it is searched for secrets."""
@@ -214,8 +235,12 @@ class Scope:
 
     def _define(self, name: str, value: Json) -> None:
         self.captures[name] = value
+        if self._outer is None:
+            self._captured[name] = value
+            self._local.pop(name, None)
+            return
         is_own = True
-        for scope in self._chain() if self._outer else (self,):
+        for scope in self._chain():
             (scope._captured if is_own else scope._flowed_back)[name] = value
             scope._local.pop(name, None)
             is_own = is_own and not scope._is_included
@@ -242,13 +267,13 @@ class Scope:
         So later captures go unseen, and one that the steps declare but never made is undefined. Credentials name no
         resource, so they are exempt.
         """
-        never_made = set(declared).difference(self._secret_names)
+        never_made = set(declared).difference(self._secret_variables.whole_names)
         self._local = {**dict.fromkeys(never_made, MISSING), **self._local, **self._flowed_back, **self._captured}
         if self._is_included:
             self.captures = dict(self.captures)
 
     def renew_credentials(self, latest: Scope) -> None:
-        names = latest.captures.keys() & self._secret_names
+        names = latest.captures.keys() & self._secret_variables.whole_names
         self.captures.update({name: latest.captures[name] for name in names})
 
     def _note_secrets(self, variables: Iterable[Placeholder]) -> None:

@@ -8,7 +8,7 @@ from klaus.core.results import PASSED, SKIPPED, worst
 from klaus.engine.attempt import attempt
 from klaus.engine.capture import collect
 from klaus.engine.exchange import Exchange
-from klaus.engine.frame import DuringFailedError, Turn
+from klaus.engine.frame import DuringFailedError, OuterDefaults, Turn
 from klaus.engine.scope import UnresolvedError
 from klaus.flow.format.flow import LONGEST_INTERVAL_MS
 from klaus.flow.model import locate
@@ -36,6 +36,8 @@ _AFTER_INTERRUPTION = "skipped because the run was interrupted"
 class StepRunner:
     """For one run of a flow. With a `refusal`, every step is that error."""
 
+    __slots__ = ("_flow", "_publisher", "_stop_after", "cleanups", "has_failed", "has_stopped", "refusal")
+
     def __init__(self, flow: Flow, publisher: Publisher, stop_after: str | None, refusal: str | None) -> None:
         self.refusal = refusal
         # Whether a step did not pass, other than by a breach of the contract.
@@ -48,18 +50,21 @@ class StepRunner:
         self.has_stopped = False
 
     def run_steps(self, steps: list[Step], frame: Frame, skip_reason: str | None = None) -> Ending:
-        statuses = []
-        has_failed = False
+        cancellation = frame.session.settings.cancellation
+        overall, has_failed = PASSED, False
         for step in steps:
-            reason = self._why_stop(frame) or skip_reason
+            reason = skip_reason
+            if cancellation.requests or self.has_stopped:
+                reason = self._why_stop(frame) or skip_reason
             status, stops = self._skip(step, frame, reason) if reason else self._run_step(step, frame)
             frame.statuses[step.name] = status
-            statuses.append(status)
+            if status != PASSED:
+                overall = worst((overall, status))
             if stops and _failure_stops(step, frame):
                 skip_reason, has_failed = _AFTER_FAILURE, True
             if self._stop_after and self._stop_after == frame.written_prefix + step.name:
                 self.has_stopped = True
-        return worst(statuses), has_failed
+        return overall, has_failed
 
     def queue_cleanup(self, frame: Frame) -> None:
         if frame.flow.cleanup:
@@ -85,9 +90,14 @@ class StepRunner:
         return SKIPPED, False
 
     def _run_step(self, step: Step, frame: Frame) -> Ending:
+        world = frame.session.world
+        if step.is_plain and not self.refusal:
+            world.enter(frame.written_prefix + step.name)
+            turn = Turn(step, frame, frame.scope, frame.prefix + step.name)
+            self._publisher.begin(turn.name)
+            return self._conclude(self._publisher.note(attempt(turn)), None)
         if step.skip:
             return self._skip(step, frame, "skipped by the flow" if step.skip is True else step.skip)
-        world = frame.session.world
         try:
             if step.condition:
                 world.enter("")
@@ -152,7 +162,9 @@ class StepRunner:
 
     def _run_included(self, turn: Turn, flow: Flow) -> Ending:
         frame = turn.frame.within(turn)
-        frame.add_defaults(f"the defaults of {frame.flow.file}, which includes this step", turn.step.defaults)
+        if turn.step.defaults:
+            source = f"the defaults of {frame.flow.file}, which includes this step"
+            frame.outer_defaults = OuterDefaults(source, turn.step.defaults, frame.outer_defaults)
         frame.flow, frame.statuses = flow, {}
         frame.follows_contract &= turn.step.follows_contract
         if flow.cookies is not None:
@@ -228,11 +240,21 @@ class StepRunner:
             self.run_steps(unreached, turn.frame.within(turn), f'skipped because "{turn.name}" did not get this far')
         return exchange
 
-    def _conclude(self, exchange: Exchange, collected: Collected) -> Ending:
+    def _conclude(self, exchange: Exchange, collected: Collected | None) -> Ending:
         turn = exchange.turn
         if collected:
             collect(turn.step, exchange, collected, turn.scope)
-        error = exchange.error
+        if exchange.error and (ending := self._skip_for_error(exchange)):
+            return ending
+        status = self._publisher.finished(exchange)
+        if status == PASSED:
+            return turn.nested_status, False
+        self.has_failed = self.has_failed or not exchange.is_sound
+        return status, not exchange.is_sound
+
+    def _skip_for_error(self, exchange: Exchange) -> Ending | None:
+        """Some errors are no fault of the step. Any other gets its final wording here."""
+        turn, error = exchange.turn, exchange.error
         if isinstance(error, DuringFailedError):
             self._publisher.skipped(turn.name, str(error))
             return turn.nested_status, True
@@ -243,11 +265,7 @@ class StepRunner:
                 self._publisher.skipped(turn.name, f'skipped because "{missing}" was never captured by this flow')
                 return SKIPPED, False
             exchange.error = traced_to_defaults(error, turn)
-        status = self._publisher.finished(exchange)
-        if status == PASSED:
-            return turn.nested_status, False
-        self.has_failed = self.has_failed or not exchange.is_sound
-        return status, not exchange.is_sound
+        return None
 
     def _never_captured(self, name: str, scope: Scope) -> str | None:
         for each in (name, name.partition(".")[0].partition("[")[0]):

@@ -241,7 +241,7 @@ def timeline(exchange: Exchange) -> JsonObject:
     stream = exchange.response.stream if exchange.response else None
     if stream and stream.close_frame:
         code, reason = stream.close_frame
-        at_ms = round(exchange.closed_at_ms or 0, 3)
+        at_ms = round(exchange.closed_at_ms, 3)
         times["close"] = {"atMs": at_ms, "code": code, "reason": exchange.turn.scope.secrets.mask(reason)}
     if stream and stream.cut_off:
         times["cutOff"] = True

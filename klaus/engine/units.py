@@ -5,7 +5,7 @@ from __future__ import annotations
 from _thread import allocate_lock
 
 from klaus.core.results import PASSED
-from klaus.engine.flow_run import FlowRun
+from klaus.engine.flow_run import FlowRun, FlowStart
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -62,6 +62,7 @@ class Units:
         # A lock for each needed flow that is still to run, held until its steps have run.
         self._awaited: dict[Target, LockType] = {}
         self._to_clean_up: list[FlowRun] = []
+        self._starts: dict[Target, FlowStart] = {}
 
     def expect(self, needed: Target) -> None:
         self._awaited[needed] = allocate_lock()
@@ -87,7 +88,7 @@ class Units:
         if target in self._awaited and result.iteration is None and target not in self.legacies:
             self._run_needed(target, result)
             return
-        flow_run = FlowRun(target, row, result, self.settings)
+        flow_run = FlowRun(self._starts.get(target) or self._start_of(target), row, result)
         flow_run.run(self._legacies_for(target) if target.needs else ())
         flow_run.clean_up()
 
@@ -96,9 +97,12 @@ class Units:
         for flow_run in sorted(self._to_clean_up, key=lambda each: -each.result.position):
             flow_run.clean_up()
 
+    def _start_of(self, target: Target) -> FlowStart:
+        return self._starts.setdefault(target, FlowStart(target, self.settings))
+
     def _run_needed(self, target: Target, result: FlowResult) -> None:
         try:
-            flow_run = FlowRun(target, {}, result, self.settings)
+            flow_run = FlowRun(self._start_of(target), {}, result)
             self._to_clean_up.append(flow_run)
             flow_run.run(self._legacies_for(target))
             self.legacies[target] = flow_run.legacy()

@@ -6,6 +6,10 @@ has the type that it renders to.
 
 from __future__ import annotations
 
+from operator import attrgetter
+
+from klaus.lang.template import Dynamic
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -16,14 +20,13 @@ if TYPE_CHECKING:
     from klaus.flow.format.context import FileContext, Path, References
     from klaus.flow.format.shapes import Fields
     from klaus.lang.condition import Condition
-    from klaus.lang.template import Dynamic
     from klaus.yaml.document import Document
 
 
 class Check:
     """One assertion: a key of `assert` and its value, or one entry of that key's list."""
 
-    __slots__ = ("document", "is_late", "key", "operand", "path")
+    __slots__ = ("document", "is_dynamic", "is_late", "key", "operand", "path")
 
     def __init__(self, key: str, operand: Any, document: Document, path: Path, is_late: bool) -> None:
         self.key = key
@@ -31,6 +34,7 @@ class Check:
         self.document = document
         self.path = path
         self.is_late = is_late
+        self.is_dynamic = isinstance(operand, Dynamic)
 
 
 # The keys of a step that make its request a stream, with their summaries. net/streams/in_body.py has their parsers.
@@ -38,6 +42,13 @@ BODY_STREAMS: dict[ProtocolName, str] = {
     "sse": "Reads the response as server-sent events, as `Accept: text/event-stream` also does.",
     "lines": "Reads the response as NDJSON or JSON Lines. Each line is an event.",
 }
+
+
+_IS_LATE = attrgetter("is_late")
+# With any of these, a step is not simply sent once.
+_CONTROLLING_KEYS = frozenset(
+    ("if", "skip", "waitMs", "retry", "loop", "forEach", "use", "include", "with", "during", "ws")
+)
 
 
 class Step:
@@ -69,6 +80,7 @@ class Step:
         self.captures: dict[str, Fields] = fields.get("capture", {})
         self.assignments: Fields = fields.get("set", {})
         self.checks: list[Check] = fields.get("assert", [])
+        self.has_late_checks = True in map(_IS_LATE, self.checks)
         self.condition: Condition | None = fields.get("if")
         self.skip: str | bool = fields.get("skip", False)
         self.wait_ms: Dynamic | float | None = fields.get("waitMs")
@@ -78,6 +90,7 @@ class Step:
         self.collect: Fields = (fields.get("loop") or fields.get("forEach") or {}).get("collect", {})
         self.continue_on_error: bool = fields.get("continueOnError", False)
         self.follows_contract: bool = fields.get("contract", True)
+        self.is_plain = _CONTROLLING_KEYS.isdisjoint(fields) and self.title is self.name
 
     @property
     def protocol(self) -> ProtocolName | None:

@@ -89,6 +89,11 @@ class Placeholder:
         """For a filter's argument such as `3` or `true`, which reads like the name of a variable."""
         self.literal, self.name, self._is_plain_name = value, "", False
 
+    @property
+    def bare_name(self) -> str:
+        """Empty unless it is a variable's name alone."""
+        return self.name if self._is_plain_name and not self.filters else ""
+
     def references(self) -> Iterator[Placeholder]:
         """Itself and its filters' arguments, where they name a variable."""
         arguments = (argument for _, arguments in self.filters for argument in arguments)
@@ -130,15 +135,20 @@ class Template(Dynamic):
         self.parts = parts
         self.placeholders: list[Placeholder] = parts[1::2]
         self.whole = self.placeholders[0] if len(parts) == 3 and not parts[0] and not parts[2] else None
-        self._places = tuple(range(1, len(parts), 2))
+        # Where each placeholder is among the parts, with its name if it is no more than that.
+        self._places = tuple((place, parts[place].bare_name) for place in range(1, len(parts), 2))
 
     def render(self, variables: Variables) -> Json:
         if self.whole:
             return self._alone(self.whole.evaluate(variables), self.whole.keeps_type)
         parts = self.parts.copy()
-        for place in self._places:
-            value = parts[place].evaluate(variables)
-            parts[place] = value if type(value) is str else to_text(value)
+        for place, name in self._places:
+            value = variables.lookup(name) if name else parts[place].evaluate(variables)
+            if type(value) is not str:
+                if value is MISSING:
+                    raise variables.unresolved(name)
+                value = to_text(value)
+            parts[place] = value
         return "".join(parts)
 
     def _alone(self, value: Json, keeps_type: bool) -> Json:

@@ -44,7 +44,12 @@ def without_secret_parts(name: str, value: str) -> tuple[str, list[tuple[str, st
 
 
 class Secrets:
-    def __init__(self, owner: str = "") -> None:
+    __slots__ = (
+        *("_numbered", "_owner", "_search", "_shares_search", "_unnumbered", "by_name", "collected", "decoded"),
+        *("in_place_only", "names", "origins", "sent_by_dependants", "step"),
+    )
+
+    def __init__(self, owner: str = "", inherited: Secrets | None = None) -> None:
         """`owner` keeps the names of one flow's secrets apart from those of the flows that it needs."""
         self._owner = owner
         # A secret has a name if a replay of the flow will know it too: it was given, not received.
@@ -67,26 +72,25 @@ class Secrets:
         self.sent_by_dependants: Callable[[], Container[str]] = tuple
         # When it is set, it gets each secret of every flow that inherits it, for text that belongs to no one flow.
         self.collected: MutableSequence[str] | None = None
+        if inherited:
+            self.inherit(inherited)
 
     def copy(self) -> Secrets:
         """Masking learns from what it reads, and the copy keeps that to itself."""
-        secrets = Secrets(self._owner)
-        secrets.inherit(self)
-        return secrets
+        return Secrets(self._owner, self)
 
     def inherit(self, other: Secrets) -> None:
         if other.collected is not None:
             self.collected = other.collected
-        if not (other.by_name or other.names):
-            return
-        if self.names:
+        if self.names and not self.names.keys() <= other.names.keys():
             self._own_search().update(other._search)
-        else:
+        elif other.names:
             self._shares_search = other._shares_search = True
             self._search = other._search
-        self.names.update(other.names)
-        self.by_name.update(other.by_name)
-        self.origins.update(other.origins)
+        self.names |= other.names
+        self.by_name |= other.by_name
+        if other.origins:
+            self.origins |= other.origins
 
     def _own_search(self) -> SecretSearch:
         if self._shares_search:
@@ -210,22 +214,23 @@ class Secrets:
     def occur_in(self, text: str) -> bool:
         return bool(self._search.find(text))
 
-    def mask(self, text: str, cover: Cover = _stars, *, header: str = "") -> str:
-        """`header` is the name of the header whose value the text is."""
-        places = self.learn(text)
+    def mask(self, text: str, cover: Cover = _stars, *, header: str = "", places: list[Place] | None = None) -> str:
+        """`header` is the name of the header whose value the text is. `places` is as for `mask_json`."""
+        if places is None:
+            places = self.learn(text)
         if header and policy.holds_credential(header, text):
             places += [(start, end, "", name) for start, end, name in secret_parts(header, text)]
         return covered(text, self.find(text, places), cover)
 
-    def mask_credential_headers(self, headers: dict[str, str]) -> dict[str, str]:
-        masked = headers.copy()
-        for name, value in headers.items():
-            if is_credential_name(name):
-                masked[name], parts = without_secret_parts(name, value)
-                for part_name, part in parts:
-                    if part not in self.names:
-                        self.follow(part, name=part_name)
-        return masked
+    def follow_parts(self, parts: Sequence[tuple[str, str]]) -> None:
+        """Those that `without_secret_parts` took out."""
+        for name, part in parts:
+            if part not in self.names:
+                self.follow(part, name=name)
+
+    def follow_headers(self, headers: dict[str, str]) -> None:
+        for name in filter(is_credential_name, headers):
+            self.follow_parts(without_secret_parts(name, headers[name])[1])
 
     def knows_header(self, name: str, value: str) -> bool:
         """Whether it is a credential from which there is nothing more to learn."""

@@ -200,12 +200,18 @@ def is_session_cookie(name: str) -> bool:
     return is_credential_name(name) or hints_at_credential(name) or "sess" in name.lower()
 
 
+def _describes(name: str) -> bool:
+    return not _DESCRIBING_WORDS.isdisjoint(_words(name)[-1:])
+
+
+def rule_out_a_credential(names: Sequence[str]) -> bool:
+    """Whether a whole value that a flow captures by these names is ordinary data, whatever it looks like."""
+    return any(map(_describes, names)) and not any(is_credential_name(n) or hints_at_credential(n) for n in names)
+
+
 def may_be_issued(names: Sequence[str], value: str) -> bool:
     """Whether a value that a flow captures by these names may be a credential that the server handed out."""
-    for name in names:
-        if not _DESCRIBING_WORDS.isdisjoint(_words(name)[-1:]):
-            return False
-    return bool(re.fullmatch(r"(?!\d{4}-\d\d-\d\d|\w+://|/)[^\s@]+", value))
+    return not any(map(_describes, names)) and bool(re.fullmatch(r"(?!\d{4}-\d\d-\d\d|\w+://|/)[^\s@]+", value))
 
 
 def is_from_login(path: str, value: str) -> bool:

@@ -12,7 +12,7 @@ from klaus.core.errors import StepError
 from klaus.core.files import relative_path
 from klaus.core.results import ERROR, FAILED, FlowResult, Listener
 from klaus.core.values import to_json, to_text
-from klaus.engine.flow_run import FlowRun
+from klaus.engine.flow_run import FlowRun, FlowStart
 from klaus.engine.frame import Cancellation
 from klaus.engine.plan import Target
 from klaus.flow.loading import Loader
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from klaus.core.values import JsonObject
     from klaus.core.wire import Response
     from klaus.engine.flow_run import Legacy
+    from klaus.engine.frame import Settings
     from klaus.engine.plan import Plan
     from klaus.flow.model import Flow
     from klaus.flow.project import Project
@@ -82,7 +83,7 @@ class User:
         """Gives the result of a needed flow that failed."""
         for target, _, _ in self._plan.entries():
             if target is not self._start:
-                flow_run = self._logins[target] = FlowRun(target, {}, _result_for(target.flow), self.settings)
+                flow_run = self._logins[target] = _flow_run(target, self.settings)
                 flow_run.run([self._logins[needed].legacy() for needed in target.needs])
                 if flow_run.result.status in (FAILED, ERROR):
                     return flow_run.result
@@ -110,7 +111,7 @@ class User:
         """With its clean-up. Also gives the steps with all their detail."""
         settings, keeper = copy(self.settings), _Keeper()
         settings.listeners = [keeper]
-        flow_run = FlowRun(Target(flow, self.environment), {}, _result_for(flow), settings)
+        flow_run = _flow_run(Target(flow, self.environment), settings)
         flow_run.run(self.legacies)
         flow_run.clean_up()
         return flow_run.result, keeper.steps
@@ -124,11 +125,11 @@ class User:
 
     def _own_run(self) -> FlowRun:
         if not hasattr(self._threads, "run"):
-            self._threads.run = FlowRun(self._start, {}, _result_for(self._start.flow), self.settings)
+            self._threads.run = _flow_run(self._start, self.settings)
             self._threads.run.run(self.legacies)
         flow_run: FlowRun = self._threads.run
         return flow_run
 
 
-def _result_for(flow: Flow) -> FlowResult:
-    return FlowResult(flow.name, flow.file, None, 0)
+def _flow_run(target: Target, settings: Settings) -> FlowRun:
+    return FlowRun(FlowStart(target, settings), {}, FlowResult(target.flow.name, target.flow.file, None, 0))

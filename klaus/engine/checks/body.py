@@ -2,28 +2,37 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from klaus.core.outcomes import Outcome, Subject, failure, show
 from klaus.core.upload import file_sha256
 from klaus.core.values import MISSING
-from klaus.engine.checks.matching import compared, match, selected_from, subject_of, unjudged
+from klaus.engine.checks.matching import Claim, compared, match, subject_of, unjudged
 from klaus.engine.query import query_body, whole_text, why_not_json, why_unreadable
 from klaus.lang.selection import UnreadableError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from klaus.core.values import Json, JsonObject
     from klaus.engine.exchange import Exchange
     from klaus.flow.format.schemas import BodySchema
-    from klaus.lang.selection import Entry
+    from klaus.lang.selection import Entry, ValueSelector
 
 
-def selected(entry: Entry, exchange: Exchange) -> list[Outcome]:
-    subject = selected_from("body", entry)
+def selected(entry: Entry, exchange: Exchange) -> Sequence[Outcome]:
+    claim = _claim(entry.get("path") or entry["xpath"], *entry)
     try:
         found = query_body(entry, exchange.answer)
     except UnreadableError as error:
-        return unjudged("body", subject, entry, str(error))
-    return match("body", subject, found, entry)
+        return unjudged("body", claim.subject, entry, str(error))
+    return claim.judge(found, entry)
+
+
+@lru_cache(maxsize=1024)
+def _claim(selector: ValueSelector, *keys: str) -> Claim:
+    return Claim("body", subject_of("body", "path" if "path" in keys else "xpath", selector), keys)
 
 
 def text(entry: Entry, exchange: Exchange) -> list[Outcome]:

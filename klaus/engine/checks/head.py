@@ -6,12 +6,12 @@ from functools import lru_cache
 
 from klaus.core.outcomes import Outcome, Subject, failure
 from klaus.core.values import MISSING, to_text
-from klaus.engine.checks.matching import bounded, compared, match, subject_of
+from klaus.engine.checks.matching import Claim, bounded, compared, match, subject_of
 from klaus.engine.query import cookies_set, header_of, query
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Mapping, Sequence
 
     from klaus.core.values import Json
     from klaus.engine.exchange import Exchange
@@ -72,13 +72,13 @@ def url(entry: Entry, exchange: Exchange) -> list[Outcome]:
 
 
 @lru_cache(maxsize=256)
-def _header_subject(name: str) -> Subject:
-    return subject_of(f'header "{name}"', name=name)
+def _header_claim(name: str, *keys: str) -> Claim:
+    return Claim("header", subject_of(f'header "{name}"', name=name), keys)
 
 
-def header(entry: Entry, exchange: Exchange) -> list[Outcome]:
+def header(entry: Entry, exchange: Exchange) -> Sequence[Outcome]:
     name = entry["name"]
-    return match("header", _header_subject(name), header_of(exchange.answer, name), entry)
+    return _header_claim(name, *entry).judge(header_of(exchange.answer, name), entry)
 
 
 def cookie(entry: Entry, exchange: Exchange) -> list[Outcome]:

@@ -12,7 +12,7 @@ from klaus.lang.selection import FilterError, Matches, UnreadableError, filtered
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Iterable, Mapping, Sequence
     from typing import Any
 
     from klaus.core.outcomes import Wording
@@ -43,31 +43,44 @@ def selected_from(label: str, entry: Entry, name: str = "") -> Subject:
     return subject_of(label, key, entry.get(key), name)
 
 
+class Claim:
+    """The matchers of an entry on one subject. Rows and pages judge it again and again, often on the same value."""
+
+    __slots__ = ("_last_pass", "_matchers", "_prefix", "subject")
+
+    def __init__(self, prefix: str, subject: Subject, keys: Iterable[str]) -> None:
+        self.subject = subject
+        self._prefix = prefix
+        self._matchers = [(key, f"{prefix}.{key}", MATCHERS[key]) for key in keys if key in MATCHERS]
+        # An entry, a value and their outcomes. A failure is not shared, as it is given a place.
+        self._last_pass: tuple[Entry | None, Json, Sequence[Outcome]] = (None, None, ())
+
+    def judge(self, selected: Json, entry: Entry) -> Sequence[Outcome]:
+        """An outcome for each matcher, after the entry's `via`."""
+        last_entry, last_value, last_outcomes = self._last_pass
+        if entry is last_entry and type(selected) is type(last_value) and selected == last_value:
+            return last_outcomes
+        subject, value = self.subject, selected
+        if "via" in entry:
+            try:
+                value = filtered(selected, entry)
+            except UnreadableError as error:
+                return [unfiltered(self._prefix, subject, entry, error)]
+            subject = after_filters(subject, entry)
+        outcomes = []
+        is_worth_keeping = len(selected) < _LONGEST_REMEMBERED if type(selected) is str else type(selected) in _SCALARS
+        for key, kind, matcher in self._matchers:
+            outcome = _judged(kind, subject, matcher, entry[key], value, entry)  # type: ignore[literal-required]
+            outcomes.append(outcome)
+            if not outcome.ok:
+                is_worth_keeping = False
+        if is_worth_keeping and "via" not in entry:
+            self._last_pass = (entry, selected, outcomes)
+        return outcomes
+
+
 def match(prefix: str, subject: Subject, selected: Json, entry: Entry) -> list[Outcome]:
-    """An outcome for each matcher of the entry, after its `via`."""
-    if "via" in entry:
-        try:
-            selected = filtered(selected, entry)
-        except UnreadableError as error:
-            return [unfiltered(prefix, subject, entry, error)]
-        subject = after_filters(subject, entry)
-    outcomes = []
-    is_scalar = len(selected) < _LONGEST_REMEMBERED if type(selected) is str else type(selected) in _SCALARS
-    for name in entry:
-        if name in MATCHERS:
-            operand = entry[name]  # type: ignore[literal-required]
-            passed = (
-                is_scalar and type(operand) in _SCALARS and _pass_on_scalars(prefix, subject, name, operand, selected)
-            )
-            outcomes.append(passed or _judged(f"{prefix}.{name}", subject, MATCHERS[name], operand, selected, entry))
-    return outcomes
-
-
-@lru_cache(maxsize=256, typed=True)
-def _pass_on_scalars(prefix: str, subject: Subject, name: str, operand: Json, selected: Json) -> Outcome | None:
-    """Rows and pages pass the same checks again and again. A failure is not shared, as it is given a place."""
-    outcome = _judged(f"{prefix}.{name}", subject, MATCHERS[name], operand, selected, {})
-    return outcome if outcome.ok else None
+    return list(Claim(prefix, subject, entry).judge(selected, entry))
 
 
 def after_filters(subject: Subject, entry: Entry) -> Subject:

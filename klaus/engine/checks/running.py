@@ -7,7 +7,6 @@ from functools import cache
 
 from klaus.flow.format.assertions import CHECK_KINDS
 from klaus.flow.model import locate
-from klaus.lang.template import Dynamic
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,17 +27,16 @@ def bind(checks: Sequence[Check], variables: Variables, late: bool = False) -> B
     bound = []
     for check in checks:
         if check.is_late is late:
-            operand = check.operand
-            bound.append((check, operand.render(variables) if isinstance(operand, Dynamic) else operand))
+            bound.append((check, check.operand.render(variables) if check.is_dynamic else check.operand))
     return bound
 
 
 @cache
-def judge_of(key: str) -> Callable[[Any, Exchange], list[Outcome]]:
+def judge_of(key: str) -> Callable[[Any, Exchange], Sequence[Outcome]]:
     """Takes a rendered operand. A run loads only the modules of the kinds that it uses."""
     module, _, function = f"klaus.engine.checks.{CHECK_KINDS[key].judge}".rpartition(".")
     __import__(module)
-    judge: Callable[[Any, Exchange], list[Outcome]] = getattr(sys.modules[module], function)
+    judge: Callable[[Any, Exchange], Sequence[Outcome]] = getattr(sys.modules[module], function)
     return judge
 
 

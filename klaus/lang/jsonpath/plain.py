@@ -27,7 +27,7 @@ class JsonPath:
     def find(self, value: Json) -> Json:
         """The value at a plain path, or the list of matches of any other. MISSING when nothing matched."""
         for key in self._keys:
-            value = value.get(key, MISSING) if type(value) is dict and type(key) is str else member(value, key)
+            value = value[key] if type(value) is dict and key in value else member(value, key)
         return value
 
     # As `find`, but empty `Matches` where a wildcard or a filter found nothing in something that is there.

@@ -115,6 +115,6 @@ class Reel:
         body = body_text(request)
         caller = self._callers.of(request, body, self._step, is_replay=self.is_replay)
         # For what `auth` and the cookie jar have added.
-        self._secrets.mask_credential_headers(request.headers)
+        self._secrets.follow_headers(request.headers)
         self._sent += not request.is_for_token
         return Question(request, body, caller, self._step, self._sent, self._secrets)
