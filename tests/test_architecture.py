@@ -9,7 +9,7 @@ from graphlib import TopologicalSorter
 import pytest
 from support.cli import PYTHON, REPO, Klaus
 
-from klaus.engine.checks.running import judge_of
+from klaus.engine.checks.running import function_of
 from klaus.flow.format.assertions import CHECK_KINDS
 
 LAYERS = [
@@ -108,7 +108,7 @@ def test_no_two_classes_share_a_name(modules):
 
 
 def test_every_kind_of_check_has_its_judge():
-    assert all(callable(judge_of(key)) for key in CHECK_KINDS)
+    assert all(callable(function_of(key)) for key in CHECK_KINDS)
 
 
 def imported(stderr):

@@ -290,8 +290,6 @@ _MARKER = os.urandom(16).hex()
 
 def to_json(value: Json, *, indent: int | None = None) -> str:
     """Compact JSON, unless `indent` is given. Non-ASCII text stays as it is, and so does the spelling of numbers."""
-    if type(value) is Verbatim:
-        return value.text
     if type(value) is int:
         return str(value)
     if type(value) is bool:
@@ -300,7 +298,8 @@ def to_json(value: Json, *, indent: int | None = None) -> str:
         try:
             return _encode(value)
         except _HoldsVerbatimError:
-            pass
+            if type(value) is Verbatim:
+                return value.text
     return _with_verbatims(value, indent, repr)
 
 

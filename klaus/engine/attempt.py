@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from klaus.core.errors import StepError
 from klaus.engine.capture import is_last_page, take_captures
-from klaus.engine.checks.running import bind, judge_of, place_failure
+from klaus.engine.checks.running import bind, judge_for, place_failure
 from klaus.engine.exchange import Exchange
 from klaus.engine.prepare import prepare_http, prepare_socket
 from klaus.flow.model import locate
@@ -208,7 +208,7 @@ def _verify(checks: Bound, exchange: Exchange, locating: bool = True) -> list[Ou
     world_judges = world.judges_too()
     outcomes: list[Outcome] = []
     for check, operand in checks:
-        found = judge_of(check.key)(operand, exchange)
+        found = (check.judge or judge_for(check))(operand, exchange)
         if world_judges or check.is_late:
             found = world.judged(found, check, operand, len(exchange.items or ()), exchange.turn.scope)
         for outcome in found:

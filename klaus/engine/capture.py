@@ -52,7 +52,7 @@ def take_captures(
         if scope.world and ("regex" in entry or "via" in entry):
             value = scope.world.captured_part(source, value)
         if value is not MISSING:
-            scope.capture(name, value, is_secret=_is_secret(name, value, entry, response, scope))
+            scope.capture(name, value, _is_secret(name, value, entry, response, scope))
             continue
         # Otherwise a later step would quietly use what an earlier one captured.
         scope.captures.pop(name, None)

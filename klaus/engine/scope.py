@@ -219,7 +219,7 @@ class Scope:
     def has_captured(self, name: str) -> bool:
         return self._local.get(name, self.captures.get(name, MISSING)) is not MISSING
 
-    def capture(self, name: str, value: Json, *, is_secret: bool = False) -> None:
+    def capture(self, name: str, value: Json, is_secret: bool = False) -> None:
         self._define(name, value)
         if is_secret:
             self.hide(value)

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 class Check:
     """One assertion: a key of `assert` and its value, or one entry of that key's list."""
 
-    __slots__ = ("document", "is_dynamic", "is_late", "key", "operand", "path")
+    __slots__ = ("document", "is_dynamic", "is_late", "judge", "key", "operand", "path")
 
     def __init__(self, key: str, operand: Any, document: Document, path: Path, is_late: bool) -> None:
         self.key = key
@@ -35,6 +35,8 @@ class Check:
         self.path = path
         self.is_late = is_late
         self.is_dynamic = isinstance(operand, Dynamic)
+        # The engine keeps here what it has made of the check, which takes the rendered operand and an exchange.
+        self.judge: Any = None
 
 
 # The keys of a step that make its request a stream, with their summaries. net/streams/in_body.py has their parsers.

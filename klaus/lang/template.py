@@ -128,7 +128,7 @@ class Placeholder:
 class Template(Dynamic):
     """Text with placeholders. `parts` alternates between text and placeholder, and starts and ends with text."""
 
-    __slots__ = ("_places", "parts", "placeholders", "source", "whole")
+    __slots__ = ("_only_name", "_places", "parts", "placeholders", "source", "whole")
 
     def __init__(self, source: str, parts: list[Any]) -> None:
         self.source = source
@@ -137,18 +137,26 @@ class Template(Dynamic):
         self.whole = self.placeholders[0] if len(parts) == 3 and not parts[0] and not parts[2] else None
         # Where each placeholder is among the parts, with its name if it is no more than that.
         self._places = tuple((place, parts[place].bare_name) for place in range(1, len(parts), 2))
+        self._only_name = self._places[0][1] if len(parts) == 3 else ""
 
     def render(self, variables: Variables) -> Json:
+        if self._only_name:
+            # Most templates are a variable that holds text, with perhaps some more text around it.
+            value = variables.lookup(self._only_name)
+            if type(value) is str:
+                before, _, after = self.parts
+                return f"{before}{value}{after}"
+            if value is MISSING:
+                raise variables.unresolved(self._only_name)
+            return self._alone(value, False) if self.whole else f"{self.parts[0]}{to_text(value)}{self.parts[2]}"
         if self.whole:
             return self._alone(self.whole.evaluate(variables), self.whole.keeps_type)
         parts = self.parts.copy()
         for place, name in self._places:
             value = variables.lookup(name) if name else parts[place].evaluate(variables)
-            if type(value) is not str:
-                if value is MISSING:
-                    raise variables.unresolved(name)
-                value = to_text(value)
-            parts[place] = value
+            if value is MISSING:
+                raise variables.unresolved(name)
+            parts[place] = value if type(value) is str else to_text(value)
         return "".join(parts)
 
     def _alone(self, value: Json, keeps_type: bool) -> Json:

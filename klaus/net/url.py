@@ -66,7 +66,8 @@ class Url:
 def origin_and_target(text: str) -> tuple[Origin, str]:
     """The target is the path and the query, as a request's first line has them. Raises as `parse_url` does."""
     if plain := _PLAIN.fullmatch(text):
-        return _parse_authority(plain[1], plain[2])[0], plain[3]
+        scheme, authority, target = plain.groups()
+        return _parse_authority(scheme, authority)[0], target
     url = parse_url(text)
     return url.origin, url.path + url.query
 

@@ -10,29 +10,37 @@ from klaus.core.values import MISSING
 from klaus.engine.checks.matching import Claim, compared, match, subject_of, unjudged
 from klaus.engine.query import query_body, whole_text, why_not_json, why_unreadable
 from klaus.lang.selection import UnreadableError
+from klaus.lang.template import Dynamic
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from klaus.core.values import Json, JsonObject
+    from klaus.engine.checks.running import Judge
     from klaus.engine.exchange import Exchange
     from klaus.flow.format.schemas import BodySchema
     from klaus.lang.selection import Entry, ValueSelector
 
 
-def selected(entry: Entry, exchange: Exchange) -> Sequence[Outcome]:
-    claim = _claim(entry.get("path") or entry["xpath"], *entry)
-    try:
-        found = query_body(entry, exchange.answer)
-    except UnreadableError as error:
-        return unjudged("body", claim.subject, entry, str(error))
-    return claim.judge(found, entry)
+def selected(written: Entry) -> Judge:
+    selector = written.get("path") or written["xpath"]
+    if isinstance(selector, Dynamic):
+        return lambda entry, exchange: selected(entry)(entry, exchange)
+    return _judge_of_selection(selector, *written)
 
 
 @lru_cache(maxsize=1024)
-def _claim(selector: ValueSelector, *keys: str) -> Claim:
-    return Claim("body", subject_of("body", "path" if "path" in keys else "xpath", selector), keys)
+def _judge_of_selection(selector: ValueSelector, *keys: str) -> Judge:
+    claim = Claim("body", subject_of("body", "path" if "path" in keys else "xpath", selector), keys)
+
+    def judge(entry: Entry, exchange: Exchange) -> Sequence[Outcome]:
+        try:
+            return claim.judge(query_body(entry, exchange.answer), entry)
+        except UnreadableError as error:
+            return unjudged("body", claim.subject, entry, str(error))
+
+    return judge
 
 
 def text(entry: Entry, exchange: Exchange) -> list[Outcome]:

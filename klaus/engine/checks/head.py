@@ -8,12 +8,14 @@ from klaus.core.outcomes import Outcome, Subject, failure
 from klaus.core.values import MISSING, to_text
 from klaus.engine.checks.matching import Claim, bounded, compared, match, subject_of
 from klaus.engine.query import cookies_set, header_of, query
+from klaus.lang.template import Dynamic
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
+    from collections.abc import Mapping
 
     from klaus.core.values import Json
+    from klaus.engine.checks.running import Judge
     from klaus.engine.exchange import Exchange
     from klaus.lang.selection import Entry
 
@@ -71,14 +73,16 @@ def url(entry: Entry, exchange: Exchange) -> list[Outcome]:
     return match("url", subject_of("url"), query("url", "", entry, exchange.answer), entry)
 
 
+def header(written: Entry) -> Judge:
+    if isinstance(written["name"], Dynamic):
+        return lambda entry, exchange: header(entry)(entry, exchange)
+    return _judge_of_header(written["name"], *written)
+
+
 @lru_cache(maxsize=256)
-def _header_claim(name: str, *keys: str) -> Claim:
-    return Claim("header", subject_of(f'header "{name}"', name=name), keys)
-
-
-def header(entry: Entry, exchange: Exchange) -> Sequence[Outcome]:
-    name = entry["name"]
-    return _header_claim(name, *entry).judge(header_of(exchange.answer, name), entry)
+def _judge_of_header(name: str, *keys: str) -> Judge:
+    claim = Claim("header", subject_of(f'header "{name}"', name=name), keys)
+    return lambda entry, exchange: claim.judge(header_of(exchange.answer, name), entry)
 
 
 def cookie(entry: Entry, exchange: Exchange) -> list[Outcome]:

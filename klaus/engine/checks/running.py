@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
     # Checks, each with its rendered operand.
     Bound = Sequence[tuple[Check, Any]]
+    Judge = Callable[[Any, Exchange], Sequence[Outcome]]
 
 
 def bind(checks: Sequence[Check], variables: Variables, late: bool = False) -> Bound:
@@ -31,13 +32,20 @@ def bind(checks: Sequence[Check], variables: Variables, late: bool = False) -> B
     return bound
 
 
+def judge_for(check: Check) -> Judge:
+    function = function_of(check.key)
+    judge: Judge = function(check.operand) if CHECK_KINDS[check.key].makes_judge else function
+    check.judge = judge
+    return judge
+
+
 @cache
-def judge_of(key: str) -> Callable[[Any, Exchange], Sequence[Outcome]]:
-    """Takes a rendered operand. A run loads only the modules of the kinds that it uses."""
+def function_of(key: str) -> Callable[..., Any]:
+    """A run loads only the modules of the kinds that it uses."""
     module, _, function = f"klaus.engine.checks.{CHECK_KINDS[key].judge}".rpartition(".")
     __import__(module)
-    judge: Callable[[Any, Exchange], Sequence[Outcome]] = getattr(sys.modules[module], function)
-    return judge
+    found: Callable[..., Any] = getattr(sys.modules[module], function)
+    return found
 
 
 def place_failure(failed: Outcome, check: Check) -> None:

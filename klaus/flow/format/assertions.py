@@ -224,7 +224,7 @@ class CheckKind(Field):
     whether it only looks for something not to be there, or gives None if it says nothing of the answer's content.
     """
 
-    __slots__ = ("is_absence", "is_late", "is_list", "judge", "looks_at")
+    __slots__ = ("is_absence", "is_late", "is_list", "judge", "looks_at", "makes_judge")
 
     def __init__(
         self,
@@ -235,7 +235,9 @@ class CheckKind(Field):
         is_absence: Callable[[Any], bool | None],
         summary: str,
         example: str,
+        *,
         is_late: bool = False,
+        makes_judge: bool = False,
     ) -> None:
         super().__init__(name, kind, summary, example)
         self.judge = judge
@@ -243,6 +245,8 @@ class CheckKind(Field):
         self.is_absence = is_absence
         # It runs after the step's captures.
         self.is_late = is_late
+        # Its function takes the operand as it is written, once, and gives the function that judges.
+        self.makes_judge = makes_judge
         # Each entry of a list is a check of its own.
         self.is_list = isinstance(kind, ListOf)
 
@@ -276,11 +280,11 @@ CHECK_KINDS = {kind.name: kind for kind in (
     CheckKind("url", _TEXT, "head.url", "response", lambda entry: only_looks_for_absence(entry) or None,
               "The URL that answered, after redirects.", "{contains: /welcome}"),
     CheckKind("headers", ListOf(_HEADER), "head.header", "response", only_looks_for_absence,
-              "Response headers.", "[{name: content-type, contains: json}]"),
+              "Response headers.", "[{name: content-type, contains: json}]", makes_judge=True),
     CheckKind("cookies", ListOf(_COOKIE), "head.cookie", "response", only_looks_for_absence,
               "Cookies that were set.", "[{name: sid, httpOnly: true}]"),
     CheckKind("body", ListOf(_BODY), "body.selected", "body", is_met_by_nothing,
-              "Values in a JSON, XML or HTML body.", "[{path: $.id, exists: true}]"),
+              "Values in a JSON, XML or HTML body.", "[{path: $.id, exists: true}]", makes_judge=True),
     CheckKind("bodySchema", InlineSchema(), "body.schema", "body", _only_forbids,
               "A JSON Schema for the body.", "{type: object, required: [id]}"),
     CheckKind("bodySchemaFile", SchemaFile(), "body.schema", "body", _only_forbids,
