@@ -14,12 +14,14 @@ from klaus.engine.bulk import MARK, SHORTEST_BULK, Bulk
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Sequence
 
     from klaus.core.values import Json, JsonObject
     from klaus.core.wire import Response
     from klaus.engine.exchange import Exchange, Item
     from klaus.secrets.masking import Secrets
+
+    HeaderWriter = Callable[[dict[str, str], Secrets], str]
 
 _LONGEST_JSON_TEXT = 1_000_000
 _ADDED_BY_THE_CLIENT = ("Authorization", "Cookie")
@@ -38,7 +40,7 @@ class Description:
     def add(self, name: str, value: Json) -> None:
         self.text += f'"{name}":{to_json(value)},'
 
-    def add_exchange(self, exchange: Exchange, write_headers: Callable[[dict[str, str]], str]) -> None:
+    def add_exchange(self, exchange: Exchange, hints: Sequence[str], write_headers: HeaderWriter) -> None:
         """All but its outcomes. `write_headers` is for those of the request."""
         request, response = exchange.request, exchange.response
         if request:
@@ -46,7 +48,7 @@ class Description:
                 _add_client_headers(request, response)
             self.text += (
                 f'"request":{{"method":{quoted(request["method"])},"url":{quoted(request["url"])},'
-                f'"headers":{write_headers(request["headers"])}{_sent(exchange, request)}}},'
+                f'"headers":{write_headers(request["headers"], self._secrets)}{_sent(exchange, request)}}},'
             )
             if response:
                 self._add_answer(exchange, request, response)
@@ -54,6 +56,10 @@ class Description:
             self.add("set", exchange.assigned)
         if exchange.error:
             self.add("error", str(exchange.error))
+        if exchange.turn.waited_ms:
+            self.add("waitMs", exchange.turn.waited_ms)
+        if hints:
+            self.add("hints", hints)
 
     def add_hop(self, response: Response) -> None:
         sent = response.request

@@ -93,7 +93,7 @@ class FlowRun:
             world, client = start.world, start.client
         self._frame = Frame(Session(settings, world, client, result, row), flow, scope, start.defaults)
         publisher = self._publisher = Publisher(result, settings, secrets)
-        if not settings.describe_passed:
+        if settings.count_pass:
             scope.catch_up = publisher.learn_from_undescribed
         self._runner = StepRunner(flow, publisher, start.stop_after, start.refusal)
         # Set when a needed flow failed. Then no step runs, not even those of `finally`.
@@ -122,7 +122,7 @@ class FlowRun:
         if settings.open_world and not settings.cancellation.requests:
             passed = self.result.status == PASSED and not runner.has_stopped
             self._frame.session.world.finish(self._frame.scope.captures, passed)
-        if settings.describe_passed:
+        if not settings.count_pass:
             self._keep_row()
         elif self.secrets.collected is None:
             self._publisher.forget_undescribed()

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
     from klaus.core.outcomes import Outcome, StoredOutcome, Subject
     from klaus.core.results import StepResult
-    from klaus.core.values import Json, JsonObject
+    from klaus.core.values import Json
     from klaus.core.wire import Response
     from klaus.engine.exchange import Exchange
     from klaus.secrets.fragments import Fragments
@@ -34,17 +34,16 @@ _OWN_KEYS = frozenset(
 )
 
 
-def add_detail(result: StepResult, exchange: Exchange, notes: JsonObject, secrets: Secrets) -> None:
-    """Gives the result its detail. `notes` are further members of that."""
+def add_detail(result: StepResult, exchange: Exchange, hints: Sequence[str], secrets: Secrets) -> None:
     description = Description(secrets)
-    description.add_exchange(exchange, lambda headers: _write_masked(headers, secrets))
-    for name in notes:
-        description.add(name, notes[name])
-    outcomes, bulk = exchange.outcomes, description.bulk
+    description.add_exchange(exchange, hints, _write_masked)
+    bulk = description.bulk
     if bulk:
         bulk.teach(secrets)
     places = secrets.learn(description.text)
-    cleared = [outcome.cleared_json or _cleared_json(outcome) for outcome in outcomes]
+    cleared = []
+    for outcome in exchange.outcomes:
+        cleared.append(outcome.cleared_json or _cleared_json(outcome))
     text = f'{{{description.text}"assertions":[{",".join(cleared)}]}}'
     if bulk or places or "" in cleared or secrets.in_place_only or secrets.occur_in(text):
         text = _mask(description, places, exchange, cleared, secrets)
@@ -55,11 +54,9 @@ def add_detail(result: StepResult, exchange: Exchange, notes: JsonObject, secret
         result.detail_json = text
 
 
-def unmasked_detail(exchange: Exchange, notes: JsonObject, secrets: Secrets) -> str:
+def unmasked_detail(exchange: Exchange, hints: Sequence[str], secrets: Secrets) -> str:
     description = Description(secrets)
-    description.add_exchange(exchange, to_json)
-    for name in notes:
-        description.add(name, notes[name])
+    description.add_exchange(exchange, hints, lambda headers, _: to_json(headers))
     return description.whole(f'"assertions":{to_json([each.stored() for each in exchange.outcomes])}')
 
 

@@ -6,15 +6,16 @@ import time
 
 from klaus.core.clock import iso_time
 from klaus.core.errors import StepError
-from klaus.core.results import NO_DETAIL, PASSED, SKIPPED, StepResult
+from klaus.core.results import PASSED, SKIPPED, StepResult
 from klaus.core.values import to_json
 from klaus.engine import gate
 from klaus.flow.model import locate
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from klaus.core.results import FlowResult
-    from klaus.core.values import JsonObject
     from klaus.engine.exchange import Exchange
     from klaus.engine.frame import Settings
     from klaus.secrets.masking import Secrets
@@ -53,67 +54,67 @@ class Publisher:
         self._tell(result)
 
     def finished(self, exchange: Exchange) -> str:
-        turn, response = exchange.turn, exchange.response
-        result = StepResult(turn.name, exchange.status, "", _duration_ms(exchange), NO_DETAIL)
-        if self._settings.describe_passed or result.status != PASSED:
-            if self._undescribed:
-                self.learn_from_undescribed()
-            try:
-                self._describe(result, exchange)
-            except MemoryError:
-                exchange.run_out_of_memory()
-                result.status, response = exchange.status, None
-                self._describe(result, exchange)
-        else:
+        turn, response, status = exchange.turn, exchange.response, exchange.status
+        if response and response.set_cookies and turn.frame.session.jar is None:
+            turn.frame.session.dropped_a_cookie = True
+        count_pass = self._settings.count_pass
+        if count_pass and status == PASSED:
             self._undescribed.append(exchange)
             if len(self._undescribed) > _MOST_UNDESCRIBED:
                 self.learn_from_undescribed()
-        if response:
-            if turn.step.request:
-                result.http_status = response.status
-            if response.set_cookies and turn.frame.session.jar is None:
-                turn.frame.session.dropped_a_cookie = True
-        elif not (exchange.request or exchange.outcomes or exchange.error):
-            result.is_idle = True
-        if turn.attempts:
-            result.attempts = turn.attempts
+            count_pass(turn, _duration_ms(exchange))
+            return status
+        if self._undescribed:
+            self.learn_from_undescribed()
+        try:
+            result = self._result_of(exchange, status)
+        except MemoryError:
+            exchange.run_out_of_memory()
+            result = self._result_of(exchange, exchange.status)
         self._tell(result)
         return result.status
 
     def learn_from_undescribed(self) -> None:
         for exchange in self._undescribed:
-            self._describe(StepResult("", PASSED, "", 0, NO_DETAIL), exchange)
+            self._result_of(exchange, PASSED)
         self._undescribed.clear()
 
     def forget_undescribed(self) -> None:
         """They refer back to this, and a load test cannot wait for the collector to find that."""
         self._undescribed.clear()
 
-    def _describe(self, result: StepResult, exchange: Exchange) -> None:
-        turn, settings = exchange.turn, self._settings
-        result.started_at = iso_time(turn.started)
-        notes: JsonObject = {"waitMs": turn.waited_ms} if turn.waited_ms else {}
-        if result.status != PASSED:
+    def _result_of(self, exchange: Exchange, status: str) -> StepResult:
+        turn, settings, response = exchange.turn, self._settings, exchange.response
+        result = StepResult(turn.name, status, iso_time(turn.started), _duration_ms(exchange), "")
+        if response:
+            if turn.step.request:
+                result.http_status = response.status
+        elif not (exchange.request or exchange.outcomes or exchange.error):
+            result.is_idle = True
+        if turn.attempts:
+            result.attempts = turn.attempts
+        hints: Sequence[str] = ()
+        if status != PASSED:
             from klaus.engine.hints import hints_for
 
             result.location = locate(turn.step.document, turn.step.path)
-            if exchange.response and (hints := list(hints_for(turn, exchange.response))):
-                notes["hints"] = hints
+            hints = list(hints_for(turn, response)) if response else ()
         if settings.keep_unmasked:
-            result.unmasked = gate.unmasked_detail(exchange, notes, self._secrets)
-        gate.add_detail(result, exchange, notes, self._secrets)
+            result.unmasked = gate.unmasked_detail(exchange, hints, self._secrets)
+        gate.add_detail(result, exchange, hints, self._secrets)
         if exchange.items is not None:
             from klaus.engine.streams import timeline
 
             result.timeline = timeline(exchange)
         if settings.keep_exchanges:
             result.exchanges = gate.mask_hops(turn.hops, self._secrets)
+        return result
 
     def _tell(self, result: StepResult) -> None:
         self._flow.steps.append(result)
         for listener in self._settings.listeners:
             listener.step_finished(self._flow, result)
-        if result.started_at and result.status == PASSED:
+        if result.status == PASSED:
             result.forget_detail()
 
 

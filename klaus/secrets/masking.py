@@ -28,7 +28,6 @@ SHORTEST_SECRET = 4
 _NUMBER_CHARACTERS = "0123456789.eE+-"
 # What a Cover is told about a number, which stays valid JSON in quotes.
 IN_NUMBER = "number"
-_NO_SEARCH = SecretSearch()
 
 
 def _stars(secret: str, form: str) -> str:
@@ -45,19 +44,22 @@ def without_secret_parts(name: str, value: str) -> tuple[str, list[tuple[str, st
 
 class Secrets:
     __slots__ = (
-        *("_numbered", "_owner", "_search", "_shares_search", "_unnumbered", "by_name", "collected", "decoded"),
+        *("_is_shared", "_numbered", "_owner", "_search", "_unnumbered", "by_name", "collected", "decoded"),
         *("in_place_only", "names", "origins", "sent_by_dependants", "step"),
     )
+
+    # A secret has a name if a replay of the flow will know it too: it was given, not received.
+    names: dict[str, str | None]
+    by_name: dict[str, str]
+    # While a tape runs: the flow and step in which each secret was received.
+    origins: dict[str, tuple[str, str]]
+    _search: SecretSearch
+    # When it is set, it gets each secret of every flow that inherits it, for text that belongs to no one flow.
+    collected: MutableSequence[str] | None
 
     def __init__(self, owner: str = "", inherited: Secrets | None = None) -> None:
         """`owner` keeps the names of one flow's secrets apart from those of the flows that it needs."""
         self._owner = owner
-        # A secret has a name if a replay of the flow will know it too: it was given, not received.
-        self.names: dict[str, str | None] = {}
-        self.by_name: dict[str, str] = {}
-        # Most rows learn no secret of their own, so they share the search that they inherit until they do.
-        self._search = _NO_SEARCH
-        self._shares_search = True
         self._numbered = 0
         # Those named after their variable. Each still takes a number when it is met in a credential's place.
         self._unnumbered: set[str] = set()
@@ -65,15 +67,16 @@ class Secrets:
         self.in_place_only: dict[str, str] = {}
         # JWTs whose claims the flow has read.
         self.decoded: set[str] = set()
-        # While a tape runs: the flow and step under way, and the one in which each secret was received.
+        # While a tape runs: the flow and step under way.
         self.step: tuple[str, str] | None = None
-        self.origins: dict[str, tuple[str, str]] = {}
         # Gives the captures that other flows send as credentials. Its first call is slow.
         self.sent_by_dependants: Callable[[], Container[str]] = tuple
-        # When it is set, it gets each secret of every flow that inherits it, for text that belongs to no one flow.
-        self.collected: MutableSequence[str] | None = None
         if inherited:
-            self.inherit(inherited)
+            self.collected = inherited.collected
+            self._share(inherited)
+        else:
+            self.names, self.by_name, self.origins, self._search = {}, {}, {}, SecretSearch()
+            self.collected, self._is_shared = None, False
 
     def copy(self) -> Secrets:
         """Masking learns from what it reads, and the copy keeps that to itself."""
@@ -82,27 +85,37 @@ class Secrets:
     def inherit(self, other: Secrets) -> None:
         if other.collected is not None:
             self.collected = other.collected
-        if self.names and not self.names.keys() <= other.names.keys():
-            self._own_search().update(other._search)
-        elif other.names:
-            self._shares_search = other._shares_search = True
-            self._search = other._search
-        self.names |= other.names
-        self.by_name |= other.by_name
-        if other.origins:
-            self.origins |= other.origins
+        if self.names.keys() <= other.names.keys() and self.by_name.keys() <= other.by_name.keys() and not self.origins:
+            self._share(other)
+            return
+        self._unshare()
+        self._search.update(other._search)
+        self.names.update(other.names)
+        self.by_name.update(other.by_name)
+        self.origins.update(other.origins)
 
-    def _own_search(self) -> SecretSearch:
-        if self._shares_search:
-            own = SecretSearch()
-            own.update(self._search)
-            self._search, self._shares_search = own, False
-        return self._search
+    def _share(self, other: Secrets) -> None:
+        """Most rows learn no secret of their own, so they share what they inherit until either side does."""
+        self._is_shared = other._is_shared = True
+        self.names = other.names
+        self.by_name = other.by_name
+        self.origins = other.origins
+        self._search = other._search
+
+    def _unshare(self) -> None:
+        if self._is_shared:
+            search = SecretSearch()
+            search.update(self._search)
+            self.names, self.by_name, self.origins = self.names.copy(), self.by_name.copy(), self.origins.copy()
+            self._search, self._is_shared = search, False
 
     def add(self, secret: str, *, name: str | None = None, given: bool = False) -> None:
+        is_new = secret not in self.names and len(secret) >= SHORTEST_SECRET and bool(secret.strip("* "))
+        if not (name or is_new or (given and secret in self._unnumbered)):
+            return
+        self._unshare()
         if name:
             self.by_name[name] = secret
-        is_new = secret not in self.names and len(secret) >= SHORTEST_SECRET and bool(secret.strip("* "))
         if given and (is_new or secret in self._unnumbered):
             self._unnumbered.discard(secret)
             self._numbered += 1
@@ -111,7 +124,7 @@ class Secrets:
         if not is_new:
             return
         self.names[secret] = name
-        self._own_search().add(secret, is_given=bool(name))
+        self._search.add(secret, is_given=bool(name))
         if self.collected is not None:
             self.collected.append(secret)
         if self.step and not name:

@@ -101,7 +101,7 @@ class LoadTest:
             share.flush()
         finally:
             # The needed flows' clean-up is reported in full, as their steps were.
-            run.settings.listeners, run.settings.describe_passed = self._listeners, True
+            run.settings.listeners, run.settings.count_pass = self._listeners, None
 
     def _receive(self, batch: Batch) -> None:
         for (key, interval), step in batch.steps.items():

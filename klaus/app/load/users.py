@@ -9,9 +9,10 @@ from collections import defaultdict
 from functools import lru_cache
 from itertools import count, filterfalse
 from threading import Event, Lock
+from time import perf_counter
 
 from klaus.app.load.measurements import MOST_CAUSES, MOST_STEPS, SHORTEST_INTERVAL_MS, StepMeasurements
-from klaus.core.results import PASSED, SKIPPED, FlowResult, Listener
+from klaus.core.results import SKIPPED, FlowResult, Listener
 from klaus.engine.threads import run_on_threads
 from klaus.report.causes import signature
 from klaus.report.shorten import shortened
@@ -23,11 +24,14 @@ if TYPE_CHECKING:
     from klaus.app.load.measurements import StepKey
     from klaus.app.load.schedule import Schedule
     from klaus.core.results import StepResult
+    from klaus.engine.frame import Turn
     from klaus.engine.plan import Entry, Plan
     from klaus.engine.pool.worker import Share
 
     # A step, and the number of the interval in which it finished.
     Slot = tuple[StepKey, int]
+    # The same in one tuple, which is quicker to make and to look up.
+    Moment = tuple[str, str, str, float]
 
 # Under a rate, an iteration that starts this long after it was due counts as late.
 LATE_SECONDS = 0.05
@@ -69,7 +73,7 @@ class _Users(Listener):
     def __init__(self, share: Share, schedule: Schedule, starts_at: float) -> None:
         self._share = share
         self._schedule = schedule
-        self._origin = time.perf_counter() + starts_at - time.time()
+        self._origin = perf_counter() + starts_at - time.time()
         self._cancellation = share.units.settings.cancellation
         self._entries = list(entries_to_repeat(share.plan))
         self._user_numbers = iter(share.threads)
@@ -77,7 +81,7 @@ class _Users(Listener):
         # By the number of an iteration: the milliseconds to add to its first request.
         self._lateness: dict[int, float] = {}
         # What every passing step adds to needs no lock: a list's append and a counter's next are atomic.
-        self._latencies: defaultdict[Slot, list[float]] = defaultdict(list)
+        self._latencies: defaultdict[Moment, list[float]] = defaultdict(list)
         self._begun = count()
         self._counted = 0
         self._last_step_ms = 0.0
@@ -89,7 +93,7 @@ class _Users(Listener):
     def run(self) -> None:
         share = self._share
         share.units.settings.listeners = [self]
-        share.units.settings.describe_passed = False
+        share.units.settings.count_pass = self._count
         share.drain = self._drain
         present = run_on_threads(len(share.threads), self._act_as_user, share.flush)
         with self._lock:
@@ -101,12 +105,13 @@ class _Users(Listener):
         end = self._origin + schedule.duration
         try:
             while not self._cancellation.requests and (number := tickets.take()) is not None:
-                if not (self._await_turn(number) if schedule.rate else time.perf_counter() < end):
+                if not (self._await_turn(number) if schedule.rate else perf_counter() < end):
                     break
                 next(self._begun)
                 target, row_number, row = entries[number % len(entries)]
                 run(target, row, FlowResult(target.flow.name, target.flow.file, row_number, number))
-                self._lateness.pop(number, None)
+                if self._lateness:
+                    self._lateness.pop(number, None)
         except BaseException:
             tickets.close()
             raise
@@ -117,7 +122,7 @@ class _Users(Listener):
         """False if the test is over before the iteration can start."""
         due = self._schedule.due(iteration)
         self._wait(due, self._is_cancelled)
-        now = time.perf_counter() - self._origin
+        now = perf_counter() - self._origin
         if self._cancellation.requests or now >= self._schedule.duration + LATE_SECONDS:
             return False
         self._lateness[iteration] = max(0, now - due) * 1000
@@ -129,27 +134,31 @@ class _Users(Listener):
     def _wait(self, until: float, unless: Event) -> None:
         """An event's timeout is coarse on Windows, so the last of the wait is a plain sleep."""
         moment = self._origin + until
-        if (left := moment - time.perf_counter()) > 0.05 and unless.wait(left - 0.03):
+        if (left := moment - perf_counter()) > 0.05 and unless.wait(left - 0.03):
             return
-        if (left := moment - time.perf_counter()) > 0:
+        if (left := moment - perf_counter()) > 0:
             time.sleep(left)
 
     def step_finished(self, flow: FlowResult, step: StepResult) -> None:
-        has_passed = step.status == PASSED
-        if not has_passed and (step.status == SKIPPED or self._cancellation.requests):
-            return  # What an interruption cut short says nothing about the server.
-        key = (flow.name, flow.file, _without_turns(step.name))
-        now_ms = self._last_step_ms = (time.perf_counter() - self._origin) * 1000
-        slot = (key, int(now_ms / SHORTEST_INTERVAL_MS))
-        was_sent = step.duration_ms > 0
-        if was_sent:
-            lateness = self._lateness.pop(flow.position, 0) if self._lateness else 0
-            self._latencies[slot].append(step.duration_ms + lateness)
-        if not has_passed:
-            self._note_failure(slot, flow, step, was_sent)
-        if step.attempts and step.attempts > 1:
+        """For a step that did not pass. What an interruption cut short says nothing about the server."""
+        if step.status != SKIPPED and not self._cancellation.requests:
+            moment = self._time(flow, step.name, step.duration_ms, step.attempts or 0)
+            self._note_failure(_slot(moment), flow, step, step.duration_ms > 0)
+
+    def _count(self, turn: Turn, duration_ms: float) -> None:
+        self._time(turn.frame.session.result, turn.name, duration_ms, turn.attempts)
+
+    def _time(self, flow: FlowResult, name: str, duration_ms: float, attempts: int) -> Moment:
+        now_ms = self._last_step_ms = (perf_counter() - self._origin) * 1000
+        moment = (flow.name, flow.file, _without_turns(name) if "[" in name else name, now_ms // SHORTEST_INTERVAL_MS)
+        if duration_ms:
+            if self._lateness:
+                duration_ms += self._lateness.pop(flow.position, 0)
+            self._latencies[moment].append(duration_ms)
+        if attempts > 1:
             with self._lock:
-                self._batch.steps[slot].retried += 1
+                self._batch.steps[_slot(moment)].retried += 1
+        return moment
 
     def _note_failure(self, slot: Slot, flow: FlowResult, step: StepResult, was_sent: bool) -> None:
         key, cause = slot[0], signature(step.detail())[0][:_LONGEST_CAUSE]
@@ -174,15 +183,15 @@ class _Users(Listener):
             batch, self._batch = self._batch, Batch()
         # Steps are listed in the order in which they were first timed.
         failures, batch.steps = batch.steps, defaultdict(StepMeasurements)
-        batch.at_ms = (time.perf_counter() - self._origin) * 1000
+        batch.at_ms = (perf_counter() - self._origin) * 1000
         batch.last_step_ms = self._last_step_ms
-        for slot, latencies in self._latencies.copy().items():
+        for moment, latencies in self._latencies.copy().items():
             # Users go on appending meanwhile, but not to an interval that is long past.
             if taken := latencies[:]:
                 del latencies[: len(taken)]
-                batch.steps[slot].figures.add_latencies(taken)
-            elif batch.at_ms - slot[1] * SHORTEST_INTERVAL_MS > _LONG_PAST_MS:
-                del self._latencies[slot]
+                batch.steps[_slot(moment)].figures.add_latencies(taken)
+            elif batch.at_ms - moment[3] * SHORTEST_INTERVAL_MS > _LONG_PAST_MS:
+                del self._latencies[moment]
         for slot, measured in failures.items():
             batch.steps[slot].add(measured)
         # Reading the counter also adds one to it.
@@ -191,6 +200,10 @@ class _Users(Listener):
         before, self._processor_time = self._processor_time, time.process_time()
         batch.processor_seconds = self._processor_time - before
         return batch
+
+
+def _slot(moment: Moment) -> Slot:
+    return moment[:3], int(moment[3])
 
 
 @lru_cache(maxsize=MOST_STEPS)
