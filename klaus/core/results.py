@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from operator import attrgetter
 
 from klaus.core.clock import iso_time
 from klaus.core.values import parse_json, to_json, without_empty
@@ -61,6 +62,8 @@ PASSED, FAILED, ERROR, SKIPPED = STATUSES = ("passed", "failed", "error", "skipp
 WHOLE_RUN = "(run)"
 NOTHING_CHECKED = "this run checked nothing: no step sent a request or made an assertion"
 NO_DETAIL = '{"assertions":[]}'
+_RARE_FIELDS = ("attempts", "is_idle", "detail_pieces", "location", "timeline", "exchanges", "unmasked")
+_rare_fields = attrgetter(*_RARE_FIELDS)
 
 
 def worst(statuses: Container[str]) -> str:
@@ -119,15 +122,17 @@ class StepResult:
 
     def fields(self) -> tuple[Any, ...]:
         """A copy for another process. It is pickled several times as fast as the object."""
-        usual = (self.name, self.status, self.started_at, self.duration_ms, self._detail_json)
-        rare = (self.detail_pieces, self.location, self.timeline, self.exchanges, self.unmasked)
-        return usual, self.http_status, self.attempts, self.is_idle, rare
+        rare = _rare_fields(self)
+        usual = (self.name, self.status, self.started_at, self.duration_ms, self._detail_json, self.http_status)
+        return (*usual, *rare) if any(rare) else usual
 
     @staticmethod
     def from_fields(fields: tuple[Any, ...]) -> StepResult:
-        step = StepResult(*fields[0])
-        _, step.http_status, step.attempts, step.is_idle, rare = fields
-        step.detail_pieces, step.location, step.timeline, step.exchanges, step.unmasked = rare
+        step = StepResult(*fields[:5])
+        step.http_status = fields[5]
+        if len(fields) > 6:
+            for name, value in zip(_RARE_FIELDS, fields[6:]):
+                setattr(step, name, value)
         return step
 
     @property
@@ -237,7 +242,7 @@ class RunResult:
 
     @property
     def status(self) -> str:
-        return worst([step.status for flow in self.flows for step in flow.steps])
+        return worst({step.status for flow in self.flows for step in flow.steps})
 
     def summary(self) -> dict[str, int]:
         statuses = [step.status for flow in self.flows for step in flow.steps]

@@ -208,17 +208,27 @@ def _refuse_constant(word: str) -> None:
     raise ValueError(f"{word} is not JSON")
 
 
-_decoder = json.JSONDecoder(parse_float=parse_json_number, parse_constant=_refuse_constant)
+def _without_repeats(members: list[tuple[str, Json]]) -> JsonObject:
+    mapping = dict(members)
+    if len(mapping) < len(members):
+        raise ValueError("duplicate key")
+    return mapping
 
+
+_decoder = json.JSONDecoder(parse_float=parse_json_number, parse_constant=_refuse_constant)
+_strict_decoder = json.JSONDecoder(
+    object_pairs_hook=_without_repeats, parse_float=parse_json_number, parse_constant=_refuse_constant
+)
 
 _BLANKS = " \t\n\r"
 
 
-def parse_json(text: str, *, trusted: bool = False) -> Json:
+def parse_json(text: str, *, trusted: bool = False, unique_keys: bool = False) -> Json:
     """Raises ValueError for anything but JSON within the limits. What klaus wrote is `trusted` to nest deeper."""
+    decoder = _strict_decoder if unique_keys else _decoder
     try:
         # `decode` would look for the blanks around the value with two regexes, which is slow for a small text.
-        value, end = (_decoder.decode(text), len(text)) if text[:1] in _BLANKS else _decoder.raw_decode(text)
+        value, end = (decoder.decode(text), len(text)) if text[:1] in _BLANKS else decoder.raw_decode(text)
     except RecursionError:
         raise TooDeepError from None
     if end < len(text) and (rest := text[end:].lstrip(_BLANKS)):

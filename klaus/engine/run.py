@@ -66,14 +66,13 @@ class Run:
 
     def result_of(self, number: int) -> FlowResult:
         """That of an entry. Entries begin in order, so those before it are listed too, if they are not yet."""
-        begun, flows = self._begun, self.result.flows
-        if number < len(begun):
-            return begun[number]
-        with self._beginning:
-            while len(begun) <= number:
-                target, iteration, _ = self.entries[len(begun)]
-                begun.append(FlowResult(target.flow.name, target.flow.file, iteration, len(flows)))
-                flows.append(begun[-1])
+        begun = self._begun
+        if number >= len(begun):
+            flows = self.result.flows
+            with self._beginning:
+                for target, iteration, _ in self.entries[len(begun) : number + 1]:
+                    flows.append(FlowResult(target.flow.name, target.flow.file, iteration, len(flows)))
+                    begun.append(flows[-1])
         return begun[number]
 
     def _run_here(self, end: int) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gc
-import json
 from contextlib import contextmanager
 
 from klaus.core.errors import LoadError
@@ -123,15 +122,9 @@ def _parse_json(source: Source) -> Document | None:
     if not source.text[:100].lstrip().startswith(("{", "[")):
         return None
     try:
-        json.loads(source.text, object_pairs_hook=_refuse_duplicates)
-        return Document(source, parse_json(source.text), None)
-    except (ValueError, RecursionError):
+        return Document(source, parse_json(source.text, unique_keys=True), None)
+    except ValueError:
         return None
-
-
-def _refuse_duplicates(members: list[tuple[str, Json]]) -> None:
-    if len(dict(members)) < len(members):
-        raise ValueError("duplicate key")
 
 
 def _parse_yaml(source: Source) -> Document:

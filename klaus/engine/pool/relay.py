@@ -74,7 +74,7 @@ class Receiver:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._listeners = run.settings.listeners
-        self._finished: set[int] = set()
+        self._has_finished = bytearray(len(run.entries))
 
     def task(self) -> Callable[[Share], None]:
         follows_starts = any(type(each).step_started is not Listener.step_started for each in self._listeners)
@@ -108,7 +108,7 @@ class Receiver:
         error = f"the outcome of this flow is unknown, and its clean-up may not have run: {fault}"
         detail = to_json(error_detail(error))
         for number in taken:
-            if number not in self._finished:
+            if not self._has_finished[number]:
                 flow = self._run.result_of(number)
                 self._finish_step(flow, StepResult("(worker)", ERROR, iso_time(time.time()), 0, detail))
                 self._finish_flow(number, flow)
@@ -121,6 +121,6 @@ class Receiver:
             step.forget_detail()
 
     def _finish_flow(self, number: int, flow: FlowResult) -> None:
-        self._finished.add(number)
+        self._has_finished[number] = True
         for listener in self._listeners:
             listener.flow_finished(flow)

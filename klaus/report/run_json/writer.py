@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from klaus.core.results import PASSED
-from klaus.core.values import quoted_name, to_json
+from klaus.core.values import quoted, quoted_name, to_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,14 +21,22 @@ def render(run: RunResult, *, unmasked: bool = False) -> Iterator[str]:
     yield f'{to_json(head(run))[:-1]},"flows":['
     for flow in run.flows:
         iteration = f',"iteration":{flow.iteration}' if flow.iteration else ""
-        steps = ",".join([_step(step, run.run_id, iteration, unmasked) for step in flow.steps])
+        steps = []
+        for step in flow.steps:
+            steps.append(_step(step, run.run_id, iteration, unmasked))
+        status = flow.status
         # A row's values help to understand a failure. Of every passed row, they would only make the output long.
-        row = f',"row":{to_json(flow.row)}' if flow.row and flow.status != PASSED else ""
+        row = f',"row":{to_json(flow.row)}' if flow.row and status != PASSED else ""
         yield (
-            f'{"," if flow.position else ""}{{"name":{quoted_name(flow.name)},"file":{quoted_name(flow.file)},'
-            f'"status":"{flow.status}","durationMs":{round(flow.duration_ms)}{iteration}{row},"steps":[{steps}]}}'
+            f'{"," if flow.position else ""}{_flow_start(flow.name, flow.file, status)}{round(flow.duration_ms)}'
+            f'{iteration}{row},"steps":[{",".join(steps)}]}}'
         )
     yield "]" + "".join(f',"{key}":{to_json(value)}' for key, value in tail(run).items()) + "}\n"
+
+
+@lru_cache(maxsize=1024)
+def _flow_start(name: str, file: str, status: str) -> str:
+    return f'{{"name":{quoted(name)},"file":{quoted(file)},"status":"{status}","durationMs":'
 
 
 def head(run: RunResult) -> JsonObject:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from functools import cache
+from itertools import groupby
+
 from klaus.core.results import ERROR, FAILED, PASSED, SKIPPED, WHOLE_RUN
 
 TYPE_CHECKING = False
@@ -37,10 +40,16 @@ INTERRUPTED = "interrupted"
 # A row that never started, or did not come to its end.
 UNFINISHED = "unfinished"
 MOST_ROWS_WITH_VALUES = 2000
+_NONE: frozenset[str] = frozenset()
 
 
 def step_status(status: str, detail: JsonObject) -> str:
     return INTERRUPTED if status == ERROR and detail.get("error") == INTERRUPTED else status
+
+
+@cache
+def _with_status(statuses: frozenset[str], status: str) -> frozenset[str]:
+    return statuses | {status}
 
 
 class _Step:
@@ -59,14 +68,15 @@ class _Step:
 class _Flow:
     def __init__(self) -> None:
         self.counts: dict[str, int] = {}
-        self.statuses_of_rows: dict[int, set[str]] = {}
+        # Rows with the same statuses share one set.
+        self.statuses_of_rows: dict[int, frozenset[str]] = {}
         self.steps: dict[str, _Step] = {}
         self.values: JsonObject = {}
         self.not_started = 0
 
     def add(self, row: int, name: str, status: str, duration_ms: float, attempts: int | None) -> None:
         self.counts[status] = self.counts.get(status, 0) + 1
-        self.statuses_of_rows.setdefault(row, set()).add(status)
+        self.statuses_of_rows[row] = _with_status(self.statuses_of_rows.get(row, _NONE), status)
         if status in (SKIPPED, INTERRUPTED):
             return
         if "[" in name:
@@ -103,7 +113,7 @@ class Tally:
                 flow.values[str(row)] = unit.row
         for file, iteration in result.not_started:
             flow = tally._flow(file, names.get(file, file))
-            flow.statuses_of_rows.setdefault(iteration or 0, set())
+            flow.statuses_of_rows.setdefault(iteration or 0, _NONE)
             flow.not_started += 1
         return tally
 
@@ -150,7 +160,7 @@ def without_turns(step_name: str) -> str:
     return re.sub(r"\[[0-9]+\]", "", step_name)
 
 
-def _row_status(statuses: set[str], run_status: str) -> str:
+def _row_status(statuses: frozenset[str], run_status: str) -> str:
     if ERROR in statuses:
         return ERROR
     if FAILED in statuses:
@@ -165,14 +175,15 @@ def _row_status(statuses: set[str], run_status: str) -> str:
     return SKIPPED if run_status == PASSED else UNFINISHED
 
 
-def _rows_by_status(statuses_of_rows: dict[int, set[str]], run_status: str) -> dict[str, list[list[int]]]:
+def _rows_by_status(statuses_of_rows: dict[int, frozenset[str]], run_status: str) -> dict[str, list[list[int]]]:
     by_status: dict[str, list[list[int]]] = {}
-    for row in sorted(statuses_of_rows):
-        ranges = by_status.setdefault(_row_status(statuses_of_rows[row], run_status), [])
-        if ranges and ranges[-1][1] == row - 1:
-            ranges[-1][1] = row
-        else:
-            ranges.append([row, row])
+    for statuses, alike in groupby(sorted(statuses_of_rows), statuses_of_rows.__getitem__):
+        ranges = by_status.setdefault(_row_status(statuses, run_status), [])
+        for row in alike:
+            if ranges and ranges[-1][1] == row - 1:
+                ranges[-1][1] = row
+            else:
+                ranges.append([row, row])
     return by_status
 
 
