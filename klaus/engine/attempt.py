@@ -16,50 +16,69 @@ if TYPE_CHECKING:
     from klaus.core.outcomes import Outcome
     from klaus.core.values import JsonObject
     from klaus.core.wire import Request, Response
-    from klaus.engine.checks.running import Bound
+    from klaus.engine.checks.running import Bound, Checks
     from klaus.engine.frame import Turn
     from klaus.engine.scope import Scope
     from klaus.flow.blocks import RequestBlock, SocketBlock, StreamBlock
     from klaus.flow.format.shapes import Fields
     from klaus.flow.model import Check, Step
 
-    # A step's checks with their templates filled in: those of `assert`, of `failIf` and of `until`. The late ones are
-    # left out, as they wait for its own captures.
-    Checks = tuple[Bound, Bound, Bound]
+_FAULTS = (StepError, MemoryError, RecursionError)
 
 
 def attempt(turn: Turn) -> Exchange:
+    return examine(ask(turn))
+
+
+def ask(turn: Turn) -> Exchange:
+    """The half of an attempt that meets the outside."""
     exchange, settings = Exchange(turn), turn.frame.session.settings
     if settings.holds_exchanges:
         settings.held_exchange = exchange
     try:
-        _carry_out(turn, exchange)
-    except StepError as error:
-        # Its frames would keep the exchange, and so a whole response, alive until a collection.
-        error.__context__ = None
-        exchange.error = error.with_traceback(None)
-    except MemoryError:
-        exchange.run_out_of_memory()
-    except RecursionError:
-        exchange.error = StepError("a value is nested too deeply to be checked")
+        if turn.step.request:
+            _send_request(turn, turn.step.request, exchange)
+        else:
+            _do_other_than_request(turn, exchange)
+    except _FAULTS as fault:
+        _note_fault(fault, exchange)
     return exchange
 
 
-def _carry_out(turn: Turn, exchange: Exchange) -> None:
-    """Fills in the exchange as it goes, so that an error leaves what came before it."""
-    step, scope = turn.step, turn.scope
-    if step.request:
-        checks = _send_request(turn, step.request, exchange)
-    elif step.ws:
-        checks = _open_socket(turn, step.ws, exchange)
-    else:
-        checks = None
-        if step.listen:
-            from klaus.engine.webhook import await_webhook
+def examine(exchange: Exchange) -> Exchange:
+    """The half that checks and captures."""
+    if not exchange.error and (exchange.response or not exchange.turn.step.listen):
+        try:
+            _check_and_capture(exchange.turn, exchange)
+        except _FAULTS as fault:
+            _note_fault(fault, exchange)
+    return exchange
 
-            if not await_webhook(turn, render(step.listen, scope), exchange):
-                return
-    checks = checks or _bind_checks(step, scope)
+
+def _note_fault(fault: BaseException, exchange: Exchange) -> None:
+    """The exchange is filled in as the attempt goes, so it keeps what came before."""
+    if isinstance(fault, StepError):
+        # Its frames would keep the exchange, and so a whole response, alive until a collection.
+        fault.__context__ = None
+        exchange.error = fault.with_traceback(None)
+    elif isinstance(fault, MemoryError):
+        exchange.run_out_of_memory()
+    else:
+        exchange.error = StepError("a value is nested too deeply to be checked")
+
+
+def _do_other_than_request(turn: Turn, exchange: Exchange) -> None:
+    if turn.step.ws:
+        _open_socket(turn, turn.step.ws, exchange)
+    elif turn.step.listen:
+        from klaus.engine.webhook import await_webhook
+
+        await_webhook(turn, render(turn.step.listen, turn.scope), exchange)
+
+
+def _check_and_capture(turn: Turn, exchange: Exchange) -> None:
+    step, scope = turn.step, turn.scope
+    checks = exchange.checks or _bind_checks(step, scope)
     misses = None
     if response := exchange.response:
         _judge_response(turn, checks, exchange, response)
@@ -94,14 +113,15 @@ def _bind_checks(step: Step, scope: Scope) -> Checks:
     )
 
 
-def _send_request(turn: Turn, written: Fields, exchange: Exchange) -> Checks | None:
+def _send_request(turn: Turn, written: Fields, exchange: Exchange) -> None:
     """A mistake in a check should keep the request from being sent, unless `during` captures what the check needs."""
     step, frame, scope = turn.step, turn.frame, turn.scope
     session = frame.session
     if frame.outer_defaults:
         written = frame.outer_defaults.under(step)
     block: RequestBlock = render(written, session.world.request_variables(scope))
-    checks = None if step.during else _bind_checks(step, scope)
+    if not step.during:
+        exchange.checks = _bind_checks(step, scope)
     limits: StreamBlock = render(step.stream[1], scope) if step.stream and not step.during else {}
     request, snapshot = prepare_http(block, step.stream[0] if step.stream else "http", scope.secrets)
     if session.settings.reads_any_stream and request.protocol == "http":
@@ -123,10 +143,9 @@ def _send_request(turn: Turn, written: Fields, exchange: Exchange) -> Checks | N
         from klaus.engine.streams import read_events
 
         read_events(exchange, limits)
-    return checks
 
 
-def _open_socket(turn: Turn, written: Fields, exchange: Exchange) -> Checks | None:
+def _open_socket(turn: Turn, written: Fields, exchange: Exchange) -> None:
     from klaus.engine.streams import converse
 
     frame, scope = turn.frame, turn.scope
@@ -135,12 +154,12 @@ def _open_socket(turn: Turn, written: Fields, exchange: Exchange) -> Checks | No
         written = frame.outer_defaults.under(turn.step)
     # A script is rendered turn by turn, as it captures.
     block: SocketBlock = {key: value if key == "script" else render(value, variables) for key, value in written.items()}  # type: ignore[assignment]
-    checks = None if "script" in block or turn.step.during else _bind_checks(turn.step, scope)
+    if not ("script" in block or turn.step.during):
+        exchange.checks = _bind_checks(turn.step, scope)
     request, snapshot = prepare_socket(block, scope.secrets)
     _announce(turn, exchange, request, snapshot)
     exchange.response = exchange.answer = frame.session.send(request, block.get("cookies", frame.uses_cookies))
     converse(exchange, block)
-    return checks
 
 
 def _announce(turn: Turn, exchange: Exchange, request: Request, snapshot: JsonObject) -> None:

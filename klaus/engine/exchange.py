@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from klaus.core.outcomes import Outcome
     from klaus.core.values import Json, JsonObject
     from klaus.core.wire import Message, Request, Response
+    from klaus.engine.checks.running import Checks
     from klaus.engine.frame import Turn
     from klaus.lang.selection import Entry
 
@@ -44,8 +45,8 @@ class Item:
 
 class Exchange:
     __slots__ = (
-        *("answer", "assigned", "closed_at_ms", "error", "items", "loop_is_done", "must_not_retry", "outcomes"),
-        *("prepared", "race", "request", "response", "sent", "turn"),
+        *("answer", "assigned", "checks", "closed_at_ms", "error", "items", "loop_is_done", "must_not_retry"),
+        *("outcomes", "prepared", "race", "request", "response", "sent", "turn"),
     )
 
     # Set along with `response`, for what only runs once there is one.
@@ -55,9 +56,10 @@ class Exchange:
 
     def __init__(self, turn: Turn) -> None:
         self.turn = turn
-        # Once the request is rendered: what the client was handed, and the snapshot of it.
+        # Once the request is rendered: what the client was handed, the snapshot of it, and what must hold.
         self.prepared: Request | None = None
         self.request: JsonObject | None = None
+        self.checks: Checks | None = None
         self.response: Response | None = None
         # None unless the step is a stream.
         self.items: list[Item] | None = None

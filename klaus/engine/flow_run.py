@@ -46,7 +46,7 @@ class Legacy:
 class FlowStart:
     """What all the runs of a target start from, whatever their rows."""
 
-    def __init__(self, target: Target, settings: Settings) -> None:
+    def __init__(self, target: Target, settings: Settings, *, verdict_may_wait: bool = False) -> None:
         flow, environment = target.flow, target.environment
         self.target = target
         self.settings = settings
@@ -59,6 +59,9 @@ class FlowStart:
         if environment.protected and not settings.allow_protected:
             self.refusal = f'environment "{environment.name}" is protected; pass --allow-protected to use it'
         self.stop_after = settings.stop_after.get(flow)
+        last = flow.steps[-1]
+        is_self_contained = last.request and "saveTo" not in last.request and not flow.cleanup
+        self.may_wait = last if verdict_may_wait and is_self_contained else None
         self.secret_variables = SecretVariables(target.secret_variables)
         self.notable_variables = notable_variables(environment.variables)
         self.sent_by_dependants = partial(settings.sent_by_dependants, flow)
@@ -95,11 +98,12 @@ class FlowRun:
         publisher = self._publisher = Publisher(result, settings, secrets)
         if settings.count_pass:
             scope.catch_up = publisher.learn_from_undescribed
-        self._runner = StepRunner(flow, publisher, start.stop_after, start.refusal)
+        self._runner = StepRunner(flow, publisher, start.stop_after, start.refusal, start.may_wait)
         # Set when a needed flow failed. Then no step runs, not even those of `finally`.
         self._skip_reason: str | None = None
 
-    def run(self, needed: Sequence[Legacy]) -> None:
+    def run(self, needed: Sequence[Legacy]) -> bool:
+        """False if the last step's verdict is left for `clean_up`, which then sends nothing."""
         started = perf_counter()
         for legacy in needed:
             self._inherit(legacy)
@@ -107,10 +111,13 @@ class FlowRun:
         frame.scope.begin(frame.flow.vars, start.secret_variables, start.notable_variables)
         self._runner.run_steps(frame.flow.steps, frame, self._skip_reason)
         self.result.duration_ms += (perf_counter() - started) * 1000
+        return self._runner.unexamined is None
 
     def clean_up(self) -> None:
         """The flow's own `finally`, then those of the flows that it included, the latest first."""
         settings, runner = self._start.settings, self._runner
+        if runner.unexamined:
+            runner.conclude(runner.unexamined)
         runner.queue_cleanup(self._frame)
         while runner.cleanups:
             started = perf_counter()

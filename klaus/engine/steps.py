@@ -5,7 +5,7 @@ from __future__ import annotations
 from klaus.core.errors import StepError
 from klaus.core.outcomes import failure
 from klaus.core.results import PASSED, SKIPPED, worst
-from klaus.engine.attempt import attempt
+from klaus.engine.attempt import ask, attempt, examine
 from klaus.engine.capture import collect
 from klaus.engine.exchange import Exchange
 from klaus.engine.frame import DuringFailedError, OuterDefaults, Turn
@@ -31,15 +31,26 @@ if TYPE_CHECKING:
 
 _AFTER_FAILURE = "skipped because a previous step failed"
 _AFTER_INTERRUPTION = "skipped because the run was interrupted"
+_LARGEST_TO_HOLD = 1 << 14
 
 
 class StepRunner:
-    """For one run of a flow. With a `refusal`, every step is that error."""
+    """For one run of a flow. With a `refusal`, every step is that error.
 
-    __slots__ = ("_flow", "_publisher", "_stop_after", "cleanups", "has_failed", "has_stopped", "refusal")
+    `may_wait` is a step on whose verdict nothing depends. Its exchange may be left `unexamined`, for `conclude`.
+    """
 
-    def __init__(self, flow: Flow, publisher: Publisher, stop_after: str | None, refusal: str | None) -> None:
+    __slots__ = (
+        *("_flow", "_may_wait", "_publisher", "_stop_after"),
+        *("cleanups", "has_failed", "has_stopped", "refusal", "unexamined"),
+    )
+
+    def __init__(
+        self, flow: Flow, publisher: Publisher, stop_after: str | None, refusal: str | None, may_wait: Step | None
+    ) -> None:
         self.refusal = refusal
+        self._may_wait = may_wait
+        self.unexamined: Exchange | None = None
         # Whether a step did not pass, other than by a breach of the contract.
         self.has_failed = False
         # The frames whose flows have a `finally` to run, in the order in which they ended.
@@ -65,6 +76,10 @@ class StepRunner:
             if self._stop_after and self._stop_after == frame.written_prefix + step.name:
                 self.has_stopped = True
         return overall, has_failed
+
+    def conclude(self, asked: Exchange) -> Ending:
+        """For a step that has one attempt."""
+        return self._conclude(self._publisher.note(examine(asked)), None)
 
     def queue_cleanup(self, frame: Frame) -> None:
         if frame.flow.cleanup:
@@ -95,7 +110,11 @@ class StepRunner:
             world.enter(frame.written_prefix + step.name)
             turn = Turn(step, frame, frame.scope, frame.prefix + step.name)
             self._publisher.begin(turn.name)
-            return self._conclude(self._publisher.note(attempt(turn)), None)
+            exchange = ask(turn)
+            if step is self._may_wait and not self.cleanups and _is_light(exchange):
+                self.unexamined = exchange
+                return PASSED, False
+            return self.conclude(exchange)
         if step.skip:
             return self._skip(step, frame, "skipped by the flow" if step.skip is True else step.skip)
         try:
@@ -282,6 +301,12 @@ def _title(step: Step, scope: Scope) -> str:
         return scope.secrets.mask(step.title.render(scope))
     except StepError:
         return step.name
+
+
+def _is_light(exchange: Exchange) -> bool:
+    """Whether many such exchanges may be held at once."""
+    response = exchange.response
+    return response is not None and exchange.items is None and len(response.content) <= _LARGEST_TO_HOLD
 
 
 def _failure_stops(step: Step, frame: Frame) -> bool:

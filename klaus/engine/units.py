@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from klaus.engine.plan import Entry, Target
 
 _NEXT, _END = 0, 1
+_BATCH = 64
 
 
 class Tickets:
@@ -54,10 +55,17 @@ class Tickets:
 
 
 class Units:
-    """Remembers what each needed flow leaves to its dependants, and puts off its clean-up."""
+    """Remembers what each needed flow leaves to its dependants, and puts off its clean-up.
 
-    def __init__(self, settings: Settings, legacies: dict[Target, Legacy]) -> None:
+    With `in_batches`, the last steps of many units are examined and published together. A processor runs a third faster
+    through code that it has just run, and a whole unit is too long for that. Call `catch_up` many times a second.
+    """
+
+    def __init__(self, settings: Settings, legacies: dict[Target, Legacy], *, in_batches: bool = False) -> None:
         self.settings = settings
+        self._in_batches = in_batches and not settings.bail
+        self._unfinished: list[FlowRun] = []
+        self._catching_up = allocate_lock()
         self.legacies = legacies
         # A lock for each needed flow that is still to run, held until its steps have run.
         self._awaited: dict[Target, LockType] = {}
@@ -75,22 +83,38 @@ class Units:
             while not settings.cancellation.requests and (number := tickets.take()) is not None:
                 target, _, row = entries[number]
                 result = begin(number)
-                self.run(target, row, result)
-                if settings.bail and result.status != PASSED:
-                    tickets.close()
-                for listener in settings.listeners:
-                    listener.flow_finished(result)
+                if self.run(target, row, result):
+                    if settings.bail and result.status != PASSED:
+                        tickets.close()
+                    for listener in settings.listeners:
+                        listener.flow_finished(result)
         except BaseException:
             tickets.close()
             raise
 
-    def run(self, target: Target, row: JsonObject, result: FlowResult) -> None:
+    def run(self, target: Target, row: JsonObject, result: FlowResult) -> bool:
+        """False if the unit is left for `catch_up`, which tells the listeners when it has finished."""
         if target in self._awaited and result.iteration is None and target not in self.legacies:
             self._run_needed(target, result)
-            return
+            return True
         flow_run = FlowRun(self._starts.get(target) or self._start_of(target), row, result)
-        flow_run.run(self._legacies_for(target) if target.needs else ())
-        flow_run.clean_up()
+        if flow_run.run(self._legacies_for(target) if target.needs else ()):
+            flow_run.clean_up()
+            return True
+        self._unfinished.append(flow_run)
+        if len(self._unfinished) >= _BATCH:
+            self.catch_up()
+        return False
+
+    def catch_up(self) -> None:
+        with self._catching_up:
+            # Other threads go on appending meanwhile.
+            batch = self._unfinished[:]
+            del self._unfinished[: len(batch)]
+            for flow_run in batch:
+                flow_run.clean_up()
+                for listener in self.settings.listeners:
+                    listener.flow_finished(flow_run.result)
 
     def clean_up(self) -> None:
         """That of the needed flows, the latest first."""
@@ -98,11 +122,11 @@ class Units:
             flow_run.clean_up()
 
     def _start_of(self, target: Target) -> FlowStart:
-        return self._starts.setdefault(target, FlowStart(target, self.settings))
+        return self._starts.setdefault(target, FlowStart(target, self.settings, verdict_may_wait=self._in_batches))
 
     def _run_needed(self, target: Target, result: FlowResult) -> None:
         try:
-            flow_run = FlowRun(self._start_of(target), {}, result)
+            flow_run = FlowRun(FlowStart(target, self.settings), {}, result)
             self._to_clean_up.append(flow_run)
             flow_run.run(self._legacies_for(target))
             self.legacies[target] = flow_run.legacy()

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from klaus.flow.blocks import ListenBlock
 
 
-def await_webhook(turn: Turn, block: ListenBlock, exchange: Exchange) -> bool:
-    """Whether a request came in time."""
+def await_webhook(turn: Turn, block: ListenBlock, exchange: Exchange) -> None:
+    """If no request comes in time, the exchange gets a failure and no response."""
     step, world = turn.step, turn.frame.session.world
     request = Request("POST", f"{block['address']}:{block.get('port', 0)}", {}, protocol="listen")
     request.is_cleanup = turn.frame.is_cleanup
@@ -41,10 +41,9 @@ def await_webhook(turn: Turn, block: ListenBlock, exchange: Exchange) -> bool:
     if not (head and body):
         missed = failure("listen", f"no request came to the hook within {block['maxDurationMs']:.15g}ms")
         exchange.outcomes.append(missed.at(locate(step.document, (*step.path, "listen"))))
-        return False
+        return
     # As in HTTP/2, the method is a header that no caller can send.
     headers = {":method": head.event or "", **parse_json(str(head.data))}
     response = Response(request, 200, headers, encode(body.data) if isinstance(body.data, str) else body.data)
     response.url, response.elapsed_ms = origin + (head.id or ""), head.at_ms
     exchange.response = exchange.answer = response
-    return True

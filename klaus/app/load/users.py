@@ -109,9 +109,9 @@ class _Users(Listener):
                     break
                 next(self._begun)
                 target, row_number, row = entries[number % len(entries)]
-                run(target, row, FlowResult(target.flow.name, target.flow.file, row_number, number))
-                if self._lateness:
-                    self._lateness.pop(number, None)
+                result = FlowResult(target.flow.name, target.flow.file, row_number, number)
+                if run(target, row, result):
+                    self.flow_finished(result)
         except BaseException:
             tickets.close()
             raise
@@ -144,6 +144,10 @@ class _Users(Listener):
         if step.status != SKIPPED and not self._cancellation.requests:
             moment = self._time(flow, step.name, step.duration_ms, step.attempts or 0)
             self._note_failure(_slot(moment), flow, step, step.duration_ms > 0)
+
+    def flow_finished(self, flow: FlowResult) -> None:
+        if self._lateness:
+            self._lateness.pop(flow.position, None)
 
     def _count(self, turn: Turn, duration_ms: float) -> None:
         self._time(turn.frame.session.result, turn.name, duration_ms, turn.attempts)

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
     # Checks, each with its rendered operand.
     Bound = Sequence[tuple[Check, Any]]
+    # Those of a step's `assert`, `failIf` and `until`, without the late ones, which wait for its own captures.
+    Checks = tuple[Bound, Bound, Bound]
     Judge = Callable[[Any, Exchange], Sequence[Outcome]]
 
 

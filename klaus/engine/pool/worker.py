@@ -112,7 +112,7 @@ class _Worker:
         self._settings = settings
         self._tokens = settings.tokens = BorrowedTokens(link)
         legacies = {target: legacy for target, legacy in zip(plan.targets, _briefing.legacies) if legacy}
-        units = Units(settings, legacies)
+        units = Units(settings, legacies, in_batches=True)
         self._share = Share(plan, units, _briefing.tickets, threads, lambda results: link.send(RESULTS, results))
         self._is_terminated = Event()
 
@@ -125,7 +125,7 @@ class _Worker:
             for tally in self._settings.tallies:
                 tally.drain()  # The main process has what was counted before the fork.
             task(self._share)
-            self._share.flush()
+            self._report()
             self._link.send(DONE, [tally.drain() for tally in self._settings.tallies])
             pump.join()
         except BaseException as error:
@@ -138,9 +138,13 @@ class _Worker:
         """Sends results and takes orders, until the main process says that all workers are done, or dies."""
         try:
             while self._obey():
-                self._share.flush()
+                self._report()
         except BaseException as error:
             self._crash(error)
+
+    def _report(self) -> None:
+        self._share.units.catch_up()
+        self._share.flush()
 
     def _obey(self) -> bool:
         with suppress(OSError):  # Windows reports a closed pipe here already.
