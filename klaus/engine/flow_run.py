@@ -102,8 +102,8 @@ class FlowRun:
         # Set when a needed flow failed. Then no step runs, not even those of `finally`.
         self._skip_reason: str | None = None
 
-    def run(self, needed: Sequence[Legacy]) -> bool:
-        """False if the last step's verdict is left for `clean_up`, which then sends nothing."""
+    def run(self, needed: Sequence[Legacy]) -> Exchange | None:
+        """Gives the last step's exchange if its verdict may wait. It is then to be examined, and to `conclude`."""
         started = perf_counter()
         for legacy in needed:
             self._inherit(legacy)
@@ -111,13 +111,14 @@ class FlowRun:
         frame.scope.begin(frame.flow.vars, start.secret_variables, start.notable_variables)
         self._runner.run_steps(frame.flow.steps, frame, self._skip_reason)
         self.result.duration_ms += (perf_counter() - started) * 1000
-        return self._runner.unexamined is None
+        return self._runner.unexamined
+
+    def conclude(self, examined: Exchange) -> None:
+        self._runner.conclude(examined)
 
     def clean_up(self) -> None:
         """The flow's own `finally`, then those of the flows that it included, the latest first."""
         settings, runner = self._start.settings, self._runner
-        if runner.unexamined:
-            runner.conclude(runner.unexamined)
         runner.queue_cleanup(self._frame)
         while runner.cleanups:
             started = perf_counter()

@@ -37,7 +37,7 @@ _LARGEST_TO_HOLD = 1 << 14
 class StepRunner:
     """For one run of a flow. With a `refusal`, every step is that error.
 
-    `may_wait` is a step on whose verdict nothing depends. Its exchange may be left `unexamined`, for `conclude`.
+    `may_wait` is a step on whose verdict nothing depends. Its exchange may be left `unexamined`.
     """
 
     __slots__ = (
@@ -77,9 +77,9 @@ class StepRunner:
                 self.has_stopped = True
         return overall, has_failed
 
-    def conclude(self, asked: Exchange) -> Ending:
+    def conclude(self, examined: Exchange) -> Ending:
         """For a step that has one attempt."""
-        return self._conclude(self._publisher.note(examine(asked)), None)
+        return self._conclude(self._publisher.note(examined), None)
 
     def queue_cleanup(self, frame: Frame) -> None:
         if frame.flow.cleanup:
@@ -114,7 +114,7 @@ class StepRunner:
             if step is self._may_wait and not self.cleanups and _is_light(exchange):
                 self.unexamined = exchange
                 return PASSED, False
-            return self.conclude(exchange)
+            return self.conclude(examine(exchange))
         if step.skip:
             return self._skip(step, frame, "skipped by the flow" if step.skip is True else step.skip)
         try:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from _thread import allocate_lock
 
 from klaus.core.results import PASSED
+from klaus.engine.attempt import examine
 from klaus.engine.flow_run import FlowRun, FlowStart
 
 TYPE_CHECKING = False
@@ -14,12 +15,13 @@ if TYPE_CHECKING:
 
     from klaus.core.results import FlowResult
     from klaus.core.values import JsonObject
+    from klaus.engine.exchange import Exchange
     from klaus.engine.flow_run import Legacy
     from klaus.engine.frame import Settings
     from klaus.engine.plan import Entry, Target
 
 _NEXT, _END = 0, 1
-_BATCH = 64
+_BATCH = 128
 
 
 class Tickets:
@@ -64,7 +66,7 @@ class Units:
     def __init__(self, settings: Settings, legacies: dict[Target, Legacy], *, in_batches: bool = False) -> None:
         self.settings = settings
         self._in_batches = in_batches and not settings.bail
-        self._unfinished: list[FlowRun] = []
+        self._unfinished: list[tuple[FlowRun, Exchange]] = []
         self._catching_up = allocate_lock()
         self.legacies = legacies
         # A lock for each needed flow that is still to run, held until its steps have run.
@@ -98,10 +100,11 @@ class Units:
             self._run_needed(target, result)
             return True
         flow_run = FlowRun(self._starts.get(target) or self._start_of(target), row, result)
-        if flow_run.run(self._legacies_for(target) if target.needs else ()):
+        unexamined = flow_run.run(self._legacies_for(target) if target.needs else ())
+        if unexamined is None:
             flow_run.clean_up()
             return True
-        self._unfinished.append(flow_run)
+        self._unfinished.append((flow_run, unexamined))
         if len(self._unfinished) >= _BATCH:
             self.catch_up()
         return False
@@ -111,7 +114,10 @@ class Units:
             # Other threads go on appending meanwhile.
             batch = self._unfinished[:]
             del self._unfinished[: len(batch)]
-            for flow_run in batch:
+            for _, exchange in batch:
+                examine(exchange)
+            for flow_run, exchange in batch:
+                flow_run.conclude(exchange)
                 flow_run.clean_up()
                 for listener in self.settings.listeners:
                     listener.flow_finished(flow_run.result)

@@ -29,4 +29,4 @@ def test_the_quota_limits_the_cores(tmp_path, monkeypatch, membership, files, ex
     for name, text in {**files, **({"proc/self/cgroup": membership} if membership else {})}.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
-    assert usable_cores(tmp_path) == expected
+    assert usable_cores(str(tmp_path)) == expected

@@ -6,23 +6,22 @@ import math
 import os
 import sys
 from contextlib import suppress
-from pathlib import Path, PurePosixPath
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
 
-def usable_cores(root: Path = Path("/")) -> int:
+def usable_cores(root: str = "/") -> int:
     """Those that it may run on, within the CPU quota of its container."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return min([cores, *(max(1, math.floor(quota + 0.5)) for quota in _quotas(root))])
 
 
-def _quotas(root: Path) -> Iterator[float]:
+def _quotas(root: str) -> Iterator[float]:
     """In cores, for this process's control group and each one above it."""
     try:
-        memberships = (root / "proc/self/cgroup").read_text().splitlines()
+        memberships = _read(root, "proc/self/cgroup").splitlines()
     except OSError:
         return
     for membership in memberships:
@@ -31,13 +30,18 @@ def _quotas(root: Path) -> Iterator[float]:
             continue
         # Version 2 of control groups names no controller, and has the quota and its period in one file.
         mount, files = ("cpu", ["cpu.cfs_quota_us", "cpu.cfs_period_us"]) if controllers else ("", ["cpu.max"])
-        own = PurePosixPath(name.lstrip("/"))
-        for group in (own, *own.parents):
+        groups = name.split("/")
+        for depth in range(1, len(groups) + 1):
             with suppress(OSError, ValueError):
-                folder = root / "sys/fs/cgroup" / mount / group
-                quota, period = " ".join((folder / file).read_text() for file in files).split()
+                folder = os.path.join(root, "sys/fs/cgroup", mount, *groups[:depth])
+                quota, period = " ".join(_read(folder, file) for file in files).split()
                 if int(quota) > 0:
                     yield int(quota) / int(period)
+
+
+def _read(folder: str, file: str) -> str:
+    with open(os.path.join(folder, file)) as stream:
+        return stream.read()
 
 
 def settle(number: int, workers: int) -> None:
