@@ -51,9 +51,19 @@ _IS_LATE = attrgetter("is_late")
 _CONTROLLING_KEYS = frozenset(
     ("if", "skip", "waitMs", "retry", "loop", "forEach", "use", "include", "with", "during", "ws")
 )
+# Most steps lack most keys. They share these, which nothing adds to.
+_NO_FIELDS: Fields = {}
+_NO_ITEMS: list[Any] = []
 
 
 class Step:
+    __slots__ = (
+        *("assignments", "captures", "checks", "collect", "condition", "continue_on_error", "defaults", "document"),
+        *("during", "follows_contract", "for_each", "has_late_checks", "include", "included", "is_plain", "listen"),
+        *("loop", "name", "parameters", "path", "race", "request", "retry", "skip", "stream", "title", "use", "used"),
+        *("vars", "wait_ms", "ws"),
+    )
+
     def __init__(self, fields: Fields, path: Path, context: FileContext) -> None:
         self.document = context.document
         self.path = path
@@ -68,20 +78,20 @@ class Step:
                 self.stream = (key, fields[key])
         self.ws: Fields | None = fields.get("ws")
         self.listen: Fields | None = fields.get("listen")
-        self.during: list[Step] = fields.get("during", [])
+        self.during: list[Step] = fields.get("during", _NO_ITEMS)
         self.race: Dynamic | int | None = fields.get("race")
         self.use: str | None = fields.get("use")
         self.used: Flow | None = None
         self.include: str | None = fields.get("include")
         self.included: Flow | None = None
         # The including flow's, which the included steps start from.
-        self.defaults: Fields = {}
-        self.parameters: Fields = fields.get("with", {})
+        self.defaults: Fields = _NO_FIELDS
+        self.parameters: Fields = fields.get("with", _NO_FIELDS)
         # The `vars` of the file that `use` names.
-        self.vars: Fields = {}
-        self.captures: dict[str, Fields] = fields.get("capture", {})
-        self.assignments: Fields = fields.get("set", {})
-        self.checks: list[Check] = fields.get("assert", [])
+        self.vars: Fields = _NO_FIELDS
+        self.captures: dict[str, Fields] = fields.get("capture", _NO_FIELDS)
+        self.assignments: Fields = fields.get("set", _NO_FIELDS)
+        self.checks: list[Check] = fields.get("assert", _NO_ITEMS)
         self.has_late_checks = True in map(_IS_LATE, self.checks)
         self.condition: Condition | None = fields.get("if")
         self.skip: str | bool = fields.get("skip", False)
@@ -89,7 +99,7 @@ class Step:
         self.retry: RetryBlock | None = fields.get("retry")
         self.loop: LoopBlock | None = fields.get("loop")
         self.for_each: ForEachBlock | None = fields.get("forEach")
-        self.collect: Fields = (fields.get("loop") or fields.get("forEach") or {}).get("collect", {})
+        self.collect: Fields = (fields.get("loop") or fields.get("forEach") or _NO_FIELDS).get("collect", _NO_FIELDS)
         self.continue_on_error: bool = fields.get("continueOnError", False)
         self.follows_contract: bool = fields.get("contract", True)
         self.is_plain = _CONTROLLING_KEYS.isdisjoint(fields) and self.title is self.name
