@@ -135,7 +135,9 @@ class TapedWorld(World):
     def judges_too(self) -> bool:
         return self._tape.has_verdicts()
 
-    def judged(self, outcomes: Sequence[Outcome], check: Check, operand: Json, items: int, scope: Scope) -> Sequence[Outcome]:
+    def judged(
+        self, outcomes: Sequence[Outcome], check: Check, operand: Json, items: int, scope: Scope
+    ) -> Sequence[Outcome]:
         # A snapshot is compared with its secrets masked, and can change while the flow does not.
         if check.key == "snapshot" or not outcomes:
             return outcomes

@@ -259,6 +259,8 @@ class Listener:
 
     # Only then is `stream_item` called, as masking each item on its own costs time.
     follows_streams = False
+    # Otherwise it may hear that a step passed a moment late, when the next step's request is on its way.
+    is_watched = True
 
     def hold(self) -> None:
         """Many calls from one thread follow at once, and then `release`. Output may wait until then."""

@@ -87,6 +87,7 @@ class Request:
         "headers",
         "is_cleanup",
         "is_for_token",
+        "meanwhile",
         "method",
         "on_connected",
         "protocol",
@@ -132,6 +133,8 @@ class Request:
         self.sends_user_agent = True
         # Called when the connection is ready and nothing has been sent yet. A race waits here for its other requests.
         self.on_connected: Callable[[], None] | None = None
+        # A moment's work for the time in which the transport would only wait. It may be called more than once.
+        self.meanwhile: Callable[[], None] | None = None
 
     @property
     def label(self) -> str:

@@ -6,13 +6,15 @@ from klaus.core.errors import StepError
 from klaus.engine.capture import is_last_page, take_captures
 from klaus.engine.checks.running import bind, judge_for, place_failure
 from klaus.engine.exchange import Exchange
-from klaus.engine.prepare import prepare_http, prepare_socket
+from klaus.engine.prepare import PLAIN_KEYS, prepare_http, prepare_socket
 from klaus.flow.model import locate
 from klaus.lang.spelled import Spelled, typed_throughout
 from klaus.lang.template import render
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from klaus.core.outcomes import Outcome
     from klaus.core.values import JsonObject
     from klaus.core.wire import Request, Response
@@ -30,15 +32,17 @@ def attempt(turn: Turn) -> Exchange:
     return examine(ask(turn))
 
 
-def ask(turn: Turn) -> Exchange:
-    """The half of an attempt that meets the outside."""
+def ask(turn: Turn, meanwhile: Callable[[], None] | None = None) -> Exchange:
+    """The half of an attempt that meets the outside. It calls `meanwhile` before anything that may take long."""
     exchange, settings = Exchange(turn), turn.frame.session.settings
     if settings.holds_exchanges:
         settings.held_exchange = exchange
     try:
         if turn.step.request:
-            _send_request(turn, turn.step.request, exchange)
+            _send_request(turn, turn.step.request, exchange, meanwhile)
         else:
+            if meanwhile:
+                meanwhile()
             _do_other_than_request(turn, exchange)
     except _FAULTS as fault:
         _note_fault(fault, exchange)
@@ -113,7 +117,7 @@ def _bind_checks(step: Step, scope: Scope) -> Checks:
     )
 
 
-def _send_request(turn: Turn, written: Fields, exchange: Exchange) -> None:
+def _send_request(turn: Turn, written: Fields, exchange: Exchange, meanwhile: Callable[[], None] | None) -> None:
     """A mistake in a check should keep the request from being sent, unless `during` captures what the check needs."""
     step, frame, scope = turn.step, turn.frame, turn.scope
     session = frame.session
@@ -122,8 +126,14 @@ def _send_request(turn: Turn, written: Fields, exchange: Exchange) -> None:
     block: RequestBlock = render(written, session.world.request_variables(scope))
     if not step.during:
         exchange.checks = _bind_checks(step, scope)
-    limits: StreamBlock = render(step.stream[1], scope) if step.stream and not step.during else {}
+    limits: StreamBlock = {}
+    if step.stream and not step.during:
+        limits = render(step.stream[1], scope)
+    # Other work must not count against a limit on time, wait for a token or an upload, or run in a race's threads.
+    if meanwhile and (step.race or step.is_timed or not PLAIN_KEYS.issuperset(block)):
+        meanwhile()
     request, snapshot = prepare_http(block, step.stream[0] if step.stream else "http", scope.secrets)
+    request.meanwhile = meanwhile
     if session.settings.reads_any_stream and request.protocol == "http":
         request.protocol, limits = "any", {"maxDurationMs": request.timeout_ms, "maxEvents": float("inf")}
     _announce(turn, exchange, request, snapshot)

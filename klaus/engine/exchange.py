@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from klaus.engine.frame import Turn
     from klaus.lang.selection import Entry
 
+_HEAVIEST_LIGHT = 1 << 14
+
 
 class Item:
     """An event or a message, as checks and captures see it: a binary frame is its base64 text."""
@@ -81,6 +83,13 @@ class Exchange:
     def is_sound(self) -> bool:
         """Whether the flow can go on from here. A breach of the contract fails the step, but leaves its data usable."""
         return not self.error and all(outcome.ok or outcome.kind == "contract" for outcome in self.outcomes)
+
+    def is_light(self) -> bool:
+        """Whether it is one small request and answer, which take little memory to hold and little time to publish."""
+        if not self.response or self.items is not None:
+            return False
+        sent = self.response.request.body or b""
+        return type(sent) is bytes and len(sent) + len(self.response.content) <= _HEAVIEST_LIGHT
 
     def run_out_of_memory(self) -> None:
         """Lets go of the answer, so that the run can still clean up and report."""

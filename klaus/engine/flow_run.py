@@ -62,6 +62,9 @@ class FlowStart:
         last = flow.steps[-1]
         is_self_contained = last.request and "saveTo" not in last.request and not flow.cleanup
         self.may_wait = last if verdict_may_wait and is_self_contained else None
+        # With several jobs, another one uses the time that a step waits.
+        is_alone = settings.jobs == 1 and not (settings.open_world or settings.count_pass)
+        self.may_hold = is_alone and not any(listener.is_watched for listener in settings.listeners)
         self.secret_variables = SecretVariables(target.secret_variables)
         self.notable_variables = notable_variables(environment.variables)
         self.sent_by_dependants = partial(settings.sent_by_dependants, flow)
@@ -95,9 +98,11 @@ class FlowRun:
         else:
             world, client = start.world, start.client
         self._frame = Frame(Session(settings, world, client, result, row), flow, scope, start.defaults)
-        publisher = self._publisher = Publisher(result, settings, secrets)
+        publisher = self._publisher = Publisher(result, settings, secrets, start.may_hold)
         if settings.count_pass:
             scope.catch_up = publisher.learn_from_undescribed
+        elif start.may_hold:
+            scope.catch_up = publisher.release
         self._runner = StepRunner(flow, publisher, start.stop_after, start.refusal, start.may_wait)
         # Set when a needed flow failed. Then no step runs, not even those of `finally`.
         self._skip_reason: str | None = None

@@ -24,9 +24,13 @@ _MOST_UNDESCRIBED = 32
 
 
 class Publisher:
-    __slots__ = ("_flow", "_secrets", "_settings", "_undescribed")
+    """With `may_hold`, a plain step that passes is `held`, so that the next one can `release` it while it waits."""
 
-    def __init__(self, flow: FlowResult, settings: Settings, secrets: Secrets) -> None:
+    __slots__ = ("_flow", "_may_hold", "_secrets", "_settings", "_undescribed", "held")
+
+    def __init__(self, flow: FlowResult, settings: Settings, secrets: Secrets, may_hold: bool) -> None:
+        self._may_hold = may_hold
+        self.held: Exchange | None = None
         self._flow = flow
         self._settings = settings
         self._secrets = secrets
@@ -48,6 +52,7 @@ class Publisher:
 
     def skipped(self, name: str, reason: str) -> None:
         """For a step that has begun."""
+        self.release()
         result = StepResult(name, SKIPPED, iso_time(time.time()), 0, gate.masked_reason(reason, self._secrets))
         if self._settings.keep_unmasked:
             result.unmasked = to_json({"error": reason, "assertions": []})
@@ -64,6 +69,19 @@ class Publisher:
                 self.learn_from_undescribed()
             count_pass(turn, _duration_ms(exchange))
             return status
+        if self.held:
+            self.release()
+        if self._may_hold and status == PASSED and turn.step.is_plain and exchange.is_light():
+            self.held = exchange
+            return status
+        return self._publish(exchange, status)
+
+    def release(self) -> None:
+        if held := self.held:
+            self.held = None
+            self._publish(held, PASSED)
+
+    def _publish(self, exchange: Exchange, status: str) -> str:
         if self._undescribed:
             self.learn_from_undescribed()
         try:

@@ -83,7 +83,7 @@ class Scope:
         self.secrets = secrets
         self._secret_variables = _NO_SECRET_VARIABLES
         self.captures: JsonObject = {}
-        # Under load, passing steps skip the gate. This learns their secrets, before a value is made from one.
+        # A step that passed may not have met the gate yet. This learns its secrets, before a value is made from one.
         self.catch_up: Callable[[], None] | None = None
         self.row_names: Container[str] = ()
         # Only a run that does not meet the real world has a say in what variables hold.

@@ -31,7 +31,6 @@ if TYPE_CHECKING:
 
 _AFTER_FAILURE = "skipped because a previous step failed"
 _AFTER_INTERRUPTION = "skipped because the run was interrupted"
-_LARGEST_TO_HOLD = 1 << 14
 
 
 class StepRunner:
@@ -67,7 +66,11 @@ class StepRunner:
             reason = skip_reason
             if cancellation.requests or self.has_stopped:
                 reason = self._why_stop(frame) or skip_reason
-            status, stops = self._skip(step, frame, reason) if reason else self._run_step(step, frame)
+            if step.is_plain and not (reason or self.refusal):
+                status, stops = self._run_plain(step, frame)
+            else:
+                self._publisher.release()
+                status, stops = self._skip(step, frame, reason) if reason else self._run_step(step, frame)
             frame.statuses[step.name] = status
             if status != PASSED:
                 overall = worst((overall, status))
@@ -75,6 +78,8 @@ class StepRunner:
                 skip_reason, has_failed = _AFTER_FAILURE, True
             if self._stop_after and self._stop_after == frame.written_prefix + step.name:
                 self.has_stopped = True
+        if self._publisher.held:
+            self._publisher.release()
         return overall, has_failed
 
     def conclude(self, examined: Exchange) -> Ending:
@@ -104,19 +109,22 @@ class StepRunner:
             self._publisher.skipped(name, reason)
         return SKIPPED, False
 
+    def _run_plain(self, step: Step, frame: Frame) -> Ending:
+        """A step that is sent once, with nothing to decide first."""
+        publisher = self._publisher
+        frame.session.world.enter(frame.written_prefix + step.name)
+        turn = Turn(step, frame, frame.scope, frame.prefix + step.name)
+        publisher.begin(turn.name)
+        exchange = ask(turn, publisher.release if publisher.held else None)
+        if step is self._may_wait and not self.cleanups and exchange.is_light():
+            self.unexamined = exchange
+            return PASSED, False
+        return self.conclude(examine(exchange))
+
     def _run_step(self, step: Step, frame: Frame) -> Ending:
-        world = frame.session.world
-        if step.is_plain and not self.refusal:
-            world.enter(frame.written_prefix + step.name)
-            turn = Turn(step, frame, frame.scope, frame.prefix + step.name)
-            self._publisher.begin(turn.name)
-            exchange = ask(turn)
-            if step is self._may_wait and not self.cleanups and _is_light(exchange):
-                self.unexamined = exchange
-                return PASSED, False
-            return self.conclude(examine(exchange))
         if step.skip:
             return self._skip(step, frame, "skipped by the flow" if step.skip is True else step.skip)
+        world = frame.session.world
         try:
             if step.condition:
                 world.enter("")
@@ -301,12 +309,6 @@ def _title(step: Step, scope: Scope) -> str:
         return scope.secrets.mask(step.title.render(scope))
     except StepError:
         return step.name
-
-
-def _is_light(exchange: Exchange) -> bool:
-    """Whether many such exchanges may be held at once."""
-    response = exchange.response
-    return response is not None and exchange.items is None and len(response.content) <= _LARGEST_TO_HOLD
 
 
 def _failure_stops(step: Step, frame: Frame) -> bool:

@@ -52,7 +52,9 @@ class World:
         """Whether `judged` has anything to do for the checks on the latest response."""
         return False
 
-    def judged(self, outcomes: Sequence[Outcome], check: Check, operand: object, items: int, scope: Scope) -> Sequence[Outcome]:
+    def judged(
+        self, outcomes: Sequence[Outcome], check: Check, operand: object, items: int, scope: Scope
+    ) -> Sequence[Outcome]:
         """The outcomes of one check. `items` is how many events or messages the step took."""
         return outcomes
 

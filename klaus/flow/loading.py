@@ -163,8 +163,7 @@ def _borrow(step: Step, used: Flow, context: FileContext) -> None:
         message = f"conflict with {used.file}: both assert {' and '.join(conflicts)}"
         context.fail((*step.path, "assert"), message, f"example: keep {conflicts[0]} in only one of the two files")
     order = list(ASSERT.fields)
-    step.checks = sorted([*inner.checks, *step.checks], key=lambda check: order.index(check.key))
-    step.has_late_checks |= inner.has_late_checks
+    step.set_checks(sorted([*inner.checks, *step.checks], key=lambda check: order.index(check.key)))
     step.used, step.request, step.stream = used, inner.request, inner.stream
     step.vars = {**inner.vars, **used.vars, **inner.parameters}
 

@@ -6,8 +6,6 @@ has the type that it renders to.
 
 from __future__ import annotations
 
-from operator import attrgetter
-
 from klaus.lang.template import Dynamic
 
 TYPE_CHECKING = False
@@ -46,7 +44,6 @@ BODY_STREAMS: dict[ProtocolName, str] = {
 }
 
 
-_IS_LATE = attrgetter("is_late")
 # With any of these, a step is not simply sent once.
 _CONTROLLING_KEYS = frozenset(
     ("if", "skip", "waitMs", "retry", "loop", "forEach", "use", "include", "with", "during", "ws")
@@ -59,9 +56,22 @@ _NO_ITEMS: list[Any] = []
 class Step:
     __slots__ = (
         *("assignments", "captures", "checks", "collect", "condition", "continue_on_error", "defaults", "document"),
-        *("during", "follows_contract", "for_each", "has_late_checks", "include", "included", "is_plain", "listen"),
-        *("loop", "name", "parameters", "path", "race", "request", "retry", "skip", "stream", "title", "use", "used"),
-        *("vars", "wait_ms", "ws"),
+        *("during", "follows_contract", "for_each", "has_late_checks", "include", "included", "is_plain"),
+        *(
+            "is_timed",
+            "listen",
+            "loop",
+            "name",
+            "parameters",
+            "path",
+            "race",
+            "request",
+            "retry",
+            "skip",
+            "stream",
+            "title",
+        ),
+        *("use", "used", "vars", "wait_ms", "ws"),
     )
 
     def __init__(self, fields: Fields, path: Path, context: FileContext) -> None:
@@ -91,8 +101,7 @@ class Step:
         self.vars: Fields = _NO_FIELDS
         self.captures: dict[str, Fields] = fields.get("capture", _NO_FIELDS)
         self.assignments: Fields = fields.get("set", _NO_FIELDS)
-        self.checks: list[Check] = fields.get("assert", _NO_ITEMS)
-        self.has_late_checks = True in map(_IS_LATE, self.checks)
+        self.set_checks(fields.get("assert", _NO_ITEMS))
         self.condition: Condition | None = fields.get("if")
         self.skip: str | bool = fields.get("skip", False)
         self.wait_ms: Dynamic | float | None = fields.get("waitMs")
@@ -103,6 +112,15 @@ class Step:
         self.continue_on_error: bool = fields.get("continueOnError", False)
         self.follows_contract: bool = fields.get("contract", True)
         self.is_plain = _CONTROLLING_KEYS.isdisjoint(fields) and self.title is self.name
+
+    def set_checks(self, checks: list[Check]) -> None:
+        self.checks = checks
+        self.has_late_checks = self.is_timed = False
+        for check in checks:
+            if check.is_late:
+                self.has_late_checks = True
+            elif check.key == "duration":
+                self.is_timed = True
 
     @property
     def protocol(self) -> ProtocolName | None:

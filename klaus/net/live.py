@@ -109,28 +109,28 @@ class LiveTransport:
 
     def _exchange(self, request: Request, route: Route, target: str, budget: Budget) -> tuple[Connection, bool]:
         """The connection whose reply has begun, and whether the request leaves it unfit for another."""
-        method, body = request.method, request.body
+        body = request.body
         size = None
         if body is not None:
             size = len(body) if isinstance(body, bytes) else body.size()
         head, asks_to_close = request_head(request, route, target, size)
-        repeatable = method in _REPEATABLE_METHODS
+        repeatable = request.method in _REPEATABLE_METHODS
         if request.spent_ms:
             budget.next_wait()
         if request.on_connected:
             # An idle connection could be closed by the server while it waits for the others.
-            connection = self._connect(route, budget)
+            connection = self._connect(request, route, budget)
             try:
                 request.on_connected()
             except BaseException:
                 connection.close()
                 raise
         else:
-            connection = route.take_idle(repeatable) or self._connect(route, budget)
+            connection = route.take_idle(repeatable) or self._connect(request, route, budget)
         while True:
             connection.sock.budget = budget
             try:
-                return connection, not connection.exchange(method, head, body, size) or asks_to_close
+                return connection, not connection.exchange(request, head, size) or asks_to_close
             except BaseException as error:
                 connection.close()
                 if not (isinstance(error, NoAnswerError) and connection.exchanges > 1):
@@ -139,7 +139,7 @@ class LiveTransport:
                     raise ExchangeError(
                         f"{error}; it may have acted on the request, which was not sent again"
                     ) from None
-            connection = self._connect(route, budget)
+            connection = self._connect(request, route, budget)
 
     def _open_websocket(self, request: Request, route: Route, target: str, budget: Budget, started: float) -> Response:
         from klaus.net.streams.websocket.connection import WebSocketStream
@@ -147,9 +147,9 @@ class LiveTransport:
 
         handshake = Handshake(request)
         head, _ = request_head(handshake.request, route, target, None)
-        connection = self._connect(route, budget)
+        connection = self._connect(request, route, budget)
         try:
-            connection.exchange("GET", head, None, None)
+            connection.exchange(handshake.request, head, None)
             handshake.verify(connection.reply.head)
         except BaseException:
             connection.close()
@@ -158,7 +158,9 @@ class LiveTransport:
         response.stream = WebSocketStream(request, connection.sock, started)
         return response
 
-    def _connect(self, route: Route, budget: Budget) -> Connection:
+    def _connect(self, request: Request, route: Route, budget: Budget) -> Connection:
+        if request.meanwhile:
+            request.meanwhile()
         budget.next_wait()
         connection = Connection(route, self._context if route.origin.secure else None, budget)
         try:

@@ -19,6 +19,8 @@ _CLEAR_LINE = "\r\x1b[K"
 
 
 class Progress(Listener):
+    is_watched = False
+
     def __init__(self, write: Callable[[str], None]) -> None:
         self._write = write
         self._due = time.monotonic() + _QUIET_SECONDS

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from ssl import SSLContext
 
     from klaus.core.upload import Upload
+    from klaus.core.wire import Request
     from klaus.net.connect.channel import Budget
     from klaus.net.connect.proxy import Proxy
     from klaus.net.connect.routes import Route
@@ -91,10 +92,10 @@ class Connection(HTTPConnection):
         is_proven = repeatable or self.exchanges > 1 or idle > _SETTLE_SECONDS
         return not self.sock.is_readable(0 if is_proven else (_SETTLE_SECONDS - idle) * 1000)
 
-    def exchange(self, method: str, head: bytes, body: bytes | Upload | None, size: int | None) -> bool:
+    def exchange(self, request: Request, head: bytes, size: int | None) -> bool:
         """Sends a request and reads the head of its `reply`. False if the server did not take all of the request."""
         self.exchanges += 1
-        is_sent = True
+        body, is_sent = request.body, True
         try:
             if body is None or isinstance(body, bytes):
                 self.sock.sendall(head + body if body else head, _is_refusal)
@@ -105,8 +106,10 @@ class Connection(HTTPConnection):
                 raise
             # A server may answer, with a 413 or a TLS alert, and hang up before it has read everything.
             is_sent = False
+        if request.meanwhile:
+            request.meanwhile()
         try:
-            self.reply.begin_for(method)
+            self.reply.begin_for(request.method)
         except NoAnswerError as error:
             if self._context and self.exchanges == 1:
                 from klaus.net.connect.tls import CLIENT_CERTIFICATE

@@ -28,7 +28,7 @@ def render(run: RunResult, *, unmasked: bool = False) -> Iterator[str]:
         # A row's values help to understand a failure. Of every passed row, they would only make the output long.
         row = f',"row":{to_json(flow.row)}' if flow.row and status != PASSED else ""
         yield (
-            f'{"," if flow.position else ""}{_flow_start(flow.name, flow.file, status)}{round(flow.duration_ms)}'
+            f"{',' if flow.position else ''}{_flow_start(flow.name, flow.file, status)}{round(flow.duration_ms)}"
             f'{iteration}{row},"steps":[{",".join(steps)}]}}'
         )
     yield "]" + "".join(f',"{key}":{to_json(value)}' for key, value in tail(run).items()) + "}\n"

@@ -38,6 +38,8 @@ _write_at_once: Callable[[int, Pieces], int] = getattr(os, "writev", _write_join
 class HistoryWriter(Listener):
     """`marks` are further fields for every line, such as a label. A failure to write is one warning."""
 
+    is_watched = False
+
     def __init__(self, run_id: str, marks: JsonObject, warn: Callable[[str], None]) -> None:
         self._head = f'{{"v":{VERSION},"runId":"{run_id}","flow":'
         self._marks = "".join(f',"{key}":{to_json(value)}' for key, value in marks.items() if value)

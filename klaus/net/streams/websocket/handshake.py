@@ -11,8 +11,7 @@ import os
 
 from klaus.core.values import base64_text
 from klaus.net.failures import ExchangeError
-from klaus.net.http.head import lower_token
-from klaus.net.http.head import has_token
+from klaus.net.http.head import has_token, lower_token
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
