@@ -322,3 +322,21 @@ def test_entries_that_differ_only_in_type_or_spelling_are_not_taken_for_one_anot
     write_flow(klaus, server.url, step)
     [result] = steps_of(klaus.run("run", "flow.yaml"))
     assert [each["ok"] for each in result["assertions"]] == [True, False, True, False, True]
+
+
+def test_a_check_that_passed_is_judged_anew_on_a_value_that_python_takes_for_equal(klaus, serve):
+    bodies = ['{"v": true}', '{"v": true}', '{"v": 1}', '{"v": 1.0}', '{"v": "true"}', "{}", '{"v": true}']
+    server = serve(lambda request: (200, {"Content-Type": "application/json"}, bodies[int(request.path[1:])]))
+    klaus.write("rows.csv", "n\n" + "".join(f"{n}\n" for n in range(len(bodies))))
+    step = '- {name: s, request: {method: GET, url: "$URL/{{n}}"}, assert: {body: [{path: $.v, equals: true}]}}'
+    write_flow(klaus, server.url, step)
+    assert klaus.run("run", "flow.yaml", "--data", "rows.csv").statuses == ["passed"] * 2 + ["failed"] * 4 + ["passed"]
+
+
+def test_a_header_or_path_with_a_template_follows_each_row(klaus, serve):
+    server = serve(always({"a": 1, "b": 2}, headers={"a": "1", "b": "2"}))
+    klaus.write("rows.csv", "key\na\nb\n")
+    checks = '{headers: [{name: "{{key}}", equals: 1}], body: [{path: "$.{{key}}", equals: 1}]}'
+    write_flow(klaus, server.url, f"- {{name: s, request: {{method: GET, url: $URL}}, assert: {checks}}}")
+    assert klaus.run("run", "flow.yaml", "--data", "rows.csv").statuses == ["passed", "failed"]
+    assert [each["subject"] for each in klaus.history()[1]["assertions"]] == ['header "b"', "body $.b"]

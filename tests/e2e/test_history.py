@@ -216,6 +216,7 @@ def test_diff_compares_a_failure_with_its_last_real_pass_in_that_environment(kla
 def test_history_that_is_removed_in_mid_run_is_written_anew(klaus, serve):
     def handler(request):
         if request.path == "/clean":
+            klaus.await_history("first")
             shutil.rmtree(klaus.root / ".klaus")
         return 200, {}, ""
 

@@ -223,3 +223,10 @@ def test_results_of_several_machines_merge_and_are_judged_anew(klaus, load):
 def test_a_wrong_option_is_refused_before_any_request(load, server, options, message):
     result = load([get("a", "/")], *options.split())
     assert (result.code, message in result.stderr, server.requests) == (1, True, [])
+
+
+def test_in_processes_every_failure_of_a_last_step_is_counted(load):
+    rows = [{"status": 200}] * 9 + [{"status": 503}]
+    result = load([get("only", "/a?status={{status}}")], "--users", "4", "--iterations", 3000, rows=rows)
+    [step] = result.json["load"]["steps"]
+    assert (result.code, step["requests"], [each["count"] for each in step["failures"]]) == (4, 3000, [300])

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from support.cli import PYTHON, TIMEOUT_S, Klaus
+from support.cli import PYTHON, TIMEOUT_S, Klaus, wait_until
 
 from klaus.engine.pool.cores import usable_cores
 
@@ -115,13 +115,6 @@ class Scenario:
         return sorted(int(request.query["n"]) for request in self.requests(path))
 
 
-def wait_until(holds):
-    deadline = time.monotonic() + 30
-    while not holds():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-
-
 @pytest.fixture(params=["fork", "spawn"])
 def scenario(request, zipapp, tmp_path, serve):
     klaus = Klaus([PYTHON, zipapp], tmp_path)
@@ -153,6 +146,38 @@ def test_order_needs_masking_and_history_hold(scenario, request):
 def test_text_comes_in_order(scenario):
     headings = [line for line in scenario.finish(scenario.start("--text")).splitlines() if line.startswith("items")]
     assert headings == [f"items (flow.yaml) (iteration {n})" for n in range(1, ROWS + 1)]
+
+
+@pytest.mark.parametrize("options", [(), ("--bail",)])
+def test_a_last_step_gets_its_verdict_row_and_masking(scenario, options):
+    """Without --bail, a worker leaves those to be dealt with many at a time."""
+    scenario.failing_row = str(ROWS)
+    last = 'request: {method: GET, url: "{{url}}/items?n={{n}}&s={{sid}}"}, capture: {echo: $.echo}'
+    steps = f"{PADDING}  - {{name: get, {last}, assert: {{status: 200}}}}\n"
+    scenario.klaus.write("flow.yaml", f"name: items\nneeds: [login.yaml]\nsteps:\n{steps}")
+    process = scenario.start(*options)
+    stdout = scenario.finish(process)
+    flows = json.loads(stdout)["flows"][1:]
+    assert (process.returncode, [flow["status"] for flow in flows]) == (4, ["passed"] * (ROWS - 1) + ["failed"])
+    assert ({flow["steps"][-1]["name"] for flow in flows}, flows[-1]["row"]) == ({"get"}, {"n": ROWS})
+    lines = [line for line in scenario.klaus.history() if line["step"] == "get"]
+    assert sorted(line["iteration"] for line in lines) == list(range(1, ROWS + 1))
+    assert {line["response"]["body"]["echo"] for line in lines} == {"***"}
+    assert SESSION not in stdout
+
+
+def test_a_finished_flow_is_reported_while_the_other_jobs_wait(scenario, serve):
+    def answer_the_first_only(request):
+        if request.query["n"] != "1":
+            scenario.may_answer.wait(TIMEOUT_S)
+        return 200, {}, {}
+
+    last = f'{{name: get, request: {{method: GET, url: "{serve(answer_the_first_only).url}/?n={{{{n}}}}"}}}}'
+    scenario.klaus.write("flow.yaml", f"name: items\nsteps:\n{PADDING}  - {last}\n")
+    scenario.may_answer.clear()
+    process = scenario.start()
+    scenario.klaus.await_history("get")
+    assert json.loads(scenario.finish(process))["summary"]["passed"] == 26 * ROWS
 
 
 def test_a_small_run_starts_no_process(scenario):

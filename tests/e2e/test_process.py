@@ -8,7 +8,7 @@ import threading
 from xml.etree import ElementTree
 
 import pytest
-from support.flows import always, echo, write_flow
+from support.flows import always, echo, steps_of, write_flow
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
 
@@ -96,6 +96,45 @@ def test_a_closed_stdout_loses_neither_reports_history_nor_the_verdict(klaus, se
     assert (process.wait(30), process.stderr.read()) == (4, "")
     assert "not ok 1" in klaus.read("klaus-report.tap")
     assert len(klaus.history()) == 1
+
+
+@posix_only
+@pytest.mark.parametrize(
+    "following",
+    [
+        "request: {method: GET, url: $URL/hang}",
+        "request: {method: GET, url: $OTHER/hang}",
+        "request: {method: GET, url: $URL, auth: {oauth2: {tokenUrl: $URL/hang, clientId: ci, clientSecret: hush}}}",
+        "request: {method: GET, url: $URL/hang}, race: 2",
+        "ws: {url: $SOCKET/hang}",
+        "waitMs: 60000",
+    ],
+)
+def test_a_step_is_in_history_while_the_next_one_waits(klaus, serve, gate, following):
+    server = serve(gate)
+    following = following.replace("$OTHER", serve(gate).url).replace("$SOCKET", server.url.replace("http", "ws"))
+    write_flow(klaus, server.url, f"- {{name: a, request: {{method: GET, url: $URL}}}}\n- {{name: b, {following}}}")
+    process = klaus.start("run", "flow.yaml")
+    klaus.await_history("a")
+    process.kill()
+    process.communicate()
+    assert [(line["step"], line["status"]) for line in klaus.history()] == [("a", "passed")]
+
+
+def test_steps_keep_their_order_however_the_next_one_ends(klaus, serve):
+    steps = """
+        - {name: a, request: {method: GET, url: $URL}}
+        - {name: b, request: {method: GET, url: "$URL/{{nowhere}}"}, continueOnError: true}
+        - {name: c, request: {method: GET, url: $URL}}
+        - {name: d, skip: true}
+        - {name: e, request: {method: GET, url: $URL}}
+        - {name: f, set: {n: 1}}
+        - {name: g, request: {method: GET, url: $URL}}
+        - {name: h, request: {method: GET, url: $URL}, assert: {status: 201}}
+    """
+    write_flow(klaus, serve(echo).url, steps, head="finally: [{name: i, request: {method: GET, url: $URL}}]")
+    reported = [step["name"] for step in steps_of(klaus.run("run", "flow.yaml"))]
+    assert reported == [line["step"] for line in klaus.history()] == list("abcdefghi")
 
 
 def test_eight_processes_share_one_history(klaus, serve):

@@ -344,3 +344,33 @@ def test_a_count_that_passes_does_not_show_the_password_that_it_looks_for(klaus,
     write_flow(klaus, server.url, f"- {{name: s, request: {{method: GET, url: $URL}}, sse: {{}}, assert: {{{check}}}}}")
     assert klaus.run("run", "flow.yaml").statuses == ["passed"]
     assert "zq81x" not in str(klaus.history())
+
+
+@pytest.mark.parametrize("repeats", [1, 100, 40_000], ids=["small", "large", "in several pieces"])
+def test_a_text_body_of_any_size_reaches_history_whole_but_for_its_secrets(klaus, serve, repeats):
+    filler = 'a "quoted" \\ line\twith é and 😀\r\n' * repeats
+    page = filler + '<input name="password" value="{}"> {} ' + filler
+    server = serve(always(page.format("typed-into-a-form", 'from"the\\process'), headers={"Content-Type": "text/html"}))
+    write_flow(klaus, server.url, '- {name: s, request: {method: POST, url: $URL, body: "{{env.GIVEN}}"}}')
+    assert klaus.run("run", "flow.yaml", env={"GIVEN": 'from"the\\process'}).code == 0
+    assert [line["response"]["body"] for line in klaus.history()] == [page.format("***", "***")]
+
+
+def test_a_long_stream_reaches_history_whole_but_for_its_secrets(klaus, serve):
+    data = [f'{{"n": {n}, "echo": "issued-0123456789"}}' for n in range(300)] + ['{"token": "issued-0123456789"}']
+    server = serve(always("".join(f"data: {each}\n\n" for each in data), headers={"Content-Type": "text/event-stream"}))
+    write_flow(klaus, server.url, "- {name: s, request: {method: GET, url: $URL}, sse: {maxEvents: 999}}")
+    assert klaus.run("run", "flow.yaml").code == 0
+    assert klaus.history()[0]["events"] == [{"data": each.replace("issued-0123456789", "***")} for each in data]
+
+
+def test_a_filter_on_a_secret_that_the_step_before_showed_gives_a_secret(klaus, serve):
+    server = serve(always({"apiKey": "issued-0123456789", "id": "issued-0123456789"}))
+    steps = """
+        - {name: a, request: {method: GET, url: $URL}, capture: {id: $.id}}
+        - {name: b, request: {method: GET, url: "$URL/{{id | upper}}"}}
+    """
+    write_flow(klaus, server.url, steps)
+    result = klaus.run("run", "flow.yaml")
+    assert (result.code, server.requests[1].path) == (0, "/ISSUED-0123456789")
+    assert "ISSUED-0123456789" not in everything_written(klaus, result)

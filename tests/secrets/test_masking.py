@@ -180,3 +180,16 @@ def test_what_one_heir_learns_reaches_neither_another_nor_the_origin():
 def test_a_key_in_a_query_is_masked_unless_it_reads_as_a_records_name():
     assert Secrets().mask("/?key=abcdef123456") == "/?key=***"
     assert Secrets().mask("/?key=order-20250101") == "/?key=order-20250101"
+
+
+def test_what_one_heir_learns_reaches_neither_its_source_nor_another_heir():
+    source = knowing("known-to-all")
+    first, second = source.copy(), source.copy()
+    first.add("first-learnt", name="own")
+    source.add("source-learnt")
+    second.inherit(knowing("another-flows"))
+    text = "known-to-all first-learnt source-learnt another-flows"
+    assert source.mask(text) == "*** first-learnt *** another-flows"
+    assert first.mask(text) == "*** *** source-learnt another-flows"
+    assert second.mask(text) == "*** first-learnt source-learnt ***"
+    assert (first.by_name, second.by_name) == ({"own": "first-learnt"}, {})

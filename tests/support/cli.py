@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -64,6 +65,11 @@ class Klaus:
         files = sorted(self.root.glob(".klaus/history/*.jsonl"))
         return [json.loads(line) for path in files for line in path.read_bytes().split(b"\n") if line]
 
+    def await_history(self, step):
+        """Until a line of this step has been written."""
+        mark = f'"step":"{step}"'.encode()
+        wait_until(lambda: any(mark in path.read_bytes() for path in self.root.glob(".klaus/history/*.jsonl")))
+
     def run(self, *args, env=None, cwd=None, stdin=None):
         data = stdin.encode() if isinstance(stdin, str) else stdin or b""
         done = subprocess.run(**self._call(args, env, cwd), input=data, capture_output=True, timeout=TIMEOUT_S)
@@ -94,3 +100,10 @@ class Klaus:
             "cwd": self.root / (cwd or "."),
             "env": {name: str(value) for name, value in variables.items() if value is not None},
         }
+
+
+def wait_until(holds):
+    deadline = time.monotonic() + 30
+    while not holds():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)

@@ -27,6 +27,8 @@ _SETTLE_SECONDS = 0.005
 _MAX_IDLE_SECONDS = 0.8
 # Beyond this, a firewall on the way may have forgotten the connection without telling either end.
 _MAX_IDLE_SECONDS_IF_REPEATABLE = 30.0
+# A larger body may have to wait for the server to read it.
+_SENT_AT_ONCE = 1 << 14
 
 
 class Connection(HTTPConnection):
@@ -96,6 +98,8 @@ class Connection(HTTPConnection):
         """Sends a request and reads the head of its `reply`. False if the server did not take all of the request."""
         self.exchanges += 1
         body, is_sent = request.body, True
+        if request.meanwhile and size and size > _SENT_AT_ONCE:
+            request.meanwhile()
         try:
             if body is None or isinstance(body, bytes):
                 self.sock.sendall(head + body if body else head, _is_refusal)

@@ -226,3 +226,14 @@ def test_a_module_that_this_python_lacks_is_named(live, serve, monkeypatch, modu
     monkeypatch.setitem(sys.modules, module, None)
     monkeypatch.delitem(sys.modules, f"klaus.net.{dependant}", raising=False)
     assert f'no "{module}" module' in failure(live.send, request(f"{scheme}://127.0.0.1:{server.port}"))
+
+
+def test_a_repeated_head_is_read_anew_for_another_method_or_a_further_field(live, serve):
+    head = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n"
+    answers = iter(
+        [head + b"\r\nok", head + b"\r\n", head + b"\r\nno", head + b"\r\nhi", head + b"X-More: 1\r\n\r\nab"]
+    )
+    server = serve(lambda call: next(answers))
+    responses = [live.send(request(server.url, method)) for method in ("GET", "HEAD", "GET", "GET", "GET")]
+    assert [each.content for each in responses] == [b"ok", b"", b"no", b"hi", b"ab"]
+    assert ([each.headers.get("x-more") for each in responses], server.connections) == ([None] * 4 + ["1"], 1)
