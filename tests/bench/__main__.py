@@ -64,7 +64,8 @@ def time_cells(bench, comparison, repeat, peers):
     )
     ratio = klaus.seconds / base.seconds
     cells = [duration(klaus.seconds), f"{comparison.base_name}, {duration(base.seconds)}"]
-    cells += [f"{1 / ratio:.2f}x as fast" if comparison.min_speed else f"{ratio:.2f}", f"{klaus.megabytes:.0f} MB"]
+    cells.append(f"{ratio:.2f}" if comparison.min_speed is None else f"{1 / ratio:.2f}x as fast")
+    cells.append(f"{klaus.megabytes:.0f} MB")
     cells += target_cells(comparison, ratio)
     peer_cells = {
         name: f"{figures.seconds / base.seconds:.2f} ({figures.megabytes:.0f} MB)"

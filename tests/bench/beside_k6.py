@@ -3,12 +3,14 @@
 import json
 import shutil
 from dataclasses import replace
+from functools import partial
 from urllib.request import urlopen
 
 from bench import documents, jobs, peers
 from bench.measure import Comparison, Unavailable
 
 USERS = 32
+REQUESTS = 40_000
 NAMED = "/items?name="
 
 
@@ -27,18 +29,19 @@ def _flow(name, steps):
     return documents.flow(name, [documents.step(name, n, path=f"{NAMED}{{{{user}}}}-{n}") for n in range(steps)])
 
 
-def parallel_rows(bench, _, count=40_000):
-    klaus = jobs.rows(bench, count, "--jobs", str(USERS), steps=1, flow=_flow("rows", 1))
-    return klaus, peers.k6_steps(bench, count, 1, NAMED + "${name}", USERS)
+def parallel_rows(bench, _, steps=1):
+    count = REQUESTS // steps
+    klaus = jobs.rows(bench, count, "--jobs", str(USERS), steps=steps, flow=_flow("rows", steps))
+    return klaus, peers.k6_steps(bench, count, steps, NAMED + "${name}", USERS)
 
 
-def load(bench, _, count=40_000):
-    rows, k6 = parallel_rows(bench, _, count)
-    options = ["--data", "rows.json", "--users", USERS, "--iterations", count]
+def load(bench, _, steps=1):
+    rows, k6 = parallel_rows(bench, _, steps)
+    options = ["--data", "rows.json", "--users", USERS, "--iterations", REQUESTS // steps]
 
     def all_passed(stdout):
         total = json.loads(stdout)["load"]["total"]
-        return (total["requests"], total["failed"]) == (count, 0)
+        return (total["requests"], total["failed"]) == (REQUESTS, 0)
 
     return replace(rows, command=[*bench.klaus, "load", "flow.yaml", *options], check=all_passed), k6
 
@@ -67,4 +70,6 @@ ROWS = {
     "Beside k6: 100 files x 10 steps": beside_k6(many_files, 1.25),
     "Beside k6: 5,000 requests from rows, one at a time": beside_k6(serial_rows, 1.5),
     "Beside k6: one 21 MB JSON body": beside_k6(big_body, 1.25),
+    "Beside k6: 8,000 rows x 5 steps, --jobs 32": beside_k6(partial(parallel_rows, steps=5), 0),
+    "Beside k6: the same from klaus load, 32 users": beside_k6(partial(load, steps=5), 0),
 }

@@ -115,6 +115,18 @@ def replayed_rows(bench, count):
     return replace(job, command=[*job.command, "--replay", "tape"], requests=0)
 
 
+def replay_misses(bench, count):
+    """Every row asks for a URL that the cassette lacks, and is told the nearest one."""
+    job = rows(bench, count, flow=documents.plain_flow("rows", 1, path="/items?user={{user}}"), steps=1)
+    bench.run(replace(job, command=[*job.command, "--record", "tape"]))
+    (job.folder / "rows.json").write_text(json.dumps([{"user": f"other{n}"} for n in range(count)]))
+
+    def all_missed(stdout):
+        return json.loads(stdout)["summary"]["error"] == count
+
+    return replace(job, command=[*job.command, "--replay", "tape"], requests=0, check=all_missed, exit_code=3)
+
+
 def single_step(bench, **fields):
     return run(bench, {"flow.yaml": documents.single_step_flow(**fields)}, ["flow.yaml"], 1)
 

@@ -75,6 +75,12 @@ def fresh_tokens(bench, turns):
     return steps_job(bench, [step], turns, turns)
 
 
+def fresh_cookies(bench, turns):
+    step = {"name": "s", "request": request_to("/session"), "forEach": {"in": list(range(turns))}}
+    flow = json.dumps({"name": "language", "env": "local", "cookies": True, "steps": [step]})
+    return jobs.run(bench, {"flow.yaml": flow}, ["flow.yaml"], turns)
+
+
 def during(bench, count):
     stream = {"request": request_to("/events/1"), "sse": {"maxEvents": 1}}
     steps = [{**stream, "during": [{"name": f"act{n}", "request": POST}]} for n in range(count)]
@@ -100,6 +106,7 @@ SCALED = {
     "5,000 steps of set and values": (set_and_values, 5000),
     "5,000 steps with if, retry and a capture": (conditions_and_retries, 5000),
     "A fresh token on each of 5,000 turns": (fresh_tokens, 5000),
+    "A fresh cookie on each of 5,000 turns": (fresh_cookies, 5000),
     "500 streams with during": (during, 500),
     "200 webhooks": (webhooks, 200),
     "500 races of four": (races, 500),

@@ -40,6 +40,7 @@ class Job:
     env: dict = field(default_factory=dict)
     # The server that counts its requests, if that is not the bench's own.
     server: object = None
+    exit_code: int = 0
 
 
 @dataclass
@@ -50,7 +51,7 @@ class Comparison:
     base: Optional[Job] = None
     base_name: str = "floor"
     max_ratio: Optional[float] = None
-    # A target may instead be how many times as fast as the base klaus has to be.
+    # A target may instead be how many times as fast as the base klaus has to be. With 0, the speed is only shown.
     min_speed: Optional[float] = None
     max_megabytes: Optional[int] = None
     peers: dict = field(default_factory=dict)
@@ -120,7 +121,7 @@ class Bench:
 
     def _verify(self, job, code, stdout, stderr):
         requests = (job.server or self.server).requests_since_last_time()
-        if code:
+        if code != job.exit_code:
             fault = f"exit {code}"
         elif requests != job.requests:
             fault = f"{requests} requests instead of {job.requests}"

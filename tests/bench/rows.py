@@ -132,6 +132,7 @@ _SCALED = {
     "25,000 rows": (jobs.rows, 25_000),
     "HTTPS, 20,000 requests": (jobs.https_rows, 10_000),
     "Replay, 20,000 requests": (jobs.replayed_rows, 10_000),
+    "5,000 replay misses": (jobs.replay_misses, 5000),
     "--openapi, 20,000 requests": (jobs.contract_rows, 10_000),
     **{f"{name}, 20,000 requests": (make, 10_000) for name, make in {**_ROW_SHAPES, **_OUTPUTS}.items()},
     "--jobs 8, 20,000 requests": (lambda bench, count: jobs.rows(bench, count, "--jobs", "8"), 10_000),

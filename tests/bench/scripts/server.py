@@ -115,6 +115,10 @@ class Connection(asyncio.Protocol):
         token = hashlib.sha1(b"%d" % self.served).hexdigest().encode()
         self.transport.write(answer(b'{"id":"i-0","ok":true,"item":%s,"token":"%s"}' % (body, token)))
 
+    def on_session(self, body, number):
+        cookie = b"\r\nset-cookie: session=%s\r\n" % hashlib.sha1(b"%d" % self.served).hexdigest().encode()
+        self.transport.write(answer(b"{}").replace(b"\r\n", cookie, 1))
+
     def on_catalogue(self, body, number):
         self.transport.write(catalogue(number))
 
