@@ -233,19 +233,19 @@ def parse_json(text: str, *, trusted: bool = False, unique_keys: bool = False) -
         raise TooDeepError from None
     if end < len(text) and (rest := text[end:].lstrip(_BLANKS)):
         raise json.JSONDecodeError("Extra data", text, len(text) - len(rest))
-    if end > 2 * MAX_DEPTH and not trusted and _may_be_too_deep(text) and _is_too_deep(value):
+    if end > 2 * MAX_DEPTH and not trusted and may_be_too_deep(text) and _is_too_deep(value):
         raise TooDeepError
     return value
 
 
 # Each object becomes a number as soon as it is read, so a large text costs little memory.
-_checker = json.JSONDecoder(object_pairs_hook=len, parse_float=len, parse_constant=_refuse_constant)
+_checker = json.JSONDecoder(object_hook=len, parse_float=len, parse_constant=_refuse_constant)
 
 
 def is_json(text: str) -> bool:
     """Whether `parse_json` could read it, for when the value is not needed."""
     try:
-        if _may_be_too_deep(text):
+        if may_be_too_deep(text):
             parse_json(text)
         else:
             _checker.decode(text)
@@ -254,13 +254,22 @@ def is_json(text: str) -> bool:
     return True
 
 
+def read_json_at(text: str, start: int) -> tuple[Json, int]:
+    """The value that starts here, and its end. Unlike `parse_json`, this does not limit its depth."""
+    return _decoder.raw_decode(text, start)
+
+
+def skip_json_at(text: str, start: int) -> int:
+    return _checker.raw_decode(text, start)[1]
+
+
 # Small enough to be reused memory: a fresh copy of a large text costs more in page faults than the work on it.
 _PIECE = 1 << 16
 _AS_SQUARE = bytes.maketrans(b"{}", b"[]")
 _NOT_BRACKETS = bytes(byte for byte in range(256) if byte not in b"[]{}")
 
 
-def _may_be_too_deep(text: str) -> bool:
+def may_be_too_deep(text: str) -> bool:
     """Peels the innermost pairs of brackets level by level, which costs far less than walking the value."""
     pieces = (text[start : start + _PIECE] for start in range(0, len(text), _PIECE))
     brackets = b"".join([encode(piece).translate(_AS_SQUARE, _NOT_BRACKETS) for piece in pieces])
@@ -344,6 +353,11 @@ def to_text(value: Json) -> str:
 def to_wire_text(value: Json) -> str:
     """For sending a value, or showing one that came: a string as it is, or else JSON with numbers as written."""
     return str(value) if isinstance(value, str) else to_json(value)
+
+
+def has_optional_escapes(text: str) -> bool:
+    """For a JSON text. They could hide a secret from a search, and writing its value out again removes them."""
+    return "\\" in text and ("\\u" in text or "\\/" in text)
 
 
 def encode(text: str) -> bytes:

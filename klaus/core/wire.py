@@ -50,7 +50,8 @@ USER_AGENT = f"klaus/{__version__}"
 # What results, history and cassettes show in the place of the method.
 _LABELS = {"ws": "WS", "listen": "LISTEN"}
 _NOT_PARSED = object()
-_SMALLEST_TO_SCAN = 1 << 20
+# From this size on, a JSON body is not built whole unless something needs all of it.
+LARGE_JSON_BYTES = 1 << 20
 _MARKED_CHARSETS = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}
 
 
@@ -204,6 +205,7 @@ class Response:
         "first_byte_ms",
         "headers",
         "request",
+        "selected",
         "set_cookies",
         "status",
         "stream",
@@ -230,6 +232,8 @@ class Response:
         self.connecting_ms: tuple[float, float] = (0, 0)
         # The exchanges that led here, oldest first: token requests, challenges and redirects.
         self.earlier: Sequence[Response] = ()
+        # For a large JSON body that has been read sparsely: what each path selects.
+        self.selected: dict[object, Json] | None = None
         self._text: str | None = None
         self._json: Json = _NOT_PARSED
 
@@ -290,17 +294,19 @@ class Response:
     @property
     def holds_json(self) -> bool:
         """Whether `json` has a value. A large body that nothing has parsed is only scanned, which builds no tree."""
-        if self._json is not _NOT_PARSED or len(self.content) < _SMALLEST_TO_SCAN:
+        if self.selected:
+            return True
+        if self._json is not _NOT_PARSED or len(self.content) < LARGE_JSON_BYTES:
             return self.json is not MISSING
-        return self._claims_json() and is_json(self.text)
+        return self.claims_json() and is_json(self.text)
 
-    def _claims_json(self) -> bool:
+    def claims_json(self) -> bool:
         if "content-encoding" in self.headers and self.why_not_decompressed:
             return False
         return is_readable_json(self.content_type)
 
     def _parse(self) -> Json:
-        if not self._claims_json():
+        if not self.claims_json():
             return MISSING
         try:
             return parse_json(self.text)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from klaus.core.errors import StepError
+from klaus.core.wire import LARGE_JSON_BYTES
 from klaus.engine.capture import is_last_page, take_captures
 from klaus.engine.checks.running import bind, judge_for, place_failure
 from klaus.engine.exchange import Exchange
@@ -181,6 +182,10 @@ def _announce(turn: Turn, exchange: Exchange, request: Request, snapshot: JsonOb
 def _judge_response(turn: Turn, checks: Checks, exchange: Exchange, response: Response) -> None:
     step, frame = turn.step, turn.frame
     on_response, _, until = checks
+    if len(response.content) >= LARGE_JSON_BYTES:
+        from klaus.engine.large_json import select_ahead
+
+        select_ahead(turn, response)
     exchange.outcomes += _verify(on_response, exchange)
     if response.status >= 400 or exchange.race or (step.request and "graphql" in step.request):
         from klaus.engine.checks.implied import implied_failures

@@ -8,7 +8,7 @@ from __future__ import annotations
 from functools import lru_cache
 
 from klaus.core.errors import StepError
-from klaus.core.values import MISSING, base64_text, quoted, to_json
+from klaus.core.values import MISSING, base64_text, has_optional_escapes, quoted, to_json
 from klaus.core.wire import is_websocket
 from klaus.engine.bulk import MARK, SHORTEST_BULK, Bulk
 
@@ -113,7 +113,7 @@ class Description:
     def _as_json(self, response: Response, text: str) -> str:
         """Empty for any other body. A large one is not parsed for this, and a compact one is not written out again."""
         try:
-            if len(text) >= SHORTEST_BULK and not _has_optional_escapes(text):
+            if len(text) >= SHORTEST_BULK and not has_optional_escapes(text):
                 return self._mark(Bulk.of_json_body(response)) if response.holds_json else ""
             value = response.json
         except StepError:
@@ -152,7 +152,7 @@ def _sent(exchange: Exchange, request: JsonObject) -> str:
     body, prepared = request["body"], exchange.prepared
     if prepared and type(prepared.body) is bytes and not isinstance(body, str):
         text = prepared.body.decode()
-        if "\\" not in text or not _has_optional_escapes(text):
+        if "\\" not in text or not has_optional_escapes(text):
             return f',"body":{text}'
     if exchange.response and is_websocket(request):
         body = [message for _, message in exchange.sent]
@@ -174,15 +174,10 @@ def _json_text(response: Response, secrets: Secrets) -> str:
     """A JSON body as it was laid out. It is masked here, while it is still JSON and not a string."""
     text = response.text
     try:
-        is_wanted = len(text) <= _LONGEST_JSON_TEXT and not _has_optional_escapes(text) and response.holds_json
+        is_wanted = len(text) <= _LONGEST_JSON_TEXT and not has_optional_escapes(text) and response.holds_json
     except StepError:
         return ""
     return f',"text":{quoted(secrets.mask_json(text))}' if is_wanted else ""
-
-
-def _has_optional_escapes(text: str) -> bool:
-    """They could hide a secret from the search. Writing the parsed value out again removes them."""
-    return "\\" in text and ("\\u" in text or "\\/" in text)
 
 
 def _add_client_headers(request: JsonObject, response: Response) -> None:

@@ -30,8 +30,11 @@ def query(source: str, name: str, entry: Entry, response: Response) -> Json:
 
 def query_body(entry: Entry, response: Response) -> Json:
     """Raises UnreadableError if the body is not of the selector's format."""
-    if "path" in entry and (body := response.json) is not MISSING:
-        return entry["path"].select(body)
+    if "path" in entry:
+        if response.selected and entry["path"] in response.selected:
+            return response.selected[entry["path"]]
+        if (body := response.json) is not MISSING:
+            return entry["path"].select(body)
     for key in BODY_FORMATS:
         if key in entry:
             return entry[key].select(BODY_FORMATS[key](response, entry))  # type: ignore[literal-required]

@@ -340,3 +340,26 @@ def test_a_header_or_path_with_a_template_follows_each_row(klaus, serve):
     write_flow(klaus, server.url, f"- {{name: s, request: {{method: GET, url: $URL}}, assert: {checks}}}")
     assert klaus.run("run", "flow.yaml", "--data", "rows.csv").statuses == ["passed", "failed"]
     assert [each["subject"] for each in klaus.history()[1]["assertions"]] == ['header "b"', "body $.b"]
+
+
+@pytest.mark.parametrize(
+    ("checks", "ending", "status"),
+    [
+        ("body: [{path: $.total, equals: 12.5}, {path: '$.items[7].n', equals: 7}]", "}", "passed"),
+        ("body: [{path: $.items, length: 100000}, {path: $.gone, exists: false}]", "}", "passed"),
+        ("body: [{path: $.total, exists: true}, {path: '$.items[*].n', unique: true}]", "}", "passed"),
+        ("body: [{path: $.total, exists: true}], bodySchema: {properties: {items: {minItems: 99999}}}", "}", "passed"),
+        ("body: [{path: '$.items[7].n', equals: 8}]", "}", "failed"),
+        ("body: [{path: $.total, equals: 12.5}]", ', "total": 1}', "failed"),
+        ("body: [{path: $.gone, exists: false}]", "", "failed"),
+    ],
+)
+def test_a_large_json_body_gets_the_verdict_that_a_small_one_would(klaus, serve, checks, ending, status):
+    items = ",".join(f'{{"n": {n}}}' for n in range(100_000))
+    server = serve(
+        always(f'{{"total": 12.50, "items": [{items}]{ending}', headers={"Content-Type": "application/json"})
+    )
+    write_flow(klaus, server.url, f"- {{name: s, request: {{method: GET, url: $URL}}, assert: {{{checks}}}}}")
+    assert klaus.run("run", "flow.yaml").statuses == [status]
+    body = klaus.history()[0]["response"]["body"]
+    assert len(body["items"]) == 100_000 if ending else body.endswith("99999}]")

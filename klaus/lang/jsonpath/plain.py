@@ -16,17 +16,17 @@ _MAX_INDEX_DIGITS = 15
 class JsonPath:
     """A compiled path. This class follows plain keys; `select.Query` extends it to everything else."""
 
-    __slots__ = ("_keys", "names", "source")
+    __slots__ = ("keys", "names", "source")
 
     def __init__(self, source: str, keys: Sequence[str | int] = ()) -> None:
         self.source = source
-        self._keys = keys
+        self.keys = keys
         # Of the members that it may end at, or that hold the list that it ends in.
         self.names = [key for key in keys if isinstance(key, str)][-1:]
 
     def find(self, value: Json) -> Json:
         """The value at a plain path, or the list of matches of any other. MISSING when nothing matched."""
-        for key in self._keys:
+        for key in self.keys:
             value = value[key] if type(value) is dict and key in value else member(value, key)
         return value
 
@@ -35,7 +35,7 @@ class JsonPath:
 
     def places(self, value: Json) -> list[tuple[Sequence[str | int], Json]]:
         """Each match, after the keys that lead to it."""
-        return [(self._keys, found) for found in self.matches(value)]
+        return [(self.keys, found) for found in self.matches(value)]
 
     def matches(self, value: Json) -> list[Json]:
         found = self.find(value)
