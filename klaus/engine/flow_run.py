@@ -63,7 +63,7 @@ class FlowStart:
         is_self_contained = last.request and "saveTo" not in last.request and not flow.cleanup
         self.may_wait = last if verdict_may_wait and is_self_contained else None
         # With several jobs, another one uses the time that a step waits.
-        is_alone = settings.jobs == 1 and not (settings.open_world or settings.count_pass)
+        is_alone = settings.jobs == 1 and not (verdict_may_wait or settings.open_world or settings.count_pass)
         self.may_hold = is_alone and not any(listener.is_watched for listener in settings.listeners)
         self.secret_variables = SecretVariables(target.secret_variables)
         self.notable_variables = notable_variables(environment.variables)
