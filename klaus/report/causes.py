@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from itertools import groupby
-from typing import TYPE_CHECKING
 
 from klaus.core.values import to_json, to_wire_text
 from klaus.report.shorten import first_few
 from klaus.report.verdict import failed_steps
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from klaus.core.results import ERROR, FAILED, PASSED, SKIPPED, STATUSES, WHOLE_RUN
 from klaus.report.escape import plural
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from klaus.core.results import FlowResult, RunResult, StepResult
 

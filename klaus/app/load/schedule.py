@@ -3,20 +3,27 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
 
 MAX_USERS = 1000
 _UNLIMITED = 1 << 62
 
 
-class Schedule(NamedTuple):
+class Schedule:
     """An iteration is one run of one flow. Without a `rate`, a user starts the next as soon as one ends."""
 
-    users: int
-    iterations: int | None = None
-    duration: float = math.inf
-    rate: float | None = None
-    ramp: float = 0
+    def __init__(
+        self,
+        users: int,
+        iterations: int | None = None,
+        duration: float = math.inf,
+        rate: float | None = None,
+        ramp: float = 0,
+    ) -> None:
+        self.users = users
+        self.iterations = iterations
+        self.duration = duration
+        self.rate = rate
+        self.ramp = ramp
 
     @property
     def most_iterations(self) -> int:
