@@ -238,8 +238,14 @@ def parse_json(text: str, *, trusted: bool = False, unique_keys: bool = False) -
     return value
 
 
+def _check_number(text: str) -> None:
+    """Only an exponent, or a great many digits, can take a number beyond the limit."""
+    if "e" in text or "E" in text or len(text) > _MAX_EXPONENT:
+        parse_number(text)
+
+
 # Each object becomes a number as soon as it is read, so a large text costs little memory.
-_checker = json.JSONDecoder(object_hook=len, parse_float=len, parse_constant=_refuse_constant)
+_checker = json.JSONDecoder(object_hook=len, parse_float=_check_number, parse_constant=_refuse_constant)
 
 
 def is_json(text: str) -> bool:

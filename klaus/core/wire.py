@@ -50,8 +50,8 @@ USER_AGENT = f"klaus/{__version__}"
 # What results, history and cassettes show in the place of the method.
 _LABELS = {"ws": "WS", "listen": "LISTEN"}
 _NOT_PARSED = object()
-# From this size on, a JSON body is not built whole unless something needs all of it.
-LARGE_JSON_BYTES = 1 << 20
+# From this size on, no more is built or kept of a body than its step needs.
+LARGE_BODY_BYTES = 1 << 20
 _MARKED_CHARSETS = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}
 
 
@@ -88,7 +88,6 @@ class Request:
         "headers",
         "is_cleanup",
         "is_for_token",
-        "meanwhile",
         "method",
         "on_connected",
         "protocol",
@@ -99,6 +98,7 @@ class Request:
         "subprotocols",
         "timeout_ms",
         "url",
+        "while_waiting",
     )
 
     def __init__(
@@ -135,7 +135,7 @@ class Request:
         # Called when the connection is ready and nothing has been sent yet. A race waits here for its other requests.
         self.on_connected: Callable[[], None] | None = None
         # A moment's work for the time in which the transport would only wait. It may be called more than once.
-        self.meanwhile: Callable[[], None] | None = None
+        self.while_waiting: Callable[[], None] | None = None
 
     @property
     def label(self) -> str:
@@ -161,6 +161,11 @@ class Request:
             if name.lower() == lower_name:
                 return self.headers[name]
         return None
+
+
+def headers_from(names_then_values: Sequence[str]) -> dict[str, str]:
+    """Undoes `(*headers, *headers.values())`, which is the quickest way to make headers the key of a cache."""
+    return dict(zip(names_then_values, names_then_values[len(names_then_values) // 2 :]))
 
 
 def is_websocket(described_request: JsonObject) -> bool:
@@ -284,6 +289,11 @@ class Response:
     def text(self, text: str) -> None:
         self._text = text
 
+    def forget_text(self) -> None:
+        """Frees that of a large body in UTF-8, which is quick to decode again if anything asks for it."""
+        if len(self.content) >= LARGE_BODY_BYTES and self.charset == "utf-8":
+            self._text = None
+
     @property
     def json(self) -> Json:
         """The parsed body; MISSING unless it is declared as JSON and is JSON."""
@@ -296,7 +306,7 @@ class Response:
         """Whether `json` has a value. A large body that nothing has parsed is only scanned, which builds no tree."""
         if self.selected:
             return True
-        if self._json is not _NOT_PARSED or len(self.content) < LARGE_JSON_BYTES:
+        if self._json is not _NOT_PARSED or len(self.content) < LARGE_BODY_BYTES:
             return self.json is not MISSING
         return self.claims_json() and is_json(self.text)
 

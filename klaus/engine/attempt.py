@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from klaus.core.errors import StepError
-from klaus.core.wire import LARGE_JSON_BYTES
+from klaus.core.wire import LARGE_BODY_BYTES
 from klaus.engine.capture import is_last_page, take_captures
 from klaus.engine.checks.running import bind, judge_for, place_failure
 from klaus.engine.exchange import Exchange
@@ -33,17 +33,17 @@ def attempt(turn: Turn) -> Exchange:
     return examine(ask(turn))
 
 
-def ask(turn: Turn, meanwhile: Callable[[], None] | None = None) -> Exchange:
-    """The half of an attempt that meets the outside. It calls `meanwhile` before anything that may take long."""
+def ask(turn: Turn, while_waiting: Callable[[], None] | None = None) -> Exchange:
+    """The half of an attempt that meets the outside. It calls `while_waiting` before anything that may take long."""
     exchange, settings = Exchange(turn), turn.frame.session.settings
     if settings.holds_exchanges:
         settings.held_exchange = exchange
     try:
         if turn.step.request:
-            _send_request(turn, turn.step.request, exchange, meanwhile)
+            _send_request(turn, turn.step.request, exchange, while_waiting)
         else:
-            if meanwhile:
-                meanwhile()
+            if while_waiting:
+                while_waiting()
             _do_other_than_request(turn, exchange)
     except _FAULTS as fault:
         _note_fault(fault, exchange)
@@ -118,7 +118,7 @@ def _bind_checks(step: Step, scope: Scope) -> Checks:
     )
 
 
-def _send_request(turn: Turn, written: Fields, exchange: Exchange, meanwhile: Callable[[], None] | None) -> None:
+def _send_request(turn: Turn, written: Fields, exchange: Exchange, while_waiting: Callable[[], None] | None) -> None:
     """A mistake in a check should keep the request from being sent, unless `during` captures what the check needs."""
     step, frame, scope = turn.step, turn.frame, turn.scope
     session = frame.session
@@ -131,10 +131,10 @@ def _send_request(turn: Turn, written: Fields, exchange: Exchange, meanwhile: Ca
     if step.stream and not step.during:
         limits = render(step.stream[1], scope)
     # Other work must not count against a limit on time, wait for a token or an upload, or run in a race's threads.
-    if meanwhile and (step.race or step.is_timed or not PLAIN_KEYS.issuperset(block)):
-        meanwhile()
+    if while_waiting and (step.race or step.is_timed or not PLAIN_KEYS.issuperset(block)):
+        while_waiting()
     request, snapshot = prepare_http(block, step.stream[0] if step.stream else "http", scope.secrets)
-    request.meanwhile = meanwhile
+    request.while_waiting = while_waiting
     if session.settings.reads_any_stream and request.protocol == "http":
         request.protocol, limits = "any", {"maxDurationMs": request.timeout_ms, "maxEvents": float("inf")}
     _announce(turn, exchange, request, snapshot)
@@ -182,7 +182,7 @@ def _announce(turn: Turn, exchange: Exchange, request: Request, snapshot: JsonOb
 def _judge_response(turn: Turn, checks: Checks, exchange: Exchange, response: Response) -> None:
     step, frame = turn.step, turn.frame
     on_response, _, until = checks
-    if len(response.content) >= LARGE_JSON_BYTES:
+    if len(response.content) >= LARGE_BODY_BYTES:
         from klaus.engine.large_json import select_ahead
 
         select_ahead(turn, response)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from klaus.core.values import encode, quoted
+from klaus.core.values import encode
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,18 +16,15 @@ if TYPE_CHECKING:
 SHORTEST_BULK = 2000
 # JSON text holds no raw NUL, so one can mark where that piece belongs.
 MARK = "\0"
-# Few enough pieces for one system call to write the largest body.
-_PIECE = 1 << 20
 
 
 class Bulk:
-    """`text` is JSON, unless it is that of a string."""
+    """`text` is JSON."""
 
-    __slots__ = ("_content", "_is_string", "_places", "text")
+    __slots__ = ("_content", "_places", "text")
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self._is_string = False
         # The text in UTF-8, where the bytes that came are just that.
         self._content = b""
         self._places: list[Place] = []
@@ -39,32 +36,15 @@ class Bulk:
             bulk._content = response.content
         return bulk
 
-    @staticmethod
-    def of_text(text: str) -> Bulk:
-        bulk = Bulk(text)
-        bulk._is_string = True
-        return bulk
-
     def teach(self, secrets: Secrets) -> None:
         """This comes first, since what it holds in a credential's place may recur in the text around it."""
         self._places = secrets.learn(self.text)
 
     def mask(self, secrets: Secrets, own_keys: Container[str]) -> None:
-        if self._is_string:
-            masked = secrets.mask(self.text, places=self._places)
-        else:
-            masked = secrets.mask_json(self.text, own_keys=own_keys, places=self._places)
+        masked = secrets.mask_json(self.text, own_keys=own_keys, places=self._places)
         if masked is not self.text:
             self.text, self._content = masked, b""
 
-    def as_json(self) -> str:
-        return quoted(self.text) if self._is_string else self.text
-
-    def pieces(self) -> list[bytes]:
-        """As JSON on one line, in UTF-8."""
-        text = self.text
-        if self._is_string:
-            slices = (text[start : start + _PIECE] for start in range(0, len(text), _PIECE))
-            return [b'"', *(encode(quoted(each)[1:-1]) for each in slices), b'"']
-        # `replace` copies nothing where there is nothing to replace.
-        return [(self._content or encode(text)).replace(b"\n", b" ").replace(b"\r", b" ")]
+    def content(self) -> bytes:
+        """On one line, in UTF-8. `replace` copies nothing where there is nothing to replace."""
+        return (self._content or encode(self.text)).replace(b"\n", b" ").replace(b"\r", b" ")

@@ -6,10 +6,11 @@ A step's text is written for every request, so it is put together from pieces th
 from __future__ import annotations
 
 from functools import lru_cache
+from itertools import starmap
 
 from klaus.core.errors import StepError
 from klaus.core.values import MISSING, base64_text, has_optional_escapes, quoted, to_json
-from klaus.core.wire import is_websocket
+from klaus.core.wire import headers_from, is_websocket
 from klaus.engine.bulk import MARK, SHORTEST_BULK, Bulk
 
 TYPE_CHECKING = False
@@ -73,7 +74,7 @@ class Description:
 
     def whole(self, last_members: str = "") -> str:
         """As one JSON object, with the bulk in its place."""
-        text = self.text.replace(MARK, self.bulk.as_json()) if self.bulk else self.text
+        text = self.text.replace(MARK, self.bulk.text) if self.bulk else self.text
         return f"{{{text}{last_members}}}" if last_members else f"{{{text[:-1]}}}"
 
     def _add_answer(self, exchange: Exchange, request: JsonObject, response: Response) -> None:
@@ -104,7 +105,8 @@ class Description:
         if written := self._as_json(response, text):
             return f',"body":{written}'
         if "\ufffd" not in text and text.count("\0") * 8 <= len(text):
-            return f',"body":{self._mark(Bulk.of_text(text)) if len(text) >= SHORTEST_BULK else quoted(text)}'
+            response.forget_text()
+            return f',"body":{self._written(text)}'
         if response.download:
             return ""
         shown = f',"body":{quoted(text)}' if response.media_type.startswith("text/") else ""
@@ -136,8 +138,7 @@ class Description:
 
 @lru_cache(maxsize=256)
 def written_headers(*names_then_values: str) -> str:
-    values = names_then_values[len(names_then_values) // 2 :]
-    return f"{{{','.join(map(_written_header, names_then_values, values))}}}"
+    return f"{{{','.join(starmap(_written_header, headers_from(names_then_values).items()))}}}"
 
 
 @lru_cache(maxsize=256)

@@ -102,7 +102,7 @@ class FlowRun:
         if settings.count_pass:
             scope.catch_up = publisher.learn_from_undescribed
         elif start.may_hold:
-            scope.catch_up = publisher.release
+            scope.catch_up = publisher.publish_held
         self._runner = StepRunner(flow, publisher, start.stop_after, start.refusal, start.may_wait)
         # Set when a needed flow failed. Then no step runs, not even those of `finally`.
         self._skip_reason: str | None = None
@@ -119,6 +119,8 @@ class FlowRun:
         return self._runner.unexamined
 
     def conclude(self, examined: Exchange) -> None:
+        # Its answer had come, so an interruption since then is not the cause of an error.
+        examined.turn.interruptions = self._start.settings.cancellation.requests
         self._runner.conclude(examined)
 
     def clean_up(self) -> None:

@@ -7,7 +7,7 @@ import time
 from klaus.core.errors import StepError
 from klaus.core.results import PASSED
 from klaus.flow.defaults import with_defaults
-from klaus.net.auth.tokens import TokenCache
+from klaus.net.client import Client, TokenCache
 from klaus.secrets.masking import Secrets
 
 TYPE_CHECKING = False
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from klaus.flow.environment import Environment
     from klaus.flow.format.shapes import Fields
     from klaus.flow.model import Flow, Step
-    from klaus.net.client import Client
     from klaus.net.cookies.jar import CookieJar
     from klaus.net.live import LiveTransport
 

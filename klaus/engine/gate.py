@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import lru_cache
 
 from klaus.core.values import MISSING, encode, is_number, scalars_in, to_json, to_text
+from klaus.core.wire import headers_from
 from klaus.engine.bulk import MARK
 from klaus.engine.description import Description, written_headers
 from klaus.lang.selection import LANGUAGES
@@ -49,7 +50,7 @@ def add_detail(result: StepResult, exchange: Exchange, hints: Sequence[str], sec
         text = _mask(description, places, exchange, cleared, secrets)
     if bulk:
         before, _, after = text.partition(MARK)
-        result.detail_json, result.detail_pieces = "", (encode(before), *bulk.pieces(), encode(after))
+        result.detail_json, result.detail_pieces = "", (encode(before), bulk.content(), encode(after))
     else:
         result.detail_json = text
 
@@ -76,7 +77,7 @@ def _write_masked(headers: dict[str, str], secrets: Secrets) -> str:
 
 @lru_cache(maxsize=256)
 def _without_credentials(*names_then_values: str) -> tuple[str, list[tuple[str, str]]]:
-    headers = dict(zip(names_then_values, names_then_values[len(names_then_values) // 2 :]))
+    headers = headers_from(names_then_values)
     parts = []
     for name in filter(is_credential_name, headers):
         headers[name], taken_out = without_secret_parts(name, headers[name])
@@ -95,7 +96,7 @@ def _mask(
     if secrets.in_place_only:
         from klaus.secrets.fragments import Fragments
 
-        fragments = Fragments(secrets.in_place_only, (text, bulk.as_json() if bulk else ""))
+        fragments = Fragments(secrets.in_place_only, (text, bulk.text if bulk else ""))
     assertions = f"[{','.join(cleared)}]"
     if fragments or "" in cleared or secrets.occur_in(assertions):
         assertions = to_json([_masked_outcome(each, secrets, fragments) for each in exchange.outcomes])

@@ -21,13 +21,13 @@ def select_ahead(turn: Turn, response: Response) -> None:
         return
     try:
         parts = read_sparsely(response.text, [path.keys for path in paths])
-    except ValueError:
+    except (ValueError, RecursionError):
         return  # The checks will say what is wrong with it.
     response.selected = {path: path.select(parts) for path in paths}
 
 
 def _plain_paths(turn: Turn) -> list[JsonPath]:
-    """None at all if the step needs more than those."""
+    """Empty if the step needs more than those."""
     step = turn.step
     if turn.frame.session.settings.check_contract or step.collect or "graphql" in (step.request or ()):
         return []

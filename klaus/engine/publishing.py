@@ -24,7 +24,7 @@ _MOST_UNDESCRIBED = 32
 
 
 class Publisher:
-    """With `may_hold`, a plain step that passes is `held`, so that the next one can `release` it while it waits."""
+    """With `may_hold`, a plain step that passes is `held`, to be published while the next one waits."""
 
     __slots__ = ("_flow", "_may_hold", "_secrets", "_settings", "_undescribed", "held")
 
@@ -52,7 +52,7 @@ class Publisher:
 
     def skipped(self, name: str, reason: str) -> None:
         """For a step that has begun."""
-        self.release()
+        self.publish_held()
         result = StepResult(name, SKIPPED, iso_time(time.time()), 0, gate.masked_reason(reason, self._secrets))
         if self._settings.keep_unmasked:
             result.unmasked = to_json({"error": reason, "assertions": []})
@@ -60,23 +60,26 @@ class Publisher:
 
     def finished(self, exchange: Exchange) -> str:
         turn, response, status = exchange.turn, exchange.response, exchange.status
-        if response and response.set_cookies and turn.frame.session.jar is None:
-            turn.frame.session.dropped_a_cookie = True
+        if self.held:
+            self.publish_held()
         count_pass = self._settings.count_pass
-        if count_pass and status == PASSED:
+        if status != PASSED:
+            status = self._publish(exchange, status)
+        elif count_pass:
             self._undescribed.append(exchange)
             if len(self._undescribed) > _MOST_UNDESCRIBED:
                 self.learn_from_undescribed()
             count_pass(turn, _duration_ms(exchange))
-            return status
-        if self.held:
-            self.release()
-        if self._may_hold and status == PASSED and turn.step.is_plain and exchange.is_light():
+        elif self._may_hold and turn.step.is_plain and exchange.is_light():
             self.held = exchange
-            return status
-        return self._publish(exchange, status)
+        else:
+            status = self._publish(exchange, status)
+        # This comes last, as it is a hint for later steps only.
+        if response and response.set_cookies and turn.frame.session.jar is None:
+            turn.frame.session.dropped_a_cookie = True
+        return status
 
-    def release(self) -> None:
+    def publish_held(self) -> None:
         if held := self.held:
             self.held = None
             self._publish(held, PASSED)

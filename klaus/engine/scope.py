@@ -112,7 +112,7 @@ class Scope:
         if secret_variables:
             self._note_secrets(secret_variables.each)
         for name, value in self._given.items():
-            if type(value) is not str or is_credential_name(name):
+            if _is_notable(name, value):
                 self._note_given(name, value)
         if notable:
             for name, value in notable.items():
@@ -225,7 +225,7 @@ class Scope:
             self.hide(value)
         if name in self._secret_variables:
             self._note_secrets(self._secret_variables[name])
-        if type(value) is not str or is_credential_name(name):
+        if _is_notable(name, value):
             self.secrets.note_variable(name, typed(value))
 
     def gather(self, name: str, added: list[Json], whole: list[Json]) -> None:
@@ -322,8 +322,12 @@ class Scope:
 
 
 def notable_variables(variables: JsonObject) -> JsonObject:
-    """Those that may hold a secret. Most are plain text under a plain name."""
-    return {name: value for name, value in variables.items() if type(value) is not str or is_credential_name(name)}
+    return {name: value for name, value in variables.items() if _is_notable(name, value)}
+
+
+def _is_notable(name: str, value: Json) -> bool:
+    """Whether it may hold a secret. Most variables are plain text under a plain name."""
+    return type(value) is not str or is_credential_name(name)
 
 
 def _reads_process(declared: Json) -> bool:

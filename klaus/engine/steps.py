@@ -69,7 +69,7 @@ class StepRunner:
             if step.is_plain and not (reason or self.refusal):
                 status, stops = self._run_plain(step, frame)
             else:
-                self._publisher.release()
+                self._publisher.publish_held()
                 status, stops = self._skip(step, frame, reason) if reason else self._run_step(step, frame)
             frame.statuses[step.name] = status
             if status != PASSED:
@@ -79,7 +79,7 @@ class StepRunner:
             if self._stop_after and self._stop_after == frame.written_prefix + step.name:
                 self.has_stopped = True
         if self._publisher.held:
-            self._publisher.release()
+            self._publisher.publish_held()
         return overall, has_failed
 
     def conclude(self, examined: Exchange) -> Ending:
@@ -110,12 +110,11 @@ class StepRunner:
         return SKIPPED, False
 
     def _run_plain(self, step: Step, frame: Frame) -> Ending:
-        """A step that is sent once, with nothing to decide first."""
         publisher = self._publisher
         frame.session.world.enter(frame.written_prefix + step.name)
         turn = Turn(step, frame, frame.scope, frame.prefix + step.name)
         publisher.begin(turn.name)
-        exchange = ask(turn, publisher.release if publisher.held else None)
+        exchange = ask(turn, publisher.publish_held if publisher.held else None)
         if step is self._may_wait and not self.cleanups and exchange.is_light():
             self.unexamined = exchange
             return PASSED, False

@@ -60,14 +60,14 @@ class Units:
     """Remembers what each needed flow leaves to its dependants, and puts off its clean-up.
 
     With `in_batches`, the last steps of many units are examined and published together. A processor runs a third faster
-    through code that it has just run, and a whole unit is too long for that. Call `catch_up` many times a second.
+    through code that it has just run, and a whole unit is too long for that. Call `finish_batch` many times a second.
     """
 
     def __init__(self, settings: Settings, legacies: dict[Target, Legacy], *, in_batches: bool = False) -> None:
         self.settings = settings
         self._in_batches = in_batches and not settings.bail
         self._unfinished: list[tuple[FlowRun, Exchange]] = []
-        self._catching_up = allocate_lock()
+        self._finishing = allocate_lock()
         self.legacies = legacies
         # A lock for each needed flow that is still to run, held until its steps have run.
         self._awaited: dict[Target, LockType] = {}
@@ -95,7 +95,7 @@ class Units:
             raise
 
     def run(self, target: Target, row: JsonObject, result: FlowResult) -> bool:
-        """False if the unit is left for `catch_up`, which tells the listeners when it has finished."""
+        """False if the unit is left for `finish_batch`, which tells the listeners when it has finished."""
         if target in self._awaited and result.iteration is None and target not in self.legacies:
             self._run_needed(target, result)
             return True
@@ -106,11 +106,11 @@ class Units:
             return True
         self._unfinished.append((flow_run, unexamined))
         if len(self._unfinished) >= _BATCH:
-            self.catch_up()
+            self.finish_batch()
         return False
 
-    def catch_up(self) -> None:
-        with self._catching_up:
+    def finish_batch(self) -> None:
+        with self._finishing:
             # Other threads go on appending meanwhile.
             batch = self._unfinished[:]
             del self._unfinished[: len(batch)]

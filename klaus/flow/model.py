@@ -56,21 +56,8 @@ _NO_ITEMS: list[Any] = []
 class Step:
     __slots__ = (
         *("assignments", "captures", "checks", "collect", "condition", "continue_on_error", "defaults", "document"),
-        *("during", "follows_contract", "for_each", "has_late_checks", "include", "included", "is_plain"),
-        *(
-            "is_timed",
-            "listen",
-            "loop",
-            "name",
-            "parameters",
-            "path",
-            "race",
-            "request",
-            "retry",
-            "skip",
-            "stream",
-            "title",
-        ),
+        *("during", "follows_contract", "for_each", "has_late_checks", "include", "included", "is_plain", "is_timed"),
+        *("listen", "loop", "name", "parameters", "path", "race", "request", "retry", "skip", "stream", "title"),
         *("use", "used", "vars", "wait_ms", "ws"),
     )
 
@@ -111,7 +98,8 @@ class Step:
         self.collect: Fields = (fields.get("loop") or fields.get("forEach") or _NO_FIELDS).get("collect", _NO_FIELDS)
         self.continue_on_error: bool = fields.get("continueOnError", False)
         self.follows_contract: bool = fields.get("contract", True)
-        self.is_plain = _CONTROLLING_KEYS.isdisjoint(fields) and self.title is self.name
+        # It is tried once, with nothing to decide or render first.
+        self.is_plain = _CONTROLLING_KEYS.isdisjoint(fields) and isinstance(self.title, str)
 
     def set_checks(self, checks: list[Check]) -> None:
         self.checks = checks

@@ -159,8 +159,8 @@ class LiveTransport:
         return response
 
     def _connect(self, request: Request, route: Route, budget: Budget) -> Connection:
-        if request.meanwhile:
-            request.meanwhile()
+        if request.while_waiting:
+            request.while_waiting()
         budget.next_wait()
         connection = Connection(route, self._context if route.origin.secure else None, budget)
         try:

@@ -227,10 +227,9 @@ class Secrets:
     def occur_in(self, text: str) -> bool:
         return bool(self._search.find(text))
 
-    def mask(self, text: str, cover: Cover = _stars, *, header: str = "", places: list[Place] | None = None) -> str:
-        """`header` is the name of the header whose value the text is. `places` is as for `mask_json`."""
-        if places is None:
-            places = self.learn(text)
+    def mask(self, text: str, cover: Cover = _stars, *, header: str = "") -> str:
+        """`header` is the name of the header whose value the text is."""
+        places = self.learn(text)
         if header and policy.holds_credential(header, text):
             places += [(start, end, "", name) for start, end, name in secret_parts(header, text)]
         return covered(text, self.find(text, places), cover)

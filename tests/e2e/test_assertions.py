@@ -352,6 +352,8 @@ def test_a_header_or_path_with_a_template_follows_each_row(klaus, serve):
         ("body: [{path: '$.items[7].n', equals: 8}]", "}", "failed"),
         ("body: [{path: $.total, equals: 12.5}]", ', "total": 1}', "failed"),
         ("body: [{path: $.gone, exists: false}]", "", "failed"),
+        ("body: [{path: $.total, equals: 12.5}]", ', "huge": 1e99999999}', "failed"),
+        ("status: 201", ', "huge": 1e99999999}', "failed"),
     ],
 )
 def test_a_large_json_body_gets_the_verdict_that_a_small_one_would(klaus, serve, checks, ending, status):
@@ -362,4 +364,5 @@ def test_a_large_json_body_gets_the_verdict_that_a_small_one_would(klaus, serve,
     write_flow(klaus, server.url, f"- {{name: s, request: {{method: GET, url: $URL}}, assert: {{{checks}}}}}")
     assert klaus.run("run", "flow.yaml").statuses == [status]
     body = klaus.history()[0]["response"]["body"]
-    assert len(body["items"]) == 100_000 if ending else body.endswith("99999}]")
+    is_json = ending and "huge" not in ending
+    assert len(body["items"]) == 100_000 if is_json else body.endswith("99999}]" + ending)

@@ -180,6 +180,18 @@ def test_a_finished_flow_is_reported_while_the_other_jobs_wait(scenario, serve):
     assert json.loads(scenario.finish(process))["summary"]["passed"] == 26 * ROWS
 
 
+def test_ctrl_c_does_not_take_the_place_of_an_error_in_an_answer_that_had_come(scenario):
+    last = '{name: get, request: {method: GET, url: "{{url}}/other"}, capture: {absent: $.absent}}'
+    scenario.klaus.write("rows.json", json.dumps([{"n": 1}] * 50_000))
+    scenario.klaus.write("flow.yaml", f"name: items\nsteps:\n  - {last}\n")
+    process = scenario.start("--quiet")
+    scenario.klaus.await_history("get")
+    process.send_signal(signal.SIGINT)
+    process.communicate(timeout=TIMEOUT_S)
+    answered = [line["error"] for line in scenario.klaus.history() if "response" in line]
+    assert (process.returncode, {error.partition(":")[0] for error in answered}) == (130, {'capture "absent"'})
+
+
 def test_a_small_run_starts_no_process(scenario):
     scenario.klaus.write("rows.json", json.dumps([{"n": n} for n in range(8)]))
     process = scenario.start_held()

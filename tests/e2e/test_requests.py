@@ -99,3 +99,11 @@ def test_a_download_never_takes_the_place_of_a_project_file(klaus, serve, target
     result = run(klaus, server.url, steps, "--var", f"file={target}")
     assert (result.code, server.requests, klaus.read(target)) == (3, [], before)
     assert "saveTo would overwrite" in steps_of(result)[0]["error"]
+
+
+def test_only_a_cookie_from_an_earlier_step_is_hinted_at(klaus, serve):
+    server = serve(lambda request: (401, {"Set-Cookie": "sid=abc"}, {}))
+    step = "request: {method: GET, url: $URL}, assert: {status: 200}, continueOnError: true"
+    write_flow(klaus, server.url, f"- {{name: a, {step}}}\n- {{name: b, {step}}}")
+    first, second = steps_of(klaus.run("run", "flow.yaml"))
+    assert ("hints" in first, "not sent back" in second["hints"][0]) == (False, True)

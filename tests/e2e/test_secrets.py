@@ -346,7 +346,7 @@ def test_a_count_that_passes_does_not_show_the_password_that_it_looks_for(klaus,
     assert "zq81x" not in str(klaus.history())
 
 
-@pytest.mark.parametrize("repeats", [1, 100, 40_000], ids=["small", "large", "in several pieces"])
+@pytest.mark.parametrize("repeats", [1, 100, 40_000], ids=["small", "large", "over a megabyte"])
 def test_a_text_body_of_any_size_reaches_history_whole_but_for_its_secrets(klaus, serve, repeats):
     filler = 'a "quoted" \\ line\twith é and 😀\r\n' * repeats
     page = filler + '<input name="password" value="{}"> {} ' + filler
@@ -374,3 +374,15 @@ def test_a_filter_on_a_secret_that_the_step_before_showed_gives_a_secret(klaus, 
     result = klaus.run("run", "flow.yaml")
     assert (result.code, server.requests[1].path) == (0, "/ISSUED-0123456789")
     assert "ISSUED-0123456789" not in everything_written(klaus, result)
+
+
+@pytest.mark.parametrize("padding", ["", "lorem,ipsum\n" * 200], ids=["small", "large"])
+@pytest.mark.parametrize(
+    "page", ["\nuser,password\nkim,Zq8wX3mK9pL2\n", "private_key='Ab7cD9eF1gH3\nZq8wX3mK9pL2'\n"], ids=["CSV", "lines"]
+)
+def test_a_text_body_is_masked_alike_in_history_and_in_a_cassette(klaus, serve, page, padding):
+    server = serve(always(page + padding, headers={"Content-Type": "text/plain"}))
+    write_flow(klaus, server.url, "- {name: s, request: {method: GET, url: $URL}}")
+    result = klaus.run("run", "flow.yaml", "--record", "out/tape")
+    assert (result.code, "***" in klaus.history()[0]["response"]["body"]) == (0, True)
+    assert "Zq8wX3mK9pL2" not in everything_written(klaus, result)

@@ -143,7 +143,7 @@ class _Worker:
             self._crash(error)
 
     def _report(self) -> None:
-        self._share.units.catch_up()
+        self._share.units.finish_batch()
         self._share.flush()
 
     def _obey(self) -> bool:

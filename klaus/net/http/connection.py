@@ -98,8 +98,8 @@ class Connection(HTTPConnection):
         """Sends a request and reads the head of its `reply`. False if the server did not take all of the request."""
         self.exchanges += 1
         body, is_sent = request.body, True
-        if request.meanwhile and size and size > _SENT_AT_ONCE:
-            request.meanwhile()
+        if request.while_waiting and size and size > _SENT_AT_ONCE:
+            request.while_waiting()
         try:
             if body is None or isinstance(body, bytes):
                 self.sock.sendall(head + body if body else head, _is_refusal)
@@ -110,8 +110,8 @@ class Connection(HTTPConnection):
                 raise
             # A server may answer, with a 413 or a TLS alert, and hang up before it has read everything.
             is_sent = False
-        if request.meanwhile:
-            request.meanwhile()
+        if request.while_waiting:
+            request.while_waiting()
         try:
             self.reply.begin_for(request.method)
         except NoAnswerError as error:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from klaus.core.wire import USER_AGENT
+from klaus.core.wire import USER_AGENT, headers_from
 from klaus.net.failures import ExchangeError
 
 TYPE_CHECKING = False
@@ -47,7 +47,7 @@ def _around_target(
         size = 0
     lines = ""
     given = {}
-    for name, value in zip(names_then_values, names_then_values[len(names_then_values) // 2 :]):
+    for name, value in headers_from(names_then_values).items():
         lower = lower_token(name)
         if not (lower and value.isascii() and value.isprintable()):
             _check_header(name, value)

@@ -11,7 +11,7 @@ from klaus.lang.jsonpath.sparse import read_sparsely
 
 NAMES = ["a", "b", "0", "length"]
 KEYS = [*NAMES, 0, 1, 2, -1, 5000]
-SCALARS = ["1", "1.50", "1e3", "true", "null", '"text"', '"]},"', '""']
+SCALARS = ["1", "1.50", "1e3", "1E9999999", "true", "null", '"text"', '"]},"', '""']
 
 
 def random_text(chance, depth):
