@@ -7,7 +7,7 @@ from klaus.core.wire import LARGE_BODY_BYTES
 from klaus.engine.capture import is_last_page, take_captures
 from klaus.engine.checks.running import bind, judge_for, place_failure
 from klaus.engine.exchange import Exchange
-from klaus.engine.prepare import PLAIN_KEYS, prepare_http, prepare_socket
+from klaus.engine.prepare import prepare_http, prepare_socket
 from klaus.flow.model import locate
 from klaus.lang.spelled import Spelled, typed_throughout
 from klaus.lang.template import render
@@ -130,11 +130,12 @@ def _send_request(turn: Turn, written: Fields, exchange: Exchange, while_waiting
     limits: StreamBlock = {}
     if step.stream and not step.during:
         limits = render(step.stream[1], scope)
-    # Other work must not count against a limit on time, wait for a token or an upload, or run in a race's threads.
-    if while_waiting and (step.race or step.is_timed or not PLAIN_KEYS.issuperset(block)):
-        while_waiting()
     request, snapshot = prepare_http(block, step.stream[0] if step.stream else "http", scope.secrets)
-    request.while_waiting = while_waiting
+    # Other work must not count in a check on time, run in a race's threads, or wait for a token.
+    if while_waiting and (step.is_timed or step.race or (request.auth and request.auth[0] == "oauth2")):
+        while_waiting()
+    else:
+        request.while_waiting = while_waiting
     if session.settings.reads_any_stream and request.protocol == "http":
         request.protocol, limits = "any", {"maxDurationMs": request.timeout_ms, "maxEvents": float("inf")}
     _announce(turn, exchange, request, snapshot)

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     Names = frozenset[str]
 
 _GRAPHQL_ACCEPT = "application/graphql-response+json, application/json;q=0.9"
-PLAIN_KEYS = frozenset(("method", "url", "headers", "body"))
+_PLAIN_KEYS = frozenset(("method", "url", "headers", "body"))
 _NO_HEADERS: dict[str, str | None] = {}
 
 
@@ -36,7 +36,7 @@ def prepare_http(block: RequestBlock, protocol: ProtocolName, secrets: Secrets) 
     snapshot = {"method": request.method, "url": request.url, "headers": request.headers}
     if "accept" in names or protocol == "sse":
         _settle_accept(request)
-    if not PLAIN_KEYS.issuperset(block):
+    if not _PLAIN_KEYS.issuperset(block):
         _add_options(block, request, snapshot, secrets)
     if "body" in block:
         _add_value(block["body"], names, request, snapshot)

@@ -70,7 +70,7 @@ class Publisher:
             if len(self._undescribed) > _MOST_UNDESCRIBED:
                 self.learn_from_undescribed()
             count_pass(turn, _duration_ms(exchange))
-        elif self._may_hold and turn.step.is_plain and exchange.is_light():
+        elif self._may_hold and turn.step.is_plain and exchange.is_light() and not self._secrets.in_place_only:
             self.held = exchange
         else:
             status = self._publish(exchange, status)
@@ -82,7 +82,10 @@ class Publisher:
     def publish_held(self) -> None:
         if held := self.held:
             self.held = None
+            # Any of these belong to the next step, whose request has been prepared.
+            of_next_step, self._secrets.in_place_only = self._secrets.in_place_only, {}
             self._publish(held, PASSED)
+            self._secrets.in_place_only = of_next_step
 
     def _publish(self, exchange: Exchange, status: str) -> str:
         if self._undescribed:

@@ -160,7 +160,7 @@ class LiveTransport:
 
     def _connect(self, request: Request, route: Route, budget: Budget) -> Connection:
         if request.while_waiting:
-            request.while_waiting()
+            budget.excuse(request.while_waiting)
         budget.next_wait()
         connection = Connection(route, self._context if route.origin.secure else None, budget)
         try:

@@ -101,11 +101,13 @@ class RoundTrips:
         given = request.header("cookie")
         cookies = self._jar.header_for(request.url, given)
         response = self._exchange(request.with_headers({"Cookie": cookies}) if cookies else request)
-        self._jar.store(request.url, response.set_cookies)
+        if response.set_cookies:
+            self._jar.store(request.url, response.set_cookies)
         return response
 
     def _exchange(self, request: Request) -> Response:
-        request = request.copy()
+        if request is self._request:
+            request = request.copy()
         request.spent_ms, request.is_cleanup = self._spent_ms(), self._request.is_cleanup
         self._responses.append(self._transport.send(request))
         return self._responses[-1]

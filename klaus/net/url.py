@@ -111,8 +111,6 @@ def without_password(text: str) -> str:
 
 def merge_query(url: str, pairs: list[tuple[str, str]]) -> str:
     """A key's new values take the place of its first old one. The others keep their bytes, which may be signed."""
-    from urllib.parse import unquote_plus
-
     parsed = usable_url(url)
     given: dict[str, list[tuple[str, str]]] = {}
     for pair in pairs:
@@ -120,12 +118,15 @@ def merge_query(url: str, pairs: list[tuple[str, str]]) -> str:
     replaced = set(given)
     merged = []
     for parameter in parsed.query[1:].split("&") if parsed.query[1:] else ():
+        from urllib.parse import unquote_plus
+
         name = unquote_plus(parameter.partition("=")[0])
         if name not in replaced:
             merged.append(parameter)
         elif name in given:
             merged.append(form_encode(given.pop(name)))
-    merged += [form_encode([pair]) for pair in pairs if pair[0] in given]
+    if given:
+        merged.append(form_encode([pair for pair in pairs if pair[0] in given]))
     return f"{parsed.base}{'?' if merged else ''}{'&'.join(merged)}{parsed.fragment}"
 
 
@@ -137,10 +138,15 @@ def query_pairs(query: str) -> list[tuple[str, str]]:
 
 
 def form_encode(pairs: Iterable[tuple[str, str]]) -> str:
+    return "&".join([f"{_form_escaped(name)}={_form_escaped(value)}" for name, value in pairs])
+
+
+def _form_escaped(text: str) -> str:
+    if text.isalnum() and text.isascii():
+        return text
     from urllib.parse import quote_plus
 
-    encoded = [f"{quote_plus(_to_bytes(name), '*')}={quote_plus(_to_bytes(value), '*')}" for name, value in pairs]
-    return "&".join(encoded).replace("~", "%7E")
+    return quote_plus(_to_bytes(text), "*").replace("~", "%7E")
 
 
 def host_and_port(host: str, port: int) -> str:

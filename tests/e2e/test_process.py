@@ -105,6 +105,7 @@ def test_a_closed_stdout_loses_neither_reports_history_nor_the_verdict(klaus, se
         "request: {method: GET, url: $URL/hang}",
         "request: {method: GET, url: $OTHER/hang}",
         "request: {method: GET, url: $URL, auth: {oauth2: {tokenUrl: $URL/hang, clientId: ci, clientSecret: hush}}}",
+        "request: {method: GET, url: $URL/hang, auth: {digest: {username: kim, password: hush}}}",
         "request: {method: GET, url: $URL/hang}, race: 2",
         "ws: {url: $SOCKET/hang}",
         "waitMs: 60000",

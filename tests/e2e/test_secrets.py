@@ -386,3 +386,15 @@ def test_a_text_body_is_masked_alike_in_history_and_in_a_cassette(klaus, serve, 
     result = klaus.run("run", "flow.yaml", "--record", "out/tape")
     assert (result.code, "***" in klaus.history()[0]["response"]["body"]) == (0, True)
     assert "Zq8wX3mK9pL2" not in everything_written(klaus, result)
+
+
+def test_a_short_password_is_masked_in_the_checks_of_its_own_step_and_not_of_the_one_before(klaus, serve):
+    steps = """
+        - {name: a, request: {method: GET, url: $URL}, assert: {body: [{path: $.word, equals: abc}]}}
+        - name: b
+          request: {method: GET, url: $URL, auth: {basic: {username: kim, password: abc}}}
+          assert: {body: [{path: $.word, equals: abc}]}
+    """
+    write_flow(klaus, serve(always({"word": "abc"})).url, steps)
+    assert klaus.run("run", "flow.yaml").code == 0
+    assert [line["assertions"][0]["expected"] for line in klaus.history()] == ["abc", "***"]

@@ -29,14 +29,15 @@ def allows(expected: Json, status: int) -> bool:
 
 
 @lru_cache(maxsize=64)
-def _status_as_expected(code: int) -> Outcome:
-    return Outcome(True, "status", _status, STATUS, code, code)
+def _status_as_expected(expected: int | str, code: int) -> Outcome | None:
+    """A failure is not shared, as it is given a place."""
+    return Outcome(True, "status", _status, STATUS, expected, code) if allows(expected, code) else None
 
 
 def status(expected: Json, exchange: Exchange) -> list[Outcome]:
     actual = exchange.answer.status
-    if expected == actual and not exchange.race:
-        return [_status_as_expected(actual)]
+    if not (exchange.race or isinstance(expected, list)) and (passed := _status_as_expected(expected, actual)):
+        return [passed]
     if exchange.race:
         actual = next((each for each in exchange.race_statuses if not allows(expected, each)), actual)
     return [Outcome(allows(expected, actual), "status", _status, STATUS, expected, actual)]

@@ -36,6 +36,12 @@ class Budget:
         self.deadline = deadline
         self.abort = abort
 
+    def excuse(self, other_work: Callable[[], None]) -> None:
+        """Does it, and moves the deadline by as long as it took."""
+        started = monotonic()
+        other_work()
+        self.deadline += monotonic() - started
+
     def next_wait(self) -> float:
         """The seconds to wait before asking again. Raises when there are none."""
         if self.abort.raised:

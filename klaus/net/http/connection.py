@@ -99,7 +99,7 @@ class Connection(HTTPConnection):
         self.exchanges += 1
         body, is_sent = request.body, True
         if request.while_waiting and size and size > _SENT_AT_ONCE:
-            request.while_waiting()
+            self.sock.budget.excuse(request.while_waiting)
         try:
             if body is None or isinstance(body, bytes):
                 self.sock.sendall(head + body if body else head, _is_refusal)
@@ -111,7 +111,7 @@ class Connection(HTTPConnection):
             # A server may answer, with a 413 or a TLS alert, and hang up before it has read everything.
             is_sent = False
         if request.while_waiting:
-            request.while_waiting()
+            self.sock.budget.excuse(request.while_waiting)
         try:
             self.reply.begin_for(request.method)
         except NoAnswerError as error:
