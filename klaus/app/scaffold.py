@@ -8,7 +8,7 @@ import sys
 import unicodedata
 from contextlib import suppress
 
-from klaus.core.files import create_file, relative_path, write_atomically
+from klaus.core.files import RESERVED_ON_WINDOWS, create_file, relative_path, write_atomically
 from klaus.core.values import encode, to_json
 from klaus.flow.format.flow import FLOW
 from klaus.flow.loading import Loader
@@ -18,7 +18,6 @@ from klaus.yaml.document import parse_document
 
 SCHEMA_NAME = "flow.schema.json"
 _LONGEST_NAME = 80
-_RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|com\d|lpt\d")
 
 
 def kebab_case(text: str) -> str:
@@ -44,7 +43,7 @@ class Scaffold:
         stem = (
             kebab_case(title).encode(encoding, "ignore")[:_LONGEST_NAME].decode(encoding, "ignore").strip("-") or "flow"
         )
-        if _RESERVED_ON_WINDOWS.fullmatch(stem):
+        if re.fullmatch(RESERVED_ON_WINDOWS, stem):
             stem += "-flow"
         name, number = stem, 1
         while (path := os.path.normpath(os.path.join(folder, f"{name}.yaml")).replace(os.sep, "/")) in self._taken:

@@ -16,6 +16,9 @@ _TRIES_ON_WINDOWS = 50
 _SECONDS_BETWEEN_TRIES = 0.02
 _NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 
+# A pattern for the names that Windows keeps for devices, in lower case.
+RESERVED_ON_WINDOWS = r"con|prn|aux|nul|com\d|lpt\d"
+
 
 def write_atomically(path: str, data: bytes | Iterable[bytes]) -> None:
     """Readers see the old content or the new, never a part. An existing file keeps its permissions."""

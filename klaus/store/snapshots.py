@@ -8,7 +8,7 @@ import re
 from contextlib import suppress
 from threading import Lock
 
-from klaus.core.files import write_atomically
+from klaus.core.files import RESERVED_ON_WINDOWS, write_atomically
 from klaus.core.values import encode
 from klaus.store.home import home_folder, make_home
 
@@ -21,7 +21,7 @@ def _digest(text: str) -> str:
 
 def _file_name(name: str) -> str:
     """Safe on every file system, and distinct for distinct names even where letter case is not."""
-    if re.fullmatch(r"(?!(con|prn|aux|nul|com\d|lpt\d)$)[a-z0-9]+( [a-z0-9]+)*", name) and len(name) <= 80:
+    if re.fullmatch(rf"(?!({RESERVED_ON_WINDOWS})$)[a-z0-9]+( [a-z0-9]+)*", name) and len(name) <= 80:
         return name.replace(" ", "-")
     words = "-".join(re.findall(r"[^\W_]+", name.lower()))
     return f"{words[:40]}_{_digest(name)[:6]}"
