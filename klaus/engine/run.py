@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from _thread import allocate_lock
+from functools import partial
 
 from klaus.core.clock import iso_time
 from klaus.core.results import ERROR, FlowResult, RunResult, error_detail
@@ -82,9 +83,11 @@ class Run:
         if threads == 1:
             self.units.work(self.entries, tickets, self.result_of)
         elif threads > 1:
+            from klaus.engine.pool.cores import current_core, settle
             from klaus.engine.threads import run_on_threads
 
-            run_on_threads(threads, lambda: self.units.work(self.entries, tickets, self.result_of))
+            work = partial(self.units.work, self.entries, tickets, self.result_of)
+            run_on_threads(threads, work, prepare=partial(settle, current_core()))
         self.is_stopped = self.is_stopped or tickets.is_closed
 
     def _try_processes(self) -> None:

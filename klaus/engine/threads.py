@@ -17,10 +17,15 @@ _THREAD_BYTES = 72 << 20
 _WAIT_SECONDS = 0.2
 
 
-def run_on_threads(wanted: int, work: Callable[[], None], meanwhile: Callable[[], None] = lambda: None) -> int:
+def run_on_threads(
+    wanted: int,
+    work: Callable[[], None],
+    meanwhile: Callable[[], None] = lambda: None,
+    prepare: Callable[[], None] = lambda: None,
+) -> int:
     """Gives the number of threads that ran `work`. If none can be started, the calling thread does.
 
-    `meanwhile` is called several times a second.
+    `meanwhile` is called several times a second, and `prepare` once by each thread that is started.
     """
     count = _within_memory_limit(wanted)
     started: list[Future[None]] = []
@@ -30,6 +35,7 @@ def run_on_threads(wanted: int, work: Callable[[], None], meanwhile: Callable[[]
         # The executor would give a finished thread the next task, and queues even a task whose thread cannot start.
         all_started.wait()
         if number < len(started):
+            prepare()
             work()
 
     with ThreadPoolExecutor(max(count, 1)) as executor:

@@ -196,6 +196,11 @@ def test_a_small_run_starts_no_process(scenario):
     scenario.klaus.write("rows.json", json.dumps([{"n": n} for n in range(8)]))
     process = scenario.start_held()
     assert workers_of(process) == []
+    cores = [os.sched_getaffinity(int(task.name)) for task in Path(f"/proc/{process.pid}/task").iterdir()]
+    # Its jobs share one core, as only one of them can run Python at a time.
+    held = [each for each in cores if len(each) == 1]
+    assert (held, os.sched_getaffinity(process.pid)) == (held[:1] * 4, os.sched_getaffinity(0))
+    assert held
     scenario.finish(process)
 
 

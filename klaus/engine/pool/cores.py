@@ -1,4 +1,4 @@
-"""How many cores this process may use, and how a worker makes the most of one."""
+"""How many cores this process may use, and how threads make the most of one."""
 
 from __future__ import annotations
 
@@ -10,6 +10,9 @@ from contextlib import suppress
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
+
+# Among the fields that follow the name in /proc/PID/stat.
+_CORE_IN_STAT = 36
 
 
 def usable_cores(root: str = "/") -> int:
@@ -44,17 +47,29 @@ def _read(folder: str, file: str) -> str:
         return stream.read()
 
 
-def settle(number: int, workers: int) -> None:
-    """Keeps a worker's threads from fighting over the interpreter's lock. Threads started later inherit this.
+def core_of_worker(number: int, workers: int) -> int | None:
+    """Only when every core gets a worker, since several runs on a large machine would all choose the same few."""
+    cores = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
+    return cores[number] if len(cores) == workers else None
+
+
+def current_core() -> int | None:
+    """The one that the system has chosen for this thread, which another busy process is unlikely to have."""
+    try:
+        return int(_read("/proc/thread-self", "stat").rpartition(")")[2].split()[_CORE_IN_STAT])
+    except (OSError, LookupError):
+        return None
+
+
+def settle(core: int | None) -> None:
+    """Keeps threads from fighting over the interpreter's lock. It holds for this one, and those that it starts.
 
     Only one of them can run Python at a time. On one core, and with none interrupting another when its answer
-    arrives, each runs until it has to wait, and the lock is always free. A worker is held to a core only when every
-    core gets one, since several runs on a large machine would otherwise all choose the same few.
+    arrives, each runs until it has to wait, and the lock is always free.
     """
     if sys.platform != "linux":
         return
     with suppress(OSError, AttributeError):
-        cores = sorted(os.sched_getaffinity(0))
-        if len(cores) == workers:
-            os.sched_setaffinity(0, [cores[number]])
+        if core is not None:
+            os.sched_setaffinity(0, [core])
         os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))

@@ -9,7 +9,7 @@ import sys
 from contextlib import suppress
 from threading import Event, Lock, Thread
 
-from klaus.engine.pool.cores import settle
+from klaus.engine.pool.cores import core_of_worker, settle
 from klaus.engine.pool.link import CANCEL, CRASHED, DONE, GO, GONE, READY, RESULTS, TOKEN, Link
 from klaus.engine.pool.tokens import BorrowedTokens
 from klaus.engine.units import Units
@@ -96,7 +96,7 @@ def serve(number: int) -> None:
     for end in _briefing.ends:
         if end is not link.connection:
             end.close()
-    settle(number, len(_briefing.ends))
+    settle(core_of_worker(number, len(_briefing.ends)))
     plan, settings = _briefing.obtain()
     if plan.outline() != _briefing.outline:
         raise RuntimeError("the flows have changed since the run began")
