@@ -315,6 +315,8 @@ _MARKER = os.urandom(16).hex()
 
 def to_json(value: Json, *, indent: int | None = None) -> str:
     """Compact JSON, unless `indent` is given. Non-ASCII text stays as it is, and so does the spelling of numbers."""
+    if type(value) is Verbatim:
+        return value.text
     if type(value) is int:
         return str(value)
     if type(value) is bool:
@@ -323,8 +325,7 @@ def to_json(value: Json, *, indent: int | None = None) -> str:
         try:
             return _encode(value)
         except _HoldsVerbatimError:
-            if type(value) is Verbatim:
-                return value.text
+            pass
     return _with_verbatims(value, indent, repr)
 
 

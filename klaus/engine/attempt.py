@@ -148,9 +148,9 @@ def _send_request(turn: Turn, written: Fields, exchange: Exchange, while_waiting
         from klaus.engine.race import race
 
         exchange.race = race(session, request, uses_cookies, render(step.race, scope))
-        exchange.response = exchange.answer = exchange.race[0]
+        exchange.response = exchange.race[0]
     else:
-        exchange.response = exchange.answer = session.send(request, uses_cookies)
+        exchange.response = session.send(request, uses_cookies)
     if request.protocol != "http" or step.during:
         from klaus.engine.streams import read_events
 
@@ -170,7 +170,7 @@ def _open_socket(turn: Turn, written: Fields, exchange: Exchange) -> None:
         exchange.checks = _bind_checks(turn.step, scope)
     request, snapshot = prepare_socket(block, scope.secrets)
     _announce(turn, exchange, request, snapshot)
-    exchange.response = exchange.answer = frame.session.send(request, block.get("cookies", frame.uses_cookies))
+    exchange.response = frame.session.send(request, block.get("cookies", frame.uses_cookies))
     converse(exchange, block)
 
 

@@ -47,12 +47,10 @@ class Item:
 
 class Exchange:
     __slots__ = (
-        *("answer", "assigned", "checks", "closed_at_ms", "error", "items", "loop_is_done", "must_not_retry"),
+        *("assigned", "checks", "closed_at_ms", "error", "items", "loop_is_done", "must_not_retry"),
         *("outcomes", "prepared", "race", "request", "response", "sent", "turn"),
     )
 
-    # Set along with `response`, for what only runs once there is one.
-    answer: Response
     # Set when a WebSocket's peer closes it, in milliseconds since the request was started.
     closed_at_ms: float
 
@@ -76,6 +74,12 @@ class Exchange:
         self.outcomes: list[Outcome] = []
 
     @property
+    def answer(self) -> Response:
+        """For what only runs once there is a response."""
+        assert self.response
+        return self.response
+
+    @property
     def race_statuses(self) -> list[int]:
         return [response.status for response in self.race]
 
@@ -93,8 +97,6 @@ class Exchange:
 
     def run_out_of_memory(self) -> None:
         """Lets go of the answer, so that the run can still clean up and report."""
-        if self.response:
-            del self.answer
         self.response = self.items = None
         self.race, self.outcomes = (), []
         self.error = StepError("ran out of memory on this step's data; saveTo writes a large body to a file")

@@ -37,7 +37,7 @@ def prepare_http(block: RequestBlock, protocol: ProtocolName, secrets: Secrets) 
     if "accept" in names or protocol == "sse":
         _settle_accept(request)
     if not _PLAIN_KEYS.issuperset(block):
-        _add_options(block, request, snapshot, secrets)
+        _add_options(block, names, request, snapshot, secrets)
     if "body" in block:
         _add_value(block["body"], names, request, snapshot)
     return request, snapshot
@@ -51,7 +51,7 @@ def _settle_accept(request: Request) -> None:
         request.headers["Accept"] = EVENT_STREAM
 
 
-def _add_options(block: RequestBlock, request: Request, snapshot: JsonObject, secrets: Secrets) -> None:
+def _add_options(block: RequestBlock, names: Names, request: Request, snapshot: JsonObject, secrets: Secrets) -> None:
     request.timeout_ms = block.get("timeoutMs", DEFAULT_TIMEOUT_MS)
     request.follow_redirects = block.get("followRedirects", False)
     request.save_to = block.get("saveTo")
@@ -60,7 +60,6 @@ def _add_options(block: RequestBlock, request: Request, snapshot: JsonObject, se
         request.auth = _auth(auth, secrets)
     if block.get("query"):
         request.url = snapshot["url"] = merge_query(request.url, _pairs(block["query"]))
-    names = _in_lower_case(*block.get("headers", ()))
     if "graphql" in block and request.method == "GET":
         # Once they are escaped in the URL, the names of the variables no longer show which are credentials.
         secrets.learn(to_json(block["graphql"]), given=True)

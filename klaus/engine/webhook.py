@@ -46,4 +46,4 @@ def await_webhook(turn: Turn, block: ListenBlock, exchange: Exchange) -> None:
     headers = {":method": head.event or "", **parse_json(str(head.data))}
     response = Response(request, 200, headers, encode(body.data) if isinstance(body.data, str) else body.data)
     response.url, response.elapsed_ms = origin + (head.id or ""), head.at_ms
-    exchange.response = exchange.answer = response
+    exchange.response = response
