@@ -21,10 +21,11 @@ MARK = "\0"
 class Bulk:
     """`text` is JSON."""
 
-    __slots__ = ("_content", "_places", "text")
+    __slots__ = ("_content", "_is_json_body", "_places", "text")
 
     def __init__(self, text: str) -> None:
         self.text = text
+        self._is_json_body = False
         # The text in UTF-8, where the bytes that came are just that.
         self._content = b""
         self._places: list[Place] = []
@@ -32,6 +33,7 @@ class Bulk:
     @staticmethod
     def of_json_body(response: Response) -> Bulk:
         bulk = Bulk(response.text)
+        bulk._is_json_body = True
         if response.charset == "utf-8" and "\ufffd" not in bulk.text and response.content[:1] in b"[{":
             bulk._content = response.content
         return bulk
@@ -41,7 +43,8 @@ class Bulk:
         self._places = secrets.learn(self.text)
 
     def mask(self, secrets: Secrets, own_keys: Container[str]) -> None:
-        masked = secrets.mask_json(self.text, own_keys=own_keys, places=self._places)
+        """Every key of a JSON body is the server's, however it is spelt."""
+        masked = secrets.mask_json(self.text, own_keys=() if self._is_json_body else own_keys, places=self._places)
         if masked is not self.text:
             self.text, self._content = masked, b""
 

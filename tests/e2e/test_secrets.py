@@ -398,3 +398,11 @@ def test_a_short_password_is_masked_in_the_checks_of_its_own_step_and_not_of_the
     write_flow(klaus, serve(always({"word": "abc"})).url, steps)
     assert klaus.run("run", "flow.yaml").code == 0
     assert [line["assertions"][0]["expected"] for line in klaus.history()] == ["abc", "***"]
+
+
+def test_a_secret_is_masked_as_a_key_of_a_large_body_even_if_klaus_has_such_a_key(klaus, serve):
+    server = serve(always({"status": 1, "padding": "x" * 3000}))
+    write_flow(klaus, server.url, '- {name: s, request: {method: POST, url: $URL, body: "{{env.GIVEN}}"}}')
+    assert klaus.run("run", "flow.yaml", env={"GIVEN": "status"}).code == 0
+    response = klaus.history()[0]["response"]
+    assert (response["status"], list(response["body"])) == (200, ["***", "padding"])
