@@ -298,7 +298,12 @@ class Response:
     def json(self) -> Json:
         """The parsed body; MISSING unless it is declared as JSON and is JSON."""
         if self._json is _NOT_PARSED:
-            self._json = self._parse()
+            try:
+                self._json = parse_json(self.text) if self.claims_json() else MISSING
+            except ValueError as error:
+                self._json = MISSING
+                if isinstance(error, TooDeepError):
+                    raise StepError(f"the response body was refused: {error}") from None
         return self._json
 
     @property
@@ -314,14 +319,3 @@ class Response:
         if "content-encoding" in self.headers and self.why_not_decompressed:
             return False
         return is_readable_json(self.content_type)
-
-    def _parse(self) -> Json:
-        if not self.claims_json():
-            return MISSING
-        try:
-            return parse_json(self.text)
-        except TooDeepError as error:
-            self._json = MISSING
-            raise StepError(f"the response body was refused: {error}") from None
-        except ValueError:
-            return MISSING

@@ -53,6 +53,8 @@ class Exchange:
 
     # Set when a WebSocket's peer closes it, in milliseconds since the request was started.
     closed_at_ms: float
+    # Another name for `response`, for what only runs once there is one.
+    answer: Response
 
     def __init__(self, turn: Turn) -> None:
         self.turn = turn
@@ -64,7 +66,7 @@ class Exchange:
         # None unless the step is a stream.
         self.items: list[Item] | None = None
         # When each WebSocket message was sent, and the message.
-        self.sent: list[tuple[float, Json]] = []
+        self.sent: Sequence[tuple[float, Json]] = ()
         # All the answers to a race, by status. `response` is the first of them.
         self.race: Sequence[Response] = ()
         # What `set` gave.
@@ -72,12 +74,6 @@ class Exchange:
         self.error: StepError | None = None
         self.must_not_retry = self.loop_is_done = False
         self.outcomes: list[Outcome] = []
-
-    @property
-    def answer(self) -> Response:
-        """For what only runs once there is a response."""
-        assert self.response
-        return self.response
 
     @property
     def race_statuses(self) -> list[int]:
@@ -109,3 +105,6 @@ class Exchange:
             if not outcome.ok:
                 return FAILED
         return PASSED
+
+
+Exchange.answer = vars(Exchange)["response"]

@@ -107,7 +107,8 @@ class _Conversation:
         self._stream = stream
         self._opened = perf_counter()
         self._items: list[Item] = []
-        exchange.items = self._items
+        self._sent: list[tuple[float, Json]] = []
+        exchange.items, exchange.sent = self._items, self._sent
         self._followers = [each for each in self._turn.frame.session.settings.listeners if each.follows_streams]
 
     def __enter__(self) -> _Conversation:
@@ -159,7 +160,7 @@ class _Conversation:
 
     def send(self, message: Json) -> None:
         at_ms = self._now_ms()
-        self._exchange.sent.append((at_ms, message))
+        self._sent.append((at_ms, message))
         self._turn.frame.session.world.before_message(message)
         self._stream.send(to_wire_text(message), self.deadline)
         self._tell("sent", at_ms, {"data": to_wire_text(message)})

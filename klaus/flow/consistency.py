@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from klaus.core.errors import Problem
     from klaus.core.values import Json, JsonObject
     from klaus.flow.format.context import Path
-    from klaus.flow.model import Check, Flow, Step
+    from klaus.flow.model import Flow, Step
     from klaus.yaml.document import Document
 
 _HTTP, _SSE, _LINES, _WS = "a plain HTTP step", "an SSE step", "a stream of lines", "a WebSocket step"
@@ -95,9 +95,12 @@ def _inconsistencies_of(step: Step) -> Iterator[Problem]:
     if kinds == (_IDLE,) and (path := _needs_an_answer(step)):
         yield step.document.problem(path, f"request is required, as {_IDLE} has no response", hint=_INSTEAD[_IDLE])
         return
+    unfit = _unfit_checks(kinds, bool(step.race))
     for check in step.all_checks():
-        if fault := _check_fault(check, step, kinds):
-            yield check.document.problem(check.path, fault, hint=_INSTEAD[kinds[0]])
+        if check.key in unfit:
+            field, message = unfit[check.key]
+            if not field or field in check.operand:
+                yield check.document.problem(check.path, message, hint=_INSTEAD[kinds[0]])
     for name, source in step.captures.items():
         for key in ("event", "join"):
             if key in source and not _has_item_key(kinds, key):
@@ -163,20 +166,19 @@ def _has_item_key(kinds: tuple[str, ...], key: str) -> bool:
 
 
 @cache
-def _parts_of(kinds: tuple[str, ...]) -> set[str]:
-    return {"nothing", *(part for kind in kinds for part in _HAS[kind])}
-
-
-def _check_fault(check: Check, step: Step, kinds: tuple[str, ...]) -> str | None:
-    looks_at = CHECK_KINDS[check.key].looks_at
-    if looks_at == "race" and not step.race:
-        return f"assert.{check.key} only applies together with race"
-    if looks_at not in _parts_of(kinds):
-        return f"assert.{check.key} cannot apply to {kinds[0]}"
-    if check.key == "duration" and "firstEventMaxMs" in check.operand and not _has_item_key(kinds, "join"):
-        return f"firstEventMaxMs cannot apply to {kinds[0]}"
-    if check.key in ("messages", "events") and "event" in check.operand and not _has_item_key(kinds, "event"):
-        return f"event cannot apply to {kinds[0]}"
-    if check.key == "status" and kinds == (_HOOK,):
-        return f"assert.status cannot apply to {_HOOK}, as a request has no status"
-    return None
+def _unfit_checks(kinds: tuple[str, ...], is_race: bool) -> dict[str, tuple[str, str]]:
+    """For each key of `assert` that may not apply: the field at fault ("" for the whole check), and the message."""
+    unfit = {}
+    if not _has_item_key(kinds, "join"):
+        unfit["duration"] = ("firstEventMaxMs", f"firstEventMaxMs cannot apply to {kinds[0]}")
+    if not _has_item_key(kinds, "event"):
+        unfit["messages"] = unfit["events"] = ("event", f"event cannot apply to {kinds[0]}")
+    if kinds == (_HOOK,):
+        unfit["status"] = ("", f"assert.status cannot apply to {_HOOK}, as a request has no status")
+    parts = {"nothing", *(part for kind in kinds for part in _HAS[kind])}
+    for key, check_kind in CHECK_KINDS.items():
+        if check_kind.looks_at == "race" and not is_race:
+            unfit[key] = ("", f"assert.{key} only applies together with race")
+        elif check_kind.looks_at not in parts:
+            unfit[key] = ("", f"assert.{key} cannot apply to {kinds[0]}")
+    return unfit

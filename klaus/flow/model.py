@@ -131,6 +131,8 @@ class Step:
 
     def all_checks(self) -> list[Check]:
         """With those of `failIf` and `until`."""
+        if not (self.retry or self.loop):
+            return self.checks
         fail_if = self.retry.get("failIf", []) if self.retry else []
         until = self.loop.get("until", []) if self.loop else []
         return [*self.checks, *fail_if, *until]

@@ -55,7 +55,12 @@ class LiveTransport:
                 from klaus.net.streams.webhook import open_webhook
 
                 return open_webhook(request, abort)
-            origin, target = _address_of(request)
+            try:
+                origin, target = origin_and_target(request.url)
+            except ValueError as error:
+                raise ExchangeError(str(error)) from None
+            if origin.is_websocket != (request.protocol == "ws"):
+                raise _wrong_scheme(request)
             route = self._routes.get(origin.text) or self._add_route(origin)
             started = perf_counter()
             budget = Budget(monotonic() + (request.timeout_ms - request.spent_ms) / 1000, abort)
@@ -198,15 +203,9 @@ class LiveTransport:
             route.close_idle()
 
 
-def _address_of(request: Request) -> tuple[Origin, str]:
-    try:
-        address = origin_and_target(request.url)
-    except ValueError as error:
-        raise ExchangeError(str(error)) from None
-    if address[0].is_websocket != (request.protocol == "ws"):
-        schemes = "ws:// or wss://" if request.protocol == "ws" else "http:// or https://"
-        raise ExchangeError(f"the URL must start with {schemes}")
-    return address
+def _wrong_scheme(request: Request) -> ExchangeError:
+    schemes = "ws:// or wss://" if request.protocol == "ws" else "http:// or https://"
+    return ExchangeError(f"the URL must start with {schemes}")
 
 
 def _response(request: Request, connection: Connection, started: float) -> Response:

@@ -28,6 +28,8 @@ SHORTEST_SECRET = 4
 _NUMBER_CHARACTERS = "0123456789.eE+-"
 # What a Cover is told about a number, which stays valid JSON in quotes.
 IN_NUMBER = "number"
+# Most rows share this, and nothing adds to it.
+_NONE: set[str] = set()
 
 
 def _stars(secret: str, form: str) -> str:
@@ -54,6 +56,10 @@ class Secrets:
     # While a tape runs: the flow and step in which each secret was received.
     origins: dict[str, tuple[str, str]]
     _search: SecretSearch
+    # Those named after their variable. Each still takes a number when it is met in a credential's place.
+    _unnumbered: set[str]
+    # JWTs whose claims the flow has read.
+    decoded: set[str]
     # When it is set, it gets each secret of every flow that inherits it, for text that belongs to no one flow.
     collected: MutableSequence[str] | None
 
@@ -61,12 +67,9 @@ class Secrets:
         """`owner` keeps the names of one flow's secrets apart from those of the flows that it needs."""
         self._owner = owner
         self._numbered = 0
-        # Those named after their variable. Each still takes a number when it is met in a credential's place.
-        self._unnumbered: set[str] = set()
         # Values that are masked in their place only, each with its name. The gate empties this after each step.
         self.in_place_only: dict[str, str] = {}
-        # JWTs whose claims the flow has read.
-        self.decoded: set[str] = set()
+        self._unnumbered = self.decoded = _NONE
         # While a tape runs: the flow and step under way.
         self.step: tuple[str, str] | None = None
         # Gives the captures that other flows send as credentials. Its first call is slow.
@@ -156,6 +159,7 @@ class Secrets:
             if secret in self.names or not (is_secret or policy.holds_credential(name, secret)):
                 return
             if given:
+                self._unnumbered = self._unnumbered or set()
                 self._unnumbered.add(secret)
                 name = f"{self._owner}:{name}"
                 # The variable of a forEach or a `with` has one value after another.
@@ -170,6 +174,7 @@ class Secrets:
         found = self._search.find(text)
         if found and isinstance(derived, dict) and text.count(".") == 2 and "eyJ" in text[:12]:
             # The claims of a JWT open nothing without its signature.
+            self.decoded = self.decoded or set()
             self.decoded.update(secret for _, _, secret, _ in found)
         elif found:
             for each in scalars_in(derived):
