@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from klaus.engine.plan import Entry, Target
 
 _NEXT, _END = 0, 1
-_BATCH = 128
+_BATCH = 32
 
 
 class Tickets:
