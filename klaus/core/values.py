@@ -311,16 +311,14 @@ quoted_name = lru_cache(maxsize=1024)(quoted)
 """The same for the name of a flow, a file or a step, which every row repeats."""
 # Stands for a Verbatim while the encoder works. No text from outside can hold it, as it cannot be guessed.
 _MARKER = os.urandom(16).hex()
+# Setting up the encoder takes longer than writing one of these.
+_WRITERS: dict[type, Callable[[Json], str]] = {Verbatim: repr, int: str, bool: ("false", "true").__getitem__}
 
 
 def to_json(value: Json, *, indent: int | None = None) -> str:
     """Compact JSON, unless `indent` is given. Non-ASCII text stays as it is, and so does the spelling of numbers."""
-    if type(value) is Verbatim:
-        return value.text
-    if type(value) is int:
-        return str(value)
-    if type(value) is bool:
-        return "true" if value else "false"
+    if type(value) in _WRITERS:
+        return _WRITERS[type(value)](value)
     if indent is None:
         try:
             return _encode(value)

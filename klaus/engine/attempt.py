@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from klaus.flow.model import Check, Step
 
 _FAULTS = (StepError, MemoryError, RecursionError)
+_NO_LIMITS: StreamBlock = {}
 
 
 def attempt(turn: Turn) -> Exchange:
@@ -125,11 +126,11 @@ def _send_request(turn: Turn, written: Fields, exchange: Exchange, while_waiting
     if frame.outer_defaults:
         written = frame.outer_defaults.under(step)
     block: RequestBlock = render(written, session.world.request_variables(scope))
+    limits: StreamBlock = _NO_LIMITS
     if not step.during:
         exchange.checks = _bind_checks(step, scope)
-    limits: StreamBlock = {}
-    if step.stream and not step.during:
-        limits = render(step.stream[1], scope)
+        if step.stream:
+            limits = render(step.stream[1], scope)
     request, snapshot = prepare_http(block, step.stream[0] if step.stream else "http", scope.secrets)
     # Other work must not count in a check on time, run in a race's threads, or wait for a token.
     if while_waiting and (step.is_timed or step.race or (request.auth and request.auth[0] == "oauth2")):

@@ -154,9 +154,11 @@ class Template(Dynamic):
         parts = self.parts.copy()
         for place, name in self._places:
             value = variables.lookup(name) if name else parts[place].evaluate(variables)
-            if value is MISSING:
-                raise variables.unresolved(name)
-            parts[place] = value if type(value) is str else to_text(value)
+            if type(value) is not str:
+                if value is MISSING:
+                    raise variables.unresolved(name)
+                value = to_text(value)
+            parts[place] = value
         return "".join(parts)
 
     def _alone(self, value: Json, keeps_type: bool) -> Json:

@@ -28,18 +28,29 @@ def allows(expected: Json, status: int) -> bool:
     return status in allowed or f"{status // 100}xx" in allowed or "any" in allowed
 
 
+def status(written: Json) -> Judge:
+    return _judge_status if isinstance(written, (list, Dynamic)) else _judge_of_status(written)
+
+
 @lru_cache(maxsize=64)
-def _status_as_expected(expected: int | str, code: int) -> Outcome | None:
-    """A failure is not shared, as it is given a place."""
-    return Outcome(True, "status", _status, STATUS, expected, code) if allows(expected, code) else None
+def _judge_of_status(written: int | str) -> Judge:
+    """It shares each pass between steps. A failure is not shared, as it is given a place."""
+    passes: dict[int, list[Outcome]] = {}
+
+    def judge(expected: Json, exchange: Exchange) -> list[Outcome]:
+        code = exchange.answer.status
+        if code in passes and not exchange.race:
+            return passes[code]
+        outcomes = _judge_status(expected, exchange)
+        if outcomes[0].ok:
+            passes[code] = outcomes
+        return outcomes
+
+    return judge
 
 
-def status(expected: Json, exchange: Exchange) -> list[Outcome]:
-    actual = exchange.answer.status
-    if not (exchange.race or isinstance(expected, list)) and (passed := _status_as_expected(expected, actual)):
-        return [passed]
-    if exchange.race:
-        actual = next((each for each in exchange.race_statuses if not allows(expected, each)), actual)
+def _judge_status(expected: Json, exchange: Exchange) -> list[Outcome]:
+    actual = next((each for each in exchange.race_statuses if not allows(expected, each)), exchange.answer.status)
     return [Outcome(allows(expected, actual), "status", _status, STATUS, expected, actual)]
 
 

@@ -274,7 +274,7 @@ def _no_such_item(entry: Fields) -> bool:
 # fmt: off
 CHECK_KINDS = {kind.name: kind for kind in (
     CheckKind("status", Either(_ONE_STATUS, ListOf(_ONE_STATUS, at_least_one=True)), "head.status", "response", _never,
-              "The status, a class such as `2xx`, a list of those, or `any`.", "200"),
+              "The status, a class such as `2xx`, a list of those, or `any`.", "200", makes_judge=True),
     CheckKind("statuses", _Statuses(COUNT), "head.statuses", "race", _never,
               "How many answers of a `race` have each status or class.", "{201: 1, 409: 3}"),
     CheckKind("url", _TEXT, "head.url", "response", lambda entry: only_looks_for_absence(entry) or None,
