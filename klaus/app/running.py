@@ -107,8 +107,7 @@ class PreparedRun:
 
     def _open_snapshots(self) -> SnapshotFiles | None:
         options = self._options
-        steps = (step for target in self.plan.targets for step in target.flow.all_steps())
-        if not any(check.key == "snapshot" for step in steps for check in step.checks):
+        if not any(target.flow.references.has_snapshots for target in self.plan.targets):
             return None
         from klaus.store.snapshots import SnapshotFiles
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from sys import intern
+
 from klaus.core.values import MAX_DEPTH, TooDeepError, to_wire_text, type_name
 from klaus.yaml.scalars import resolve
 from klaus.yaml.scanner import QUOTE_HINT
@@ -177,7 +179,8 @@ class Tree:
             if name[:2] == (PLAIN, "<<"):
                 merges.append((len(members), value, token))
                 return
-        key = name[1]
+        # The format's own keys are then found by identity.
+        key = intern(name[1])
         if key in members:
             raise YamlError(name[2], f'duplicate key "{key}"', "a map holds each key once: join the two, or remove one")
         members[key] = value

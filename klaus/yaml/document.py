@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import gc
+import marshal
 from contextlib import contextmanager
 
 from klaus.core.errors import LoadError
-from klaus.core.values import encode, parse_json, to_json, to_wire_text
+from klaus.core.values import parse_json, to_json, to_wire_text
 from klaus.yaml.source import Source, YamlError, normalise, read_source
 
 TYPE_CHECKING = False
@@ -17,6 +18,9 @@ if TYPE_CHECKING:
     from klaus.core.values import Json
     from klaus.yaml.builder import Path, Tree
     from klaus.yaml.cache import Cache
+
+# Every Python from 3.9 on reads it, and they share the cache.
+_MARSHAL_VERSION = 4
 
 
 class Document:
@@ -84,7 +88,7 @@ def parse_sources(sources: list[Source], may_cache: Callable[[Json], bool]) -> d
         except LoadError as error:
             return error
         if cache and may_cache(document.value):
-            cache.put(source.text, encode(f"{to_json(document.value)}\n{to_json(document._spellings)}"))
+            cache.put(source.text, _entry_for(document))
         return document
 
     with collector_paused():
@@ -104,12 +108,21 @@ def parse_sources(sources: list[Source], may_cache: Callable[[Json], bool]) -> d
     return results
 
 
+def _entry_for(document: Document) -> bytes:
+    """marshal reads twice as fast as JSON, but cannot hold a number that keeps its spelling."""
+    parts = (document.value, document._spellings)
+    try:
+        return marshal.dumps(parts, _MARSHAL_VERSION)
+    except ValueError:
+        return marshal.dumps(to_json(parts), _MARSHAL_VERSION)
+
+
 def _recall(source: Source, cache: Cache | None) -> Document | None:
     entry = cache.get(source.text) if cache else None
     if entry is None:
         return None
-    value, spellings = entry.decode().split("\n")
-    return Document(source, parse_json(value, trusted=True), parse_json(spellings, trusted=True))
+    stored = marshal.loads(entry)
+    return Document(source, *(parse_json(stored, trusted=True) if isinstance(stored, str) else stored))
 
 
 def _parse(source: Source) -> Document:

@@ -317,8 +317,10 @@ LISTS_OF_CHECKS = [name for name, kind in CHECK_KINDS.items() if kind.is_list]
 
 
 def _checks(fields: Fields, path: Path, context: FileContext) -> list[Check]:
-    if "snapshot" in fields and path[-1:] in (("until",), ("failIf",)):
-        context.fail((*path, "snapshot"), "a snapshot belongs in assert, not in a condition")
+    if "snapshot" in fields:
+        context.references.has_snapshots = True
+        if path[-1:] in (("until",), ("failIf",)):
+            context.fail((*path, "snapshot"), "a snapshot belongs in assert, not in a condition")
     checks = []
     for key, operand in fields.items():
         kind = CHECK_KINDS.get(key)

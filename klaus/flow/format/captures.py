@@ -12,16 +12,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from klaus.core.values import Json
     from klaus.flow.format.context import FileContext, Path
 
 
-class _Capture(Either):
-    """A bare path is short for `{path: ...}`."""
+class _BarePath(Expression):
+    """It is short for `{path: ...}`."""
 
-    def compile(self, value: Json, path: Path, context: FileContext) -> Any:
-        compiled = super().compile(value, path, context)
-        return {"path": compiled} if isinstance(value, str) else compiled
+    def compile(self, value: str, path: Path, context: FileContext) -> Any:
+        return {"path": super().compile(value, path, context)}
 
 
 _BESIDE_THE_BODY = [
@@ -52,4 +50,4 @@ _SOURCE = Mapping(
         excludes("join", *_SOURCES),
     ],
 )
-CAPTURES = MapOf(_Capture(Expression("a JSONPath", compile_path, templated=False), _SOURCE))
+CAPTURES = MapOf(Either(_BarePath("a JSONPath", compile_path, templated=False), _SOURCE))

@@ -35,11 +35,13 @@ class References:
         # The variables that stand where credentials stand.
         self.secrets: dict[str, Placeholder] = {}
         self.files: set[str] = set()
+        self.has_snapshots = False
 
     def update(self, other: References) -> None:
         self.os_variables |= other.os_variables
         self.secrets.update(other.secrets)
         self.files |= other.files
+        self.has_snapshots |= other.has_snapshots
 
     def add_secrets(self, placeholders: list[Placeholder]) -> None:
         for placeholder in placeholders:

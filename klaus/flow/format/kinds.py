@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from functools import cached_property
 
 from klaus.core.errors import ExpressionError, StepError, did_you_mean
 from klaus.core.values import Exact, is_number, plain_number, to_json, type_name
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
     # The schemas of the named mappings that have been met, by name.
     Definitions = dict[str, JsonObject]
+    Compiler = Callable[[Any, Path, FileContext], object]
 
 NUMBER_TYPES = (int, float, Exact)
 SCALAR_TYPES = (str, bool, *NUMBER_TYPES)
@@ -33,11 +35,16 @@ class Kind:
 
     def load(self, value: Json, path: Path, context: FileContext) -> Any:
         """The compiled value, whose type each kind's `compile` gives. After a problem, it is of no use."""
-        if type(value) in self.types:
-            return self.compile(value, path, context)
+        return self.compilers.get(type(value), self.refuse)(value, path, context)
+
+    @cached_property
+    def compilers(self) -> dict[type, Compiler]:
+        """For each type that it takes. What loads many values looks here itself, which saves a call for each."""
+        return dict.fromkeys(self.types, self.compile)
+
+    def refuse(self, value: Json, path: Path, context: FileContext) -> None:
         found = type_name(value)
         context.fail(path, f"expected {self.label}, found {_FOUND.get(found) or 'a ' + found}")
-        return None
 
     def compile(self, value: Any, path: Path, context: FileContext) -> object:
         """`value` is of one of `types`."""

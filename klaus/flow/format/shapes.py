@@ -15,11 +15,11 @@ if TYPE_CHECKING:
     from klaus.core.errors import Problem
     from klaus.core.values import Json, JsonObject
     from klaus.flow.format.context import FileContext, Path
-    from klaus.flow.format.kinds import Definitions
+    from klaus.flow.format.kinds import Compiler, Definitions
 
     Fields = dict[str, Any]
-    # For each field that a mapping has: its name, its kind, and what it adds to the path.
-    Plan = list[tuple[str, Kind, Path]]
+    # For each field that a mapping has: its name, its kind's compilers and refusal, and what it adds to the path.
+    Plan = list[tuple[str, dict[type, Compiler], Compiler, Path]]
 
 
 class ListOf(Kind):
@@ -34,8 +34,11 @@ class ListOf(Kind):
         if self.at_least_one and not value:
             context.fail(path, "must hold at least one item")
             return None
-        load = self.item.load
-        return dynamic_list([load(item, (*path, index), context) for index, item in enumerate(value)])
+        compilers, refuse = self.item.compilers, self.item.refuse
+        loaded = []
+        for index, item in enumerate(value):
+            loaded.append(compilers.get(type(item), refuse)(item, (*path, index), context))
+        return dynamic_list(loaded)
 
     def schema(self, definitions: Definitions) -> JsonObject:
         return {
@@ -53,8 +56,11 @@ class MapOf(Kind):
         self.item = item
 
     def compile(self, value: JsonObject, path: Path, context: FileContext) -> Fields:
-        load = self.item.load
-        return dynamic_dict({key: load(item, (*path, key), context) for key, item in value.items()})
+        compilers, refuse = self.item.compilers, self.item.refuse
+        loaded = {}
+        for key, item in value.items():
+            loaded[key] = compilers.get(type(item), refuse)(item, (*path, key), context)
+        return dynamic_dict(loaded)
 
     def schema(self, definitions: Definitions) -> JsonObject:
         return {"type": "object", "additionalProperties": self.item.schema(definitions)}
@@ -65,12 +71,9 @@ class Either(Kind):
 
     def __init__(self, *options: Kind) -> None:
         self.options = options
-        self._by_type = {each: option for option in reversed(options) for each in option.types}
-        self.types = tuple(self._by_type)
+        self.compilers = {each: take for option in reversed(options) for each, take in option.compilers.items()}
+        self.types = tuple(self.compilers)
         self.label = " or ".join(option.label for option in options)
-
-    def compile(self, value: Json, path: Path, context: FileContext) -> object:
-        return self._by_type[type(value)].compile(value, path, context)
 
     def schema(self, definitions: Definitions) -> JsonObject:
         return {"anyOf": [option.schema(definitions) for option in self.options]}
@@ -178,19 +181,15 @@ class Mapping(Kind):
         problems = context.problems
         before = len(problems)
         # Files repeat a few sets of keys, and what follows from the keys alone is worked out once for each.
-        plan = self._plans.get(tuple(value))
+        plan = self._plans.get(keys := tuple(value))
         if plan is None:
             plan = self._check_keys(value, path, context)
             if len(problems) == before:
-                self._plans[tuple(value)] = plan
+                self._plans[keys] = plan
         loaded = self._defaults.copy()
-        for name, kind, tail in plan:
+        for name, compilers, refuse, tail in plan:
             item = value[name]
-            # `load` would ask the same, and this is the hottest loop of loading.
-            if type(item) in kind.types:
-                loaded[name] = kind.compile(item, path + tail, context)
-            else:
-                kind.load(item, path + tail, context)
+            loaded[name] = compilers.get(type(item), refuse)(item, path + tail, context)
         if len(problems) > before:
             self._add_examples(problems[before:], path)
             return None
@@ -218,7 +217,7 @@ class Mapping(Kind):
                 context.fail((*path, key) if key else path, message, example)
                 break
         given = [field for name, field in self.fields.items() if name in value and name not in incomplete]
-        return [(field.name, field.kind, (field.name,)) for field in given]
+        return [(field.name, field.kind.compilers, field.kind.refuse, (field.name,)) for field in given]
 
     def _refuse_keys(
         self, unknown: list[str], value: JsonObject, path: Path, context: FileContext
