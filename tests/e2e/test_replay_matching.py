@@ -43,6 +43,22 @@ def test_who_asks_is_part_of_a_request(klaus, serve, recorded, replayed, code):
     assert code == 0 or "it was recorded " in steps_of(result)[0]["error"]
 
 
+def test_a_part_cut_out_of_a_secret_is_as_secret_in_a_replay(klaus, serve):
+    """The cookie has no source but the step, and so goes by the secrets that the step uses."""
+    token = "tok_ABCdef1234567"
+    server = serve(always({"token": token, "echo": f"{token} too"}, headers={"Set-Cookie": "sid=ABCDEFGH12345"}))
+    steps = """
+        - {name: a, request: {method: GET, url: "$URL/?sid=ABCDEFGH12345"}}
+        - {name: b, request: {method: GET, url: $URL/b}, capture: {part: {path: $.echo, regex: 'tok_([^ ]+)'}}}
+        - {name: c, request: {method: GET, url: "$URL/?p={{part}}"}}
+    """
+    write_flow(klaus, server.url, steps, head="cookies: true")
+    for tape in ("--record", "--replay"):
+        result = klaus.run("run", "flow.yaml", tape, "tape")
+        assert result.code == 0, result
+        assert klaus.history()[-1]["request"]["url"] == f"{server.url}/?p=***"
+
+
 def test_a_new_flow_gets_anothers_answer_only_as_the_same_caller(klaus, serve):
     url = serve(always({})).url
     tokens = {"a": "'{{env.ADMIN}}'", "literal": "admin-token", "same": "'{{env.ADMIN}}'", "other": "viewer-token"}

@@ -235,7 +235,12 @@ class Replayer(Reel):
         return next(self._generated[name], fresh)
 
     def captured_part(self, name: str, value: Json) -> Json:
-        return self.generated(name, None) or value
+        stand_in = self.generated(name, None)
+        if not stand_in:
+            return value
+        # It was a secret in the recording, where it had been cut out of one. A stand-in is part of no other.
+        self._secrets.add(str(stand_in))
+        return stand_in
 
     def inherited(self, captures: JsonObject) -> JsonObject:
         """The needed flow may have been recorded again since this one was, and have got other ids."""
