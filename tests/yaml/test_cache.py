@@ -44,6 +44,13 @@ def test_a_hit_is_the_same_document(folder):
     assert (to_json(hit.value), hit.spelling(("a", 2), 7), hit.position(("a", 1))) == (VALUE, "007", (1, 11))
 
 
+def test_a_hit_keeps_types_order_and_spellings_where_no_number_is_exact(tmp_path):
+    (tmp_path / "f.yaml").write_text(f'z: &z [true, 1, 1.5, ~, 007, "\\ud83d", 1{"0" * 19}]\na: *z\n')
+    items = f'[true,1,1.5,null,7,"\ud83d",1{"0" * 19}]'
+    for document in (cached(), cached()):
+        assert (to_json(document.value), document.spelling(("z", 4), 7)) == (f'{{"z":{items},"a":{items}}}', "007")
+
+
 def test_a_hit_loads_nothing_slow(zipapp):
     code = "read_documents(['f.yaml']); print(*{'klaus.yaml.library', 'hashlib', 'typing'} & set(sys.modules))"
     assert "klaus.yaml.library" in in_zipapp(zipapp, code)
@@ -96,9 +103,12 @@ def test_is_used_only_when_asked_for(folder):
     assert os.listdir(folder) == []
 
 
-@pytest.mark.parametrize(("limit", "size"), [("MAX_ENTRIES", 5), ("MAX_BYTES", 5 * 32)])
-def test_is_bounded(folder, tmp_path, monkeypatch, limit, size):
-    monkeypatch.setattr(cache, limit, size)
+@pytest.mark.parametrize("limit", ["MAX_ENTRIES", "MAX_BYTES"])
+def test_is_bounded(folder, tmp_path, monkeypatch, limit):
+    (tmp_path / "f.yaml").write_text("a: 0")
+    cached_value()
+    [entry] = folder.iterdir()
+    monkeypatch.setattr(cache, limit, 5 * entry.stat().st_size if limit == "MAX_BYTES" else 5)
     for number in range(9):
         (tmp_path / "f.yaml").write_text(f"a: {number}")
         cached_value()
