@@ -289,10 +289,10 @@ class Response:
     def text(self, text: str) -> None:
         self._text = text
 
-    def forget_text(self) -> None:
-        """Frees that of a large body in UTF-8, which is quick to decode again if anything asks for it."""
-        if len(self.content) >= LARGE_BODY_BYTES and self.charset == "utf-8":
-            self._text = None
+    def drop_if_large(self) -> None:
+        """Frees the body, for when nothing will look at it again."""
+        if len(self.content) >= LARGE_BODY_BYTES:
+            self.content, self._text = b"", None
 
     @property
     def json(self) -> Json:

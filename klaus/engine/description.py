@@ -5,7 +5,7 @@ A step's text is written for every request, so it is put together from pieces th
 
 from __future__ import annotations
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import starmap
 
 from klaus.core.errors import StepError
@@ -25,16 +25,22 @@ if TYPE_CHECKING:
     HeaderWriter = Callable[[dict[str, str], Secrets], str]
 
 _LONGEST_JSON_TEXT = 1_000_000
+_ITEMS_AT_ONCE = 32
+_LONG_PIECE = 1 << 14
 _ADDED_BY_THE_CLIENT = ("Authorization", "Cookie")
 
 
 class Description:
-    """`text` has members of a history line, each followed by a comma. `bulk` belongs where that has its mark."""
+    """`text` has members of a history line, each followed by a comma. `bulk` belongs where that has its mark.
 
-    __slots__ = ("_secrets", "bulk", "text")
+    If it `is_last` to look at the exchange, it drops a large text or large items as it writes them out.
+    """
 
-    def __init__(self, secrets: Secrets) -> None:
+    __slots__ = ("_is_last", "_secrets", "bulk", "text")
+
+    def __init__(self, secrets: Secrets, is_last: bool = False) -> None:
         self._secrets = secrets
+        self._is_last = is_last
         self.text = ""
         self.bulk: Bulk | None = None
 
@@ -85,13 +91,13 @@ class Description:
             if exchange.turn.frame.session.settings.keep_body_text:
                 body += _json_text(response, self._secrets)
         elif is_websocket(request):
-            body = f',"body":{self._written([_masked_text(item, self._secrets) for item in items or ()])}'
+            body = f',"body":{self._written_items(items or [], partial(_masked_text, self._secrets))}'
             items = None
         self._add_response(response, body)
         if exchange.race:
             self.add("race", [{"status": one.status, "durationMs": round(one.elapsed_ms, 3)} for one in exchange.race])
         if items is not None:
-            self.text += f'"events":{self._written(list(map(_event, items)))},'
+            self.text += f'"events":{self._written_items(items, _event)},'
 
     def _add_response(self, response: Response, body: str) -> None:
         headers = response.headers
@@ -105,7 +111,8 @@ class Description:
         if written := self._as_json(response, text):
             return f',"body":{written}'
         if "\ufffd" not in text and text.count("\0") * 8 <= len(text):
-            response.forget_text()
+            if self._is_last:
+                response.drop_if_large()
             return f',"body":{self._written(text)}'
         if response.download:
             return ""
@@ -128,7 +135,19 @@ class Description:
         return text
 
     def _written(self, value: Json) -> str:
-        text = to_json(value)
+        return self._placed(to_json(value))
+
+    def _written_items(self, items: list[Item], describe: Callable[[Item], Json]) -> str:
+        pieces: list[str] = []
+        for start in range(0, len(items), _ITEMS_AT_ONCE):
+            some = items[start : start + _ITEMS_AT_ONCE]
+            pieces += (",", to_json(list(map(describe, some)))[1:-1])
+            if self._is_last and len(pieces[-1]) >= _LONG_PIECE:
+                for item in some:
+                    item.drop_data()
+        return self._placed("".join(["[", *pieces[1:], "]"]))
+
+    def _placed(self, text: str) -> str:
         return self._mark(Bulk(text)) if len(text) >= SHORTEST_BULK else text
 
     def _mark(self, bulk: Bulk) -> str:
@@ -200,6 +219,6 @@ def _event(item: Item) -> JsonObject:
     return described
 
 
-def _masked_text(item: Item, secrets: Secrets) -> str:
+def _masked_text(secrets: Secrets, item: Item) -> str:
     data = item.message.data
     return data if isinstance(data, str) else base64_text(secrets.mask_bytes(data))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from klaus.core.errors import StepError
 from klaus.core.results import ERROR, FAILED, PASSED
 from klaus.core.values import MISSING, base64_text, parse_json
+from klaus.core.wire import Message
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
 
     from klaus.core.outcomes import Outcome
     from klaus.core.values import Json, JsonObject
-    from klaus.core.wire import Message, Request, Response
+    from klaus.core.wire import Request, Response
     from klaus.engine.checks.running import Checks
     from klaus.engine.frame import Turn
     from klaus.lang.selection import Entry
@@ -33,6 +34,10 @@ class Item:
 
     def is_of(self, entry: Entry) -> bool:
         return "event" not in entry or (self.message.event or "message") == entry["event"]
+
+    def drop_data(self) -> None:
+        """It keeps its time, and whether it was binary."""
+        self.message, self.text, self._json = Message(self.message.data[:0], self.message.at_ms), "", None
 
     @property
     def json(self) -> Json:

@@ -36,7 +36,8 @@ _OWN_KEYS = frozenset(
 
 
 def add_detail(result: StepResult, exchange: Exchange, hints: Sequence[str], secrets: Secrets) -> None:
-    description = Description(secrets)
+    """It leaves the exchange without its large texts, which the result then holds."""
+    description = Description(secrets, is_last=True)
     description.add_exchange(exchange, hints, _write_masked)
     bulk = description.bulk
     if bulk:

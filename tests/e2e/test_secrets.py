@@ -356,12 +356,30 @@ def test_a_text_body_of_any_size_reaches_history_whole_but_for_its_secrets(klaus
     assert [line["response"]["body"] for line in klaus.history()] == [page.format("***", "***")]
 
 
-def test_a_long_stream_reaches_history_whole_but_for_its_secrets(klaus, serve):
-    data = [f'{{"n": {n}, "echo": "issued-0123456789"}}' for n in range(300)] + ['{"token": "issued-0123456789"}']
+@pytest.mark.parametrize("padding", ["", "x y " * 500], ids=["small", "large"])
+def test_a_long_stream_reaches_history_whole_but_for_its_secrets(klaus, serve, padding):
+    data = [f'{{"n": {n}, "echo": "{padding}issued-0123456789"}}' for n in range(300)]
+    data.append('{"token": "issued-0123456789"}')
     server = serve(always("".join(f"data: {each}\n\n" for each in data), headers={"Content-Type": "text/event-stream"}))
     write_flow(klaus, server.url, "- {name: s, request: {method: GET, url: $URL}, sse: {maxEvents: 999}}")
-    assert klaus.run("run", "flow.yaml").code == 0
-    assert klaus.history()[0]["events"] == [{"data": each.replace("issued-0123456789", "***")} for each in data]
+    for tape in ("--record", "--replay"):
+        assert klaus.run("run", "flow.yaml", tape, "tape").code == 0
+        line = klaus.history()[-1]
+        assert line["events"] == [{"data": each.replace("issued-0123456789", "***")} for each in data]
+        assert len(line["timeline"]["received"]) == len(data)
+
+
+def test_a_text_of_megabytes_reaches_history_and_a_cassette_whole_but_for_its_secrets(klaus, serve):
+    page = 'a "quoted" line, caf\u00e9\n' * 100_000 + "the key is canary&1"
+    server = serve(always(page, headers={"Content-Type": "text/plain"}))
+    step = "{name: s, request: {method: PUT, url: $URL, body: '{{env.V}}'}, assert: {bodyText: {contains: the key}}}"
+    write_flow(klaus, server.url, f"- {step}")
+    for options in (["--record", "out/tape", "--verbose"], ["--replay", "out/tape"]):
+        result = klaus.run("run", "flow.yaml", *options, env={"V": "canary&1"})
+        assert result.code == 0, result
+        is_whole = klaus.history()[-1]["response"]["body"] == page.replace("canary&1", "***")
+        assert is_whole
+        assert "anary" not in everything_written(klaus, result)
 
 
 def test_a_filter_on_a_secret_that_the_step_before_showed_gives_a_secret(klaus, serve):
