@@ -151,6 +151,7 @@ class PreparedRun:
             if self._cassette:
                 self._cassette.save(run, warn)
             self._tell_of_snapshots(warn)
+            run.result.settle()
             if history:
                 history.run_ended(run.result)
         if run.result.checked_nothing:

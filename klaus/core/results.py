@@ -221,6 +221,7 @@ class RunResult:
         # What `klaus load` and `klaus fuzz` found.
         self.load: JsonObject | None = None
         self.fuzz: JsonObject | None = None
+        self._settled: tuple[int, dict[str, int]] | None = None
 
     def note_shared_names(self, names_and_files: Iterable[tuple[str, str]]) -> None:
         first_files: dict[str, str] = {}
@@ -240,14 +241,23 @@ class RunResult:
         has_checked = any(step.status != SKIPPED and not (step.status == PASSED and step.is_idle) for step in steps)
         return not (has_checked or self.load or self.fuzz)
 
+    def settle(self) -> None:
+        """Its flows get no more steps, so those need counting only once. A further flow undoes this."""
+        self._settled = (len(self.flows), self._step_counts())
+
+    def _step_counts(self) -> dict[str, int]:
+        if self._settled and self._settled[0] == len(self.flows):
+            return self._settled[1]
+        statuses = [step.status for flow in self.flows for step in flow.steps]
+        return {status: statuses.count(status) for status in STATUSES}
+
     @property
     def status(self) -> str:
-        return worst({step.status for flow in self.flows for step in flow.steps})
+        return worst(without_empty(self._step_counts()))
 
     def summary(self) -> dict[str, int]:
-        statuses = [step.status for flow in self.flows for step in flow.steps]
-        counts = {status: statuses.count(status) for status in STATUSES}
-        return {"flows": len(self.flows), "steps": len(statuses), **counts}
+        counts = self._step_counts()
+        return {"flows": len(self.flows), "steps": sum(counts.values()), **counts}
 
 
 class Listener:

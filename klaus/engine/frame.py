@@ -84,8 +84,8 @@ class Settings:
         self.cookie_jar: CookieJar | None = None
         self.reads_any_stream = False
         self.keep_body_text = False
-        # A load test sets this. A step that passes then has no result, and this is given its turn and its duration.
-        self.count_pass: Callable[[Turn, float], None] | None = None
+        # A load test sets this. A step that passes then has no result, and this is given its name, duration and attempts.
+        self.count_pass: Callable[[FlowResult, str, float, int], object] | None = None
         # A cassette is used in order, a snapshot file has one writer, and a service's output needs every secret.
         self.single_process = False
         # How a worker process that was not forked gets the run.

@@ -69,7 +69,7 @@ class Publisher:
             self._undescribed.append(exchange)
             if len(self._undescribed) > _MOST_UNDESCRIBED:
                 self.learn_from_undescribed()
-            count_pass(turn, _duration_ms(exchange))
+            count_pass(self._flow, turn.name, _duration_ms(exchange), turn.attempts)
         elif self._may_hold and turn.step.is_plain and exchange.is_light() and not self._secrets.in_place_only:
             self.held = exchange
         else:

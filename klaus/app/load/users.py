@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from klaus.app.load.measurements import StepKey
     from klaus.app.load.schedule import Schedule
     from klaus.core.results import StepResult
-    from klaus.engine.frame import Turn
     from klaus.engine.plan import Entry, Plan
     from klaus.engine.pool.worker import Share
 
@@ -93,7 +92,7 @@ class _Users(Listener):
     def run(self) -> None:
         share = self._share
         share.units.settings.listeners = [self]
-        share.units.settings.count_pass = self._count
+        share.units.settings.count_pass = self._time
         share.drain = self._drain
         present = run_on_threads(len(share.threads), self._act_as_user, share.flush)
         with self._lock:
@@ -148,9 +147,6 @@ class _Users(Listener):
     def flow_finished(self, flow: FlowResult) -> None:
         if self._lateness:
             self._lateness.pop(flow.position, None)
-
-    def _count(self, turn: Turn, duration_ms: float) -> None:
-        self._time(turn.frame.session.result, turn.name, duration_ms, turn.attempts)
 
     def _time(self, flow: FlowResult, name: str, duration_ms: float, attempts: int) -> Moment:
         now_ms = self._last_step_ms = (perf_counter() - self._origin) * 1000

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 FEWEST_STEPS_TO_SPAWN = 10_000
 # The most that the executor allows on Windows.
 MOST_PROCESSES = 61
-_POLL_SECONDS = 0.02
+_POLL_SECONDS = 0.05
 _starting = threading.Lock()
 
 

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from klaus.engine.plan import Plan
     from klaus.engine.units import Tickets
 
-FLUSH_SECONDS = 0.02
+FLUSH_SECONDS = 0.05
 
 
 class Share:
