@@ -29,7 +29,7 @@ _PLAIN_RUN = (
     *("klaus.core.files", "klaus.yaml.cache", "klaus.yaml.builder", "klaus.net.live", "klaus.report.run_json.writer"),
     *("klaus.report.text", "klaus.yaml.workers", "yaml.scanner", "yaml.error", "yaml.tokens"),
     *("klaus.engine.checks.head", "klaus.engine.checks.body", "klaus.engine.checks.streams", "klaus.engine.streams"),
-    *("klaus.flow.given", "klaus.flow.rows", "klaus.core.lean_import"),
+    *("klaus.flow.given", "klaus.flow.rows", "klaus.engine.fixed", "klaus.core.lean_import"),
 )
 _TOP_LEVEL_IMPORT = re.compile(r"^from (\S+) import (\([^)]*|.*)", re.MULTILINE)
 

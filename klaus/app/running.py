@@ -57,7 +57,7 @@ class PreparedRun:
             from klaus.flow.given import check_given
 
             pairs = [(target.flow, target.environment) for target in self.plan.targets]
-            self.warnings += check_given(pairs, options.variables, rows, options.data)
+            self.warnings += check_given(pairs, options.variables, self.plan.columns, options.data)
         if options.until:
             self._settings.stop_after = _stops(selected, options.until)
         self._snapshots = self._open_snapshots()

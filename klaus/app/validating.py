@@ -73,7 +73,8 @@ def _given_names(options: RunOptions, flows: Collection[Flow], environment: Envi
     if rows or options.variables:
         from klaus.flow.given import check_given
 
-        check_given([(flow, environment or Environment()) for flow in flows], options.variables, rows, options.data)
+        targets = [(flow, environment or Environment()) for flow in flows]
+        check_given(targets, options.variables, set().union(*rows or ()), options.data)
     process = options.os_variables
     for file in options.dotenv:
         from klaus.flow.dotenv import read_dotenv

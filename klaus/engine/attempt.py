@@ -123,7 +123,9 @@ def _send_request(turn: Turn, written: Fields, exchange: Exchange, while_waiting
     """A mistake in a check should keep the request from being sent, unless `during` captures what the check needs."""
     step, frame, scope = turn.step, turn.frame, turn.scope
     session = frame.session
-    if frame.outer_defaults:
+    if step in session.fixed_requests:
+        written = session.fixed_requests[step]
+    elif frame.outer_defaults:
         written = frame.outer_defaults.under(step)
     block: RequestBlock = render(written, session.world.request_variables(scope))
     limits: StreamBlock = _NO_LIMITS

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from klaus.engine.exchange import Exchange
     from klaus.engine.frame import Settings
     from klaus.engine.plan import Target
+    from klaus.flow.format.shapes import Fields
     from klaus.flow.model import Step
     from klaus.net.cookies.jar import CookieJar
 
@@ -68,6 +69,11 @@ class FlowStart:
         self.secret_variables = SecretVariables(target.secret_variables)
         self.notable_variables = notable_variables(environment.variables)
         self.sent_by_dependants = partial(settings.sent_by_dependants, flow)
+        self.fixed_requests: dict[Step, Fields] = {}
+        if (target.columns or settings.count_pass) and not settings.open_world:
+            from klaus.engine.fixed import fixed_requests
+
+            self.fixed_requests = fixed_requests(target, settings, self.defaults)
         if not settings.open_world:
             self.world = World(settings.transports[environment])
             self.client = Client(self.world.transport, settings.tokens)
@@ -97,7 +103,9 @@ class FlowRun:
             client = Client(world.transport, settings.tokens)
         else:
             world, client = start.world, start.client
-        self._frame = Frame(Session(settings, world, client, result, row), flow, scope, start.defaults)
+        self._frame = Frame(
+            Session(settings, world, client, result, row, start.fixed_requests), flow, scope, start.defaults
+        )
         publisher = self._publisher = Publisher(result, settings, secrets, start.may_hold)
         if settings.count_pass:
             scope.catch_up = publisher.learn_from_undescribed

@@ -84,7 +84,7 @@ class Settings:
         self.cookie_jar: CookieJar | None = None
         self.reads_any_stream = False
         self.keep_body_text = False
-        # A load test sets this. A step that passes then has no result, and this is given its name, duration and attempts.
+        # A load test sets this. A step that passes then has no result; this gets its name, duration and attempts.
         self.count_pass: Callable[[FlowResult, str, float, int], object] | None = None
         # A cassette is used in order, a snapshot file has one writer, and a service's output needs every secret.
         self.single_process = False
@@ -99,10 +99,19 @@ class Settings:
 class Session:
     """One run of a flow, as the servers see it."""
 
-    __slots__ = ("_client", "dropped_a_cookie", "jar", "result", "row", "settings", "world")
+    __slots__ = ("_client", "dropped_a_cookie", "fixed_requests", "jar", "result", "row", "settings", "world")
 
-    def __init__(self, settings: Settings, world: World, client: Client, result: FlowResult, row: JsonObject) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        world: World,
+        client: Client,
+        result: FlowResult,
+        row: JsonObject,
+        fixed_requests: dict[Step, Fields],
+    ) -> None:
         self.settings = settings
+        self.fixed_requests = fixed_requests
         self.world = world
         self.result = result
         self.row = row

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import os
-from itertools import islice
+from itertools import chain, count, islice, repeat
 
 from klaus.flow.format.context import References
 from klaus.flow.secret_sources import spread_secrets
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+    from collections.abc import Callable, Container, Iterator, Sequence
 
     from klaus.core.values import JsonObject
     from klaus.flow.environment import Environment
@@ -22,9 +22,10 @@ if TYPE_CHECKING:
 
 
 class Target:
-    """A flow in an environment."""
+    """A flow in an environment. `columns` are the names that any row of the run gives."""
 
-    def __init__(self, flow: Flow, environment: Environment) -> None:
+    def __init__(self, flow: Flow, environment: Environment, columns: set[str]) -> None:
+        self.columns = columns
         self.flow = flow
         self.environment = environment
         self.needs: list[Target] = []
@@ -58,6 +59,7 @@ class Plan:
         self._environment_of = environment_of
         self._targets: dict[tuple[Flow, Environment], Target] = {}
         self._rows = rows
+        self.columns: set[str] = set().union(*rows or ())
         self._shard = shard
         self._listed = [self._target(flow, None) for flow in flows]
         self.needed = {needed for target in self._targets.values() for needed in target.needs}
@@ -75,7 +77,7 @@ class Plan:
     def _target(self, flow: Flow, dependant: Target | None) -> Target:
         environment = self._environment_of(flow, dependant.environment if dependant else None)
         if (flow, environment) not in self._targets:
-            target = self._targets[flow, environment] = Target(flow, environment)
+            target = self._targets[flow, environment] = Target(flow, environment, self.columns)
             target.needs = [self._target(needed, target) for needed in flow.needs]
         return self._targets[flow, environment]
 
@@ -95,6 +97,9 @@ class Plan:
 
     def entries(self) -> Iterator[Entry]:
         """Rows outside and flows inside. A needed flow comes once, without a row, before the first that needs it."""
+        return self._with_needed_flows() if self.needed else self._units()
+
+    def _with_needed_flows(self) -> Iterator[Entry]:
         started: set[Target] = set()
 
         def with_needs(target: Target) -> Iterator[Entry]:
@@ -104,9 +109,6 @@ class Plan:
                     yield from with_needs(needed)
                     yield needed, None, {}
 
-        if not self.needed:
-            yield from self._units()
-            return
         for entry in self._units():
             target = entry[0]
             if self.runs_as_needed(entry):
@@ -119,8 +121,10 @@ class Plan:
 
     def _units(self) -> Iterator[Entry]:
         """This shard's share of the listed flows."""
-        numbered: Iterable[tuple[int | None, JsonObject]] = enumerate(self._rows, 1) if self._rows else [(None, {})]
-        units = ((target, number, row) for number, row in numbered for target in self._listed)
+        units: Iterator[Entry] = ((target, None, {}) for target in self._listed)
+        if self._rows:
+            of_each_flow = (zip(repeat(target), count(1), self._rows) for target in self._listed)
+            units = chain.from_iterable(zip(*of_each_flow))
         if (only := self._only) is not None:
             paths = {target: os.path.abspath(target.flow.file) for target in self._listed}
             units = (unit for unit in units if (paths[unit[0]], unit[1]) in only)

@@ -10,7 +10,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Collection, Iterator, Sequence
 
-    from klaus.core.values import JsonObject
     from klaus.flow.environment import Environment
     from klaus.flow.format.context import Path
     from klaus.flow.model import Flow
@@ -20,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def check_given(
-    targets: Targets, variables: Collection[str], rows: Sequence[JsonObject] | None, data_file: str | None
+    targets: Targets, variables: Collection[str], columns: set[str], data_file: str | None
 ) -> list[Problem]:
     """Raises LoadError, or gives warnings."""
     used: set[str] = set()
@@ -28,7 +27,6 @@ def check_given(
         used |= used_names(flow)
     for environment in {environment for _, environment in targets}:
         used |= names_in(templates_in([environment.variables, environment.settings, environment.defaults]))
-    columns: set[str] = set().union(*rows or ())
     given = {*variables, *columns}
     problems = [
         Problem("--var" if name not in columns else data_file or "--data", _wrong_case(name, meant))

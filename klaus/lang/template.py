@@ -300,6 +300,23 @@ class Deferred(Dynamic):
         return self.compile(self.template.render(variables))
 
 
+def partly_rendered(value: Any, known: Callable[[str], Json]) -> Any:
+    """Fills in the variables that `known` gives, in the texts of a mapping. What is left renders as all of it would."""
+    if type(value) is DynamicDict:
+        return dynamic_dict({key: partly_rendered(item, known) for key, item in value.items()})
+    # The other kinds treat a lone placeholder apart, and filling in its neighbours could leave one.
+    if type(value) is not Template:
+        return value
+    parts = value.parts[:1]
+    for placeholder, after in zip(value.placeholders, value.parts[2::2]):
+        found = known(placeholder.bare_name) if placeholder.bare_name else MISSING
+        if found is MISSING:
+            parts += (placeholder, after)
+        else:
+            parts[-1] += to_text(found) + after
+    return Template(value.source, parts) if len(parts) > 1 else parts[0]
+
+
 def templates_in(value: Any) -> Iterator[Template]:
     if isinstance(value, Template):
         yield value

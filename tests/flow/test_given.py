@@ -19,7 +19,7 @@ def check(folder):
 
     def check(file, variables=(), row=None):
         targets = [(folder.load(file), load_environment("e.yaml", Project()))]
-        return check_given(targets, variables, row and [{}, row], row and "d.csv")
+        return check_given(targets, variables, set(row or ()), row and "d.csv")
 
     return check
 

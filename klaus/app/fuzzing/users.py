@@ -111,7 +111,7 @@ class User:
         """With its clean-up. Also gives the steps with all their detail."""
         settings, keeper = copy(self.settings), _Keeper()
         settings.listeners = [keeper]
-        flow_run = _flow_run(Target(flow, self.environment), settings)
+        flow_run = _flow_run(Target(flow, self.environment, set()), settings)
         flow_run.run(self.legacies)
         flow_run.clean_up()
         return flow_run.result, keeper.steps
