@@ -308,7 +308,7 @@ _encode = json.JSONEncoder(
 quoted: Callable[[str], str] = _encode
 """`to_json` for a string."""
 quoted_name = lru_cache(maxsize=1024)(quoted)
-"""The same for the name of a flow, a file or a step, which every row repeats."""
+"""The same for a method, or the name of a flow, a file or a step, which every row repeats."""
 # Stands for a Verbatim while the encoder works. No text from outside can hold it, as it cannot be guessed.
 _MARKER = os.urandom(16).hex()
 # Setting up the encoder takes longer than writing one of these.

@@ -9,7 +9,7 @@ from functools import lru_cache, partial
 from itertools import starmap
 
 from klaus.core.errors import StepError
-from klaus.core.values import MISSING, base64_text, has_optional_escapes, quoted, to_json
+from klaus.core.values import MISSING, base64_text, has_optional_escapes, quoted, quoted_name, to_json
 from klaus.core.wire import headers_from, is_websocket
 from klaus.engine.bulk import MARK, SHORTEST_BULK, Bulk
 
@@ -54,7 +54,7 @@ class Description:
             if response and response.request is not exchange.prepared:
                 _add_client_headers(request, response)
             self.text += (
-                f'"request":{{"method":{quoted(request["method"])},"url":{quoted(request["url"])},'
+                f'"request":{{"method":{quoted_name(request["method"])},"url":{quoted(request["url"])},'
                 f'"headers":{write_headers(request["headers"], self._secrets)}{_sent(exchange, request)}}},'
             )
             if response:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 def fixed_requests(target: Target, settings: Settings, defaults: OuterDefaults | None) -> dict[Step, Fields]:
     """With their defaults. They are those of the flow's plain steps, which have no variables of their own."""
     flow = target.flow
-    scope = Scope(settings.os_variables, settings.variables, target.environment.variables, settings.secrets)
+    scope = Scope(settings.os_variables, dict(settings.variables), target.environment.variables, settings.secrets)
     changing = {*RESERVED, *target.columns, *flow.capture_names(), *needed_captures(flow)}
 
     def fixed_value(name: str) -> Json:

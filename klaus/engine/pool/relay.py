@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from functools import partial
+from operator import itemgetter
 
 from klaus.core.clock import iso_time
 from klaus.core.results import ERROR, PASSED, FlowResult, Listener, StepResult, error_detail
@@ -92,6 +93,8 @@ class Receiver:
 
     def _make(self, calls: list[Call]) -> None:
         result_of = self._run.result_of
+        # This makes the results of the entries before it too, which is much quicker than one by one.
+        result_of(max(map(itemgetter(1), calls)))
         for method, number, arguments in calls:
             flow = result_of(number)
             if method == "step_finished":
