@@ -14,8 +14,8 @@ if TYPE_CHECKING:
 
 _DEFAULT_PORTS = {"http": 80, "https": 443, "ws": 80, "wss": 443}
 _PARTS = r"([A-Za-z]+)://([^/\\?#]*)([^?#]*)(\?[^#]*)?(#.*)?"
-# Most URLs have nothing to escape or resolve.
-_PLAIN = re.compile(r"([a-z]+)://([\w.:-]+)((?=/)(?:/[\w-][\w.-]*)*/?(?:\?[\w.=&%+-]*)?)", re.ASCII)
+# Most URLs have nothing to escape.
+_PLAIN = re.compile(r"([a-z]+://[0-9A-Za-z_.:-]+)(/[0-9A-Za-z_./?=&%+-]*)")
 _CONTROLS_AND_SPACE = "".join(map(chr, range(33)))
 _NOT_IN_HOST = frozenset(_CONTROLS_AND_SPACE + "#%/:<>?@[\\]^|\x7f")
 # The punctuation that each part keeps as it is, besides "_.-~".
@@ -66,8 +66,9 @@ class Url:
 def origin_and_target(text: str) -> tuple[Origin, str]:
     """The target is the path and the query, as a request's first line has them. Raises as `parse_url` does."""
     if plain := _PLAIN.fullmatch(text):
-        scheme, authority, target = plain.groups()
-        return _parse_authority(scheme, authority)[0], target
+        origin, target = plain.groups()
+        if "/." not in target and "/%2" not in target:
+            return _plain_origin(origin), target
     url = parse_url(text)
     return url.origin, url.path + url.query
 
@@ -76,8 +77,8 @@ def origin_and_target(text: str) -> tuple[Origin, str]:
 def parse_url(text: str) -> Url:
     """Raises ValueError, with the reason alone."""
     if plain := _PLAIN.fullmatch(text):
-        path, mark, query = plain[3].partition("?")
-        return Url(_parse_authority(plain[1], plain[2])[0], "", path, mark + query, "")
+        path, mark, query = plain[2].partition("?")
+        return Url(_plain_origin(plain[1]), "", _resolve_dots(path), mark + query, "")
     match = re.fullmatch(_PARTS, _trimmed(text))
     if match is None:
         raise ValueError("the URL must start with http://, https://, ws:// or wss://")
@@ -191,6 +192,11 @@ def _trimmed(text: str) -> str:
     text = text.replace("\t", "").replace("\n", "").replace("\r", "").lstrip(_CONTROLS_AND_SPACE)
     trimmed = text.rstrip(_CONTROLS_AND_SPACE)
     return text if trimmed.endswith("/") and trimmed.count("/") > 3 else trimmed
+
+
+@lru_cache(maxsize=256)
+def _plain_origin(text: str) -> Origin:
+    return _parse_authority(*text.split("://"))[0]
 
 
 @lru_cache(maxsize=256)
