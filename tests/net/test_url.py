@@ -1,7 +1,7 @@
 import pytest
 from support.exchanges import failure, request
 
-from klaus.net.url import form_encode, is_loopback, merge_query, usable_url
+from klaus.net.url import form_encode, is_loopback, merge_query, origin_and_target, usable_url
 
 
 def normalize_url(url):
@@ -18,6 +18,7 @@ def normalize_url(url):
         ("http://h/é x?q=é '#part", "http://h/%C3%A9%20x?q=%C3%A9%20%27"),
         ("http://h/%2F%zz?%", "http://h/%2F%zz?%"),
         ("http://h/a/../b/./c/%2E%2e", "http://h/b/"),
+        ("http://h/a/%2e%2E/b?to=/../c", "http://h/b?to=/../c"),
         ("http://h/../..//a/.hidden", "http://h//a/.hidden"),
         (" http://h\\a\r\n/b ", "http://h/a/b"),
         ("http://bücher.test/", "http://xn--bcher-kva.test/"),
@@ -32,6 +33,8 @@ def normalize_url(url):
 def test_urls_are_normalised(written, normal):
     assert normalize_url(written) == normal
     assert normalize_url(normal) == normal
+    origin, target = origin_and_target(written)
+    assert origin.text + target == usable_url(normal).anonymous
 
 
 @pytest.mark.parametrize(

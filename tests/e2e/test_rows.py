@@ -1,0 +1,57 @@
+"""What rows share is filled in once, which must not change what any of them sends."""
+
+import json
+
+import pytest
+from support.flows import echo, steps_of, write_flow
+
+NAMES = ("plain", "column", "given", "captured", "needed", "included", "assigned", "each")
+
+
+@pytest.mark.parametrize("command", [["run"], ["load", "--users", "1", "--iterations", "3"]], ids=["run", "load"])
+def test_each_row_sees_the_strongest_value_of_every_variable(klaus, serve, command):
+    server = serve(echo)
+    variables = {"baseUrl": server.url, "port": 1.5, "empty": "", **dict.fromkeys(NAMES, "env")}
+    klaus.write("environments/e.yaml", json.dumps({**variables, "$defaults": {"headers": {"X-From": "{{plain}}"}}}))
+    klaus.write("rows.json", json.dumps([{"n": 1}, {"n": 2, "column": "row"}, {"n": 3}]))
+    write_flow(klaus, "", "- {name: s, set: {needed: login}}", name="login.yaml")
+    write_flow(klaus, "", "- {name: s, set: {included: part}}", name="part.yaml")
+    query = "&".join(f"{name}={{{{{name}}}}}" for name in NAMES)
+    request = {
+        "method": "PUT",
+        "url": "{{baseUrl}}/{{n}}/{{port}}/{{plain | upper}}/{{env.WORD}}?" + query,
+        "body": {"text": "{{empty}}{{n | raw}}", "number": "{{port | raw}}"},
+    }
+    steps = [
+        {"name": "before", "request": request, "capture": {"captured": "$.method"}, "set": {"assigned": "set"}},
+        {"name": "part", "include": "part.yaml"},
+        {"name": "after", "request": request},
+        {"name": "turns", "request": request, "forEach": {"in": ["item"], "as": "each"}},
+    ]
+    klaus.write("flow.yaml", json.dumps({"name": "flow", "env": "e", "needs": ["login.yaml"], "steps": steps}))
+    result = klaus.run(*command, "flow.yaml", "--data", "rows.json", "--var", "given={{n}}", env={"WORD": "os"})
+    assert result.code == 0, result
+
+    expected = []
+    for n, column in enumerate(["env", "row", "env"], 1):
+        start = f"/{n}/1.5/ENV/os?plain=env&column={column}&given={{{{n}}}}"
+        expected.append(f"{start}&captured=env&needed=login&included=env&assigned=env&each=env")
+        expected += [f"{start}&captured=PUT&needed=login&included=part&assigned=set&each={e}" for e in ("env", "item")]
+    assert [each.target for each in server.requests] == expected
+    assert [json.loads(each.body) for each in server.requests[::3]] == [{"text": n, "number": 1.5} for n in "123"]
+    assert {each.headers["X-From"] for each in server.requests} == {"env"}
+
+
+def test_a_built_in_is_fresh_in_each_row_and_a_missing_variable_fails_each(klaus, serve):
+    server = serve(echo)
+    klaus.write("rows.csv", "n\n1\n2\n")
+    steps = """
+        - {name: fresh, request: {method: GET, url: "$URL/{{newUuid}}/{{randomWord}}"}}
+        - {name: missing, request: {method: GET, url: "$URL/{{n}}/{{env.NOT_SET}}"}}
+    """
+    write_flow(klaus, server.url, steps)
+    result = klaus.run("run", "flow.yaml", "--data", "rows.csv")
+    first, second = (each.path.split("/") for each in server.requests)
+    assert first[1] != second[1]
+    assert first[2] != second[2]
+    assert ['"NOT_SET" is not defined' in step.get("error", "") for step in steps_of(result)] == [False, True] * 2
