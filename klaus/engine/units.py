@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from _thread import allocate_lock
+from time import perf_counter
 
 from klaus.core.results import PASSED
 from klaus.engine.attempt import examine
@@ -21,7 +22,8 @@ if TYPE_CHECKING:
     from klaus.engine.plan import Entry, Target
 
 _NEXT, _END = 0, 1
-_BATCH = 32
+# A larger batch would not fit the processor's cache, and a longer one would show in the times of requests in flight.
+_LARGEST_BATCH, _LONGEST_BATCH_SECONDS = 32, 0.001
 
 
 class Tickets:
@@ -67,6 +69,7 @@ class Units:
         self.settings = settings
         self._in_batches = in_batches and not settings.bail
         self._unfinished: list[tuple[FlowRun, Exchange]] = []
+        self._batch_size = 1
         self._finishing = allocate_lock()
         self.legacies = legacies
         # A lock for each needed flow that is still to run, held until its steps have run.
@@ -105,7 +108,7 @@ class Units:
             flow_run.clean_up()
             return True
         self._unfinished.append((flow_run, unexamined))
-        if len(self._unfinished) >= _BATCH:
+        if len(self._unfinished) >= self._batch_size:
             self.finish_batch()
         return False
 
@@ -114,6 +117,7 @@ class Units:
             # Other threads go on appending meanwhile.
             batch = self._unfinished[:]
             del self._unfinished[: len(batch)]
+            started = perf_counter()
             for _, exchange in batch:
                 examine(exchange)
             for flow_run, exchange in batch:
@@ -121,6 +125,8 @@ class Units:
                 flow_run.clean_up()
                 for listener in self.settings.listeners:
                     listener.flow_finished(flow_run.result)
+            if batch and (seconds := perf_counter() - started):
+                self._batch_size = min(_LARGEST_BATCH, int(len(batch) * _LONGEST_BATCH_SECONDS / seconds))
 
     def clean_up(self) -> None:
         """That of the needed flows, the latest first."""
