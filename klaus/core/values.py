@@ -311,8 +311,13 @@ quoted_name = lru_cache(maxsize=1024)(quoted)
 """The same for a method, or the name of a flow, a file or a step, which every row repeats."""
 # Stands for a Verbatim while the encoder works. No text from outside can hold it, as it cannot be guessed.
 _MARKER = os.urandom(16).hex()
-# Setting up the encoder takes longer than writing one of these.
-_WRITERS: dict[type, Callable[[Json], str]] = {Verbatim: repr, int: str, bool: ("false", "true").__getitem__}
+# For these, `to_json` has nothing to lay out or to look for.
+_WRITERS: dict[type, Callable[[Json], str]] = {
+    str: quoted,
+    int: str,
+    bool: ("false", "true").__getitem__,
+    Verbatim: operator.attrgetter("text"),
+}
 
 
 def to_json(value: Json, *, indent: int | None = None) -> str:

@@ -58,7 +58,7 @@ class Exchange:
 
     # Set when a WebSocket's peer closes it, in milliseconds since the request was started.
     closed_at_ms: float
-    # Another name for `response`, for what only runs once there is one.
+    # The same slot as `response`, typed for what only runs once there is one.
     answer: Response
 
     def __init__(self, turn: Turn) -> None:
@@ -112,4 +112,5 @@ class Exchange:
         return PASSED
 
 
+# A property would cost every check a call.
 Exchange.answer = vars(Exchange)["response"]

@@ -1,12 +1,12 @@
-"""Fills in, once for all the runs of a target, the variables that are the same in each."""
+"""Works out, once for all the runs of a target, the parts of its requests that are the same in each."""
 
 from __future__ import annotations
 
-from klaus.core.values import MISSING
+from klaus.core.values import MISSING, Verbatim, to_json
 from klaus.engine.scope import Scope
 from klaus.flow.variables import needed_captures
 from klaus.lang.built_ins import RESERVED
-from klaus.lang.template import partly_rendered
+from klaus.lang.template import Dynamic, dynamic_dict, partly_rendered
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,6 +15,10 @@ if TYPE_CHECKING:
     from klaus.engine.plan import Target
     from klaus.flow.format.shapes import Fields
     from klaus.flow.model import Step
+    from klaus.lang.template import Variables
+
+# JSON text holds no raw NUL.
+_GAP = "\0"
 
 
 def fixed_requests(target: Target, settings: Settings, defaults: OuterDefaults | None) -> dict[Step, Fields]:
@@ -28,7 +32,42 @@ def fixed_requests(target: Target, settings: Settings, defaults: OuterDefaults |
         return scope.lookup(name) if is_fixed else MISSING
 
     return {
-        step: partly_rendered(defaults.under(step) if defaults else step.request, fixed_value)
+        step: _with_written_body(partly_rendered(defaults.under(step) if defaults else step.request, fixed_value))
         for step in flow.steps
         if step.is_plain and step.request
     }
+
+
+def _with_written_body(block: Fields) -> Fields:
+    """Under another Content-Type, a mapping may be sent as a form."""
+    types = [value for name, value in block.get("headers", {}).items() if name.lower() == "content-type"]
+    if isinstance(block.get("body"), (dict, list)) and all(each == "application/json" for each in types):
+        return dynamic_dict({**block, "body": _WrittenBody(block["body"])})
+    return block
+
+
+class _WrittenBody(Dynamic):
+    """The text of a JSON body, with a gap for each template."""
+
+    __slots__ = ("_gaps", "_parts")
+
+    def __init__(self, body: Json) -> None:
+        # Where each gap is among the parts, and what fills it.
+        self._gaps: list[tuple[int, Dynamic]] = []
+        self._parts = [part for text in to_json(self._with_gaps(body)).split(_GAP) for part in (text, "")]
+
+    def _with_gaps(self, value: Json) -> Json:
+        if isinstance(value, dict):
+            return {key: self._with_gaps(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return list(map(self._with_gaps, value))
+        if not isinstance(value, Dynamic):
+            return value
+        self._gaps.append((2 * len(self._gaps) + 1, value))
+        return Verbatim(_GAP)
+
+    def render(self, variables: Variables) -> Verbatim:
+        parts = self._parts.copy()
+        for place, template in self._gaps:
+            parts[place] = to_json(template.render(variables))
+        return Verbatim("".join(parts))

@@ -61,7 +61,7 @@ class Tickets:
 class Units:
     """Remembers what each needed flow leaves to its dependants, and puts off its clean-up.
 
-    With `in_batches`, the last steps of many units are examined and published together. A processor runs a third faster
+    With `in_batches`, the last steps of many units are examined and published together. A processor runs faster
     through code that it has just run, and a whole unit is too long for that. Call `finish_batch` many times a second.
     """
 

@@ -67,6 +67,7 @@ def origin_and_target(text: str) -> tuple[Origin, str]:
     """The target is the path and the query, as a request's first line has them. Raises as `parse_url` does."""
     if plain := _PLAIN.fullmatch(text):
         origin, target = plain.groups()
+        # Either may start a segment of dots, which `parse_url` resolves.
         if "/." not in target and "/%2" not in target:
             return _plain_origin(origin), target
     url = parse_url(text)

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support.flows import echo, steps_of, write_flow
+from support.flows import always, echo, steps_of, write_flow
 
 NAMES = ("plain", "column", "given", "captured", "needed", "included", "assigned", "each")
 
@@ -55,3 +55,29 @@ def test_a_built_in_is_fresh_in_each_row_and_a_missing_variable_fails_each(klaus
     assert first[1] != second[1]
     assert first[2] != second[2]
     assert ['"NOT_SET" is not defined' in step.get("error", "") for step in steps_of(result)] == [False, True] * 2
+
+
+@pytest.mark.parametrize(
+    "headers", ["{}", "{content-type: application/json}", "{Content-Type: '{{form}}'}", "{Content-Type: null}"]
+)
+@pytest.mark.parametrize(
+    "body",
+    [
+        '{a: "{{text}}", "k\\0": [10.50, "\\0\\ud83d", {b: "<{{n}}>", c: "{{n | raw}}"}], d: "{{more | raw}}", e: ~}',
+        '["{{more | raw}}", "{{env.KEY}}", {password: "{{n}}"}]',
+        "{constant: [1e3, true]}",
+        "{}",
+    ],
+)
+def test_a_row_sends_and_stores_the_body_that_a_run_without_rows_would(klaus, serve, body, headers):
+    server = serve(always({}))
+    values = '{text: "\\"caf\\u00e9\\"\\n\\\\u", n: 7, more: {x: [1.10]}, form: application/x-www-form-urlencoded}'
+    step = f"- {{name: s, request: {{method: POST, url: $URL, headers: {headers}, body: {body}}}}}"
+    klaus.write("rows.yaml", f"- {values}")
+    write_flow(klaus, server.url, step, head=f"vars: {values}")
+    for options in ([], ["--data", "rows.yaml"]):
+        assert klaus.run("run", "flow.yaml", *options, env={"KEY": "canary&1"}).code == 0
+    plain, of_row = server.requests
+    assert (of_row.body, of_row.headers.items()) == (plain.body, plain.headers.items())
+    plain, of_row = klaus.history()
+    assert of_row["request"] == plain["request"]

@@ -238,7 +238,7 @@ class Replayer(Reel):
         stand_in = self.generated(name, None)
         if not stand_in:
             return value
-        # It was a secret in the recording, where it had been cut out of one. A stand-in is part of no other.
+        # The recording knew it for a secret by the one that it was cut from, but their stand-ins are unrelated.
         self._secrets.add(str(stand_in))
         return stand_in
 
