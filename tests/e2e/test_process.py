@@ -5,10 +5,11 @@ import os
 import signal
 import subprocess
 import threading
+import time
 from xml.etree import ElementTree
 
 import pytest
-from support.flows import always, echo, steps_of, write_flow
+from support.flows import always, echo, named_statuses, steps_of, write_flow
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
 
@@ -120,6 +121,34 @@ def test_a_step_is_in_history_while_the_next_one_waits(klaus, serve, gate, follo
     process.kill()
     process.communicate()
     assert [(line["step"], line["status"]) for line in klaus.history()] == [("a", "passed")]
+
+
+@posix_only
+def test_a_slow_write_to_history_does_not_stretch_the_next_steps_timeout(klaus, serve):
+    """A full named pipe stands in for a slow disk."""
+    file = klaus.root / ".klaus/history" / time.strftime("%Y-%m-%d.jsonl", time.gmtime())
+    file.parent.mkdir(parents=True)
+    os.mkfifo(file)
+    disk = os.open(file, os.O_RDWR | os.O_NONBLOCK)
+    os.write(disk, bytes(1 << 20))
+    recovery = threading.Timer(0.6, os.read, (disk, 1 << 20))
+
+    def handler(request):
+        if request.path == "/a":
+            recovery.start()
+        else:
+            time.sleep(0.5)
+        return 200, {}, ""
+
+    steps = """
+        - {name: a, request: {method: GET, url: $URL/a}}
+        - {name: b, request: {method: GET, url: $URL/b, timeoutMs: 50}}
+    """
+    write_flow(klaus, serve(handler).url, steps)
+    result = klaus.run("run", "flow.yaml")
+    recovery.join()
+    os.close(disk)
+    assert named_statuses(result) == ["a passed", "b error"]
 
 
 def test_steps_keep_their_order_however_the_next_one_ends(klaus, serve):
