@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from klaus.core.values import MISSING, quoted, to_json
+from klaus.core.values import MISSING, SCALAR_WRITERS, quoted, to_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -39,7 +39,6 @@ if TYPE_CHECKING:
 
 # A message shows this much of a value. The outcome's fields have all of it.
 LONGEST_SHOWN = 500
-_SCALAR_WRITERS: dict[type, Callable[[Json], str]] = {str: quoted, int: str, bool: to_json}
 CUT_MARK = "...(truncated)"
 
 
@@ -153,7 +152,7 @@ class Outcome:
 
     def stored_json(self) -> str:
         """`stored` as JSON text. Most outcomes are passes on two scalars, which take half the time this way."""
-        expected, actual = _SCALAR_WRITERS.get(type(self.expected)), _SCALAR_WRITERS.get(type(self.actual))
+        expected, actual = SCALAR_WRITERS.get(type(self.expected)), SCALAR_WRITERS.get(type(self.actual))
         if not (self.ok and expected and actual):
             return to_json(self.stored())
         values = f'"expected":{expected(self.expected)},"actual":{actual(self.actual)}'

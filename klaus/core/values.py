@@ -312,7 +312,7 @@ quoted_name = lru_cache(maxsize=1024)(quoted)
 # Stands for a Verbatim while the encoder works. No text from outside can hold it, as it cannot be guessed.
 _MARKER = os.urandom(16).hex()
 # For these, `to_json` has nothing to lay out or to look for.
-_WRITERS: dict[type, Callable[[Json], str]] = {
+SCALAR_WRITERS: dict[type, Callable[[Json], str]] = {
     str: quoted,
     int: str,
     bool: ("false", "true").__getitem__,
@@ -322,8 +322,8 @@ _WRITERS: dict[type, Callable[[Json], str]] = {
 
 def to_json(value: Json, *, indent: int | None = None) -> str:
     """Compact JSON, unless `indent` is given. Non-ASCII text stays as it is, and so does the spelling of numbers."""
-    if type(value) in _WRITERS:
-        return _WRITERS[type(value)](value)
+    if type(value) in SCALAR_WRITERS:
+        return SCALAR_WRITERS[type(value)](value)
     if indent is None:
         try:
             return _encode(value)

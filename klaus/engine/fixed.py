@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from klaus.core.values import MISSING, Verbatim, to_json
+from klaus.engine.bulk import MARK
 from klaus.engine.scope import Scope
 from klaus.flow.variables import needed_captures
 from klaus.lang.built_ins import RESERVED
@@ -16,9 +17,6 @@ if TYPE_CHECKING:
     from klaus.flow.format.shapes import Fields
     from klaus.flow.model import Step
     from klaus.lang.template import Variables
-
-# JSON text holds no raw NUL.
-_GAP = "\0"
 
 
 def fixed_requests(target: Target, settings: Settings, defaults: OuterDefaults | None) -> dict[Step, Fields]:
@@ -54,7 +52,7 @@ class _WrittenBody(Dynamic):
     def __init__(self, body: Json) -> None:
         # Where each gap is among the parts, and what fills it.
         self._gaps: list[tuple[int, Dynamic]] = []
-        self._parts = [part for text in to_json(self._with_gaps(body)).split(_GAP) for part in (text, "")]
+        self._parts = [part for text in to_json(self._with_gaps(body)).split(MARK) for part in (text, "")]
 
     def _with_gaps(self, value: Json) -> Json:
         if isinstance(value, dict):
@@ -64,7 +62,7 @@ class _WrittenBody(Dynamic):
         if not isinstance(value, Dynamic):
             return value
         self._gaps.append((2 * len(self._gaps) + 1, value))
-        return Verbatim(_GAP)
+        return Verbatim(MARK)
 
     def render(self, variables: Variables) -> Verbatim:
         parts = self._parts.copy()

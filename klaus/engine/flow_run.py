@@ -70,13 +70,13 @@ class FlowStart:
         self.notable_variables = notable_variables(environment.variables)
         self.sent_by_dependants = partial(settings.sent_by_dependants, flow)
         self.fixed_requests: dict[Step, Fields] = {}
-        if (target.columns or settings.count_pass) and not settings.open_world:
-            from klaus.engine.fixed import fixed_requests
-
-            self.fixed_requests = fixed_requests(target, settings, self.defaults)
         if not settings.open_world:
             self.world = World(settings.transports[environment])
             self.client = Client(self.world.transport, settings.tokens)
+            if target.columns or settings.count_pass:
+                from klaus.engine.fixed import fixed_requests
+
+                self.fixed_requests = fixed_requests(target, settings, self.defaults)
 
     @cached_property
     def variables_used(self) -> set[str]:
