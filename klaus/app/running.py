@@ -80,7 +80,7 @@ class PreparedRun:
         files = {file for target in self.plan.targets for file in target.references.files}
         files.update(flow.file for flow in flows)
         files.update(self._contract.files if self._contract else ())
-        return files | {file for file in self._options.named_files() if os.path.isfile(file)}
+        return files | {file for file in self._options.named_files() if file not in files and os.path.isfile(file)}
 
     def _prepare_service(self) -> AwaitedService | None:
         options, environment = self._options, self.plan.targets[0].environment
@@ -268,7 +268,7 @@ def _stops(flows: Sequence[Flow], step: str) -> dict[Flow, str]:
 
 
 def _is_a_pipe(path: str) -> bool:
-    return os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
+    return not (os.path.isfile(path) or os.path.isdir(path)) and os.path.exists(path)
 
 
 def _rebuilt(options: RunOptions, project: Project) -> tuple[Plan, Settings]:
