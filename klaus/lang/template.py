@@ -128,10 +128,11 @@ class Placeholder:
 class Template(Dynamic):
     """Text with placeholders. `parts` alternates between text and placeholder, and starts and ends with text."""
 
-    __slots__ = ("_only_name", "_places", "parts", "placeholders", "source", "whole")
+    __slots__ = ("_only_name", "_places", "parts", "placeholders", "source", "text", "whole")
 
     def __init__(self, source: str, parts: list[Any]) -> None:
-        self.source = source
+        # What it was compiled from, and what the user wrote. Only those of a `via` differ.
+        self.text = self.source = source
         self.parts = parts
         self.placeholders: list[Placeholder] = parts[1::2]
         self.whole = self.placeholders[0] if len(parts) == 3 and not parts[0] and not parts[2] else None
@@ -201,7 +202,8 @@ class FiltersTemplate(Template):
         Placeholder(f"'' | {via}")
 
     def __init__(self, source: str, parts: list[Any]) -> None:
-        super().__init__(source.removeprefix("{{'' | ").removesuffix("}}"), parts)
+        super().__init__(source, parts)
+        self.source = source.removeprefix("{{'' | ").removesuffix("}}")
 
     def render(self, variables: Variables) -> Filters:
         return Filters(self.source, self.placeholders[0], variables)

@@ -30,13 +30,13 @@ class Document:
     treat `value` as read-only.
     """
 
-    __slots__ = ("_source", "_spellings", "_tree", "file", "value")
+    __slots__ = ("_source", "_tree", "file", "spellings", "value")
 
     def __init__(self, source: Source, value: Json, spellings: Json) -> None:
         self.file = source.file
         self.value = value
         self._source = source
-        self._spellings = spellings
+        self.spellings = spellings
         self._tree: Tree | None = None
 
     def position(self, path: Path) -> tuple[int, int]:
@@ -48,7 +48,7 @@ class Document:
 
     def spelling(self, path: Path, value: Json) -> str:
         """`value`, which is the scalar at `path`, as it was typed."""
-        typed = self._spellings
+        typed = self.spellings
         try:
             for key in path:
                 typed = typed[key]
@@ -110,7 +110,7 @@ def parse_sources(sources: list[Source], may_cache: Callable[[Json], bool]) -> d
 
 def _entry_for(document: Document) -> bytes:
     """marshal reads twice as fast as JSON, but cannot hold a number that keeps its spelling."""
-    parts = (document.value, document._spellings)
+    parts = (document.value, document.spellings)
     try:
         return marshal.dumps(parts, _MARSHAL_VERSION)
     except ValueError:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from klaus.flow.format.entries import EVENT, JOIN, REGEX, SELECTORS, VIA
 from klaus.flow.format.kinds import Constant, Expression, Flag, Word
+from klaus.flow.format.repeats import often_repeated
 from klaus.flow.format.shapes import Either, Field, MapOf, Mapping, any_of, excludes, exclusive
 from klaus.lang.jsonpath.path import compile_path
 from klaus.lang.selection import LANGUAGES
@@ -50,4 +51,4 @@ _SOURCE = Mapping(
         excludes("join", *_SOURCES),
     ],
 )
-CAPTURES = MapOf(Either(_BarePath("a JSONPath", compile_path, templated=False), _SOURCE))
+CAPTURES = often_repeated(MapOf(Either(_BarePath("a JSONPath", compile_path, templated=False), _SOURCE)))

@@ -16,6 +16,7 @@ from klaus.flow.format.kinds import (
     Text,
     Word,
 )
+from klaus.flow.format.repeats import often_repeated
 from klaus.flow.format.shapes import Either, Field, ListOf, Mapping, any_of, exclusive
 from klaus.lang.matchers import MATCHERS, TYPES
 from klaus.lang.selection import LANGUAGES
@@ -31,8 +32,6 @@ if TYPE_CHECKING:
     from klaus.flow.format.kinds import Definitions, Kind
     from klaus.flow.format.shapes import Rule
     from klaus.lang.regex.pattern import Regex
-
-_MOST_CONSTANTS = 1000
 
 
 def _regex(source: str) -> Regex:
@@ -131,23 +130,7 @@ class Entry(Mapping):
     def __init__(self, name: str, summary: str, own: list[Field], rules: Sequence[Rule] = (HAS_MATCHER,)) -> None:
         all_rules = [*rules, _ONE_SELECTOR] if SELECTORS[0] in own else rules
         super().__init__(name, summary, [*own, *_MATCHERS, DESCRIPTION], all_rules)
-        # Suites repeat entries such as {name: content-type, contains: json}. These are by their `repr`.
-        self._constants: dict[str, object] = {}
-
-    def compile(self, value: JsonObject, path: Path, context: FileContext) -> object:
-        if known := self._constants.get(written := repr(value)):
-            return known
-        entry = self._compile_anew(value, path, context)
-        # A number or a boolean that became text has its spelling from the file, which `repr` does not show.
-        is_constant = type(entry) is dict and all(
-            type(item) is str or entry[key] is item for key, item in value.items()
-        )
-        if is_constant and len(self._constants) < _MOST_CONSTANTS:
-            self._constants[written] = entry
-        return entry
-
-    def _compile_anew(self, value: JsonObject, path: Path, context: FileContext) -> object:
-        return super().compile(value, path, context)
+        often_repeated(self)
 
 
 _TEXT_OPERANDS = {"value": Text(), "values": Either(ListOf(Text(), at_least_one=True), ListTemplate())}
@@ -165,9 +148,9 @@ class TextEntry(Entry):
         super().__init__(name, summary, own, rules)
         self._of_text = Mapping(name, summary, [*self.fields.values(), *_TEXT_MATCHERS], rules)
 
-    def _compile_anew(self, value: JsonObject, path: Path, context: FileContext) -> object:
+    def compile(self, value: JsonObject, path: Path, context: FileContext) -> object:
         if "via" in value:
-            return super()._compile_anew(value, path, context)
+            return super().compile(value, path, context)
         return self._of_text.compile(value, path, context)
 
     def own_schema(self, definitions: Definitions) -> JsonObject:

@@ -16,6 +16,7 @@ from klaus.flow.format.kinds import (
     UrlKind,
     Value,
 )
+from klaus.flow.format.repeats import often_repeated
 from klaus.flow.format.shapes import Either, Field, ListOf, MapOf, Mapping, any_of, exclusive, needs
 from klaus.lang.template import dynamic_dict
 
@@ -154,7 +155,10 @@ AUTH = Field(
     '{bearer: "{{token}}"}',
 )
 HEADERS = Field(
-    "headers", MapOf(Either(_TEXT, _NULL)), "Headers; null removes a default.", "{Accept: application/json}"
+    "headers",
+    often_repeated(MapOf(Either(_TEXT, _NULL))),
+    "Headers; null removes a default.",
+    "{Accept: application/json}",
 )
 TIMEOUT = Field(
     "timeoutMs",
