@@ -24,6 +24,10 @@ if TYPE_CHECKING:
     Checks = tuple[Bound, Bound, Bound]
     Judge = Callable[[Any, Exchange], Sequence[Outcome]]
 
+_MOST_JUDGES = 1024
+# Each is kept with its operand, so that no other object can get that id.
+_judges: dict[tuple[str, int], tuple[Judge, object]] = {}
+
 
 def bind(checks: Sequence[Check], variables: Variables, late: bool = False) -> Bound:
     """Either those that wait for the step's own captures, or the others."""
@@ -35,10 +39,16 @@ def bind(checks: Sequence[Check], variables: Variables, late: bool = False) -> B
 
 
 def judge_for(check: Check) -> Judge:
-    function = function_of(check.key)
-    judge: Judge = function(check.operand) if CHECK_KINDS[check.key].makes_judge else function
-    check.judge = judge
-    return judge
+    """The entries that a suite repeats are one object, and share a judge."""
+    known = _judges.get(identity := (check.key, id(check.operand)))
+    if known is None:
+        if len(_judges) >= _MOST_JUDGES:
+            _judges.clear()
+        function = function_of(check.key)
+        judge = function(check.operand) if CHECK_KINDS[check.key].makes_judge else function
+        known = _judges[identity] = (judge, check.operand)
+    check.judge = known[0]
+    return known[0]
 
 
 @cache
