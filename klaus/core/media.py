@@ -34,6 +34,11 @@ def bare_type(content_type: str) -> str:
     return content_type.partition(";")[0].strip().lower()
 
 
+def is_form(content_type: str | None) -> bool:
+    """Under this type, a mapping is sent as a form and not as JSON."""
+    return bare_type(content_type or "").startswith(FORM)
+
+
 @lru_cache(maxsize=64)
 def is_json_type(media_type: str) -> bool:
     """With vendors' own types, such as application/x-amz-json-1.1, but not those of several values in a row."""

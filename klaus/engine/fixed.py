@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from klaus.core.media import is_form
 from klaus.core.values import MISSING, Verbatim, to_json
 from klaus.engine.bulk import MARK
 from klaus.engine.scope import Scope
@@ -37,9 +38,9 @@ def fixed_requests(target: Target, settings: Settings, defaults: OuterDefaults |
 
 
 def _with_written_body(block: Fields) -> Fields:
-    """Under another Content-Type, a mapping may be sent as a form."""
     types = [value for name, value in block.get("headers", {}).items() if name.lower() == "content-type"]
-    if isinstance(block.get("body"), (dict, list)) and all(each == "application/json" for each in types):
+    may_be_a_form = any(isinstance(each, Dynamic) or is_form(each) for each in types)
+    if isinstance(block.get("body"), (dict, list)) and not may_be_a_form:
         return dynamic_dict({**block, "body": _WrittenBody(block["body"])})
     return block
 

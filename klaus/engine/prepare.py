@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from klaus.core.media import EVENT_STREAM, FORM, MULTIPART
+from klaus.core.media import EVENT_STREAM, FORM, MULTIPART, is_form
 from klaus.core.upload import Upload
 from klaus.core.values import encode, to_json, to_wire_text
 from klaus.core.wire import Request
@@ -126,7 +126,7 @@ def _add_other_body(block: RequestBlock, names: Names, request: Request, snapsho
 
 def _add_value(body: Json, names: Names, request: Request, snapshot: JsonObject) -> None:
     has_type = "content-type" in names
-    if has_type and isinstance(body, dict) and (request.header("content-type") or "").lower().startswith(FORM):
+    if has_type and isinstance(body, dict) and is_form(request.header("content-type")):
         body = form_encode(_pairs(body))
     snapshot["body"] = body
     if isinstance(body, str):

@@ -6,7 +6,7 @@ import re
 import shlex
 from typing import TYPE_CHECKING, NamedTuple
 
-from klaus.core.media import FORM
+from klaus.core.media import is_form
 from klaus.core.values import to_wire_text
 from klaus.core.wire import USER_AGENT, is_websocket
 from klaus.secrets.masking import MASK
@@ -52,9 +52,8 @@ def _words_of_step(request: JsonObject, response: JsonObject) -> Iterator[str]:
     login = _LOGIN_OPTIONS.get(scheme.lower()) if MASK in credentials else None
     if login is not None:
         del headers[names["authorization"]]
-    is_form = headers.get(names.get("content-type"), "").startswith(FORM)
     words = list(_words({**request, "headers": headers}))
-    if is_form and words[-2] == "--data-raw" and f"={MASK}" in words[-1]:
+    if is_form(headers.get(names.get("content-type"))) and words[-2] == "--data-raw" and f"={MASK}" in words[-1]:
         words[-2:] = _form_fields(words[-1])
     yield from words
     if login is not None:
