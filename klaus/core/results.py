@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 import time
+from functools import lru_cache
 from operator import attrgetter
 
 from klaus.core.clock import iso_time
@@ -70,6 +72,12 @@ def worst(statuses: Container[str]) -> str:
     if ERROR in statuses:
         return ERROR
     return FAILED if FAILED in statuses else PASSED
+
+
+@lru_cache(maxsize=1024)
+def without_turns(step_name: str) -> str:
+    """`page[3]` is a turn of the step `page`, and `each[2]/get` one of `each/get`."""
+    return re.sub(r"\[[0-9]+\](?=/|$)", "", step_name)
 
 
 def error_detail(message: str, **more: Json) -> JsonObject:

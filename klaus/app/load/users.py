@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import gc
-import re
 import time
 from collections import defaultdict
-from functools import lru_cache
 from itertools import count, filterfalse
 from threading import Event, Lock
 from time import perf_counter
 
 from klaus.app.load.measurements import MOST_CAUSES, MOST_STEPS, SHORTEST_INTERVAL_MS, StepMeasurements
-from klaus.core.results import SKIPPED, FlowResult, Listener
+from klaus.core.results import SKIPPED, FlowResult, Listener, without_turns
 from klaus.engine.threads import run_on_threads
 from klaus.report.causes import signature
 from klaus.report.shorten import shortened
@@ -150,7 +148,7 @@ class _Users(Listener):
 
     def _time(self, flow: FlowResult, name: str, duration_ms: float, attempts: int) -> Moment:
         now_ms = self._last_step_ms = (perf_counter() - self._origin) * 1000
-        moment = (flow.name, flow.file, _without_turns(name) if "[" in name else name, now_ms // SHORTEST_INTERVAL_MS)
+        moment = (flow.name, flow.file, without_turns(name) if "[" in name else name, now_ms // SHORTEST_INTERVAL_MS)
         if duration_ms:
             if self._lateness:
                 duration_ms += self._lateness.pop(flow.position, 0)
@@ -204,9 +202,3 @@ class _Users(Listener):
 
 def _slot(moment: Moment) -> Slot:
     return moment[:3], int(moment[3])
-
-
-@lru_cache(maxsize=MOST_STEPS)
-def _without_turns(step_name: str) -> str:
-    """The turns of a loop or a forEach count as one step."""
-    return re.sub(r"\[[0-9]+\](?=/|$)", "", step_name)

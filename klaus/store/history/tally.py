@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cache
 from itertools import groupby
 
-from klaus.core.results import ERROR, FAILED, PASSED, SKIPPED, WHOLE_RUN
+from klaus.core.results import ERROR, FAILED, PASSED, SKIPPED, WHOLE_RUN, without_turns
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -151,13 +151,6 @@ class Tally:
             }
             for (file, name), flow in self._flows.items()
         ]
-
-
-def without_turns(step_name: str) -> str:
-    """`page[3]` is a turn of the step `page`."""
-    import re
-
-    return re.sub(r"\[[0-9]+\]", "", step_name)
 
 
 def _row_status(statuses: frozenset[str], run_status: str) -> str:
