@@ -55,6 +55,8 @@ class Tree:
         self._take = scan(text).__next__
         self._locate = locate
         self._places: dict[tuple[int, str | int], Place] = {}
+        # Equal texts become one object, which the cache then stores and loads only once.
+        self._texts: dict[str, str] = {}
         self._merged: list[Json] = []  # Kept alive, because places are filed under their ids.
         self._anchors: dict[str, tuple[Json, Token, int, int] | None] = {}
         self._handles = {"!": "!", "!!": _CORE}
@@ -183,7 +185,7 @@ class Tree:
         key = intern(name[1])
         if key in members:
             raise YamlError(name[2], f'duplicate key "{key}"', "a map holds each key once: join the two, or remove one")
-        members[key] = value
+        members[key] = self._texts.setdefault(value, value) if type(value) is str else value
         if self._locate or (token[0] == PLAIN and type(value) is not str and _is_odd(value, token)):
             self._places[id(members), key] = name, token
 
