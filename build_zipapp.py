@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from bundle import BuildError
-from bundle.bytecode import Packs, build_packs, build_pyc, plain_run_modules
+from bundle.bytecode import Packs, build_packs, build_pyc, modules_of_every_run
 from bundle.files import write_atomically
 from bundle.interpreters import OLDEST, Interpreter, describe, find_interpreters, newest_of_each_tag
 from bundle.vendor import download_missing, vendored_files
@@ -114,7 +114,7 @@ def build(output: Path, work: Path, wheels: Path | None, pythons: list[str]) -> 
     interpreters = chosen_interpreters(pythons) or the_likeliest(find_interpreters())
     by_preference = favourite_last(interpreters)
     sources = {name: content for name, content in files.items() if name.endswith(".py")}
-    files["bundle/plain_run.txt"] = "\n".join(plain_run_modules(sources)).encode()
+    files["bundle/every_run.txt"] = "\n".join(modules_of_every_run(sources)).encode()
     packs = bytecode_packs(sources, by_preference, work / "bytecode")
     fingerprint = hashlib.sha256(b"".join(sources[name] for name in sorted(sources))).digest()
     content = archive_within_limit({**entry_point(by_preference[-1]), "bundle/fingerprint": fingerprint}, packs, files)

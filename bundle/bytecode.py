@@ -23,13 +23,16 @@ from bundle.interpreters import Interpreter
 _HERE = Path(__file__).parent
 _IMPORTER = "bundle/importer.py"
 
+_EVERY_RUN = (
+    *("klaus.__main__", "klaus.cli.main", "klaus.cli.commands.run", "klaus.core.files", "klaus.core.lean_import"),
+    *("klaus.yaml.cache", "klaus.yaml.builder", "yaml.scanner", "yaml.error", "yaml.tokens", "klaus.net.live"),
+    *("klaus.engine.checks.head", "klaus.engine.checks.body", "klaus.report.run_json.writer"),
+)
 # Inflating takes time, so these modules, and those that they import as they load, are stored as they are.
 _PLAIN_RUN = (
-    *("klaus.__main__", "klaus.cli.main", "klaus.cli.commands.run"),
-    *("klaus.core.files", "klaus.yaml.cache", "klaus.yaml.builder", "klaus.net.live", "klaus.report.run_json.writer"),
-    *("klaus.report.text", "klaus.yaml.workers", "yaml.scanner", "yaml.error", "yaml.tokens"),
-    *("klaus.engine.checks.head", "klaus.engine.checks.body", "klaus.engine.checks.streams", "klaus.engine.streams"),
-    *("klaus.flow.given", "klaus.flow.rows", "klaus.engine.fixed", "klaus.core.lean_import"),
+    *_EVERY_RUN,
+    *("klaus.report.text", "klaus.yaml.workers", "klaus.engine.checks.streams", "klaus.engine.streams"),
+    *("klaus.flow.given", "klaus.flow.rows", "klaus.engine.fixed"),
 )
 _TOP_LEVEL_IMPORT = re.compile(r"^from (\S+) import (\([^)]*|.*)", re.MULTILINE)
 
@@ -43,7 +46,7 @@ class Packs(NamedTuple):
 
 
 def build_packs(interpreter: Interpreter, sources: dict[str, bytes], cache_folder: Path) -> Packs:
-    rest = _not_in_a_plain_run(sources)
+    rest = _unreached(sources, _PLAIN_RUN)
     sources = {**sources, _IMPORTER: (_HERE / "importer.py").read_bytes()}
     blobs = _compile_cached(interpreter, sources, rest, cache_folder)
     importer = blobs.pop(_IMPORTER)
@@ -73,13 +76,14 @@ def _module_name(path: str) -> str:
     return path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
 
 
-def plain_run_modules(sources: dict[str, bytes]) -> list[str]:
-    return sorted(map(_module_name, sources.keys() - _not_in_a_plain_run(sources)))
+def modules_of_every_run(sources: dict[str, bytes]) -> list[str]:
+    return sorted(map(_module_name, sources.keys() - _unreached(sources, _EVERY_RUN)))
 
 
-def _not_in_a_plain_run(sources: dict[str, bytes]) -> set[str]:
+def _unreached(sources: dict[str, bytes], roots: tuple[str, ...]) -> set[str]:
+    """The paths of the modules that loading these does not import."""
     unreached = {_module_name(path): path for path in sources}
-    pending = list(_PLAIN_RUN)
+    pending = list(roots)
     while pending:
         name = pending.pop()
         if path := unreached.pop(name, None):

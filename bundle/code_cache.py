@@ -36,7 +36,7 @@ class CodeCache:
         try:
             # Whoever reads klaus's output must not have to wait for this process.
             os.closerange(0, 3)
-            for name in reversed(self._read_source("bundle/plain_run.txt").decode().split()):
+            for name in reversed(self._read_source("bundle/every_run.txt").decode().split()):
                 self.find(name)
         finally:
             os._exit(0)
