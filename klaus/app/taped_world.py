@@ -16,7 +16,7 @@ from klaus.core.upload import file_sha256
 from klaus.core.values import MISSING, encode, quoted, scalars_in, to_json, to_plain_json, to_text
 from klaus.engine.world import World
 from klaus.lang.matchers import as_written
-from klaus.lang.template import templates_in, unrendered
+from klaus.lang.template import references_in, templates_in, unrendered
 from klaus.secrets.masking import MASK
 from klaus.secrets.policy import SHORTEST_TO_FOLLOW, is_credential_name
 from klaus.store.cassette.protocol import StepNotes
@@ -207,7 +207,7 @@ def _is_timed(step: Step) -> bool:
 
 def _names_in(check: Check) -> list[str]:
     placeholders = (each for template in templates_in(check.operand) for each in template.placeholders)
-    return [reference.root for placeholder in placeholders for reference in placeholder.references()]
+    return [reference.root for reference in references_in(placeholders)]
 
 
 def _without_steps(socket: Fields | None) -> Fields | None:

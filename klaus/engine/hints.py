@@ -7,7 +7,7 @@ import re
 from klaus.core.errors import StepError
 from klaus.core.values import is_number
 from klaus.engine.scope import UnresolvedError
-from klaus.lang.template import templates_in
+from klaus.lang.template import references_in, templates_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ def traced_to_defaults(error: UnresolvedError, turn: Turn) -> StepError:
     own = [(f"the defaults of {frame.flow.file}", frame.flow.defaults)] if turn.step.use else []
     for source, defaults in (*own, *(outer.sources if outer else ())):
         for template in templates_in(defaults):
-            names = (each.name for placeholder in template.placeholders for each in placeholder.references())
+            names = (each.name for each in references_in(template.placeholders))
             if template.source in in_use and error.name in names:
                 return StepError(f"{error}; it comes from {source}")
     return error

@@ -7,7 +7,7 @@ from functools import lru_cache
 from klaus.core.errors import did_you_mean
 from klaus.flow.defaults import with_defaults
 from klaus.lang.built_ins import BUILT_INS
-from klaus.lang.template import templates_in
+from klaus.lang.template import references_in, templates_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ class Use:
 
 
 def names_in(templates: Iterable[Template]) -> set[str]:
-    references = (each for template in templates for part in template.placeholders for each in part.references())
+    references = references_in(each for template in templates for each in template.placeholders)
     return {name for each in references for name in (each.name, each.root)}
 
 
@@ -155,4 +155,4 @@ def _local_names(step: Step) -> set[str]:
 @lru_cache(maxsize=4096)
 def _required(template: Template) -> list[Placeholder]:
     plain = (each for each in template.placeholders if all(call.name != "default" for call, _ in each.filters))
-    return [reference for placeholder in plain for reference in placeholder.references()]
+    return list(references_in(plain))

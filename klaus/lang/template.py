@@ -11,7 +11,7 @@ from klaus.lang.spelled import Spelled, typed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator, Sequence
+    from collections.abc import Callable, Iterable, Iterator, Sequence
     from typing import Any, Protocol, TypeVar
 
     from klaus.core.values import Json
@@ -53,7 +53,7 @@ def render(value: Any, variables: Variables) -> Any:
 class Placeholder:
     """What stands between the braces: a variable or a quoted literal, then filters."""
 
-    __slots__ = ("_is_plain_name", "filters", "keeps_type", "literal", "name", "root")
+    __slots__ = ("_is_plain_name", "bare_name", "filters", "keeps_type", "literal", "name", "root")
 
     def __init__(self, source: str) -> None:
         self.literal: Json = MISSING
@@ -71,6 +71,8 @@ class Placeholder:
             raise ExpressionError(f'invalid template "{{{{{source}}}}}": {hint}')
         while rest:
             rest = self._read_filter(source, rest)
+        # Empty unless it is a variable's name alone.
+        self.bare_name = self.name if self._is_plain_name and not self.filters else ""
 
     def _read_filter(self, source: str, rest: str) -> str:
         from klaus.lang.filters.table import find_filter
@@ -87,17 +89,7 @@ class Placeholder:
 
     def become_literal(self, value: Json) -> None:
         """For a filter's argument such as `3` or `true`, which reads like the name of a variable."""
-        self.literal, self.name, self._is_plain_name = value, "", False
-
-    @property
-    def bare_name(self) -> str:
-        """Empty unless it is a variable's name alone."""
-        return self.name if self._is_plain_name and not self.filters else ""
-
-    def references(self) -> Iterator[Placeholder]:
-        """Itself and its filters' arguments, where they name a variable."""
-        arguments = (argument for _, arguments in self.filters for argument in arguments)
-        return (each for each in (self, *arguments) if each.name)
+        self.literal, self.name, self.bare_name, self._is_plain_name = value, "", "", False
 
     def find(self, variables: Variables) -> Json:
         """The value before any filter, or MISSING."""
@@ -125,6 +117,15 @@ class Placeholder:
         return value
 
 
+def references_in(placeholders: Iterable[Placeholder]) -> Iterator[Placeholder]:
+    """The placeholders and their filters' arguments, where they name a variable."""
+    for placeholder in placeholders:
+        if placeholder.name:
+            yield placeholder
+        for _, arguments in placeholder.filters:
+            yield from (argument for argument in arguments if argument.name)
+
+
 class Template(Dynamic):
     """Text with placeholders. `parts` alternates between text and placeholder, and starts and ends with text."""
 
@@ -137,7 +138,9 @@ class Template(Dynamic):
         self.placeholders: list[Placeholder] = parts[1::2]
         self.whole = self.placeholders[0] if len(parts) == 3 and not parts[0] and not parts[2] else None
         # Where each placeholder is among the parts, with its name if it is no more than that.
-        self._places = tuple((place, parts[place].bare_name) for place in range(1, len(parts), 2))
+        self._places: list[tuple[int, str]] = []
+        for place in range(1, len(parts), 2):
+            self._places.append((place, parts[place].bare_name))
         self._only_name = self._places[0][1] if len(parts) == 3 else ""
 
     def render(self, variables: Variables) -> Json:
@@ -240,9 +243,15 @@ def compile_template(source: str, kind: Callable[[str, list[Any]], Template] = T
     while (start := source.find("{{", position)) >= 0 and (end := _closing_brace(source, start)) >= 0:
         position = end + 1
         if source.startswith("}}", end) and end > start + 2:
-            parts += (source[done:start], Placeholder(source[start + 2 : end].strip() or " "))
+            parts += (source[done:start], _placeholder(source[start + 2 : end]))
             done = position = end + 2
     return kind(source, [*parts, source[done:]]) if parts else source
+
+
+@lru_cache(maxsize=1024)
+def _placeholder(source: str) -> Placeholder:
+    """The texts of a suite differ, but they name the same few variables."""
+    return Placeholder(source.strip() or " ")
 
 
 def _closing_brace(source: str, start: int) -> int:

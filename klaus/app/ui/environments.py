@@ -16,6 +16,7 @@ from klaus.flow.environment import EnvironmentFile, environment_names, find_envi
 from klaus.flow.format.context import template_fault
 from klaus.flow.format.flow import ENVIRONMENT_NAME
 from klaus.flow.project import ENVIRONMENTS
+from klaus.flow.variables import names_in
 from klaus.lang.jsonpath.path import compile_path
 from klaus.lang.spelled import Spelled
 from klaus.lang.template import compile_template, literal, templates_in
@@ -204,8 +205,7 @@ def _variables_in(text: Json) -> set[str]:
         templates = templates_in(compile_template(text)) if isinstance(text, str) else ()
     except ExpressionError:
         return set()
-    references = (each for template in templates for part in template.placeholders for each in part.references())
-    return {name for each in references for name in (each.name, each.root)}
+    return names_in(templates)
 
 
 def _check_variable(key: str, value: Json, old: str | None) -> None:

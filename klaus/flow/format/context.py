@@ -8,7 +8,7 @@ from functools import lru_cache
 from klaus.core.errors import ExpressionError, StepError
 from klaus.core.files import is_inside
 from klaus.core.values import to_json
-from klaus.lang.template import LITERAL_BRACES, Template, compile_template
+from klaus.lang.template import LITERAL_BRACES, Template, compile_template, references_in
 from klaus.secrets.locator import find_places
 from klaus.secrets.policy import is_credential_name
 
@@ -44,10 +44,8 @@ class References:
         self.has_snapshots |= other.has_snapshots
 
     def add_secrets(self, placeholders: list[Placeholder]) -> None:
-        for placeholder in placeholders:
-            for reference in placeholder.references():
-                if not reference.name.startswith("env."):
-                    self.secrets.setdefault(reference.name, reference)
+        for variable in _flow_variables(placeholders):
+            self.secrets.setdefault(variable.name, variable)
 
 
 class FileContext:
@@ -132,19 +130,32 @@ def _examined(
     template = compile_template(text, kind)
     if not isinstance(template, Template):
         return None, None, [], []
-    references = References()
+    secrets, os_variables = [], []
     if isinstance(key, str) and is_credential_name(key):
-        references.add_secrets(template.placeholders)
+        secrets = _flow_variables(template.placeholders)
     elif "=" in template.source or "@" in template.source or '"' in template.source:
-        references.add_secrets(_in_credential_places(template))
-    names = (each.name for placeholder in template.placeholders for each in placeholder.references())
-    os_variables = [name[4:] for name in names if name.startswith("env.")]
-    return template, foreign_variable(template), os_variables, list(references.secrets.values())
+        secrets = _flow_variables(_in_credential_places(template))
+    if "env." in text:
+        os_variables = [each.name[4:] for each in references_in(template.placeholders) if each.name.startswith("env.")]
+    return template, foreign_variable(template), os_variables, secrets
+
+
+def _flow_variables(placeholders: list[Placeholder]) -> list[Placeholder]:
+    """Those of the process environment are left out, as they are secret wherever they stand."""
+    return [each for each in references_in(placeholders) if not each.name.startswith("env.")]
 
 
 def _in_credential_places(template: Template) -> list[Placeholder]:
     """For places inside the text itself, as in `?token={{t}}` or a JSON body written as a string."""
-    markers = [f"9{index:07}9" for index in range(len(template.placeholders))]
-    text = "".join(part + marker for part, marker in zip(template.parts[::2], [*markers, ""]))
-    hidden = " ".join(text[start:end] for start, end, *_ in find_places(text))
+    parts = template.parts.copy()
+    parts[1::2] = markers = _markers(len(template.placeholders))
+    text = "".join(parts)
+    if not (places := find_places(text)):
+        return []
+    hidden = " ".join(text[start:end] for start, end, *_ in places)
     return [placeholder for placeholder, marker in zip(template.placeholders, markers) if marker in hidden]
+
+
+@lru_cache(maxsize=16)
+def _markers(count: int) -> list[str]:
+    return [f"9{index:07}9" for index in range(count)]
