@@ -305,7 +305,7 @@ def _stop_at_verbatim(value: object) -> None:
 _encode = json.JSONEncoder(
     ensure_ascii=False, check_circular=False, allow_nan=False, separators=(",", ":"), default=_stop_at_verbatim
 ).encode
-quoted: Callable[[str], str] = _encode
+quoted: Callable[[str], str] = json.encoder.encode_basestring
 """`to_json` for a string."""
 quoted_name = lru_cache(maxsize=1024)(quoted)
 """The same for a method, or the name of a flow, a file or a step, which every row repeats."""
