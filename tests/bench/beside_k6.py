@@ -4,6 +4,7 @@ import json
 import shutil
 from dataclasses import replace
 from functools import partial
+from random import Random
 from urllib.request import urlopen
 
 from bench import documents, jobs, peers
@@ -46,8 +47,18 @@ def load(bench, _, steps=1):
     return replace(rows, command=[*bench.klaus, "load", "flow.yaml", *options], check=all_passed), k6
 
 
-def many_files(bench, _):
-    files = {f"flows/flow-{n:04}.yaml": _flow(f"flow {n}", 10) for n in range(100)}
+def _varied_flow(name, steps):
+    """No two steps have the same URL, body or expected value, so klaus can reuse less of what it has compiled."""
+    words = ("".join(Random(f"{name} {n}").choices("adeflmnort", k=8)) for n in range(steps))
+    written = [
+        documents.step(name, word, path=f"{NAMED}{{{{user}}}}-{word}", previous="{{id}}" if n else "none")
+        for n, word in enumerate(words)
+    ]
+    return documents.flow(name, written)
+
+
+def many_files(bench, _, flow=_flow):
+    files = {f"flows/flow-{n:04}.yaml": flow(f"flow {n}", 10) for n in range(100)}
     return jobs.run(bench, files, list(files), 1000), peers.k6_steps(bench, 100, 10, NAMED + "${name}")
 
 
@@ -70,6 +81,7 @@ ROWS = {
     "Beside k6: 100 files x 10 steps": beside_k6(many_files, 1.25),
     "Beside k6: 5,000 requests from rows, one at a time": beside_k6(serial_rows, 1.5),
     "Beside k6: one 21 MB JSON body": beside_k6(big_body, 1.25),
+    "Beside k6: 100 files x 10 steps, no two alike": beside_k6(partial(many_files, flow=_varied_flow), 0),
     "Beside k6: 8,000 rows x 5 steps, --jobs 32": beside_k6(partial(parallel_rows, steps=5), 0),
     "Beside k6: the same from klaus load, 32 users": beside_k6(partial(load, steps=5), 0),
 }
