@@ -1,3 +1,3 @@
 """klaus runs API tests that are written as YAML flows."""
 
-__version__ = "2.0.2"
+__version__ = "2.0.3"
