@@ -174,12 +174,14 @@ def test_a_pasted_command_with_its_variables_set_gets_the_same_answer(klaus, ser
     url = server.url.replace("127.0.0.1", "shop.invalid")
     klaus.write("environments/local.yaml", json.dumps({"$resolve": [f"{url[7:]}:127.0.0.1"]}))
     secrets = {"LOGIN": "kim:it's-a-pear", "PASSWORD": "a&b=c'$d", "X_API_KEY": "fig-4711", "API_KEY": "elm-4711"}
+    in_capitals = {"Content-Type": "Application/X-WWW-Form-Urlencoded"}
     requests = [
         {"method": "GET", "url": f"{url}/old", "followRedirects": True, "headers": {"Accept-Encoding": "gzip"}},
         {"method": "GET", "url": url, "auth": {"basic": {"username": "kim", "password": "it's-a-pear"}}},
         {"method": "POST", "url": url, "form": {"user": "k m", "password": secrets["PASSWORD"], "z": "1"}},
         {"method": "PUT", "url": f"{url}/?api_key=elm-4711", "headers": {"X-Api-Key": "fig-4711"}},
         {"method": "POST", "url": url, "body": {"price": 10.5, "password": secrets["PASSWORD"]}},
+        {"method": "POST", "url": url, "headers": in_capitals, "body": {"password": secrets["PASSWORD"]}},
     ]
     write_flow(klaus, [{"name": f"s{index}", "request": each} for index, each in enumerate(requests)])
     assert klaus.run("run", "shop.yaml", "-e", "local").code == 0
