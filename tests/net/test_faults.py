@@ -4,7 +4,6 @@ import gzip
 import signal
 import socket
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -13,7 +12,6 @@ from support.misbehaving import OK, endless, then_hang_up, then_reset
 from support.raw_server import answer, chunk, chunked_head, dead_port
 
 from klaus.net import limits
-from klaus.net.http import connection
 
 
 def test_a_refused_connection_names_the_request_as_it_was_written(live):
@@ -145,43 +143,6 @@ def test_a_connection_closed_while_idle_does_not_fail_the_next_post(live, serve,
     closed.wait()
     assert live.send(request(server.url, "POST")).status == 200
     assert len(server.calls) == 2
-
-
-KEEP_ALIVE = "Connection: keep-alive"
-
-
-def hangs_up_a_moment_after(data):
-    return lambda call: (call.send(data), time.sleep(0.05), call.hang_up())[2]
-
-
-@pytest.fixture
-def long_settling(monkeypatch):
-    """Far longer than any delay of a busy machine, so that only the choice to wait decides a test."""
-    monkeypatch.setattr(connection, "_SETTLE_SECONDS", 20)
-
-
-def test_a_second_post_waits_for_a_close_that_was_not_announced(live, serve, long_settling):
-    server = serve(hangs_up_a_moment_after(answer()))
-    assert [live.send(request(server.url, "POST")).status for _ in range(3)] == [200] * 3
-
-
-def test_a_server_that_says_keep_alive_is_taken_at_its_word(live, serve, long_settling):
-    server = serve(answer(200, b"", KEEP_ALIVE))
-    assert [live.send(request(server.url, "POST", timeout_ms=10_000)).status for _ in range(3)] == [200] * 3
-    assert len({call.socket for call in server.calls}) == 1
-
-
-def test_a_server_that_broke_that_word_is_waited_for_from_then_on(live, serve, long_settling):
-    closed = threading.Event()
-
-    def handler(call):
-        hangs_up_a_moment_after(answer(200, b"", KEEP_ALIVE))(call)
-        closed.set()
-
-    server = serve(handler)
-    live.send(request(server.url, "POST"))
-    closed.wait()
-    assert [live.send(request(server.url, "POST")).status for _ in range(3)] == [200] * 3
 
 
 def drops_its_second_request(serve):

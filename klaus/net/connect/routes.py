@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 class Route:
     """The way to one origin, with the connections that are idle on it. `hosts` and `port` are the first hop."""
 
-    __slots__ = ("forwarder", "has_lost_a_connection", "hosts", "idle", "origin", "port", "proxy", "unix_socket")
+    __slots__ = ("forwarder", "hosts", "idle", "origin", "port", "proxy", "unix_socket")
 
     def __init__(
         self, origin: Origin, hosts: Sequence[str], port: int, proxy: Proxy | None, unix_socket: str | None
@@ -34,7 +34,6 @@ class Route:
         self.forwarder = proxy if origin.scheme == "http" else None
         self.unix_socket = unix_socket
         self.idle: list[Connection] = []
-        self.has_lost_a_connection = False
 
     def take_idle(self, repeatable: bool) -> Connection | None:
         """One that is fit for a request. Another thread may take the last one at any moment."""
@@ -45,7 +44,6 @@ class Route:
                 return None
             if connection.is_fit_for(repeatable):
                 return connection
-            self.has_lost_a_connection = True
             connection.close()
 
     def close_idle(self) -> None:

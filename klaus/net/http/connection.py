@@ -24,8 +24,6 @@ if TYPE_CHECKING:
 # A request that cannot be sent twice must not cross the server's close on the wire. Servers close right after their
 # first answer or after whole seconds of silence, so it waits out the first moment and avoids the second.
 _SETTLE_SECONDS = 0.005
-# A server that says `keep-alive` is given only a glance, until it has once closed a connection in spite of that.
-_SETTLE_SECONDS_IF_PROMISED = 0.001
 _MAX_IDLE_SECONDS = 0.8
 # Beyond this, a firewall on the way may have forgotten the connection without telling either end.
 _MAX_IDLE_SECONDS_IF_REPEATABLE = 30.0
@@ -93,11 +91,8 @@ class Connection(HTTPConnection):
         idle = monotonic() - self.idle_since
         if idle > (_MAX_IDLE_SECONDS_IF_REPEATABLE if repeatable else _MAX_IDLE_SECONDS):
             return False
-        if repeatable or self.exchanges > 1:
-            return not self.sock.is_readable(0)
-        is_promised = self.reply.head.promises_more and not self.route.has_lost_a_connection
-        wait = (_SETTLE_SECONDS_IF_PROMISED if is_promised else _SETTLE_SECONDS) - idle
-        return not self.sock.is_readable(max(wait, 0) * 1000)
+        is_proven = repeatable or self.exchanges > 1 or idle > _SETTLE_SECONDS
+        return not self.sock.is_readable(0 if is_proven else (_SETTLE_SECONDS - idle) * 1000)
 
     def exchange(self, request: Request, head: bytes, size: int | None) -> bool:
         """Sends a request and reads the head of its `reply`. False if the server did not take all of the request."""

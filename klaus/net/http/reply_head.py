@@ -26,10 +26,6 @@ class ReplyHead:
         self.fields, self.set_cookies = _parse_fields(lines)
         self.will_close, self.chunked, self.length = _framing(version, status, self.fields, is_bodiless)
 
-    @property
-    def promises_more(self) -> bool:
-        return has_token(self.fields.get("connection", ""), "keep-alive")
-
 
 @lru_cache(maxsize=64)
 def parse_head(head: bytes, is_bodiless: bool) -> ReplyHead | None:
