@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from time import monotonic
 
+from klaus.core.errors import StepError
 from klaus.core.outcomes import failure
-from klaus.core.values import encode, parse_json
+from klaus.core.values import encode, is_json, parse_json
 from klaus.core.wire import Request, Response
 from klaus.flow.model import locate
 from klaus.net.url import host_and_port
@@ -43,7 +44,15 @@ def await_webhook(turn: Turn, block: ListenBlock, exchange: Exchange) -> None:
         exchange.outcomes.append(missed.at(locate(step.document, (*step.path, "listen"))))
         return
     # As in HTTP/2, the method is a header that no caller can send.
-    headers = {":method": head.event or "", **parse_json(str(head.data))}
+    headers = {":method": head.event or "", **_headers_in(str(head.data))}
     response = Response(request, 200, headers, encode(body.data) if isinstance(body.data, str) else body.data)
     response.url, response.elapsed_ms = origin + (head.id or ""), head.at_ms
     exchange.response = response
+
+
+def _headers_in(text: str) -> dict[str, str]:
+    """Only a cassette that someone has edited can hold anything else."""
+    headers = parse_json(text) if is_json(text) else None
+    if not isinstance(headers, dict) or not all(isinstance(value, str) for value in headers.values()):
+        raise StepError("the cassette's headers for this webhook are not a JSON object of texts; --record it again")
+    return headers

@@ -178,6 +178,28 @@ def test_a_miss_names_the_nearest_request_and_a_damaged_line_its_number(klaus, s
     assert (damaged.code, "tape/cassette.jsonl:2" in damaged.stderr.replace("\\", "/")) == (2, True)
 
 
+def replay_with_edited_webhook(klaus, first_message):
+    call = '{name: call, request: {method: POST, url: "{{hook}}", body: {a: 1}}}'
+    write_flow(klaus, "", f"- {{name: s, listen: {{as: hook}}, during: [{call}]}}")
+    assert klaus.run("run", "flow.yaml", "--record", "tape").code == 0
+    entries = sorted(cassette(klaus), key=lambda entry: "messages" not in entry)
+    entries[0]["messages"][0] = first_message
+    klaus.write("tape/cassette.jsonl", "".join(f"{json.dumps(entry)}\n" for entry in entries))
+    return klaus.run("run", "flow.yaml", "--replay", "tape")
+
+
+@pytest.mark.parametrize("message", [1, {}, {"data": 1}, {"data": "{}", "event": 1}, {"data": "{}", "atMs": "x"}])
+def test_a_damaged_message_names_its_line(klaus, message):
+    result = replay_with_edited_webhook(klaus, message)
+    assert (result.code, "cassette.jsonl:1" in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("headers", ['{"x-n": 5}', "[]", "{"])
+def test_damaged_headers_of_a_webhook_are_an_error_of_its_step(klaus, headers):
+    result = replay_with_edited_webhook(klaus, {"data": headers, "event": "POST"})
+    assert "headers for this webhook" in steps_of(result)[-1]["error"]
+
+
 STORED_V1 = r"""{"v":1,"method":"GET","url":"http://127.0.0.1:1/old?token=abc","status":200,"headers":{"content-type":"text/plain; charset=latin-1"},"bodyText":"é"}
 {"v":1,"method":"POST","url":"http://127.0.0.1:1/u-1","status":200,"headers":{"content-type":"application/json"},"bodyText":"{\"v\":\"***\"}","bodyHash":"2d711642b726b044","restore":[{"in":"bodyText","stars":0,"from":"env.V"}],"flow":"flow.yaml","generated":{"newUuid":["u-1"]}}
 {"v":1,"method":"WS","url":"ws://127.0.0.1:1/","status":101,"headers":{},"bodyText":"","elapsedMs":2.0,"messages":[{"data":"hi","atMs":1.0},{"base64":"/wA="}],"sent":["2d711642b726b044"],"ended":true,"close":[4401,"no"],"flow":"flow.yaml"}

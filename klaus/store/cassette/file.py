@@ -7,7 +7,7 @@ from binascii import a2b_base64
 from functools import lru_cache
 
 from klaus.core.errors import LoadError, Problem
-from klaus.core.values import Exact, parse_json
+from klaus.core.values import Exact, is_number, parse_json
 from klaus.core.wire import Message
 
 TYPE_CHECKING = False
@@ -106,7 +106,16 @@ def _fault(entry: Json) -> str | None:
     for sources in entry["caller"].values() if "caller" in entry else ():
         if not _TEXT.issuperset(map(type, sources)):
             return "a source of its caller is not text"
+    if "messages" in entry and not all(map(_is_message, entry["messages"])):
+        return "a message is of the wrong type"
     return None
+
+
+def _is_message(message: Json) -> bool:
+    if not isinstance(message, dict) or not is_number(message.get("atMs", 0)):
+        return False
+    texts = (message.get("base64", message.get("data")), message.get("event", ""), message.get("id", ""))
+    return _TEXT.issuperset(map(type, texts))
 
 
 @lru_cache(maxsize=256)
