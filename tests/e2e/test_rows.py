@@ -85,3 +85,14 @@ def test_a_row_sends_and_stores_the_body_that_a_run_without_rows_would(klaus, se
     assert (of_row.body, of_row.headers.items()) == (plain.body, plain.headers.items())
     plain, of_row = klaus.history()
     assert of_row["request"] == plain["request"]
+
+
+@pytest.mark.parametrize("spelling", [" application/x-www-form-urlencoded", "Application/X-WWW-Form-Urlencoded ;a=b"])
+def test_a_mapping_is_a_form_however_its_type_is_spelt(klaus, serve, spelling):
+    server = serve(always({}))
+    request = f"{{method: POST, url: $URL, headers: {{Content-Type: '{spelling}'}}, body: {{a: 1}}}}"
+    write_flow(klaus, server.url, f"- {{name: s, request: {request}}}")
+    klaus.write("rows.yaml", "- {n: 1}")
+    for options in ([], ["--data", "rows.yaml"]):
+        assert klaus.run("run", "flow.yaml", *options).code == 0
+    assert [each.body for each in server.requests] == [b"a=1", b"a=1"]
