@@ -60,7 +60,7 @@ def test_a_built_in_is_fresh_in_each_row_and_a_missing_variable_fails_each(klaus
 @pytest.mark.parametrize(
     "headers",
     [
-        *("{}", "{content-type: application/vnd.api+json}", "{Content-Type: null}"),
+        *("{}", "{content-type: application/json}", "{content-type: application/vnd.api+json}", "{Content-Type: null}"),
         *("{Content-Type: '{{form}}'}", "{Content-Type: 'Application/X-WWW-Form-Urlencoded; charset=utf-8'}"),
     ],
 )
