@@ -134,7 +134,7 @@ def _send_request(turn: Turn, written: Fields, exchange: Exchange, while_waiting
         if step.stream:
             limits = render(step.stream[1], scope)
     request, snapshot = prepare_http(block, step.stream[0] if step.stream else "http", scope.secrets)
-    # Other work must not count in a check on time, stretch a step's own limit, run in a race's threads, or wait for
+    # Other work must not count in a check on time, use up a step's own limit, run in a race's threads, or wait for
     # a token.
     is_timed = step.is_timed or "timeoutMs" in block or request.protocol != "http"
     if while_waiting and (is_timed or step.race or (request.auth and request.auth[0] == "oauth2")):

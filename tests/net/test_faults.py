@@ -4,6 +4,7 @@ import gzip
 import signal
 import socket
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -12,6 +13,14 @@ from support.misbehaving import OK, endless, then_hang_up, then_reset
 from support.raw_server import answer, chunk, chunked_head, dead_port
 
 from klaus.net import limits
+
+
+def test_other_work_during_a_request_does_not_move_its_deadline(live, serve):
+    """Nothing tells whether an answer that is found after the deadline came before it."""
+    server = serve(answer(200, b""))
+    live.send(request(server.url))
+    late = request(server.url, timeout_ms=100, while_waiting=lambda: time.sleep(0.15))
+    assert "timed out" in failure(live.send, late)
 
 
 def test_a_refused_connection_names_the_request_as_it_was_written(live):

@@ -37,7 +37,7 @@ class Budget:
         self.abort = abort
 
     def excuse(self, other_work: Callable[[], None]) -> None:
-        """Does it, and moves the deadline by as long as it took."""
+        """For work before the request is sent. It moves the deadline by as long as it took."""
         started = monotonic()
         other_work()
         self.deadline += monotonic() - started

@@ -111,7 +111,9 @@ class Connection(HTTPConnection):
             # A server may answer, with a 413 or a TLS alert, and hang up before it has read everything.
             is_sent = False
         if request.while_waiting:
-            self.sock.budget.excuse(request.while_waiting)
+            # The server's time runs on. An answer that is found after the deadline may have come after it too.
+            request.while_waiting()
+            self.sock.budget.next_wait()
         try:
             self.reply.begin_for(request.method)
         except NoAnswerError as error:
